@@ -1,0 +1,109 @@
+"""The public functions: they tell the libraries apart and hand over to the core."""
+
+import sys
+from functools import partial
+from typing import Any
+
+from .core.basics import DoubtError, Progress, portion
+from .core.folds import Validation
+from .core.nudge import make_steps
+from .core.plan import Features, Plan, Reference, make_plan, shared_columns
+from .core.result import Result
+from .core.subject import Subject
+
+
+def _is_orange(thing: Any, module: str, name: str) -> bool:
+    return isinstance(thing, getattr(sys.modules.get(module), name, ()))
+
+
+def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Reference]:
+    """The model with its own copy of the data, and a reader of the reference's columns."""
+    if _is_orange(model, "Orange.base", "Learner"):
+        raise DoubtError("This is a learner. Fit it first, or give it to validate.")
+    if _is_orange(model, "Orange.base", "Model"):
+        from .orange.subject import OrangeSubject, check_data, reference_of
+
+        check_data(data)
+        if reference is not None:
+            check_data(reference, "reference")
+        subject = OrangeSubject(model, data.copy())
+        training = getattr(model, "original_data", None)
+        return subject, reference_of(training if reference is None else reference, subject)
+    if _is_orange(data, "Orange.data", "Table"):
+        raise DoubtError("An Orange Table needs an Orange model. Give this one an array or a frame.")
+
+    from .scikit.subject import ScikitSubject, as_data, reader_of
+
+    scikit = ScikitSubject(model, as_data(data))
+    return scikit, scikit.values if reference is None else reader_of(reference, scikit.data)
+
+
+def _plan(subjects: list[Subject], reference: Reference, features: Features, *settings: Any) -> Plan:
+    return make_plan(shared_columns([s.columns for s in subjects]), reference, features, *settings)
+
+
+def analyze(
+    model: Any,
+    data: Any,
+    features: Features = None,
+    limit: float = 5,
+    step: float = 1,
+    joint: bool = False,
+    reference: Any = None,
+    method: str = "auto",
+    progress: Progress | None = None,
+) -> Result:
+    """Nudge each numeric feature of each row, and find where the model's class changes.
+
+    model, data: an Orange Model with a Table; or a fitted scikit-learn classifier
+        or a function that returns labels, with a DataFrame or an array.
+    features: None for the default rule; names (indices for an array) to nudge by
+        percent of their value; or a mapping of names to `Nudge`.
+    limit, step: in percent. The limit itself is always a step.
+    joint: let all features move at once, too.
+    reference: the data that scales are read from. By default the model's training
+        data, if it has any, else `data`.
+    method: "auto", or "general" to use no model-specific engine.
+    progress: called with the fraction done, from any thread; raise in it to cancel.
+    """
+    make_steps(limit, step)
+    subject, scales = bind(model, data, reference)
+    plan = _plan([subject], scales, features, limit, step, joint)
+    return Result.compute((subject,), plan, None, method, progress)
+
+
+def validate(
+    learner: Any,
+    data: Any,
+    target: Any = None,
+    validation: Validation | None = None,
+    features: Features = None,
+    limit: float = 5,
+    step: float = 1,
+    joint: bool = False,
+    progress: Progress | None = None,
+) -> Result:
+    """Like `analyze`, with each row judged by a model that was fitted without it.
+
+    learner, data, target: an Orange Learner with a Table; or a scikit-learn
+        classifier with its inputs and labels. Rows with a missing label are judged too.
+    validation: by default, five-fold stratified cross-validation.
+    """
+    make_steps(limit, step)
+    validation = validation or Validation()
+    if _is_orange(learner, "Orange.base", "Learner"):
+        from .orange.learners import divide, fit_on
+
+        fit, folds = partial(fit_on, learner, data), divide(data, None, validation)
+    else:
+        from .scikit.estimator import fitter
+
+        fit, folds = fitter(learner, data, target, validation)
+    subjects: list[Subject] = []
+    for index, rows in enumerate(folds.training):
+        portion(progress, index, 2 * len(folds.training))(0)
+        subject, _ = bind(fit(rows), data)
+        subject.data = subjects[0].data if subjects else subject.data
+        subjects.append(subject)
+    plan = _plan(subjects, subjects[0].values, features, limit, step, joint)
+    return Result.compute(tuple(subjects), plan, folds.judge, "auto", portion(progress, 1, 2))

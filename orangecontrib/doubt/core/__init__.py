@@ -1,0 +1,1 @@
+"""The method itself, on plain arrays: no Orange and no Qt."""

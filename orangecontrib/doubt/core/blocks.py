@@ -1,0 +1,108 @@
+"""Cuts an analysis into blocks of rows that fit in memory, and joins their answers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .basics import Array, DoubtError, Progress
+from .dispatch import Tick, dispatch, split
+from .engine import Shortcut
+from .joint import ROUNDS, search_jointly
+from .plan import Plan
+from .search import EngineMismatch, Found, nearest_single, search
+from .subject import Subject
+
+#: Roughly the most numbers that a block holds at once.
+BLOCK_CELLS = 2_000_000
+#: The most rows × nudged features in a result.
+MAX_VALUES = 200_000_000
+#: A question to the model counts as this many numbers, to keep blocks short in time too.
+QUESTION_COST = 50
+#: From this many rows, or nudges, a job is worth a wait for the compiler.
+LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
+
+Piece = tuple[Subject, Plan, Shortcut | None, bool]
+
+
+def check_size(n_rows: int, n_features: int) -> None:
+    if n_rows * n_features > MAX_VALUES:
+        raise DoubtError(
+            f"{n_rows} rows × {n_features} features is more than the {MAX_VALUES:,} values "
+            "that one analysis can hold. Use fewer rows or features."
+        )
+
+
+def _is_convex(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> bool:
+    read = {column.name for column in subject.columns if column.read}
+    return (
+        shortcut is not None
+        and shortcut.engine.convex
+        and all(i in shortcut.routes for i, name in enumerate(plan.features) if name in read)
+    )
+
+
+def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
+    subject, plan, shortcut, audit = piece
+    subject.tick = tick
+    found = search(subject, plan, shortcut, audit)
+    if plan.joint:
+        return found, search_jointly(subject, plan, found, _is_convex(subject, plan, shortcut))
+    return found, nearest_single(found.levels)
+
+
+def _block_rows(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> int:
+    features, steps = len(plan.features), 2 * len(plan.steps)
+    asked = features - len(shortcut.routes) if shortcut else features
+    cells = subject.width + steps * (features + asked * QUESTION_COST)
+    if shortcut:
+        cells += shortcut.engine.work
+    if plan.joint:
+        cells += features * max(features, steps, ROUNDS * 8)
+    return BLOCK_CELLS // cells
+
+
+def search_all(
+    subjects: Sequence[Subject],
+    plan: Plan,
+    rows: Array,
+    fold: Array,
+    method: str,
+    progress: Progress | None,
+) -> tuple[Array, Array, Array, Array, str, bool]:
+    """The computed fields of a `Result`, in its order."""
+    if method not in ("auto", "general"):
+        raise DoubtError(f"The method is 'auto' or 'general', not {method!r}.")
+    features = plan.features
+    check_size(len(rows), len(features))
+    nudges = len(rows) * len(features) * 2 * len(plan.steps)
+    large = len(rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
+    shortcuts = [s.shortcut(features, large) if method == "auto" else None for s in subjects]
+    blocks = [
+        (subject, shortcut, block, number == 0)
+        for index, (subject, shortcut) in enumerate(zip(subjects, shortcuts, strict=True))
+        for number, block in enumerate(
+            split(np.flatnonzero(fold == index), _block_rows(subject, plan, shortcut))
+        )
+    ]
+    pieces = ((s.take(rows[block]), plan, cut, audit) for s, cut, block, audit in blocks)
+    try:
+        answers = dispatch(_work, pieces, len(blocks), progress)
+    except EngineMismatch:
+        return search_all(subjects, plan, rows, fold, "general", progress)
+
+    order: Array | slice = slice(None)
+    if len(subjects) > 1:
+        order = np.argsort(np.concatenate([block for _, _, block, _ in blocks]))
+    engines = {
+        cut.engine.name: None
+        for (_, cut, _, _), (found, _) in zip(blocks, answers, strict=True)
+        if cut and found.by_engine
+    }
+    return (
+        np.concatenate([found.prediction for found, _ in answers])[order],
+        np.concatenate([found.levels for found, _ in answers], axis=2)[..., order],
+        np.concatenate([moves for _, moves in answers])[order],
+        np.concatenate([(~found.movable).sum(axis=0) for found, _ in answers])[order],
+        ", ".join(engines) or "general",
+        not plan.joint or all(_is_convex(s, plan, cut) for s, cut in zip(subjects, shortcuts, strict=True)),
+    )

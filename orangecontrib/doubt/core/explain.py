@@ -1,0 +1,63 @@
+"""Puts flips into words."""
+
+import numpy as np
+
+from .basics import Name
+from .nudge import Nudge
+from .plan import Plan
+from .subject import Subject
+from .tipping import Tipping
+
+#: A spreadsheet takes a cell that starts with one of these for a formula.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def exact(value: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def rounded(value: float, digits: int = 7) -> str:
+    return exact(float(f"{value:.{digits}g}") if abs(value) < 10**digits else round(value, 0))
+
+
+def feature_name(name: Name) -> str:
+    return name if isinstance(name, str) else f"column {name}"
+
+
+def opening(class_name: str) -> str:
+    """A class name that is safe at the start of a spreadsheet's cell."""
+    return f"“{class_name}”" if class_name.startswith(FORMULA_STARTS) else class_name
+
+
+def describe_move(name: Name, nudge: Nudge, percent: float, start: float, end: float) -> str:
+    """Such as "amount were 1% higher (5000 → 5050)"."""
+    way = "higher" if end > start else "lower"
+    if nudge.by == "units" or nudge.whole or end in (nudge.low, nudge.high):
+        size = f"{rounded(abs(end - start))} {way}"
+    elif nudge.by == "spread":
+        size = f"{way} by {abs(percent):g}% of its spread"
+    else:
+        size = f"{abs(percent):g}% {way}"
+    digits = 7 if abs(end - start) > 1e-5 * abs(start) else 14
+    return f"{feature_name(name)} were {size} ({rounded(start, digits)} → {rounded(end, digits)})"
+
+
+def explain_flips(
+    subject: Subject, plan: Plan, prediction: np.ndarray, moves: np.ndarray, tipping: Tipping
+) -> list[str]:
+    """One sentence for each of the subject's rows, all of which flip."""
+    nudges = list(plan.nudges.items())
+    parts: list[list[str]] = [[] for _ in prediction]
+    moved = np.nonzero(moves)
+    fields = (*moved, plan.percent(moves[moved]), tipping.start[moved], tipping.end[moved])
+    for row, feature, percent, start, end in zip(*(f.tolist() for f in fields), strict=True):
+        parts[row].append(describe_move(*nudges[feature], percent, start, end))
+    name = subject.class_name
+    return [
+        f"{opening(name(prediction[row]))}, but {name(tipping.label[row])} if "
+        f"{' and '.join(part)}; {'with the others moved, ' * (len(part) > 1)}"
+        f"{name(tipping.value_label[row])} from "
+        f"{feature_name(plan.features[tipping.feature[row]])} {exact(tipping.value[row])}"
+        for row, part in enumerate(parts)
+    ]

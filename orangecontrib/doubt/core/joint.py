@@ -1,0 +1,157 @@
+"""The joint search: every feature may move within the limit at once.
+
+Moves are (rows, features) arrays of signed step numbers. The model's scores only
+steer the search; a move counts when the model's own label changes.
+"""
+
+import itertools
+
+import numpy as np
+
+from .basics import Array, Changes
+from .plan import Plan
+from .search import Found, nearest_single, read_values
+from .subject import Subject
+
+#: Rounds of the first hunt; each tries as many corners as there are features.
+ROUNDS = 16
+#: Rounds of each later hunt, for a smaller move than the one found.
+LATER_ROUNDS = 6
+#: Rival classes that get a corner of their own, unless the search must be exact.
+RIVALS = 3
+
+
+def moved_values(plan: Plan, raw: Array, moves: Array) -> Changes:
+    """The changes that `moves` make to (features, rows) values."""
+    percent = plan.percent(moves.T)
+    return {
+        name: np.where(percent[index] != 0, plan.move(index, raw[index], percent[index]), np.nan)
+        for index, name in enumerate(plan.features)
+        if percent[index].any()
+    }
+
+
+class _Box:
+    """Questions about (rows, candidates, features) moves in one block of rows."""
+
+    def __init__(self, subject: Subject, plan: Plan, prediction: Array) -> None:
+        self.subject, self.plan, self.prediction = subject, plan, prediction
+        self.raw = read_values(subject, plan)
+        self.size = len(plan.features)
+
+    def _question(self, rows: Array, moves: Array) -> tuple[Array, Changes]:
+        repeated = np.repeat(rows, moves.shape[1])
+        flat = moves.reshape(-1, self.size)
+        return repeated, moved_values(self.plan, self.raw[:, repeated], flat)
+
+    def flips(self, rows: Array, moves: Array) -> Array:
+        repeated, changes = self._question(rows, moves)
+        flipped = self.subject.labels(repeated, changes) != self.prediction[repeated]
+        return flipped.reshape(moves.shape[:2])
+
+    def leads(self, rows: Array, moves: Array) -> Array:
+        """(rows, candidates, classes): how far each class is ahead of the row's own."""
+        if self.subject.classes is None:
+            return self.flips(rows, moves)[..., None].astype(float)
+        scores = self.subject.scores(*self._question(rows, moves))
+        scores = scores.reshape(*moves.shape[:2], -1)
+        own = (self.prediction[rows, None] == self.subject.classes)[:, None]
+        return np.where(own, -np.inf, scores - (scores * own).sum(axis=2, keepdims=True))
+
+    def alone(self, moves: Array) -> Array:
+        """Each feature's share of the (rows, features) moves, as a candidate."""
+        return moves[:, None] * np.eye(self.size, dtype=moves.dtype)
+
+
+def _hunt(box: _Box, rows: Array, level: Array, rounds: int) -> tuple[Array, Array]:
+    """Look for a corner at each row's `level` that flips it: (found, corners)."""
+    top = np.repeat(level[:, None], box.size, axis=1)
+    up, down = box.leads(rows, box.alone(top)), box.leads(rows, box.alone(-top))
+    # For a linear model, each rival's best corner follows the slopes.
+    rivals = np.argsort(-np.maximum(up, down).max(axis=1), axis=1)
+    rivals = rivals[:, : min(max(up.shape[2] - 1, 1), RIVALS if rounds else up.shape[2])]
+    rising = np.take_along_axis(up >= down, rivals[:, None], axis=2).transpose(0, 2, 1)
+    candidates = np.where(rising, top[:, None], -top[:, None])
+
+    best, best_lead = top.copy(), np.full(len(rows), -np.inf)
+    found = np.zeros(len(rows), bool)
+    active = np.arange(len(rows))
+    for turns in [*_turns(box.size, rounds, top.dtype), None]:
+        leads = box.leads(rows[active], candidates).max(axis=2)
+        leader = candidates[np.arange(len(active)), leads.argmax(axis=1)]
+        found[active] = box.flips(rows[active], leader[:, None])[:, 0]
+        better = found[active] | (leads.max(axis=1) >= best_lead[active])
+        best[active[better]] = leader[better]
+        best_lead[active[better]] = leads.max(axis=1)[better]
+        active = active[~found[active]]
+        if turns is None or not len(active):
+            break
+        candidates = best[active, None] * turns
+    return found, best
+
+
+def _turns(size: int, rounds: int, dtype: np.dtype) -> list[Array]:
+    """For each round, the signs that turn the best corner into the next candidates.
+
+    They are the same for all rows, so that no verdict depends on another row.
+    """
+    if rounds and 2**size <= rounds * size:
+        return [np.array(list(itertools.product((1, -1), repeat=size))[1:], dtype)]
+    random = np.random.default_rng(0)
+    turned = [
+        # Neighbours climb a slope; leaps get off the plateaus of trees.
+        np.eye(size, dtype=bool)
+        if index % 4 == 0
+        else random.random((size, size)) < (0.5, 0.5, 0.25)[index % 4 - 1]
+        for index in range(rounds)
+    ]
+    return [np.where(mask, -1, 1).astype(dtype) for mask in turned]
+
+
+def _shrink(box: _Box, rows: Array, corners: Array) -> Array:
+    """The first step towards each corner that flips."""
+    level = np.abs(corners).max(axis=1)
+    steps = np.minimum(np.arange(1, level.max() + 1, dtype=corners.dtype), level[:, None])
+    path = np.sign(corners)[:, None] * steps[..., None]
+    flips = box.flips(rows, path) | (steps == level[:, None])
+    return path[np.arange(len(rows)), flips.argmax(axis=1)]
+
+
+def _prune(box: _Box, rows: Array, moves: Array) -> Array:
+    """Put back every feature that the flip does not need."""
+    everyone = np.arange(len(rows))
+    rival = box.leads(rows, moves[:, None])[:, 0].argmax(axis=1)
+    order = np.argsort(-box.leads(rows, box.alone(moves))[everyone, :, rival], kind="stable")
+    rank = np.argsort(order)
+    strongest = moves[:, None] * (rank[:, None] <= np.arange(box.size)[:, None])
+    flips = box.flips(rows, strongest)
+    flips[:, -1] = True
+    moves = strongest[everyone, flips.argmax(axis=1)]
+    for feature in order.T[::-1]:
+        if len(users := np.flatnonzero(moves[everyone, feature])):
+            trial = moves[users]
+            trial[np.arange(len(users)), feature[users]] = 0
+            still = box.flips(rows[users], trial[:, None])[:, 0]
+            moves[users[still]] = trial[still]
+    return moves
+
+
+def search_jointly(subject: Subject, plan: Plan, found: Found, convex: bool) -> Array:
+    """The smallest flipping move found for each row, starting from the single ones."""
+    box = _Box(subject, plan, found.prediction)
+    moves = nearest_single(found.levels)
+    level = np.abs(moves).max(axis=1)
+    level[level == 0] = len(plan.steps) + 1
+    improved = np.zeros(len(moves), bool)
+    rows = np.flatnonzero(found.movable.sum(axis=0) > 1)
+    rounds = ROUNDS
+    while len(rows := rows[level[rows] > 1]):
+        hit, corners = _hunt(box, rows, level[rows] - 1, 0 if convex else rounds)
+        if len(rows := rows[hit]):
+            moves[rows] = _shrink(box, rows, corners[hit])
+            level[rows] = np.abs(moves[rows]).max(axis=1)
+            improved[rows] = True
+        rounds = LATER_ROUNDS
+    if len(rows := np.flatnonzero(improved)):
+        moves[rows] = _prune(box, rows, moves[rows] * found.movable.T[rows])
+    return moves

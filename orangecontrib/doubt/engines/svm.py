@@ -1,0 +1,200 @@
+"""Support vector machines: each score is a power series in the step.
+
+One matrix product per power serves every feature and every step.
+"""
+
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core.basics import Array
+from ..core.engine import Engine, Grid, Sweep
+from .common import MAX_DENSE, ROUNDING, ScoreEngine, dense, is_exactly, logit, sweep_of
+from .linear import LinearEngine
+
+#: libsvm solves for its probabilities by iteration, to about this accuracy.
+PLATT_SLACK = 0.01
+MAX_ORDER = 14
+#: More classes than this make more pairs than sharing the work can pay for.
+MAX_CLASSES = 12
+
+Link = Callable[[float], float | None]
+#: Given a feature and its (2, steps, rows) shifts: the scores and their error bounds.
+Series = Callable[[int, Array], tuple[Array, Array]]
+
+
+def _horner(coefficients: Array, shift: Array) -> Array:
+    """(powers, scores, rows) coefficients at (2, steps, rows) shifts."""
+    total = np.empty((coefficients.shape[1], *shift.shape))
+    total[:] = coefficients[-1][:, None, None]
+    for coefficient in coefficients[-2::-1]:
+        total *= shift
+        total += coefficient[:, None, None]
+    return total
+
+
+class KernelEngine(ScoreEngine):
+    slack = PLATT_SLACK
+
+    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
+        self.vectors, self.duals, self.link = vectors, duals, link
+        self.bias = np.asarray(svm.intercept_, dtype=float)[:, None]
+        self.gamma = float(svm._gamma)
+        self.voters = len(svm.classes_)
+        self.work = len(vectors) + 200 * len(duals)
+
+    def score_at(self, probability: float) -> float | None:
+        return self.link(probability)
+
+    @abstractmethod
+    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+        """`reach` is (features, rows): how far each value moves at most."""
+
+    def _weighted(self, kernel: Array, factors: Array, duals: Array) -> Array:
+        """Sum `kernel` × `duals` × (vectors, ...) `factors` over the vectors: (..., scores, rows)."""
+        weights = factors[..., None] * duals.T.reshape(len(factors), *[1] * (factors.ndim - 1), -1)
+        sums = weights.reshape(len(factors), -1).T @ kernel.T
+        return sums.reshape(*weights.shape[1:], len(kernel))
+
+    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        shifts = grid.whole() - matrix.T[columns][:, None, None]
+        series = self._expand(matrix, columns, np.abs(shifts[:, :, -1]).max(axis=1))
+
+        def classes(index: int, shift: Array) -> Array:
+            scores, error = series(index, shift)
+            scores += self.bias[:, None, None]
+            return self.decide_near(scores, error + ROUNDING * np.abs(self.bias[:, None, None]))
+
+        base = classes(0, np.zeros((1, 1, len(matrix))))[0, 0]
+        return sweep_of(base, np.array([classes(*pair) for pair in enumerate(shifts)]))
+
+
+class PolynomialEngine(KernelEngine):
+    """(u + γ·δ·s)^d expands by the binomial theorem, with nothing left over."""
+
+    name = "polynomial SVM"
+
+    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
+        super().__init__(svm, vectors, duals, link)
+        self.degree, self.offset = int(svm.degree), float(svm.coef0)
+
+    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+        inner = (self.gamma * matrix) @ self.vectors.T
+        inner += self.offset
+        slopes = self.gamma * self.vectors[:, columns]
+        power = np.ones_like(inner)
+        terms = []
+        for order in range(self.degree, -1, -1):
+            factors = math.comb(self.degree, order) * slopes**order
+            terms.append(self._weighted(power, factors, self.duals))
+            if order:
+                power *= inner
+        coefficients = np.stack(terms[::-1], axis=1)
+
+        lengths = np.linalg.norm(matrix, axis=1) + reach.max(axis=0)
+        longest = np.linalg.norm(self.vectors, axis=1).max()
+        size = (self.gamma * lengths * longest + abs(self.offset)) ** self.degree
+        error = ROUNDING * np.abs(self.duals).sum(axis=1)[:, None, None, None] * size
+        return lambda index, shift: (_horner(coefficients[index], shift), error)
+
+
+class RadialEngine(KernelEngine):
+    """K(x + δ) = K(x) · exp(−γδ(δ + 2x)) · exp(2γδs); only the last needs a series."""
+
+    name = "RBF SVM"
+
+    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+        middle = (self.vectors.max(axis=0) + self.vectors.min(axis=0)) / 2
+        points, vectors = matrix - middle, self.vectors - middle
+        point_norms, vector_norms = (points**2).sum(axis=1), (vectors**2).sum(axis=1)
+        kernel = (2 * self.gamma * points) @ vectors.T
+        kernel -= self.gamma * point_norms[:, None]
+        kernel -= self.gamma * vector_norms
+        # Below this floor, subnormal numbers would slow every product down.
+        np.exp(np.maximum(kernel, -300, out=kernel), out=kernel)
+
+        slopes = 2 * self.gamma * vectors[:, columns]
+        steepest = np.abs(slopes).max(axis=0)
+        typical = (steepest * np.median(reach, axis=1)).max()
+        order = next(
+            (m for m in range(2, MAX_ORDER) if typical**m / math.factorial(m) < 1e-7), MAX_ORDER
+        )
+        powers = np.cumprod(slopes[..., None] / np.arange(1, order + 1), axis=2)
+        factors = np.concatenate((np.ones((*slopes.shape, 1)), powers[..., :-1]), axis=2)
+        coefficients = self._weighted(kernel, factors, self.duals)
+        sizes = np.column_stack((np.abs(powers[..., -1]), np.ones(len(vectors))))
+        *remainders, mass = self._weighted(kernel, sizes, np.abs(self.duals))
+        rounding = mass * ROUNDING * (1 + self.gamma * (point_norms + vector_norms.max()))
+        rounding += math.exp(-300) * np.abs(self.duals).sum(axis=1)[:, None]
+
+        def series(index: int, shift: Array) -> tuple[Array, Array]:
+            exponent = -self.gamma * shift * (shift + 2 * points[:, columns[index]])
+            scores = _horner(coefficients[index], shift) * np.exp(exponent)
+            # Lagrange's remainder, at the far end of each run.
+            far = np.abs(shift[:, -1:])
+            error = remainders[index][:, None, None] * far**order + rounding[:, None, None]
+            growth = np.maximum(exponent.max(axis=1, keepdims=True), 0) + steepest[index] * far
+            return scores, error * np.exp(growth)
+
+        return series
+
+
+class LinearKernelEngine(LinearEngine):
+    """A linear model whose weights libsvm keeps as a sum that may cancel badly."""
+
+    slack = PLATT_SLACK
+
+    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
+        super().__init__(duals @ vectors, svm.intercept_, link)
+        self.sizes = np.abs(duals) @ np.abs(vectors)
+        self.voters = len(svm.classes_)
+        self.convex = self.voters == 2
+
+
+_KERNELS: dict[str, Callable[..., Engine]] = {
+    "linear": LinearKernelEngine,
+    "poly": PolynomialEngine,
+    "rbf": RadialEngine,
+}
+
+
+def _pair_duals(svm: Any) -> Array:
+    """(scores, vectors): libsvm's packed coefficients, laid out by pair of classes."""
+    packed = dense(svm.dual_coef_)
+    if len(svm.classes_) == 2:
+        return packed
+    edges = np.append(0, np.cumsum(svm.n_support_))
+    pairs = list(itertools.combinations(range(len(svm.classes_)), 2))
+    duals = np.zeros((len(pairs), packed.shape[1]))
+    for row, (first, second) in zip(duals, pairs, strict=True):
+        for own, other in ((first, second - 1), (second, first)):
+            row[edges[own] : edges[own + 1]] = packed[other, edges[own] : edges[own + 1]]
+    return duals
+
+
+def _platt_score(slope: Array, offset: Array, probability: float) -> float | None:
+    """Invert Platt's sigmoid, which libsvm fits for the first class."""
+    if len(slope) != 1 or not slope[0] < 0:
+        return None
+    return float((logit(probability) - offset[0]) / -slope[0])
+
+
+def build(estimator: Any, large: bool) -> Engine | None:
+    if not is_exactly(estimator, "sklearn.svm", "SVC", "NuSVC"):
+        return None
+    n_classes = len(estimator.classes_)
+    if (
+        estimator.kernel not in _KERNELS
+        or (estimator.break_ties and n_classes > 2)
+        or n_classes > MAX_CLASSES
+        or not 0 < math.prod(estimator.support_vectors_.shape) <= MAX_DENSE
+    ):
+        return None
+    vectors, duals = dense(estimator.support_vectors_), _pair_duals(estimator)
+    link = partial(_platt_score, estimator._probA, estimator._probB)
+    return _KERNELS[estimator.kernel](estimator, vectors, duals, link)

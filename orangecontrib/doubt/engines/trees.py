@@ -1,0 +1,96 @@
+"""Trees, forests and boosting, in one neutral form."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.basics import Array
+from ..core.engine import Grid, Runs, Sweep
+from .common import ScoreEngine
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root. A value at or below the threshold goes left."""
+
+    #: Negative in a leaf.
+    column: Array
+    threshold: Array
+    left: Array
+    right: Array
+    missing_left: Array
+    #: (nodes, scores) what a leaf adds to the scores
+    value: Array
+
+
+class TreeEngine(ScoreEngine):
+    """Walks each tree once per row, and branches only where a threshold cuts a run."""
+
+    name = "trees"
+    takes_missing = True
+
+    def __init__(
+        self,
+        trees: Sequence[Tree],
+        offset: Array,
+        link: Callable[[float], float] | None,
+        precision: type[np.floating] = np.float32,
+        sums: type[np.floating] = np.float64,
+    ) -> None:
+        """`precision` is what the model rounds its input to; `sums`, what it adds in."""
+        sizes = [len(tree.column) for tree in trees]
+        self.roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+        column, threshold, left, right, missing_left, value = map(
+            np.concatenate, zip(*trees, strict=True)
+        )
+        shift = np.repeat(self.roots, sizes)
+        self.links = np.empty((len(column), 4), np.int32)
+        self.links[:, 0], self.links[:, 1], self.links[:, 2] = column, left + shift, right + shift
+        self.links[:, 3] = missing_left
+        self.threshold = np.ascontiguousarray(threshold, dtype=float)
+        self.value = np.ascontiguousarray(value, dtype=float)
+        self.offset = np.array(offset, dtype=float).ravel()
+        self.link, self.precision = link, precision
+
+        largest = np.maximum.reduceat(np.abs(self.value), self.roots)
+        total = largest.sum(axis=0) + np.abs(self.offset) + 1
+        terms = np.count_nonzero(largest, axis=0) + 16
+        self.error = float((total * terms).max() * np.finfo(sums).eps) + 1e-10
+        self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
+        self.work = 10 * len(trees)
+
+    def score_at(self, probability: float) -> float | None:
+        return self.link(probability) if self.link and len(self.offset) == 1 else None
+
+    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        from .kernels import sweep_trees
+
+        feature_of = np.full(matrix.shape[1], -1, np.int32)
+        feature_of[columns] = np.arange(len(columns))
+        steps = grid.whole()
+        if self.precision is not np.float64:
+            matrix, steps[:] = matrix.astype(self.precision), steps.astype(self.precision)
+        base = np.empty(len(matrix), np.int16)
+        risky = np.zeros((len(columns), 2, len(matrix)), bool)
+        classes = np.empty((*risky.shape, grid.n_steps), np.int16)
+        sweep_trees(
+            self.roots, self.links, self.threshold, self.value, self.offset,
+            self.band[0], self.band[1], self.error,
+            np.array(matrix, dtype=float, order="C"), feature_of, steps,
+            base, risky, classes,
+        )  # fmt: skip
+        runs = Runs.where(risky)
+        return Sweep(base, runs, classes[runs].T)
+
+
+def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> TreeEngine:
+    """The engine for trees whose leaves hold class probabilities."""
+    n_classes = trees[0].value.shape[1]
+    if n_classes != 2:
+        return TreeEngine(trees, np.zeros(n_classes), None, precision)
+    halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
+    return TreeEngine(halves, np.zeros(1), _above_half, precision)
+
+
+def _above_half(probability: float) -> float:
+    return probability - 0.5

@@ -1,0 +1,1 @@
+"""Orange Models and Tables in; annotated Tables, Results and the hesitant model out."""

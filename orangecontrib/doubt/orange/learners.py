@@ -1,0 +1,96 @@
+"""Fits Orange's learners repeatably, and never on the rows that they will judge."""
+
+import copy
+import inspect
+
+import numpy as np
+from Orange.base import Learner, Model, SklLearner
+from Orange.classification.calibration import ThresholdClassifier
+from Orange.data import Table
+from Orange.modelling import Fitter
+
+from ..core.basics import Array, DoubtError
+from ..core.folds import Folds, Validation, check_classes
+from .subject import check_data
+
+SEED = 0
+
+
+def seeded(learner: Learner) -> Learner:
+    """A copy of the learner whose randomness is fixed, unless the user fixed it."""
+    name = learner.name
+    if isinstance(learner, Fitter) and type(learner).__call__ is Learner.__call__:
+        learner = learner.get_learner(Fitter.CLASSIFICATION)
+    learner = copy.copy(learner)
+    learner.name = name
+    if isinstance(learner, SklLearner):
+        params = dict(learner.params)
+        accepted = {*params, *inspect.signature(learner.__wraps__.__init__).parameters}
+        if "random_state" in accepted and params.get("random_state") is None:
+            params["random_state"] = SEED
+        learner.params = params
+    for part, value in list(vars(learner).items()):
+        if part in ("base_learner", "aggregate") and isinstance(value, Learner):
+            setattr(learner, part, seeded(value))
+        elif part == "learners":
+            learner.learners = [seeded(member) for member in value]
+    return learner
+
+
+def fit_on(learner: Learner, data: Table, rows: Array) -> Model:
+    return seeded(learner)(data[rows])
+
+
+def check_training(data: Table) -> None:
+    check_data(data)
+    if data.domain.class_var is None:
+        raise DoubtError("Training needs a target variable. Choose one in Select Columns.")
+    check_classes(len(np.unique(data.Y[labelled(data)])))
+
+
+def labelled(data: Table) -> Array:
+    if data.domain.class_var is None:
+        return np.zeros(len(data), bool)
+    return ~np.isnan(data.get_column(data.domain.class_var))
+
+
+def divide(data: Table, test_data: Table | None, validation: Validation) -> Folds:
+    """Which rows of `data` train each model, and which judges each test row.
+
+    Rows are told apart by their ids, so a copy of a row never trains its judge.
+    """
+    check_training(data)
+    if test_data is None:
+        judged = data
+        names = data.domain.class_var.values
+        training, judge = validation.divide(data.Y, labelled(data), lambda y: names[int(y)])
+    else:
+        judged = test_data
+        rows = np.flatnonzero(labelled(data))
+        seen = np.flatnonzero(np.isin(test_data.ids, data.ids[rows]))
+        # Test rows that are also training rows are cross-validated instead.
+        count = min(validation.folds, len(seen))
+        judge = np.full(len(test_data), count)
+        judge[np.random.default_rng(validation.seed).permutation(seen)] = (
+            np.arange(len(seen)) % max(count, 1)
+        )
+        training = [rows] * (judge.max() + 1)
+    return Folds(
+        [
+            rows[~np.isin(data.ids[rows], judged.ids[judge == index])]
+            for index, rows in enumerate(training)
+        ],
+        judge,
+    )
+
+
+def with_threshold(model: Model, target: str, threshold: float) -> Model:
+    """The model that answers `target` from this probability of it on."""
+    values = model.domain.class_var.values
+    if len(values) != 2 or target not in values:
+        raise DoubtError(f"A threshold needs two classes, one of them '{target}'.")
+    if not 0 < threshold < 1:
+        raise DoubtError(f"The threshold is a probability between 0 and 1, not {threshold!r}.")
+    # Orange's wrapper speaks of the second class, and gives it the draw.
+    cut = threshold if target == values[1] else 1 - threshold + 1e-12
+    return ThresholdClassifier(model, cut)

@@ -1,0 +1,131 @@
+"""The graph of columns that a trace yields, and its values for some rows."""
+
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from Orange.data import Table, Variable
+from Orange.data.util import SharedComputeValue
+from Orange.preprocess.impute import ReplaceUnknownsRandom
+
+from ..core.basics import Array, Changes
+from ..engines.common import dense
+from .derivation import MONOTONE, original_units
+from .tables import table_of
+
+
+@dataclass(eq=False)
+class Node:
+    variable: Variable
+    inputs: tuple["Node", ...] = ()
+    #: Makes it from its one input. Otherwise the variable's `compute_value` does.
+    transform: Callable[[Array], Array] | None = None
+    #: If the data holds it: the chain from that column down to this variable.
+    stored: list[Variable] | None = None
+    #: The user's column that it is, if any.
+    name: str | None = None
+    #: Whether its stored values come from elsewhere than its inputs do, and may disagree.
+    unproven: bool = False
+    #: The user's columns whose changes reach it.
+    sources: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        own = frozenset([] if self.name is None else [self.name])
+        self.sources = own.union(*(node.sources for node in self.inputs))
+
+    def route(self, name: str) -> list[Callable[[Array], Array]] | None:
+        """The monotone steps from the user's column `name` to this node, if that is all."""
+        if self.name == name:
+            return []
+        compute = self.variable.compute_value
+        if self.transform is None or self.unproven or type(compute) not in MONOTONE:
+            return None
+        before = self.inputs[0].route(name)
+        return None if before is None else [*before, self.transform]
+
+
+class Values:
+    """The values of nodes in some rows. What a change does not touch is computed once."""
+
+    def __init__(self, data: Table) -> None:
+        self._data = data
+        self._base: dict[object, Any] = {}
+        self._agrees: dict[Node, Array] = {}
+
+    def base(self, node: Node) -> Array:
+        if node not in self._base:
+            if node.stored:
+                values = self.read(node)
+            else:
+                inputs = [self.base(source) for source in node.inputs]
+                values = self._compute(node, inputs, slice(None), self._base)
+            self._base[node] = values
+        return self._base[node]
+
+    def read(self, node: Node) -> Array:
+        """A stored node's values, without keeping them."""
+        assert node.stored
+        return original_units(node.stored, self._data.get_column(node.stored[0].name))
+
+    def agrees(self, node: Node) -> Array:
+        """The rows in which a stored column is what its inputs give."""
+        if node not in self._agrees:
+            inputs = [self.base(source) for source in node.inputs]
+            made, held = self._compute(node, inputs, slice(None), self._base), self.base(node)
+            numbers = node.variable.is_primitive()
+            self._agrees[node] = np.isclose(made, held, 1e-7, 1e-9, True) if numbers else made == held
+        return self._agrees[node]
+
+    def changed(self, nodes: Iterable[Node], rows: Array, changes: Changes) -> list[Array]:
+        memo: dict[object, Any] = {}
+        return [self._changed(node, rows, changes, memo) for node in nodes]
+
+    def _changed(self, node: Node, rows: Array, changes: Changes, memo: dict[object, Any]) -> Array:
+        if node in memo:
+            return memo[node]
+        reaching = [name for name in node.sources if name in changes and name != node.name]
+        values = None if reaching else self.base(node)[rows]
+        if values is None:
+            inputs = [self._changed(source, rows, changes, memo) for source in node.inputs]
+            values = self._compute(node, inputs, rows, memo)
+            if node.stored:
+                follows = ~np.isnan([changes[name] for name in reaching]).all(axis=0)
+                if node.unproven:
+                    follows &= self.agrees(node)[rows]
+                values = np.where(follows, values, self.base(node)[rows])
+        if node.name in changes:
+            values = np.where(np.isnan(changes[node.name]), values, changes[node.name])
+        memo[node] = values
+        return values
+
+    def _compute(
+        self, node: Node, inputs: list[Array], rows: Array | slice, memo: dict[object, Any]
+    ) -> Array:
+        compute = node.variable.compute_value
+        count = len(self._data) if isinstance(rows, slice) else len(rows)
+        if node.transform is not None:
+            if type(getattr(node.transform, "__self__", None)) is ReplaceUnknownsRandom:
+                values = np.where(np.isnan(inputs[0]), self._draw(compute)[rows], inputs[0])
+            else:
+                values = node.transform(inputs[0])
+        elif compute is None:
+            values = np.full(count, np.nan)
+        elif isinstance(compute, SharedComputeValue) and node.inputs:
+            key = id(compute.compute_shared), id(node.inputs[0])
+            if key not in memo:  # such as a projection, made once for all its components
+                table = table_of([source.variable for source in node.inputs], inputs, count)
+                memo[key] = table, compute.compute_shared(table)
+            values = compute(*memo[key])
+        else:
+            values = compute(table_of([source.variable for source in node.inputs], inputs, count))
+        return np.asarray(values, dtype=float if node.variable.is_primitive() else object).ravel()
+
+    def _draw(self, imputer: ReplaceUnknownsRandom) -> Array:
+        """A random imputer's values, held still: each row's own values decide its draw."""
+        salt = imputer.variable.name.encode()
+        rows = dense(self._data.X)
+        lots = [zlib.crc32(np.nan_to_num(row).tobytes() + salt) / 2**32 for row in rows]
+        drawn = np.searchsorted(np.cumsum(imputer.sample_prob)[:-1], lots, side="right")
+        return drawn if imputer.variable.is_discrete else np.asarray(imputer.distribution)[0, drawn]

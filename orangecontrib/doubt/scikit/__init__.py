@@ -1,0 +1,1 @@
+"""scikit-learn estimators, Pipelines and callables, with arrays and DataFrames."""

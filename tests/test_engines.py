@@ -1,0 +1,325 @@
+"""Every engine is held to the answer of a plain loop over the model's own predictions."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import NUMERIC, ROOT, assert_flips, people, plain_loop
+from Orange import classification as orange
+from Orange.base import SklModel
+from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
+from sklearn import preprocessing as scalers
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.neighbors import KNeighborsClassifier as Neighbors
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from xgboost import XGBClassifier, XGBRFClassifier
+
+import orangecontrib.doubt.engines.kernels  # noqa: F401  (once loaded, small jobs use them)
+from orangecontrib.doubt import analyze
+from orangecontrib.doubt.core.subject import Subject
+from orangecontrib.doubt.engines.linear import LinearEngine
+from orangecontrib.doubt.orange.learners import seeded, with_threshold
+
+
+def net(layers, activation="relu"):
+    return MLPClassifier(layers, activation, solver="lbfgs", max_iter=40)
+
+
+ESTIMATORS = [
+    ("linear", linear_model.LogisticRegression()),
+    ("linear", linear_model.LogisticRegression(fit_intercept=False, C=1e-3)),
+    ("linear", linear_model.SGDClassifier()),
+    ("linear", linear_model.RidgeClassifier()),
+    ("linear", discriminant_analysis.LinearDiscriminantAnalysis()),
+    ("linear", svm.LinearSVC()),
+    ("linear", svm.SVC(kernel="linear", max_iter=20000)),
+    ("polynomial SVM", svm.SVC(kernel="poly", max_iter=20000)),
+    ("polynomial SVM", svm.SVC(kernel="poly", degree=5, coef0=-1, max_iter=20000)),
+    ("polynomial SVM", svm.NuSVC(kernel="poly", degree=1, coef0=2, max_iter=20000)),
+    ("RBF SVM", svm.SVC()),
+    ("RBF SVM", svm.SVC(gamma=8, C=100, class_weight="balanced")),
+    ("naive Bayes", naive_bayes.GaussianNB()),
+    ("trees", tree.DecisionTreeClassifier()),
+    ("trees", tree.DecisionTreeClassifier(min_samples_leaf=4, class_weight="balanced")),
+    ("trees", ensemble.RandomForestClassifier(6)),
+    ("trees", ensemble.ExtraTreesClassifier(5, max_leaf_nodes=20)),
+    ("trees", ensemble.GradientBoostingClassifier(n_estimators=15)),
+    ("trees", ensemble.GradientBoostingClassifier(n_estimators=5, init="zero", subsample=0.5)),
+    ("trees", ensemble.HistGradientBoostingClassifier(max_iter=8, min_samples_leaf=3)),
+    ("trees", ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_depth=3), n_estimators=8)),
+    ("trees", XGBClassifier(n_estimators=12, n_jobs=1)),
+    ("trees", XGBClassifier(n_estimators=6, tree_method="exact", gamma=1, n_jobs=1)),
+    ("trees", XGBRFClassifier(n_estimators=5, n_jobs=1)),
+    ("k-NN", Neighbors(algorithm="kd_tree")),
+    ("k-NN", Neighbors(4, algorithm="ball_tree")),
+    ("k-NN", Neighbors(1, algorithm="kd_tree")),
+    ("k-NN", Neighbors(7, weights="distance", algorithm="kd_tree")),
+    ("neural net", net((20,))),
+    ("neural net", net((8, 6, 7))),
+    ("neural net", net((6, 6), "tanh")),
+    ("neural net", net((7,), "logistic")),
+    ("neural net", net((4,), "identity")),
+    ("neural net", net(())),
+]
+
+
+def sample(kind, classes, count=260):
+    random = np.random.default_rng(classes)
+    x = random.normal(1, 1, (count, 4))
+    score = x[:, 0] - x[:, 1] + x[:, 2] * x[:, 3] / 2 + random.normal(0, 0.5, count)
+    y = np.digitize(score, np.quantile(score, np.linspace(0, 1, classes + 1)[1:-1]))
+    if kind == "ties":  # few distinct values, whose nudges land on thresholds and midpoints
+        x = np.clip(np.round(x), 0, 4)
+    elif kind == "float32":  # the steps are about the size of float32's spacing
+        x = 1 + x * 1e-6
+    return x, y
+
+
+def fitted(estimator, x, y):
+    estimator = clone(estimator)
+    seeds = {name: 0 for name in estimator.get_params() if name.endswith("random_state")}
+    return estimator.set_params(**seeds).fit(x[:160], y[:160])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    ("kind", "steps"),
+    [("smooth", range(2, 11, 2)), ("ties", range(25, 101, 25)), ("smooth", (150, 300))],
+)
+@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS, ids=lambda e: str(e)[:40])
+def test_engine_equals_plain_loop(engine, estimator, kind, steps, classes):
+    x, y = sample(kind, classes)
+    model = fitted(estimator, x, y)
+    result = analyze(model, x[100:], range(4), max(steps), min(steps))
+    assert result.method == engine
+    np.testing.assert_array_equal(result.prediction, model.predict(x[100:]))
+    assert_flips(result, plain_loop(model.predict, x[100:], range(4), steps))
+
+
+TREES = [estimator for engine, estimator in ESTIMATORS if engine == "trees"]
+
+
+@pytest.mark.parametrize("estimator", TREES, ids=lambda e: str(e)[:40])
+def test_trees_round_as_the_model_does(estimator):
+    x, y = sample("float32", 2)
+    model = fitted(estimator, x, y)
+    result = analyze(model, x, range(4), 2e-5, 5e-6)
+    assert result.method == "trees"
+    assert_flips(result, plain_loop(model.predict, x, range(4), (5e-6, 1e-5, 1.5e-5, 2e-5)))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "estimator",
+    [e for e in TREES if not isinstance(e, (ensemble.GradientBoostingClassifier, ensemble.AdaBoostClassifier, ensemble.ExtraTreesClassifier))],
+    ids=lambda e: str(e)[:40],
+)
+def test_trees_route_missing_values(estimator, classes):
+    x, y = sample("smooth", classes)
+    x[np.random.default_rng(0).random(x.shape) < 0.15] = np.nan
+    model = fitted(estimator, x, y)
+    result = analyze(model, x, range(4), 20, 5)
+    assert result.method == "trees"
+    assert_flips(result, plain_loop(model.predict, x, range(4), (5, 10, 15, 20)))
+
+
+def test_xgboost_stops_at_its_best_iteration():
+    x, y = sample("smooth", 2)
+    model = XGBClassifier(n_estimators=60, early_stopping_rounds=8, learning_rate=1, n_jobs=1)
+    model.fit(x[:130], y[:130], eval_set=[(x[130:], y[130:])], verbose=False)
+    result = analyze(model, x, range(4))
+    assert result.method == "trees"
+    assert_flips(result, plain_loop(model.predict, x, range(4)))
+
+
+ORANGE = [
+    ("linear", orange.LogisticRegressionLearner()),
+    ("linear", orange.SGDClassificationLearner(loss="log_loss")),
+    ("linear", orange.SVMLearner(kernel="linear", probability=True)),
+    ("polynomial SVM", orange.SVMLearner(kernel="poly", probability=True)),
+    ("RBF SVM", orange.SVMLearner(probability=True)),
+    ("naive Bayes", orange.NaiveBayesLearner()),
+    ("trees", orange.TreeLearner()),
+    ("trees", orange.TreeLearner(binarize=True)),
+    ("trees", orange.RandomForestLearner()),
+    ("trees", orange.GBClassifier(n_estimators=15)),
+    ("trees", orange.XGBClassifier(n_estimators=10, n_jobs=1)),
+    ("k-NN", orange.KNNLearner(n_neighbors=10)),
+    ("k-NN", orange.KNNLearner(weights="distance")),
+    ("neural net", orange.NNClassificationLearner((12,), solver="lbfgs", max_iter=30)),
+]
+
+
+@pytest.mark.parametrize(("classes", "threshold"), [(3, None), (2, None), (2, "bad"), (2, "good")])
+@pytest.mark.parametrize(("engine", "learner"), ORANGE, ids=lambda e: getattr(e, "name", ""))
+def test_orange_models_with_missing_values_and_thresholds(engine, learner, classes, threshold):
+    data = people(300, classes, missing=0.1)
+    model = seeded(learner)(data[:180])
+    if threshold:
+        model = with_threshold(model, threshold, 0.3)
+    result = analyze(model, data[150:], NUMERIC, 20, 5)
+    assert result.method == engine
+    np.testing.assert_array_equal(result.prediction, model(data[150:]))
+    expected = plain_loop(model, data[150:], NUMERIC, (5, 10, 15, 20))
+    assert_flips(result, expected)
+    assert_flips(analyze(model, data[150:], NUMERIC, 20, 5, method="general"), expected)
+
+
+@pytest.mark.parametrize(("engine", "learner"), ORANGE, ids=lambda e: getattr(e, "name", ""))
+def test_engines_leave_few_questions_to_the_model(engine, learner, monkeypatch):
+    data = people(500)
+    model, asked = seeded(learner)(data[:250]), []
+    labels = Subject.labels
+    monkeypatch.setattr(Subject, "labels", lambda s, r, c: asked.append(len(r)) or labels(s, r, c))
+    analyze(model, data[250:], NUMERIC, 10)
+    assert sum(asked) < 0.02 * 250 * 3 * 20
+
+
+def test_a_class_that_training_lacks():
+    data = people(300, 3)
+    training = data[data.Y != 0]
+    for learner in (orange.LogisticRegressionLearner(), orange.NaiveBayesLearner()):
+        model = learner(training)
+        result = analyze(model, data, NUMERIC)
+        assert result.method != "general"
+        assert_flips(result, plain_loop(model, data, NUMERIC))
+
+
+def frame():
+    data = people(300, 3, missing=0.05)
+    x = pd.DataFrame(data.X[:, :3], columns=NUMERIC)
+    x["town"] = np.array(list("abcdefghijklmnopqrst"))[np.arange(300) % 20]
+    return x, np.array(data.domain.class_var.values)[data.Y.astype(int)]
+
+
+@pytest.mark.parametrize("sparse", [0, 1])
+@pytest.mark.parametrize(
+    "scaler",
+    [scalers.StandardScaler(), scalers.MinMaxScaler(clip=True), scalers.RobustScaler(), scalers.MaxAbsScaler(), "passthrough"],
+)
+def test_pipelines_are_traced(scaler, sparse):
+    x, y = frame()
+    columns = ColumnTransformer(
+        [
+            ("town", scalers.OneHotEncoder(), ["town"]),
+            ("numbers", make_pipeline(SimpleImputer(), scaler), NUMERIC[::-1]),
+        ],
+        sparse_threshold=sparse,
+    )
+    model = make_pipeline(columns, SelectKBest(k=9), linear_model.LogisticRegression()).fit(x, y)
+    result = analyze(model, x, NUMERIC)
+    assert result.method == "linear"
+    expected = plain_loop(model.predict, x, NUMERIC)
+    assert_flips(result, expected)
+    assert_flips(analyze(model, x, NUMERIC, method="general"), expected)
+
+
+class Contrary(linear_model.LogisticRegression):
+    def predict(self, x):
+        return (self.predict_proba(x)[:, 1] > 0.8).astype(int)
+
+
+class Squaring(scalers.StandardScaler):
+    def transform(self, x):
+        return super().transform(x) ** 2
+
+
+def patched():
+    model = linear_model.LogisticRegression()
+    model.predict = lambda x: (model.predict_proba(x)[:, 1] > 0.8).astype(int)
+    return model
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Contrary(),
+        patched(),
+        make_pipeline(Squaring(), linear_model.LogisticRegression()),
+        make_pipeline(PCA(3), linear_model.LogisticRegression()),
+        svm.SVC(kernel="sigmoid"),
+        Neighbors(metric="manhattan"),
+        XGBClassifier(n_estimators=5, booster="dart", n_jobs=1),
+    ],
+    ids=lambda e: str(e)[:30],
+)
+def test_what_is_not_recognised_takes_the_general_path(model):
+    x, y = sample("smooth", 2)
+    result = analyze(model.fit(x, y), x, range(4))
+    assert result.method == "general"
+    assert_flips(result, plain_loop(model.predict, x, range(4)))
+
+
+def test_orange_subclasses_that_override_prediction():
+    class Strict(SklModel):
+        def predict(self, x):
+            return (self.skl_model.predict_proba(x)[:, 1] > 0.8).astype(float)
+
+    class RawRule(SklModel):
+        def __call__(self, data, ret=0):
+            return (data.get_column("age") > 40).astype(float)
+
+    data = people()
+    for kind in (Strict, RawRule):
+        model = orange.SGDClassificationLearner(loss="log_loss", random_state=0)(data)
+        model.__class__ = kind
+        result = analyze(model, data, NUMERIC)
+        assert result.method == "general"
+        assert_flips(result, plain_loop(model, data, NUMERIC))
+
+
+def test_an_engine_that_the_model_contradicts_is_dropped(monkeypatch):
+    x, y = sample("smooth", 2)
+    model = linear_model.LogisticRegression().fit(x, y)
+    monkeypatch.setattr(LinearEngine, "band", (2.0, 2.0))
+    result = analyze(model, x, range(4))
+    assert result.method == "general"
+    assert_flips(result, plain_loop(model.predict, x, range(4)))
+
+
+def test_the_same_call_runs_on_a_dask_cluster():
+    import joblib
+    from distributed import Client, get_task_stream
+
+    data = people(400)
+    model = orange.SVMLearner()(data)
+    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
+    with Client(host="127.0.0.1", **options), get_task_stream() as tasks:
+        with joblib.parallel_config(backend="dask"):
+            results = [analyze(model, data, NUMERIC, method=m) for m in ("auto", "general")]
+    assert len(tasks.data) >= 2
+    for result in results:
+        assert_flips(result, plain_loop(model, data, NUMERIC))
+
+
+def run_python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, env=os.environ | environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+FOREST = """
+import sys, numpy as np
+from orangecontrib.doubt import analyze
+print([m for m in ("Orange", "AnyQt", "numba") if m in sys.modules] == [])
+from sklearn.ensemble import RandomForestClassifier
+x = np.random.default_rng(0).random((3000, 3))
+model = RandomForestClassifier(3).fit(x, x[:, 0] > 0.5)
+print(analyze(model, x[:500]).method, "numba" in sys.modules, analyze(model, x).method)
+"""
+
+
+def test_only_a_large_job_loads_numba_even_with_nowhere_to_cache():
+    # With only IPython's locator, Numba finds no cache folder, as on a read-only install.
+    output = run_python(FOREST, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+    assert output == ["True", "general", "False", "trees"]

@@ -1,0 +1,1 @@
+"""The example workflows and their data."""
