@@ -65,6 +65,7 @@ setup(
         "pandas>=2.0.1",
         "scikit-learn>=1.5.1",
         "scipy>=1.11",
+        "threadpoolctl>=3.1",
     ],
     extras_require={
         "qt": ["PyQt6>=6.5", "PyQt6-WebEngine>=6.5"],

@@ -1,12 +1,15 @@
 """Runs pieces of work through joblib, with progress and cancel."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import nullcontext
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
 from .basics import Array, Progress
 
@@ -51,6 +54,33 @@ class _Reporter:
                 raise
 
 
+class _SingleBlas:
+    """While our threads fill the cores, BLAS's own would only get in their way."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:  # counted, because the limit is the process's and jobs overlap
+            if not self._users:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_SINGLE_BLAS = _SingleBlas()
+
+
 def dispatch(
     work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
 ) -> list[T]:
@@ -59,11 +89,14 @@ def dispatch(
     report()
     n_jobs, threads = _workers()
     if threads and count <= 1:  # a pool costs more than a small job
-        answers = (work(piece, report) for piece in pieces)
-    else:
-        answers = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)(
-            delayed(work)(piece, report if threads else None) for piece in pieces
-        )
+        return _gather((work(piece, report) for piece in pieces), count, report)
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
+    with _SINGLE_BLAS if effective_n_jobs(n_jobs) > 1 else nullcontext():
+        tasks = (delayed(work)(piece, report if threads else None) for piece in pieces)
+        return _gather(parallel(tasks), count, report)
+
+
+def _gather(answers: Generator[T, None, None], count: int, report: _Reporter) -> list[T]:
     done: list[T] = []
     try:
         for answer in answers:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from ..core.engine import UNSURE, Engine, Runs, Sweep
 ROUNDING = 1e-12
 #: Training rows or support vectors with more numbers than this are not made dense.
 MAX_DENSE = 50_000_000
+#: Numbers per pass of an inner loop: few enough to stay in the processor's cache.
+PASS_CELLS = 50_000
 
 
 def is_exactly(estimator: Any, module: str, *names: str) -> bool:
@@ -95,12 +98,25 @@ class ScoreEngine(Engine):
         return first + second * np.int8(2) - np.int8(1)
 
     def decide_near(self, scores: Array, error: Array | float) -> Array:
-        return self.decide(scores - error, scores + error)
+        # Reductions over the first axis are slow unless it is the outermost in memory.
+        return self.decide(np.subtract(scores, error, order="C"), np.add(scores, error, order="C"))
 
 
 def unsettled(base: Array, classes: Array) -> Array:
     """Where `classes`, whose last axis is the rows, may differ from `base`."""
     return (classes != base) | (base == UNSURE)
+
+
+def settle(sweep: Sweep, exact: Callable[[int, Array], Array], batch: int) -> Sweep:
+    """Fill in unsure steps with `exact(step, runs)`, up to each run's first flip."""
+    base = sweep.base[sweep.runs.row]
+    flipped = np.zeros(len(base), bool)
+    for step, classes in enumerate(sweep.classes):
+        pending = np.flatnonzero((classes == UNSURE) & ~flipped)
+        for first in range(0, len(pending), batch):
+            classes[pending[first : first + batch]] = exact(step, pending[first : first + batch])
+        flipped |= (classes != base) & (classes != UNSURE) & (base != UNSURE)
+    return sweep
 
 
 def sweep_of(base: Array, classes: Array) -> Sweep:

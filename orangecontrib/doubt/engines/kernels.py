@@ -13,6 +13,9 @@ import numpy as np
 from ..core.basics import Array
 from ..core.engine import SAME, UNSURE
 
+#: The column of a leaf: -1, unsigned. Unsigned indices spare Numba a test for wrapping.
+NOWHERE = np.uint32(2**32 - 1)
+
 
 def _compiled(function: Callable[..., Any]) -> Any:
     try:
@@ -37,97 +40,123 @@ def _leader(scores: Array, low: float, high: float, error: float) -> int:
 
 @_compiled
 def sweep_trees(
-    roots: Array, links: Array, threshold: Array, value: Array, offset: Array,
+    roots: Array, nodes: Array, value: Array, offset: Array,
     low: float, high: float, error: float,
-    matrix: Array, feature_of: Array, steps: Array,
+    spans: Array, feature_of: Array, steps: Array,
     base: Array, risky: Array, classes: Array,
 ) -> None:  # fmt: skip
+    """`spans` is (rows, columns, 3): each value, and the least and most that it moves to."""
     n_features, _, n_steps, n_rows = steps.shape
-    n_scores = len(offset)
-    path = np.empty((2 * n_features, n_steps))
-    least, most = np.empty(matrix.shape[1]), np.empty(matrix.shape[1])
+    n_runs, n_scores = 2 * n_features, len(offset)
+    # Rows go through a tree together, while its nodes are in the processor's cache.
+    tile = max(1, min(256, 100_000 // (n_runs * n_steps * n_scores)))
+    paths = np.empty((tile, n_runs, n_steps))
+    scores, running = np.empty((tile, n_scores)), np.empty(n_scores)
     # A difference array: how the scores change on reaching each step.
-    jumps = np.zeros((2 * n_features, n_steps + 1, n_scores))
-    cut = np.zeros((2 * n_features, n_steps + 1), np.bool_)
-    stop = np.full(2 * n_features, n_steps)
-    forks = np.empty((2 * n_features * n_steps + 1, 4), np.int64)
-    scores, running = np.empty(n_scores), np.empty(n_scores)
+    jumps = np.zeros((tile, n_runs, n_steps + 1, n_scores))
+    cut = np.zeros((tile, n_runs, n_steps + 1), np.bool_)
+    stop = np.full(n_runs, n_steps, np.uint32)
+    forks = np.empty((n_runs * n_steps + 1, 4), np.uint32)
+    place, forked = np.empty(tile, np.uint32), np.empty(tile, np.uint32)
+    walking = np.empty(tile, np.uint32)
 
-    for row in range(n_rows):
-        x = matrix[row]
-        for column in range(len(x)):
-            least[column] = most[column] = x[column]
-            if feature_of[column] >= 0:
-                for side in range(2):
-                    run = 2 * feature_of[column] + side
-                    for step in range(n_steps):
-                        path[run, step] = steps[feature_of[column], side, step, row]
-                    least[column] = min(least[column], path[run, n_steps - 1])
-                    most[column] = max(most[column], path[run, n_steps - 1])
-        for score in range(n_scores):
-            scores[score] = offset[score]
-
-        for node in roots:
-            n_forks = 0
-            while links[node, 0] >= 0:
-                column, edge = links[node, 0], threshold[node]
-                left = x[column] <= edge or (links[node, 3] != 0 and x[column] != x[column])
-                if least[column] <= edge < most[column]:
-                    for run in range(2 * feature_of[column], 2 * feature_of[column] + 2):
-                        first = stop[run]  # later steps have left this path already
-                        while first > 0 and (path[run, first - 1] <= edge) != left:
-                            first -= 1
-                        if first < stop[run]:
-                            forks[n_forks, 0], forks[n_forks, 1] = links[node, 1 + left], run
-                            forks[n_forks, 2], forks[n_forks, 3] = first, stop[run]
-                            stop[run] = first
-                            n_forks += 1
-                node = links[node, 2 - left]
-            leaf = node
+    for top in range(0, n_rows, tile):
+        count, span = min(tile, n_rows - top), spans[top:]
+        for run in range(n_runs):
+            for step in range(n_steps):
+                for row in range(count):
+                    paths[row, run, step] = steps[run // 2, run % 2, step, top + row]
+        for row in range(count):
             for score in range(n_scores):
-                scores[score] += value[leaf, score]
+                scores[row, score] = offset[score]
 
-            while n_forks:
-                n_forks -= 1
-                node, run = forks[n_forks, 0], forks[n_forks, 1]
-                first, last = forks[n_forks, 2], forks[n_forks, 3]
-                stop[run] = n_steps
-                while links[node, 0] >= 0:
-                    column, edge = links[node, 0], threshold[node]
-                    if feature_of[column] == run // 2:
-                        left, end = path[run, first] <= edge, last
-                        while (path[run, last - 1] <= edge) != left:
-                            last -= 1
-                        if last < end:
-                            forks[n_forks, 0], forks[n_forks, 1] = links[node, 1 + left], run
-                            forks[n_forks, 2], forks[n_forks, 3] = last, end
+        for root in roots:
+            # First the plain walk, a level at a time: with no branch to mispredict, the
+            # processor overlaps the rows. It notes the first node that cuts a run.
+            for row in range(count):
+                place[row], forked[row], walking[row] = root, NOWHERE, row
+            n_walking = count if nodes[root].column != NOWHERE else 0
+            while n_walking:
+                kept = np.uint32(0)
+                for index in range(n_walking):
+                    walker = walking[index]
+                    node = nodes[place[walker]]
+                    x = span[walker, node.column, 0]
+                    cuts = (span[walker, node.column, 1] <= node.threshold) & (
+                        node.threshold < span[walker, node.column, 2]
+                    )
+                    first_cut = cuts & (forked[walker] == NOWHERE)
+                    forked[walker] = place[walker] if first_cut else forked[walker]
+                    place[walker] = node.children[np.uint32((x > node.threshold) + 2 * (x != x))]
+                    walking[kept] = walker
+                    kept += np.uint32(nodes[place[walker]].column != NOWHERE)
+                n_walking = kept
+
+            for row in range(count):
+                leaf, at, n_forks = place[row], forked[row], 0
+                for score in range(n_scores):
+                    scores[row, score] += value[leaf, score]
+                if at == NOWHERE:
+                    continue
+                while at != leaf:
+                    node = nodes[at]
+                    x, edge = span[row, node.column, 0], node.threshold
+                    if span[row, node.column, 1] <= edge < span[row, node.column, 2]:
+                        run = 2 * feature_of[node.column]
+                        run += (paths[row, run, n_steps - 1] > edge) == (x > edge)
+                        first = 0
+                        for step in range(n_steps):
+                            first += (paths[row, run, step] > edge) == (x > edge)
+                        if first < stop[run]:  # later steps have left this path already
+                            forks[n_forks, 0] = node.children[np.uint32(x <= edge)]
+                            forks[n_forks, 1], forks[n_forks, 2] = run, first
+                            forks[n_forks, 3], stop[run] = stop[run], first
                             n_forks += 1
-                    else:
-                        left = x[column] <= edge or (links[node, 3] != 0 and x[column] != x[column])
-                    node = links[node, 2 - left]
-                cut[run, first] = cut[run, n_steps] = True
-                for score in range(n_scores):
-                    change = value[node, score] - value[leaf, score]
-                    jumps[run, first, score] += change
-                    jumps[run, last, score] -= change
+                    at = node.children[np.uint32((x > edge) + 2 * (x != x))]
 
-        base[row] = _leader(scores, low, high, error)
-        for run in range(2 * n_features):
-            if cut[run, n_steps]:
+                while n_forks:
+                    n_forks -= 1
+                    at, own = forks[n_forks, 0], forks[n_forks, 1]
+                    begin, end = forks[n_forks, 2], forks[n_forks, 3]
+                    stop[own] = n_steps
+                    while nodes[at].column != NOWHERE:
+                        node = nodes[at]
+                        x, edge = span[row, node.column, 0], node.threshold
+                        if feature_of[node.column] == own // 2:
+                            x, last = paths[row, own, begin], end
+                            while (paths[row, own, end - 1] > edge) != (x > edge):
+                                end = np.uint32(end - 1)
+                            if end < last:
+                                forks[n_forks, 0] = node.children[np.uint32(x <= edge)]
+                                forks[n_forks, 1], forks[n_forks, 2] = own, end
+                                forks[n_forks, 3] = last
+                                n_forks += 1
+                        at = node.children[np.uint32((x > edge) + 2 * (x != x))]
+                    cut[row, own, begin] = cut[row, own, n_steps] = True
+                    for score in range(n_scores):
+                        change = value[at, score] - value[leaf, score]
+                        jumps[row, own, begin, score] += change
+                        jumps[row, own, end, score] -= change
+
+        for row in range(count):
+            start = base[top + row] = _leader(scores[row], low, high, error)
+            for run in range(n_runs):
+                if not cut[row, run, n_steps]:
+                    continue
+                cut[row, run, n_steps] = False
                 for score in range(n_scores):
-                    running[score] = scores[score]
+                    running[score] = scores[row, score]
                 for step in range(n_steps):
                     answer = SAME
-                    if cut[run, step]:
+                    if cut[row, run, step]:
+                        cut[row, run, step] = False
                         for score in range(n_scores):
-                            running[score] += jumps[run, step, score]
-                            jumps[run, step, score] = 0
+                            running[score] += jumps[row, run, step, score]
+                            jumps[row, run, step, score] = 0
                         answer = _leader(running, low, high, error)
-                        if answer != base[row] or answer == UNSURE:
-                            risky[run // 2, run % 2, row] = True
-                    classes[run // 2, run % 2, row, step] = answer
-                    cut[run, step] = False
-                cut[run, n_steps] = False
+                        if answer != start or answer == UNSURE:
+                            risky[run // 2, run % 2, top + row] = True
+                    classes[run // 2, run % 2, top + row, step] = answer
 
 
 @_compiled
@@ -135,13 +164,13 @@ def _nearest(distances: Array, count: int, nearest: Array) -> float:
     """Put the indices of the smallest distances in `nearest`; return the largest of them."""
     k, worst = len(nearest), np.inf
     for index in range(count):
-        if distances[index] < worst or index < k:
+        if distances[index] < worst:
             place = min(index, k - 1)
             while place and distances[nearest[place - 1]] > distances[index]:
                 nearest[place] = nearest[place - 1]
                 place -= 1
             nearest[place] = index
-            worst = distances[nearest[min(index, k - 1)]]
+            worst = distances[nearest[k - 1]] if index >= k - 1 else np.inf
     return worst
 
 
@@ -182,8 +211,14 @@ def _vote(
 
 
 @_compiled
+def _radius(edge: float, reach: float, error: float) -> float:
+    """By the triangle inequality, no move brings a neighbour from beyond this distance²."""
+    return (np.sqrt(max(edge, 0.0) + 4 * error) + 2 * reach) ** 2 + 4 * error
+
+
+@_compiled
 def sweep_neighbors(
-    products: Array, own: Array, norms: Array, error: Array, reach: Array,
+    products: Array, own: Array, norms: Array, error: Array, reach: Array, order: Array,
     points: Array, targets: Array, k: int, weighted: bool, scale: Array,
     start: Array, shifts: Array,
     base: Array, risky: Array, classes: Array,
@@ -191,7 +226,7 @@ def sweep_neighbors(
     """Squared distances are `products` + `own` + `norms`; `points` is (features, training)."""
     n_features, _, n_steps, n_rows = shifts.shape
     n_points = len(norms)
-    near, near_distance = np.empty(n_points, np.int64), np.empty(n_points)
+    near = np.empty(n_points + 1, np.uint32)
     level, slope, moved = np.empty(n_points), np.empty(n_points), np.empty(n_points)
     labels = np.empty(n_points, np.int64)
     neighbours, scratch = np.empty(k, np.int64), np.empty(k, np.int64)
@@ -202,17 +237,20 @@ def sweep_neighbors(
         for point in range(n_points):
             distances[point] += own[row] + norms[point]
         edge = _nearest(distances, n_points, neighbours)
-        # By the triangle inequality, no move brings a point from beyond this radius.
-        radius = (np.sqrt(max(edge, 0.0) + 4 * slack) + 2 * reach[row]) ** 2 + 4 * slack
-        n_near = 0
+        n_near, radius = 0, _radius(edge, reach[order[row, 0], row], slack)
         for point in range(n_points):
-            if distances[point] <= radius:
-                near[n_near], near_distance[n_near] = point, distances[point]
-                labels[n_near] = targets[point]
-                n_near += 1
-        base[row] = _vote(near_distance, labels, n_near, slack, weighted, scale, scratch, tally)
+            near[n_near] = point
+            n_near += distances[point] <= radius
+        for index in range(n_near):
+            moved[index], labels[index] = distances[near[index]], targets[near[index]]
+        base[row] = _vote(moved, labels, n_near, slack, weighted, scale, scratch, tally)
 
-        for feature in range(n_features):
+        for feature in order[row]:  # the farthest move first, so that the list only shrinks
+            count, radius = 0, _radius(edge, reach[feature, row], slack)
+            for index in range(n_near):
+                near[count] = near[index]
+                count += distances[near[index]] <= radius
+            n_near = count
             x, column = start[feature, row], points[feature]
             for side in range(2):
                 far = shifts[feature, side, n_steps - 1, row]
@@ -225,7 +263,7 @@ def sweep_neighbors(
                     ceiling = max(ceiling, distances[point] + 2 * far * (x - column[point]))
                 count, rivals = 0, 0
                 for index in range(n_near):
-                    distance, gradient = near_distance[index], 2 * (x - column[near[index]])
+                    distance, gradient = distances[near[index]], 2 * (x - column[near[index]])
                     if min(distance - edge, distance + far * gradient - ceiling) <= 4 * slack:
                         level[count], slope[count] = distance, gradient
                         labels[count] = targets[near[index]]

@@ -30,8 +30,9 @@ class NeighborsEngine(ScoreEngine):
         start = np.ascontiguousarray(matrix.T[columns])
         shifts = grid.whole() - start[:, None, None]
         own = np.einsum("ij,ij->i", matrix, matrix)
-        reach = np.abs(shifts[:, :, -1]).max(axis=(0, 1))
-        size = (np.sqrt(own) + reach) ** 2 + self.norms.max()
+        reach = np.abs(shifts[:, :, -1]).max(axis=1)
+        order = np.ascontiguousarray(np.argsort(-reach.T))
+        size = (np.sqrt(own) + reach.max(axis=0)) ** 2 + self.norms.max()
         error = size * (4 * (matrix.shape[1] + 8) * np.finfo(float).eps) + 1e-290
 
         # Each class's votes are multiplied by (least, most) and compared.
@@ -47,7 +48,7 @@ class NeighborsEngine(ScoreEngine):
         risky = np.zeros((len(columns), 2, len(matrix)), bool)
         classes = np.empty((*risky.shape, grid.n_steps), np.int16)
         sweep_neighbors(
-            (-2 * matrix) @ self.points.T, own, self.norms, error, reach,
+            (-2 * matrix) @ self.points.T, own, self.norms, error, reach, order,
             np.ascontiguousarray(self.points.T[columns]), self.targets,
             self.k, self.weighted, scale, start, shifts,
             base, risky, classes,

@@ -12,11 +12,9 @@ import numpy as np
 from scipy.special import expit
 
 from ..core.basics import Array
-from ..core.engine import UNSURE, Grid, Runs, Sweep
-from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
+from ..core.engine import Grid, Runs, Sweep
+from .common import PASS_CELLS, ROUNDING, ScoreEngine, is_exactly, logit, settle, unsettled
 
-#: Hidden values per forward pass: few enough to stay in the processor's cache.
-PASS_CELLS = 60_000
 
 
 class Activation(NamedTuple):
@@ -107,7 +105,15 @@ class NetworkEngine(ScoreEngine):
         inputs, outputs = self._forward(matrix @ self.weights[0] + self.biases[0])
         scores, error = inputs[-1].T, self._rounding(matrix, reach)
         base = self.decide_near(scores, error)
-        tangent, play = self._tangents(inputs, outputs, columns, reach)
+        # Features are bounded in groups, so that one that moves far spoils only its own bound.
+        pull = reach.mean(axis=0) * np.linalg.norm(self.weights[0][columns], axis=1)
+        groups = np.floor(np.log(np.fmax(pull / pull.max(), 1e-3)) / -np.log(4))
+        tangent, play = np.empty((2, len(scores), *start.shape))
+        for group in np.unique(groups):
+            own = groups == group
+            tangent[:, own], play[:, own] = self._tangents(
+                inputs, outputs, columns[own], reach[:, own]
+            )
 
         # The bounds are linear in the step, so a run is settled if its end is.
         at_ends = self.decide_near(
@@ -122,18 +128,14 @@ class NetworkEngine(ScoreEngine):
             play[pair] * np.abs(shift) + error[runs.row],
         )
 
-        size = max(1, PASS_CELLS // max(len(bias) for bias in self.biases))
-        flipped = np.zeros(len(runs.row), bool)
-        for step, (known, moves) in enumerate(zip(classes, shift, strict=True)):
-            pending = np.flatnonzero((known == UNSURE) & ~flipped)
-            for first in range(0, len(pending), size):
-                part = pending[first : first + size]
-                hidden = self.weights[0][columns[runs.feature[part]]] * moves[part, None]
-                hidden += inputs[0][runs.row[part]]
-                exact = self._forward(hidden)[0][-1].T
-                classes[step, part] = self.decide_near(exact, error[runs.row[part]])
-            flipped |= (known != base[runs.row]) & (known >= 0) & (base[runs.row] >= 0)
-        return Sweep(base, runs, classes)
+        def exact(step: int, part: Array) -> Array:
+            hidden = self.weights[0].take(columns[runs.feature[part]], axis=0)
+            hidden *= shift[step, part, None]
+            hidden += inputs[0].take(runs.row[part], axis=0)
+            return self.decide_near(self._forward(hidden)[0][-1].T, error[runs.row[part]])
+
+        widest = max(len(bias) for bias in self.biases)
+        return settle(Sweep(base, runs, classes), exact, max(1, PASS_CELLS // widest))
 
 
 def build(estimator: Any, large: bool) -> NetworkEngine | None:

@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 
 from ..core.basics import Array
-from ..core.engine import Engine, Grid, Sweep
-from .common import MAX_DENSE, ROUNDING, ScoreEngine, dense, is_exactly, logit, sweep_of
+from ..core.engine import UNSURE, Engine, Grid, Sweep
+from .common import MAX_DENSE, PASS_CELLS, ROUNDING, ScoreEngine, dense, is_exactly, logit, settle, sweep_of
 from .linear import LinearEngine
 
 #: libsvm solves for its probabilities by iteration, to about this accuracy.
 PLATT_SLACK = 0.01
-MAX_ORDER = 14
+MAX_ORDER = 12
+#: The least exponent of a kernel value; subnormal numbers would slow every product down.
+FLOOR = -300
 #: More classes than this make more pairs than sharing the work can pay for.
 MAX_CLASSES = 12
 
@@ -71,7 +73,20 @@ class KernelEngine(ScoreEngine):
             return self.decide_near(scores, error + ROUNDING * np.abs(self.bias[:, None, None]))
 
         base = classes(0, np.zeros((1, 1, len(matrix))))[0, 0]
-        return sweep_of(base, np.array([classes(*pair) for pair in enumerate(shifts)]))
+        sweep = sweep_of(base, np.array([classes(*pair) for pair in enumerate(shifts)]))
+        feature, side, row = sweep.runs
+
+        def exact(step: int, part: Array) -> Array:
+            points = matrix[row[part]]
+            moved = (np.arange(len(part)), columns[feature[part]])
+            points[moved] += shifts[feature[part], side[part], step, row[part]]
+            return self._classify(points)
+
+        return settle(sweep, exact, max(16, PASS_CELLS // len(self.vectors)))
+
+    def _classify(self, points: Array) -> Array:
+        """Classes for the steps that the series left open."""
+        return np.full(len(points), UNSURE)
 
 
 class PolynomialEngine(KernelEngine):
@@ -108,16 +123,33 @@ class RadialEngine(KernelEngine):
 
     name = "RBF SVM"
 
-    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
-        middle = (self.vectors.max(axis=0) + self.vectors.min(axis=0)) / 2
-        points, vectors = matrix - middle, self.vectors - middle
-        point_norms, vector_norms = (points**2).sum(axis=1), (vectors**2).sum(axis=1)
-        kernel = (2 * self.gamma * points) @ vectors.T
-        kernel -= self.gamma * point_norms[:, None]
-        kernel -= self.gamma * vector_norms
-        # Below this floor, subnormal numbers would slow every product down.
-        np.exp(np.maximum(kernel, -300, out=kernel), out=kernel)
+    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
+        super().__init__(svm, vectors, duals, link)
+        self.middle = (vectors.max(axis=0) + vectors.min(axis=0)) / 2
+        self.centred = vectors - self.middle
+        self.norms = self.gamma * np.square(self.centred).sum(axis=1)
 
+    def _kernel(self, points: Array) -> tuple[Array, Array]:
+        """The (points, vectors) kernel of centred points, and each one's relative rounding."""
+        norms = self.gamma * np.square(points).sum(axis=1)
+        kernel = (2 * self.gamma * points) @ self.centred.T
+        kernel -= norms[:, None]
+        kernel -= self.norms
+        np.exp(np.maximum(kernel, FLOOR, out=kernel), out=kernel)
+        return kernel, ROUNDING * (1 + norms + self.norms.max())
+
+    def _floor_error(self) -> Array:
+        return math.exp(FLOOR) * np.abs(self.duals).sum(axis=1)[:, None]
+
+    def _classify(self, points: Array) -> Array:
+        """A move of many standard deviations is beyond the series, so use the kernel itself."""
+        kernel, rounding = self._kernel(points - self.middle)
+        error = rounding * (np.abs(self.duals) @ kernel.T + np.abs(self.bias))
+        return self.decide_near(self.duals @ kernel.T + self.bias, error + self._floor_error())
+
+    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+        points, vectors = matrix - self.middle, self.centred
+        kernel, rounding = self._kernel(points)
         slopes = 2 * self.gamma * vectors[:, columns]
         steepest = np.abs(slopes).max(axis=0)
         typical = (steepest * np.median(reach, axis=1)).max()
@@ -129,17 +161,16 @@ class RadialEngine(KernelEngine):
         coefficients = self._weighted(kernel, factors, self.duals)
         sizes = np.column_stack((np.abs(powers[..., -1]), np.ones(len(vectors))))
         *remainders, mass = self._weighted(kernel, sizes, np.abs(self.duals))
-        rounding = mass * ROUNDING * (1 + self.gamma * (point_norms + vector_norms.max()))
-        rounding += math.exp(-300) * np.abs(self.duals).sum(axis=1)[:, None]
+        rounding = mass * rounding + self._floor_error()
 
         def series(index: int, shift: Array) -> tuple[Array, Array]:
             exponent = -self.gamma * shift * (shift + 2 * points[:, columns[index]])
             scores = _horner(coefficients[index], shift) * np.exp(exponent)
-            # Lagrange's remainder, at the far end of each run.
-            far = np.abs(shift[:, -1:])
+            # Lagrange's remainder.
+            far = np.abs(shift)
             error = remainders[index][:, None, None] * far**order + rounding[:, None, None]
-            growth = np.maximum(exponent.max(axis=1, keepdims=True), 0) + steepest[index] * far
-            return scores, error * np.exp(growth)
+            growth = np.exp(np.maximum(exponent, 0) + steepest[index] * far)
+            return scores, error * growth
 
         return series
 

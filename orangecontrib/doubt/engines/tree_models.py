@@ -20,9 +20,13 @@ def _only(score: int, n_scores: int, values: Array) -> Array:
     return np.outer(values, np.arange(n_scores) == score)
 
 
+def _sides(left: Array, right: Array, missing_left: Array) -> tuple[Array, Array, Array]:
+    return left, right, np.where(missing_left, left, right)
+
+
 def _sklearn_tree(estimator: Any, value: Array) -> Tree:
     tree = estimator.tree_
-    sides = (tree.children_left, tree.children_right, tree.missing_go_to_left)
+    sides = _sides(tree.children_left, tree.children_right, tree.missing_go_to_left)
     return Tree(tree.feature, tree.threshold, *sides, value)
 
 
@@ -50,7 +54,8 @@ def _histogram_boosting(model: Any) -> TreeEngine | None:
     trees = [
         Tree(
             np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
-            *(nodes[key] for key in ("num_threshold", "left", "right", "missing_go_to_left")),
+            nodes["num_threshold"],
+            *_sides(nodes["left"], nodes["right"], nodes["missing_go_to_left"]),
             _only(score, len(stage), nodes["value"]),
         )
         for stage in model._predictors
@@ -98,16 +103,17 @@ def _xgboost(model: Any) -> TreeEngine | None:
     for score, tree in zip(forest["tree_info"], forest["trees"], strict=True):
         if any(tree["split_type"]) or int(tree["tree_param"]["size_leaf_vector"]) > 1:
             return None
-        left, right = tree["left_children"], tree["right_children"]
+        keys = ("left_children", "right_children", "default_left")
+        left, right, missing = _sides(*(np.array(tree[key]) for key in keys))
         # One field holds a split's threshold or a leaf's value.
         numbers = np.array(tree["split_conditions"], np.float32)
-        column = np.where(np.array(left) < 0, -1, tree["split_indices"])
+        column = np.where(left < 0, -1, tree["split_indices"])
         below = np.nextafter(numbers, np.float32(-np.inf))  # it sends equal values right
         value = _only(score, n_scores, numbers * (column < 0))
-        trees.append(Tree(column, below, left, right, tree["default_left"], value))
+        trees.append(Tree(column, below, left, right, missing, value))
         node = 0  # The starting score is stored differently in each version, so deduce it.
         while left[node] >= 0:
-            node = left[node] if tree["default_left"][node] else right[node]
+            node = missing[node]
         offset -= value[node]
     return TreeEngine(trees, offset, logit, sums=np.float32) if trees else None
 

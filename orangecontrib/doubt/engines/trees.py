@@ -9,6 +9,8 @@ from ..core.basics import Array
 from ..core.engine import Grid, Runs, Sweep
 from .common import ScoreEngine
 
+_NODE = np.dtype([("threshold", "f8"), ("column", "u4"), ("children", "u4", 3)], align=True)
+
 
 class Tree(NamedTuple):
     """Node 0 is the root. A value at or below the threshold goes left."""
@@ -18,7 +20,8 @@ class Tree(NamedTuple):
     threshold: Array
     left: Array
     right: Array
-    missing_left: Array
+    #: The child that a missing value goes to.
+    missing: Array
     #: (nodes, scores) what a leaf adds to the scores
     value: Array
 
@@ -39,15 +42,13 @@ class TreeEngine(ScoreEngine):
     ) -> None:
         """`precision` is what the model rounds its input to; `sums`, what it adds in."""
         sizes = [len(tree.column) for tree in trees]
-        self.roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-        column, threshold, left, right, missing_left, value = map(
-            np.concatenate, zip(*trees, strict=True)
-        )
+        self.roots = np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
+        column, threshold, *children, value = map(np.concatenate, zip(*trees, strict=True))
+        self.nodes = np.empty(len(column), _NODE)
+        self.nodes["threshold"], self.nodes["column"] = threshold, np.maximum(column, -1)
         shift = np.repeat(self.roots, sizes)
-        self.links = np.empty((len(column), 4), np.int32)
-        self.links[:, 0], self.links[:, 1], self.links[:, 2] = column, left + shift, right + shift
-        self.links[:, 3] = missing_left
-        self.threshold = np.ascontiguousarray(threshold, dtype=float)
+        for index, child in enumerate(children):
+            self.nodes["children"][:, index] = child + shift
         self.value = np.ascontiguousarray(value, dtype=float)
         self.offset = np.array(offset, dtype=float).ravel()
         self.link, self.precision = link, precision
@@ -65,18 +66,22 @@ class TreeEngine(ScoreEngine):
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         from .kernels import sweep_trees
 
-        feature_of = np.full(matrix.shape[1], -1, np.int32)
+        feature_of = np.full(matrix.shape[1], -1, np.int64)
         feature_of[columns] = np.arange(len(columns))
         steps = grid.whole()
         if self.precision is not np.float64:
             matrix, steps[:] = matrix.astype(self.precision), steps.astype(self.precision)
+        spans = np.empty((*matrix.shape, 3))
+        spans[..., 0] = spans[..., 1] = spans[..., 2] = matrix
+        down, up = steps[:, 0, -1].T, steps[:, 1, -1].T
+        spans[:, columns, 1], spans[:, columns, 2] = np.minimum(down, up), np.maximum(down, up)
         base = np.empty(len(matrix), np.int16)
         risky = np.zeros((len(columns), 2, len(matrix)), bool)
         classes = np.empty((*risky.shape, grid.n_steps), np.int16)
         sweep_trees(
-            self.roots, self.links, self.threshold, self.value, self.offset,
+            self.roots, self.nodes, self.value, self.offset,
             self.band[0], self.band[1], self.error,
-            np.array(matrix, dtype=float, order="C"), feature_of, steps,
+            spans, feature_of, steps,
             base, risky, classes,
         )  # fmt: skip
         runs = Runs.where(risky)

@@ -94,35 +94,31 @@ def engine_of(model: Model, large: bool) -> tuple[Engine, Array] | None:
 
 def _neutral_tree(model: TreeModel) -> Tree:
     """Orange's tree as a binary one. A missing value, or an empty branch, ends at its node."""
-    rows: list[tuple[int, float, int, int, bool]] = []
-    values = []
+    nodes = [model.root]
+    for node in nodes:
+        nodes += [child for child in node.children if child is not None]
+    # Node i has a leaf at i + 1. Its splits come after all leaves; the root's is copied to 0.
+    splits: list[tuple[int, float, int, int, int]] = []
+    entries = {id(node): leaf for leaf, node in enumerate(nodes, 1)}
+    for node in reversed([node for node in nodes if node.children]):
+        leaf = entries[id(node)]
+        targets = [entries.get(id(child), leaf) for child in node.children]
+        if isinstance(node, MappedDiscreteNode):
+            targets = [targets[branch] for branch in node.mapping]
+        entry = targets.pop()
+        edges = [node.threshold] if isinstance(node, NumericNode) else range(len(targets))
+        for edge, target in zip(reversed(edges), reversed(targets), strict=True):
+            splits.append((node.attr_idx, edge, target, entry, leaf))
+            entry = len(nodes) + len(splits)
+        entries[id(node)] = entry
 
-    def add(node: Any, *split: Any) -> int:
-        rows.append(split or (-1, 0.0, 0, 0, False))
-        values.append(node.value)
-        return len(rows) - 1
-
-    # Children come before their parents, so the root ends up last.
-    order = [model.root]
-    for node in order:
-        order += filter(None, node.children)
-    index: dict[int, int] = {}
-    add(model.root)
-    for node in reversed(order):
-        own = entry = add(node)
-        if node.children:
-            targets = [own if child is None else index[id(child)] for child in node.children]
-            if isinstance(node, MappedDiscreteNode):
-                targets = [targets[branch] for branch in node.mapping]
-            numeric = isinstance(node, NumericNode)
-            edges = [node.threshold] if numeric else range(len(targets) - 1)
-            entry = add(node, node.attr_idx, np.inf, targets[-1], own, False)
-            for edge, target in zip(reversed(edges), reversed(targets[:-1]), strict=True):
-                entry = add(node, node.attr_idx, edge, target, entry, False)
-        index[id(node)] = entry
-    rows[0], values[0] = rows[entry], values[entry]
-    counts = np.array(values, dtype=float)
-    column, threshold, left, right, missing_left = map(np.array, zip(*rows, strict=True))
+    table = np.full((1 + len(nodes) + len(splits), 5), -1.0)
+    table[1 + len(nodes) :] = np.array(splits).reshape(-1, 5)
+    counts = np.array([node.value for node in nodes], dtype=float)
+    shares = np.zeros((len(table), counts.shape[1]))
     with np.errstate(invalid="ignore"):
-        shares = counts / counts.sum(axis=1, keepdims=True)
-    return Tree(column, threshold, left, right, missing_left, shares)
+        shares[1 : 1 + len(nodes)] = counts / counts.sum(axis=1, keepdims=True)
+    root = entries[id(model.root)]
+    table[0], shares[0] = table[root], shares[root]
+    left, right, missing = table[:, 2:].astype(int).T
+    return Tree(table[:, 0].astype(int), table[:, 1], left, right, missing, shares)

@@ -99,7 +99,9 @@ class OrangeSubject(Subject):
 
         trace = Trace(data)
         converted = models.takes_converted(model)
-        self._domain = model.domain if converted else model.original_domain
+        domain = model.domain if converted else model.original_domain
+        # Our own copy: comparing a loaded domain with itself can later recurse without end.
+        self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
         read = frozenset().union(*(node.sources for node in self._find_read(trace)))
         self._nodes = [self._find(trace, variable) for variable in self._domain.attributes]
         # Only a model that we do not know might look at the metas.
