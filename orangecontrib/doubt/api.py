@@ -1,6 +1,7 @@
 """The public functions: they tell the libraries apart and hand over to the core."""
 
 import sys
+import warnings
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,8 @@ def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Referen
     if _is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if _is_orange(model, "Orange.base", "Model"):
-        from .orange.subject import OrangeSubject, check_data, reference_of
+        from .orange.checks import check_data
+        from .orange.subject import OrangeSubject, reference_of
 
         check_data(data)
         if reference is not None:
@@ -39,6 +41,9 @@ def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Referen
 
 
 def _plan(subjects: list[Subject], reference: Reference, features: Features, *settings: Any) -> Plan:
+    if features is None:
+        for caution in subjects[0].cautions():
+            warnings.warn(caution, stacklevel=3)
     return make_plan(shared_columns([s.columns for s in subjects]), reference, features, *settings)
 
 

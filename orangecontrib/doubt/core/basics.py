@@ -18,6 +18,10 @@ class DoubtError(ValueError):
     """Input that cannot be analysed. The message names the cause and the cure."""
 
 
+class Cancelled(Exception):
+    """For a progress callback to raise."""
+
+
 def listing(names: Iterable[Name], most: int = 6) -> str:
     """Quote names for a message, cutting a long list short."""
     quoted = [f"'{name}'" for name in names]

@@ -7,7 +7,7 @@ import numpy as np
 from .basics import Array, DoubtError, Progress
 from .dispatch import Tick, dispatch, split
 from .engine import Shortcut
-from .joint import ROUNDS, search_jointly
+from .joint import ROUNDS, TRIES, search_jointly
 from .plan import Plan
 from .search import EngineMismatch, Found, nearest_single, search
 from .subject import Subject
@@ -32,13 +32,11 @@ def check_size(n_rows: int, n_features: int) -> None:
         )
 
 
-def _is_convex(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> bool:
+def _complete(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> Shortcut | None:
+    """The shortcut, if it serves every nudged feature that the model reads."""
     read = {column.name for column in subject.columns if column.read}
-    return (
-        shortcut is not None
-        and shortcut.engine.convex
-        and all(i in shortcut.routes for i, name in enumerate(plan.features) if name in read)
-    )
+    needed = {index for index, name in enumerate(plan.features) if name in read}
+    return shortcut if shortcut and needed <= set(shortcut.routes) else None
 
 
 def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
@@ -46,7 +44,7 @@ def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
     subject.tick = tick
     found = search(subject, plan, shortcut, audit)
     if plan.joint:
-        return found, search_jointly(subject, plan, found, _is_convex(subject, plan, shortcut))
+        return found, search_jointly(subject, plan, found, _complete(subject, plan, shortcut))
     return found, nearest_single(found.levels)
 
 
@@ -57,7 +55,7 @@ def _block_rows(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> int:
     if shortcut:
         cells += shortcut.engine.work
     if plan.joint:
-        cells += features * max(features, steps, ROUNDS * 8)
+        cells += features * max(TRIES * features, steps, TRIES * ROUNDS)
     return BLOCK_CELLS // cells
 
 
@@ -98,11 +96,12 @@ def search_all(
         for (_, cut, _, _), (found, _) in zip(blocks, answers, strict=True)
         if cut and found.by_engine
     }
+    complete = (_complete(s, plan, cut) for s, cut in zip(subjects, shortcuts, strict=True))
     return (
         np.concatenate([found.prediction for found, _ in answers])[order],
         np.concatenate([found.levels for found, _ in answers], axis=2)[..., order],
         np.concatenate([moves for _, moves in answers])[order],
         np.concatenate([(~found.movable).sum(axis=0) for found, _ in answers])[order],
         ", ".join(engines) or "general",
-        not plan.joint or all(_is_convex(s, plan, cut) for s, cut in zip(subjects, shortcuts, strict=True)),
+        not plan.joint or all(cut and cut.engine.convex for cut in complete),
     )

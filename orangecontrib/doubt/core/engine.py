@@ -20,6 +20,12 @@ SIGNS = np.array([-1.0, 1.0])
 Route = Sequence[Callable[[Array], Array]]
 
 
+def travel(route: Route, values: Array) -> Array:
+    for transform in route:
+        values = transform(values)
+    return values
+
+
 class Runs(NamedTuple):
     """A run is all the steps of one feature, one way, in one row. Sorted by feature."""
 
@@ -56,9 +62,7 @@ class Grid:
     def _values(self, index: int, rows: Array | slice, percent: Array) -> Array:
         feature = self._features[index]
         values = self._plan.move(feature, self._raw[feature, rows], percent)
-        for transform in self._routes[index]:
-            values = transform(values)
-        return values
+        return travel(self._routes[index], values)
 
     def at(self, steps: Array) -> Array:
         """(features, 2, steps, rows): every row, both ways."""
@@ -99,6 +103,10 @@ class Engine(ABC):
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Judge the rows of `matrix` as each of `columns` goes through the grid."""
+
+    def box_classes(self, low: Array, high: Array) -> Array:
+        """For each row, the class that holds everywhere between two matrices, or UNSURE."""
+        return np.full(len(low), UNSURE)
 
     @abstractmethod
     def set_threshold(self, probability: float) -> bool:

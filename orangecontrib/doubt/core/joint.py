@@ -9,40 +9,50 @@ import itertools
 import numpy as np
 
 from .basics import Array, Changes
+from .engine import UNSURE, Shortcut, travel
 from .plan import Plan
 from .search import Found, nearest_single, read_values
 from .subject import Subject
 
-#: Rounds of the first hunt; each tries as many corners as there are features.
-ROUNDS = 16
-#: Rounds of each later hunt, for a smaller move than the one found.
-LATER_ROUNDS = 6
+#: Corners tried in a round, per feature.
+TRIES = 4
+#: Rounds of the first hunt, and of each later one for a smaller move than was found.
+ROUNDS, LATER_ROUNDS = 8, 2
 #: Rival classes that get a corner of their own, unless the search must be exact.
 RIVALS = 3
-
-
-def moved_values(plan: Plan, raw: Array, moves: Array) -> Changes:
-    """The changes that `moves` make to (features, rows) values."""
-    percent = plan.percent(moves.T)
-    return {
-        name: np.where(percent[index] != 0, plan.move(index, raw[index], percent[index]), np.nan)
-        for index, name in enumerate(plan.features)
-        if percent[index].any()
-    }
 
 
 class _Box:
     """Questions about (rows, candidates, features) moves in one block of rows."""
 
-    def __init__(self, subject: Subject, plan: Plan, prediction: Array) -> None:
+    def __init__(
+        self, subject: Subject, plan: Plan, prediction: Array, shortcut: Shortcut | None
+    ) -> None:
         self.subject, self.plan, self.prediction = subject, plan, prediction
-        self.raw = read_values(subject, plan)
-        self.size = len(plan.features)
+        self.shortcut = shortcut
+        self.size, steps = len(plan.features), len(plan.steps)
+        # (features, rows, levels), with negative levels counted from the end
+        percent = plan.percent(np.roll(np.arange(-steps, steps + 1), -steps))
+        raw = read_values(subject, plan)
+        self.values = np.array([plan.move(i, x[:, None], percent) for i, x in enumerate(raw)])
+        self.values[:, :, 0] = raw
 
     def _question(self, rows: Array, moves: Array) -> tuple[Array, Changes]:
-        repeated = np.repeat(rows, moves.shape[1])
-        flat = moves.reshape(-1, self.size)
-        return repeated, moved_values(self.plan, self.raw[:, repeated], flat)
+        levels = self.values.shape[2]
+        at = rows[:, None] * levels + np.moveaxis(moves, 2, 0) % np.int32(levels)
+        values = (own.take(places).ravel() for own, places in zip(self.values, at, strict=True))
+        return np.repeat(rows, moves.shape[1]), dict(zip(self.plan.features, values, strict=True))
+
+    def may_flip(self, rows: Array, level: Array) -> Array:
+        """False for the rows in whose box the engine rules out any flip."""
+        if self.shortcut is None:
+            return np.ones(len(rows), bool)
+        low = self.subject.matrix()[rows]  # type: ignore[index]
+        high = low.copy()
+        for feature, (column, route) in self.shortcut.routes.items():
+            ends = travel(route, self.values[feature, rows, np.array([-level, level])])
+            low[:, column], high[:, column] = ends.min(axis=0), ends.max(axis=0)
+        return self.shortcut.engine.box_classes(low, high) == UNSURE
 
     def flips(self, rows: Array, moves: Array) -> Array:
         repeated, changes = self._question(rows, moves)
@@ -76,14 +86,19 @@ def _hunt(box: _Box, rows: Array, level: Array, rounds: int) -> tuple[Array, Arr
     best, best_lead = top.copy(), np.full(len(rows), -np.inf)
     found = np.zeros(len(rows), bool)
     active = np.arange(len(rows))
-    for turns in [*_turns(box.size, rounds, top.dtype), None]:
+    worst_lead = np.minimum(up, down).max(axis=2).min(axis=1)
+    for index, turns in enumerate([*_turns(box.size, rounds, top.dtype), None]):
         leads = box.leads(rows[active], candidates).max(axis=2)
+        worst_lead[active] = np.minimum(worst_lead[active], leads.min(axis=1))
         leader = candidates[np.arange(len(active)), leads.argmax(axis=1)]
         found[active] = box.flips(rows[active], leader[:, None])[:, 0]
         better = found[active] | (leads.max(axis=1) >= best_lead[active])
         best[active[better]] = leader[better]
         best_lead[active[better]] = leads.max(axis=1)[better]
-        active = active[~found[active]]
+        # Give up on a row whose lead moves little beside how far it has to go.
+        swing = best_lead - worst_lead
+        hopeless = (index > 0) & (swing > 1e-9) & (best_lead < -2 * swing)
+        active = active[~(found | hopeless)[active]]
         if turns is None or not len(active):
             break
         candidates = best[active, None] * turns
@@ -95,15 +110,14 @@ def _turns(size: int, rounds: int, dtype: np.dtype) -> list[Array]:
 
     They are the same for all rows, so that no verdict depends on another row.
     """
-    if rounds and 2**size <= rounds * size:
+    if rounds and 2**size <= rounds * TRIES * size:
         return [np.array(list(itertools.product((1, -1), repeat=size))[1:], dtype)]
     random = np.random.default_rng(0)
+    # Neighbours climb a slope; leaps get off the plateaus of trees.
+    chances = np.repeat(np.linspace(0.2, 0.5, TRIES - 1), size)[:, None]
     turned = [
-        # Neighbours climb a slope; leaps get off the plateaus of trees.
-        np.eye(size, dtype=bool)
-        if index % 4 == 0
-        else random.random((size, size)) < (0.5, 0.5, 0.25)[index % 4 - 1]
-        for index in range(rounds)
+        np.vstack((np.eye(size, dtype=bool), random.random((len(chances), size)) < chances))
+        for _ in range(rounds)
     ]
     return [np.where(mask, -1, 1).astype(dtype) for mask in turned]
 
@@ -136,9 +150,13 @@ def _prune(box: _Box, rows: Array, moves: Array) -> Array:
     return moves
 
 
-def search_jointly(subject: Subject, plan: Plan, found: Found, convex: bool) -> Array:
-    """The smallest flipping move found for each row, starting from the single ones."""
-    box = _Box(subject, plan, found.prediction)
+def search_jointly(subject: Subject, plan: Plan, found: Found, shortcut: Shortcut | None) -> Array:
+    """The smallest flipping move found for each row, starting from the single ones.
+
+    The `shortcut`, if any, must serve every feature that the model reads.
+    """
+    box = _Box(subject, plan, found.prediction, shortcut if found.by_engine else None)
+    convex = shortcut is not None and shortcut.engine.convex
     moves = nearest_single(found.levels)
     level = np.abs(moves).max(axis=1)
     level[level == 0] = len(plan.steps) + 1
@@ -146,6 +164,8 @@ def search_jointly(subject: Subject, plan: Plan, found: Found, convex: bool) -> 
     rows = np.flatnonzero(found.movable.sum(axis=0) > 1)
     rounds = ROUNDS
     while len(rows := rows[level[rows] > 1]):
+        if not len(rows := rows[box.may_flip(rows, level[rows] - 1)]):
+            break
         hit, corners = _hunt(box, rows, level[rows] - 1, 0 if convex else rounds)
         if len(rows := rows[hit]):
             moves[rows] = _shrink(box, rows, corners[hit])

@@ -67,6 +67,18 @@ class Plan:
     def move(self, feature: int, values: Array, percent: Array | float) -> Array:
         return self.nudges[self.features[feature]].apply(values, percent, self.full_limit)
 
+    def covers(self, other: "Plan") -> bool:
+        """Whether `other` is this plan, cut short at one of its steps."""
+        rescaled = self.full_limit != other.full_limit and any(
+            nudge.by == "units" for nudge in self.nudges.values()
+        )
+        return (
+            list(self.nudges.items()) == list(other.nudges.items())
+            and (self.step, self.joint) == (other.step, other.joint)
+            and other.limit in self.steps
+            and not rescaled
+        )
+
     def within(self, limit: float) -> "Plan":
         make_steps(limit, self.step)
         if limit > self.limit:
@@ -169,7 +181,8 @@ def default_nudges(choices: Sequence[Choice]) -> dict[Name, Nudge]:
 
 def _given_nudges(columns: Sequence[Column], features: Iterable[Name]) -> dict[Name, Nudge]:
     single = isinstance(features, str) or not isinstance(features, Iterable)
-    names = [features] if single else list(features)
+    given = [features] if single else list(features)
+    names = [getattr(feature, "name", feature) for feature in given]  # Orange's variables
     by_name = {column.name: column for column in columns}
     if not names:
         raise DoubtError("No feature is chosen. Choose at least one numeric feature.")
@@ -180,7 +193,7 @@ def _given_nudges(columns: Sequence[Column], features: Iterable[Name]) -> dict[N
         raise DoubtError(f"{listing(twice)} is chosen twice. Name each feature once.")
     if fixed := [name for name in names if not by_name[name].numeric]:
         raise DoubtError(f"Only numeric features can be nudged. Leave out {listing(fixed)}.")
-    nudges = dict(features) if isinstance(features, Mapping) else dict.fromkeys(names, Nudge())
-    if wrong := [name for name in names if not isinstance(nudges[name], Nudge)]:
-        raise DoubtError(f"Map each feature to a Nudge; {listing(wrong)} has something else.")
-    return {by_name[name].name: nudge for name, nudge in nudges.items()}
+    nudges = list(features.values()) if isinstance(features, Mapping) else [Nudge()] * len(names)
+    if not all(isinstance(nudge, Nudge) for nudge in nudges):
+        raise DoubtError("Map each feature to a Nudge, such as Nudge(tolerance=2).")
+    return {by_name[name].name: nudge for name, nudge in zip(names, nudges, strict=True)}

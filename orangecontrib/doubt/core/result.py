@@ -142,6 +142,24 @@ class Result:
                 tick = (lambda share=share: progress(share)) if progress else None
                 yield block, subject.take(self.rows[block], tick)
 
+    def probabilities(self, progress: Progress | None = None) -> Array:
+        """(rows, classes) from the model that judged each row."""
+        blocks, parts = zip(
+            *(
+                (block, subject.probabilities(np.arange(len(block)), {}))
+                for block, subject in self.parts(np.arange(len(self)), progress)
+            ),
+            strict=True,
+        )
+        return np.concatenate(parts)[np.argsort(np.concatenate(blocks))]
+
+    def first_tested(self) -> Array:
+        """(rows) the first step number at which a value moves; past the last if none does."""
+        steps = self.plan.steps
+        if not any(nudge.whole for nudge in self.plan.nudges.values()):
+            return np.where(self.tested, 1, len(steps) + 1)
+        return 1 + np.sum([~self.within(step).tested for step in steps], axis=0)
+
     def within(self, limit: float) -> "Result":
         """The same analysis at a lower limit."""
         plan = self.plan.within(limit)

@@ -61,6 +61,10 @@ class Subject(ABC):
         """An engine for this model. Only a `large` job may wait for a compiler."""
 
     @abstractmethod
+    def cautions(self) -> list[str]:
+        """Messages about numbers that seem to have been read as something else."""
+
+    @abstractmethod
     def to_frame(self) -> "pd.DataFrame":
         """The data, as a new frame."""
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .basics import Array, Changes, DoubtError
-from .joint import moved_values
 from .plan import Plan
 from .search import read_values
 from .subject import Subject
@@ -71,6 +70,16 @@ def find_tipping(subject: Subject, plan: Plan, prediction: Array, moves: Array) 
             rough[hit] = False
         decimals = decimals + 1
     return Tipping(feature, raw.T, end, label, value + 0.0, value_label)
+
+
+def moved_values(plan: Plan, raw: Array, moves: Array) -> Changes:
+    """The changes that (rows, features) `moves` make to (features, rows) values."""
+    percent = plan.percent(moves.T)
+    return {
+        name: np.where(percent[index] != 0, plan.move(index, raw[index], percent[index]), np.nan)
+        for index, name in enumerate(plan.features)
+        if percent[index].any()
+    }
 
 
 def _after(plan: Plan, raw: Array, changes: Changes) -> Array:

@@ -1,6 +1,6 @@
 """The compiled loops of the tree and k-NN engines. Plain loops compile fastest.
 
-Both fill `base` (rows), mark in `risky` (features, 2, rows) the runs that may
+The sweeps fill `base` (rows), mark in `risky` (features, 2, rows) the runs that may
 change it, and give `classes` (features, 2, rows, steps) for those runs.
 """
 
@@ -57,8 +57,6 @@ def sweep_trees(
     cut = np.zeros((tile, n_runs, n_steps + 1), np.bool_)
     stop = np.full(n_runs, n_steps, np.uint32)
     forks = np.empty((n_runs * n_steps + 1, 4), np.uint32)
-    place, forked = np.empty(tile, np.uint32), np.empty(tile, np.uint32)
-    walking = np.empty(tile, np.uint32)
 
     for top in range(0, n_rows, tile):
         count, span = min(tile, n_rows - top), spans[top:]
@@ -71,48 +69,25 @@ def sweep_trees(
                 scores[row, score] = offset[score]
 
         for root in roots:
-            # First the plain walk, a level at a time: with no branch to mispredict, the
-            # processor overlaps the rows. It notes the first node that cuts a run.
             for row in range(count):
-                place[row], forked[row], walking[row] = root, NOWHERE, row
-            n_walking = count if nodes[root].column != NOWHERE else 0
-            while n_walking:
-                kept = np.uint32(0)
-                for index in range(n_walking):
-                    walker = walking[index]
-                    node = nodes[place[walker]]
-                    x = span[walker, node.column, 0]
-                    cuts = (span[walker, node.column, 1] <= node.threshold) & (
-                        node.threshold < span[walker, node.column, 2]
-                    )
-                    first_cut = cuts & (forked[walker] == NOWHERE)
-                    forked[walker] = place[walker] if first_cut else forked[walker]
-                    place[walker] = node.children[np.uint32((x > node.threshold) + 2 * (x != x))]
-                    walking[kept] = walker
-                    kept += np.uint32(nodes[place[walker]].column != NOWHERE)
-                n_walking = kept
-
-            for row in range(count):
-                leaf, at, n_forks = place[row], forked[row], 0
-                for score in range(n_scores):
-                    scores[row, score] += value[leaf, score]
-                if at == NOWHERE:
-                    continue
-                while at != leaf:
-                    node = nodes[at]
+                leaf, n_forks = root, 0
+                while nodes[leaf].column != NOWHERE:
+                    node = nodes[leaf]
                     x, edge = span[row, node.column, 0], node.threshold
-                    if span[row, node.column, 1] <= edge < span[row, node.column, 2]:
+                    if (span[row, node.column, 1] <= edge) & (edge < span[row, node.column, 2]):
                         run = 2 * feature_of[node.column]
                         run += (paths[row, run, n_steps - 1] > edge) == (x > edge)
                         first = 0
                         for step in range(n_steps):
                             first += (paths[row, run, step] > edge) == (x > edge)
                         if first < stop[run]:  # later steps have left this path already
-                            forks[n_forks, 0] = node.children[np.uint32(x <= edge)]
+                            forks[n_forks, 0] = node.right if x <= edge else node.left
                             forks[n_forks, 1], forks[n_forks, 2] = run, first
                             forks[n_forks, 3], stop[run] = stop[run], first
                             n_forks += 1
-                    at = node.children[np.uint32((x > edge) + 2 * (x != x))]
+                    leaf = node.left if x <= edge else node.right if x > edge else node.missing
+                for score in range(n_scores):
+                    scores[row, score] += value[leaf, score]
 
                 while n_forks:
                     n_forks -= 1
@@ -127,11 +102,11 @@ def sweep_trees(
                             while (paths[row, own, end - 1] > edge) != (x > edge):
                                 end = np.uint32(end - 1)
                             if end < last:
-                                forks[n_forks, 0] = node.children[np.uint32(x <= edge)]
+                                forks[n_forks, 0] = node.right if x <= edge else node.left
                                 forks[n_forks, 1], forks[n_forks, 2] = own, end
                                 forks[n_forks, 3] = last
                                 n_forks += 1
-                        at = node.children[np.uint32((x > edge) + 2 * (x != x))]
+                        at = node.left if x <= edge else node.right if x > edge else node.missing
                     cut[row, own, begin] = cut[row, own, n_steps] = True
                     for score in range(n_scores):
                         change = value[at, score] - value[leaf, score]
@@ -157,6 +132,37 @@ def sweep_trees(
                         if answer != start or answer == UNSURE:
                             risky[run // 2, run % 2, top + row] = True
                     classes[run // 2, run % 2, top + row, step] = answer
+
+
+@_compiled
+def bound_trees(
+    roots: Array, nodes: Array, value: Array, low: Array, high: Array, bounds: Array
+) -> None:
+    """Add to (2, scores, rows) `bounds` the extremes of the leaves that each box reaches."""
+    n_scores = value.shape[1]
+    waiting = np.empty(len(nodes), np.uint32)
+    least, most = np.empty(n_scores), np.empty(n_scores)
+    for root in roots:
+        for row in range(len(low)):
+            for score in range(n_scores):
+                least[score], most[score] = np.inf, -np.inf
+            waiting[0], count = root, 1
+            while count:
+                count -= 1
+                at = waiting[count]
+                while nodes[at].column != NOWHERE:
+                    node = nodes[at]
+                    x, edge = low[row, node.column], node.threshold
+                    if x <= edge < high[row, node.column]:
+                        waiting[count] = node.right
+                        count += 1
+                    at = node.left if x <= edge else node.right if x > edge else node.missing
+                for score in range(n_scores):
+                    least[score] = np.minimum(least[score], value[at, score])
+                    most[score] = np.maximum(most[score], value[at, score])
+            for score in range(n_scores):
+                bounds[0, score, row] += least[score]
+                bounds[1, score, row] += most[score]
 
 
 @_compiled

@@ -49,7 +49,7 @@ class NetworkEngine(ScoreEngine):
         self.weights = [np.asarray(w, dtype=float) for w in net.coefs_]
         self.biases = [np.asarray(b, dtype=float) for b in net.intercepts_]
         self.activation = net.activation
-        self.work = 8 * sum(len(bias) for bias in self.biases)
+        self.work = 4 * sum(len(bias) for bias in self.biases)
 
     def score_at(self, probability: float) -> float | None:
         return logit(probability) if len(self.biases[-1]) == 1 else None

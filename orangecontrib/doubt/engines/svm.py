@@ -102,13 +102,13 @@ class PolynomialEngine(KernelEngine):
         inner = (self.gamma * matrix) @ self.vectors.T
         inner += self.offset
         slopes = self.gamma * self.vectors[:, columns]
-        power = np.ones_like(inner)
-        terms = []
+        terms, power = [], np.ones((1, len(self.vectors)))
         for order in range(self.degree, -1, -1):
             factors = math.comb(self.degree, order) * slopes**order
-            terms.append(self._weighted(power, factors, self.duals))
+            term = self._weighted(power, factors, self.duals)
+            terms.append(np.broadcast_to(term, (*term.shape[:2], len(matrix))))
             if order:
-                power *= inner
+                power = np.multiply(power, inner, out=power if len(power) > 1 else None)
         coefficients = np.stack(terms[::-1], axis=1)
 
         lengths = np.linalg.norm(matrix, axis=1) + reach.max(axis=0)

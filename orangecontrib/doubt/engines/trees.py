@@ -9,7 +9,8 @@ from ..core.basics import Array
 from ..core.engine import Grid, Runs, Sweep
 from .common import ScoreEngine
 
-_NODE = np.dtype([("threshold", "f8"), ("column", "u4"), ("children", "u4", 3)], align=True)
+_CHILDREN = ("left", "right", "missing")
+_NODE = np.dtype([("threshold", "f8"), *((name, "u4") for name in ("column", *_CHILDREN))], align=True)
 
 
 class Tree(NamedTuple):
@@ -47,8 +48,8 @@ class TreeEngine(ScoreEngine):
         self.nodes = np.empty(len(column), _NODE)
         self.nodes["threshold"], self.nodes["column"] = threshold, np.maximum(column, -1)
         shift = np.repeat(self.roots, sizes)
-        for index, child in enumerate(children):
-            self.nodes["children"][:, index] = child + shift
+        for name, child in zip(_CHILDREN, children, strict=True):
+            self.nodes[name] = child + shift
         self.value = np.ascontiguousarray(value, dtype=float)
         self.offset = np.array(offset, dtype=float).ravel()
         self.link, self.precision = link, precision
@@ -58,10 +59,19 @@ class TreeEngine(ScoreEngine):
         terms = np.count_nonzero(largest, axis=0) + 16
         self.error = float((total * terms).max() * np.finfo(sums).eps) + 1e-10
         self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
-        self.work = 10 * len(trees)
+        self.work = int(np.log2(sizes).sum())
 
     def score_at(self, probability: float) -> float | None:
         return self.link(probability) if self.link and len(self.offset) == 1 else None
+
+    def box_classes(self, low: Array, high: Array) -> Array:
+        from .kernels import bound_trees
+
+        low, high = (np.ascontiguousarray(end.astype(self.precision), float) for end in (low, high))
+        bounds = np.zeros((2, len(self.offset), len(low)))
+        bound_trees(self.roots, self.nodes, self.value, low, high, bounds)
+        lower, upper = bounds + self.offset[:, None]
+        return self.decide(lower - self.error, upper + self.error)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         from .kernels import sweep_trees

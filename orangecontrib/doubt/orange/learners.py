@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from contextvars import ContextVar
 
 import numpy as np
 from Orange.base import Learner, Model, SklLearner
@@ -9,11 +10,13 @@ from Orange.classification.calibration import ThresholdClassifier
 from Orange.data import Table
 from Orange.modelling import Fitter
 
-from ..core.basics import Array, DoubtError
+from ..core.basics import Array, DoubtError, Progress
 from ..core.folds import Folds, Validation, check_classes
-from .subject import check_data
+from .checks import check_data
 
 SEED = 0
+#: Lets our slow preprocessor hear of a cancel; Orange passes preprocessors no callback.
+CANCEL: ContextVar[Progress | None] = ContextVar("cancel", default=None)
 
 
 def seeded(learner: Learner) -> Learner:
@@ -37,8 +40,12 @@ def seeded(learner: Learner) -> Learner:
     return learner
 
 
-def fit_on(learner: Learner, data: Table, rows: Array) -> Model:
-    return seeded(learner)(data[rows])
+def fit_on(learner: Learner, data: Table, rows: Array, progress: Progress | None = None) -> Model:
+    token = CANCEL.set(progress)
+    try:
+        return seeded(learner)(data[rows])
+    finally:
+        CANCEL.reset(token)
 
 
 def check_training(data: Table) -> None:

@@ -10,61 +10,16 @@ import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
-from ..core.basics import Array, Changes, DoubtError, Name, listing
+from ..core.basics import Array, Changes, Name
 from ..core.engine import Shortcut
 from ..core.plan import Reference
 from ..core.subject import Subject, decision_scores, log_scores, patched
 from ..engines.common import dense
 from . import models
+from .checks import check_data, check_model, lacking_error, misread_columns
 from .nodes import Node, Values
 from .tables import bare_table, with_metas
 from .trace import Lacking, Trace
-
-
-def check_data(data: Any, what: str = "data") -> None:
-    if not isinstance(data, Table):
-        raise DoubtError(f"An Orange model needs its {what} as an Orange Table.")
-    if not len(data):
-        raise DoubtError(f"The {what} has no rows.")
-    if len(data.domain.class_vars) > 1:
-        raise DoubtError(f"The {what} has several target variables. Keep one, in Select Columns.")
-    if data.domain.has_continuous_class:
-        raise DoubtError(
-            f"The target '{data.domain.class_var.name}' is numeric. "
-            "Doubt needs a categorical one; choose it in Select Columns."
-        )
-
-
-def _check_model(model: Model, data: Table) -> None:
-    targets, given = model.domain.class_vars, data.domain.class_var
-    if len(targets) != 1 or not targets[0].is_discrete:
-        raise DoubtError("The model must be a classifier with one categorical target.")
-    if given is not None and given.name != targets[0].name:
-        raise DoubtError(
-            f"The model predicts '{targets[0].name}', but the data's target is '{given.name}'. "
-            "Give it data of its own kind."
-        )
-
-
-def _kind(variable: Variable) -> str:
-    kinds = ((variable.is_time, "a date"), (variable.is_continuous, "numeric"))
-    return next((k for holds, k in kinds if holds), "categorical" if variable.is_discrete else "text")
-
-
-def _lacking_error(variables: Sequence[Variable], domain: Domain) -> DoubtError:
-    needed = {variable.name: variable for variable in variables}
-    absent = [name for name in needed if name not in domain]
-    problems = [f"needs {listing(absent)}, which the data lacks"] * bool(absent)
-    for name in [name for name in needed if name in domain][:3]:
-        wanted, held = _kind(needed[name]), _kind(domain[name])
-        problems.append(
-            f"needs '{name}' to be {wanted}, but it is {held}"
-            if wanted != held
-            else f"needs '{name}' as it was in training, but it was preprocessed separately"
-        )
-    return DoubtError(
-        f"The model {'; and '.join(problems)}. Give it the columns that it was trained on."
-    )
 
 
 def reference_of(reference: Table | None, fallback: Subject) -> Reference:
@@ -87,7 +42,7 @@ class OrangeSubject(Subject):
     def __init__(self, model: Model, data: Table, class_names: Sequence[str] = ()) -> None:
         super().__init__()
         check_data(data)
-        _check_model(model, data)
+        check_model(model, data)
         self.model, self.data = model, data
         own = model.domain.class_var.values
         given = data.domain.class_var.values if data.domain.class_var else ()
@@ -127,7 +82,7 @@ class OrangeSubject(Subject):
             except Lacking as error:
                 lacking += error.variables
         if lacking:
-            raise _lacking_error(lacking, self.data.domain)
+            raise lacking_error(lacking, self.data.domain)
         return nodes
 
     @staticmethod
@@ -161,6 +116,9 @@ class OrangeSubject(Subject):
 
     def class_name(self, label: Any) -> str:
         return self.class_names[int(label)]
+
+    def cautions(self) -> list[str]:
+        return misread_columns(self.data)
 
     def variable(self, name: str) -> Variable:
         """The variable of a column in its original units."""

@@ -13,7 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.basics import Array, Changes, DoubtError, Name, listing
-from ..core.engine import Shortcut
+from ..core.engine import Shortcut, travel
+from ..core.misread import hides_numbers, misread_messages
 from ..core.plan import Column, Reference
 from ..core.subject import Subject, decision_scores, log_scores, patched
 from ..engines import engine_for
@@ -196,10 +197,7 @@ class ScikitSubject(Subject):
             if self._transformed.dtype == float and all(routes):
                 matrix = self._transformed.take(rows, axis=0)
                 for (position, route), new in zip(filter(None, routes), changes.values(), strict=True):
-                    changed = ~np.isnan(new)
-                    for transform in route:
-                        new = transform(new)
-                    np.copyto(matrix[:, position], new, where=changed)
+                    np.copyto(matrix[:, position], travel(route, new), where=~np.isnan(new))
                 return np.asarray(getattr(trace.estimator, method)(matrix))
         call = self._predict if method == "predict" else getattr(self.model, method)
         return np.asarray(call(self._input(rows, changes)))
@@ -218,6 +216,12 @@ class ScikitSubject(Subject):
         if self._scorer == "decision_function":
             return decision_scores(self._call("decision_function", rows, changes))
         return log_scores(self._probabilities(rows, changes))
+
+    def cautions(self) -> list[str]:
+        if not isinstance(self.data, pd.DataFrame):
+            return []
+        texts = (column.name for column in self.columns if not column.numeric)
+        return misread_messages([n for n in texts if hides_numbers(self.data[n].array[:50])], [])
 
     def to_frame(self) -> pd.DataFrame:
         if sp.issparse(self.data):

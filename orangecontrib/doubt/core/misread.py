@@ -1,0 +1,52 @@
+"""Spots numbers that a file reader took for something else, and that would be nudged wrongly."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from .basics import Array, Name, listing
+
+_PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_UNIT = r"(?:\s?(?:[$€£¥%]|zł|lei))?"
+_DRESSED = re.compile(rf"\(?[-+−]?{_UNIT}\s?[-+−]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?{_UNIT}[-)]?")
+_DATE = re.compile(r"\d{1,4}\.\s?\d{1,2}\.\s?\d{1,4}\.?")
+#: Fewer distinct plain numbers than this may well be codes of categories.
+_MANY = 10
+
+
+def hides_numbers(values: Iterable[object]) -> bool:
+    """Whether the distinct values of a text or categorical column are mostly numbers."""
+    texts = {text for value in values if isinstance(value, str) and (text := value.strip())}
+    plain = {text for text in texts if _PLAIN.fullmatch(text)}
+    dressed = {t for t in texts - plain if _DRESSED.fullmatch(t) and not _DATE.fullmatch(t)}
+    words = len(texts) - len(plain) - len(dressed)
+    if dressed:
+        return words <= max(len(texts) / 5, len(texts) > 3)
+    return 0 < words <= len(texts) / 5 and len(plain) >= _MANY
+
+
+def splits_thousands(values: Array) -> bool:
+    """Whether 1.169 stands for 1169: then small numbers have decimals and large ones none."""
+    values = np.abs(values[np.isfinite(values)])
+    whole = values == np.rint(values)
+    if whole.all() or not whole.any() or values.max() >= 1000:
+        return False
+    fractions = values[~whole]
+    return bool(
+        fractions.min() > 1
+        and np.allclose(fractions * 1000, np.rint(fractions * 1000), 0, 1e-6)
+        and not np.allclose(fractions * 100, np.rint(fractions * 100), 0, 1e-6)
+        and np.median(values[whole]) > max(100, 3 * np.median(fractions))
+    )
+
+
+def misread_messages(hidden: list[Name], split: list[Name]) -> list[str]:
+    cure = "Load the file with CSV File Import, and set its number separators and header row."
+    causes = (
+        (hidden, "Numbers in {} were read as text or categories, so they are not nudged.",
+         "Decimal commas, thousands separators, units or stray words cause this."),
+        (split, "Numbers in {} seem too small.",
+         "A dot between thousands, as in 1.169, was probably read as a decimal point."),
+    )  # fmt: skip
+    return [f"{what.format(listing(n, 12))}\n{cause}\n{cure}" for n, what, cause in causes if n]

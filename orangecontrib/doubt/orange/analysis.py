@@ -1,0 +1,88 @@
+"""The Analysis: what Sensitivity Doubt sends, and the other widgets view."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from Orange.data import Table
+
+from ..core.basics import Array, Progress, portion
+from ..core.result import Result
+from .tables import frame_table, with_metas
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One model's or learner's part of an analysis."""
+
+    name: str
+    result: Result
+    #: (judged rows, classes)
+    probabilities: Array
+    #: (judged rows) how far the probabilities are from giving another class
+    margin: Array
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    data: Table
+    class_names: tuple[str, ...]
+    runs: tuple[Run, ...]
+    #: The run that was selected in Sensitivity Doubt.
+    selected: int = 0
+    _tables: list[Table] = field(default_factory=list, init=False, repr=False)
+
+    @property
+    def limit(self) -> float:
+        return self.runs[0].result.limit
+
+    @property
+    def names(self) -> list[str]:
+        return [run.name for run in self.runs]
+
+    @cached_property
+    def actual(self) -> Array:
+        """Each row's index in `class_names`; -1 if it is unlabelled."""
+        if self.data.domain.class_var is None:
+            return np.full(len(self.data), -1)
+        return np.nan_to_num(self.data.get_column(self.data.domain.class_var), nan=-1).astype(int)
+
+    def within(self, limit: float) -> "Analysis":
+        if limit == self.limit:
+            return self
+        runs = tuple(replace(run, result=run.result.within(limit)) for run in self.runs)
+        return replace(self, runs=runs)
+
+    def to_table(self, progress: Progress | None = None) -> Table:
+        """The data, with every model's annotated columns."""
+        if not self._tables:
+            frames = [
+                run.result.annotations(portion(progress, index, len(self.runs))).add_prefix(
+                    f"{run.name}: " if len(self.runs) > 1 else ""
+                )
+                for index, run in enumerate(self.runs)
+            ]
+            self._tables.append(with_metas(self.data, pd.concat(frames, axis=1)))
+        return self._tables[0]
+
+    def feature_scores(self) -> Table:
+        """For each nudged feature, how many rows it flips."""
+        plan = self.runs[0].result.plan
+        columns: dict[str, object] = {
+            "Feature": plan.features,
+            "Nudge": [str(nudge) for nudge in plan.nudges.values()],
+        }
+        for run in self.runs:
+            prefix = f"{run.name}: " if len(self.runs) > 1 else ""
+            result = run.result
+            flipped = result.involved.sum(axis=1)
+            down, up = np.count_nonzero(result.levels, axis=2).T
+            columns |= {
+                f"{prefix}Rows flipped": flipped,
+                f"{prefix}Share flipped": flipped / len(result),
+                f"{prefix}Flipped down": down,
+                f"{prefix}Flipped up": up,
+            }
+        return frame_table(pd.DataFrame(columns), "Feature scores")

@@ -1,0 +1,95 @@
+"""Checks of Tables and Models: errors that stop an analysis, and cautions that do not."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from Orange.base import Model
+from Orange.data import Domain, Table, Variable
+
+from ..core.basics import DoubtError, listing
+from ..core.misread import hides_numbers, misread_messages, splits_thousands
+from ..core.plan import Plan
+
+#: Rows that are enough to tell how a column was read.
+SAMPLE_ROWS = 1000
+
+
+def check_data(data: Any, what: str = "data") -> None:
+    if not isinstance(data, Table):
+        raise DoubtError(f"An Orange model needs its {what} as an Orange Table.")
+    if not len(data):
+        raise DoubtError(f"The {what} has no rows.")
+    if len(data.domain.class_vars) > 1:
+        raise DoubtError(f"The {what} has several target variables. Keep one, in Select Columns.")
+    if data.domain.has_continuous_class:
+        raise DoubtError(
+            f"The target '{data.domain.class_var.name}' is numeric. "
+            "Doubt needs a categorical one; choose it in Select Columns."
+        )
+
+
+def check_model(model: Model, data: Table) -> None:
+    targets, given = model.domain.class_vars, data.domain.class_var
+    if len(targets) != 1 or not targets[0].is_discrete:
+        raise DoubtError("The model must be a classifier with one categorical target.")
+    if isinstance(getattr(model, "plan", None), Plan):
+        raise DoubtError("A Hesitant Model doubts already. Connect it to Predictions instead.")
+    if given is not None and given.name != targets[0].name:
+        raise DoubtError(
+            f"The model predicts '{targets[0].name}', but the data's target is '{given.name}'. "
+            "Give it data of its own kind."
+        )
+
+
+def _kind(variable: Variable) -> str:
+    if variable.is_continuous:
+        return "a date" if variable.is_time else "numeric"
+    return "categorical" if variable.is_discrete else "text"
+
+
+def lacking_error(variables: Sequence[Variable], domain: Domain) -> DoubtError:
+    """Say why the columns that a model needs are not to be had from `domain`."""
+    needed = {variable.name: variable for variable in variables}
+    absent = [name for name in needed if name not in domain]
+    problems = [f"needs {listing(absent)}, which the data lacks"] * bool(absent)
+    for name in [name for name in needed if name in domain][:6]:
+        wanted, held = _kind(needed[name]), _kind(domain[name])
+        problems.append(
+            f"needs '{name}' to be {wanted}, but it is {held}"
+            if wanted != held
+            else f"needs '{name}' as it was in training, but it was preprocessed separately"
+        )
+    return DoubtError(
+        f"The model {'; and '.join(problems)}. Give it the columns that it was trained on."
+    )
+
+
+def misread_columns(data: Table) -> list[str]:
+    """Messages about numbers that the file's reader did not take as they were meant."""
+    if data.is_sparse():
+        return []
+    sample = data[:SAMPLE_ROWS]
+    hidden, split = [], []
+    for variable in (*data.domain.attributes, *data.domain.metas):
+        if variable.compute_value is not None:
+            continue
+        if variable.is_continuous:
+            if variable.number_of_decimals == 3 and splits_thousands(sample.get_column(variable)):
+                split.append(variable.name)
+        elif hides_numbers(variable.values if variable.is_discrete else sample.get_column(variable)):
+            hidden.append(variable.name)
+    return misread_messages(hidden, split)
+
+
+def unseen_categories(trained: Domain, data: Table) -> list[str]:
+    """A message about the categories in `data` that a model does not know."""
+    found = []
+    for variable in trained.attributes:
+        if variable.is_discrete and variable in data.domain:
+            held = data.domain[variable.name]
+            if held is not variable and not set(held.values) <= set(variable.values):
+                codes = data.get_column(held)
+                used = (held.values[int(code)] for code in np.unique(codes[~np.isnan(codes)]))
+                found += [f"{held.name} = {v}" for v in used if v not in variable.values]
+    return [f"Training had no {listing(found)}, so the model takes it as missing."] * bool(found)

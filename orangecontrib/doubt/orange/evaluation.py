@@ -1,0 +1,60 @@
+"""An analysis as the Results that Orange's evaluation widgets read."""
+
+import numpy as np
+from Orange.data import DiscreteVariable, Domain
+from Orange.evaluation import Results
+
+from ..core.result import DOUBT, STABLE, UNTESTED
+from .analysis import Analysis
+from .hesitant import with_verdicts
+
+FORMS = ("Doubt as its own column", "Stable rows only", "Doubtful rows only")
+
+
+def evaluation_results(analysis: Analysis, form: int) -> Results | None:
+    """Results over the labelled rows; None if there are none to show.
+
+    All models of a Results share its rows, so the subsets hold the selected one alone.
+    """
+    runs = (analysis.runs[analysis.selected],) if form else analysis.runs
+    rows = np.flatnonzero(analysis.actual >= 0)
+    for run in runs:
+        wanted = run.result.verdict == (STABLE, DOUBT)[form - 1] if form else slice(None)
+        rows = np.intersect1d(rows, run.result.rows[wanted], assume_unique=True)
+    if not len(rows):
+        return None
+    divided = max((run.result for run in runs), key=lambda result: len(result.subjects))
+    fold = divided.fold[np.searchsorted(divided.rows, rows)]
+    order = np.argsort(fold, kind="stable")
+    edges = np.append(np.unique(fold[order], return_index=True)[1], len(rows)).tolist()
+
+    count = len(analysis.class_names)
+    positions = [np.searchsorted(run.result.rows, rows[order]) for run in runs]
+    pairs = list(zip(runs, positions, strict=True))
+    predicted = np.array([run.result.prediction[at] for run, at in pairs], dtype=float)
+    probabilities = np.array([run.probabilities[at] for run, at in pairs])
+    names = list(analysis.class_names)
+    if not form:
+        verdict = np.array([run.result.verdict[at] for run, at in pairs])
+        predicted = np.where(verdict == STABLE, predicted, count + verdict - 1)
+        names = with_verdicts(names)[: count + 1 + (verdict == UNTESTED).any()]
+        probabilities = np.pad(probabilities, ((0, 0), (0, 0), (0, len(names) - count)))
+
+    data = analysis.data[rows]
+    old = data.domain
+    if names != list(old.class_var.values):
+        target = DiscreteVariable(old.class_var.name, names)
+        data.domain = Domain(old.attributes, target, old.metas)
+    results = Results(
+        data,
+        row_indices=order,
+        folds=[slice(*pair) for pair in zip(edges, edges[1:], strict=False)],
+        score_by_folds=False,
+        actual=analysis.actual[rows[order]].astype(float),
+        predicted=predicted,
+        probabilities=probabilities,
+        train_time=np.zeros(len(runs)),
+        test_time=np.array([run.seconds for run in runs]),
+    )
+    results.learner_names = [run.name for run in runs]
+    return results

@@ -1,0 +1,74 @@
+"""A model that answers with a class, or says that it is not sure."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from Orange.base import Model
+from Orange.data import DiscreteVariable, Domain, Instance, Table
+from Orange.data.util import get_unique_names
+
+from ..core.basics import DoubtError, listing
+from ..core.plan import Plan
+from ..core.result import STABLE, VERDICTS, Result
+from .subject import OrangeSubject
+
+
+def with_verdicts(class_names: Any) -> list[str]:
+    """The classes, then "doubt" and "untested" under names that no class has."""
+    return [*class_names, *(get_unique_names(list(class_names), name) for name in VERDICTS[1:])]
+
+
+def _without_rows(model: Model) -> Model:
+    """A copy without the training rows that Orange keeps for its viewers."""
+    model = copy.copy(model)  # which leaves `original_data` behind
+    vars(model).pop("instances", None)
+    for part, value in list(vars(model).items()):
+        if isinstance(value, Model):
+            setattr(model, part, _without_rows(value))
+        elif part == "models":
+            model.models = [_without_rows(member) for member in value]
+    return model
+
+
+class HesitantModel(Model):
+    """`model`'s class for stable rows; "doubt" or "untested" for the others.
+
+    `plan` is a result's `plan`. Its nudges stay as they are, whatever rows come.
+    """
+
+    def __init__(self, model: Model, plan: Plan) -> None:
+        target = model.domain.class_var
+        # Under the target's own name, Orange would map "doubt" back to a real class.
+        answer = DiscreteVariable(f"{target.name} or doubt", with_verdicts(target.values))
+        super().__init__(Domain([], answer), model.original_domain)
+        self.base_model = _without_rows(model)
+        self.plan = plan
+        self.name = f"{getattr(model, 'name', 'model')}, hesitant"
+
+    def get_backmappers(self, data: Table) -> tuple[None, list[int]]:
+        return None, []
+
+    def analyze(self, data: Table) -> Result:
+        """The full result for these rows, with their explanations."""
+        subject = OrangeSubject(self.base_model, data, self.base_model.domain.class_var.values)
+        names = {column.name for column in subject.columns if column.numeric}
+        if lost := [name for name in self.plan.features if name not in names]:
+            raise DoubtError(
+                f"The model nudges {listing(lost)}, which the data lacks. Add or rename the column."
+            )
+        return Result.compute((subject,), self.plan)
+
+    def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
+        one = isinstance(data, Instance)
+        table = Table.from_list(data.domain, [data]) if one else data
+        count = len(self.base_model.domain.class_var.values)
+        values, probabilities = np.empty(len(table)), np.zeros((len(table), count + 2))
+        if len(table):
+            result = self.analyze(table)
+            verdict = result.verdict
+            values[:] = np.where(verdict == STABLE, result.prediction, count + verdict - 1)
+            if ret != Model.Value:
+                probabilities[:, :count] = result.probabilities()[:, :count]
+        answers = (values[0], probabilities[0]) if one else (values, probabilities)
+        return answers if ret == Model.ValueProbs else answers[ret]
