@@ -17,7 +17,11 @@ LIMIT = 10
 STEPS = np.array([k for k in range(-LIMIT, LIMIT + 1) if k])
 TRAINING, JUDGED = 4000, 3000
 #: name: (rows to train, rows to judge, numeric features, categorical features)
-SIZES = {"small": (500, 300, 6, 4), "large": (TRAINING, 10_000, 10, 6), "wide": (1000, JUDGED, 200, 0)}
+SIZES = {
+    "small": (500, 300, 6, 4),
+    "large": (TRAINING, 10_000, 10, 6),
+    "wide": (1000, JUDGED, 200, 0),
+}
 
 
 def learners() -> dict[str, Learner]:
@@ -81,7 +85,9 @@ def brute_force(model: Any, data: Table, name: str) -> np.ndarray:
     """(steps, rows) classes, from one batched call."""
     x, column = np.tile(data.X, (len(STEPS), 1)), data.domain.index(name)
     x[:, column] = x[:, column] * (100 + np.repeat(STEPS, len(data))) / 100
-    table = Table.from_numpy(data.domain, x, np.tile(data.Y, len(STEPS)), np.tile(data.metas, (len(STEPS), 1)))
+    table = Table.from_numpy(
+        data.domain, x, np.tile(data.Y, len(STEPS)), np.tile(data.metas, (len(STEPS), 1))
+    )
     return model(table).reshape(len(STEPS), -1)
 
 

@@ -26,7 +26,9 @@ def any_corner_flips(model: Any, data: Table, features: list[str]) -> np.ndarray
             part = corners[start : start + CORNERS_AT_ONCE]
             table = data[np.repeat(rows, len(part))].copy()
             with table.unlocked():
-                table.X[:, columns] = table.X[:, columns] * (100 + np.tile(part, (len(rows), 1))) / 100
+                table.X[:, columns] = (
+                    table.X[:, columns] * (100 + np.tile(part, (len(rows), 1))) / 100
+                )
             flipped[rows] = (model(table).reshape(len(rows), -1) != base[rows, None]).any(axis=1)
     return flipped
 

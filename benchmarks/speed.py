@@ -118,7 +118,12 @@ def run(training: Table, judged: Table) -> None:
     show(
         ["", "Target", "Measured", ""],
         [
-            [what, f"{'≥' if least else '≤'} {goal}", figure(got), "met" if (got >= goal) == least else "MISSED"]
+            [
+                what,
+                f"{'≥' if least else '≤'} {goal}",
+                figure(got),
+                "met" if (got >= goal) == least else "MISSED",
+            ]
             for what, goal, got, least in targets
         ],
     )

@@ -154,7 +154,10 @@ def test_sparse_matrices():
     random = np.random.default_rng(0)
     x = sp.random(200, 12, 0.4, "csr", random_state=0)
     y = x @ random.normal(size=12) > 0
-    for model in (LogisticRegression().fit(x, y), RandomForestClassifier(5, random_state=0).fit(x, y)):
+    for model in (
+        LogisticRegression().fit(x, y),
+        RandomForestClassifier(5, random_state=0).fit(x, y),
+    ):
         expected = plain_loop(model.predict, x.toarray(), range(12), range(1, 11))
         for method in ("auto", "general"):
             assert_flips(analyze(model, x, range(12), 10, method=method), expected)
@@ -164,7 +167,10 @@ def test_sparse_matrices():
 @pytest.mark.parametrize("joint", [False, True])
 def test_within_equals_a_new_run(limit, joint):
     model, frame = credit()
-    lowered, fresh = analyze(model, frame, limit=10, joint=joint).within(limit), analyze(model, frame, limit=limit, joint=joint)
+    lowered, fresh = (
+        analyze(model, frame, limit=10, joint=joint).within(limit),
+        analyze(model, frame, limit=limit, joint=joint),
+    )
     assert_flips(lowered, fresh.first_flip)
     pd.testing.assert_frame_equal(lowered.to_frame(), fresh.to_frame())
     with pytest.raises(DoubtError, match="Run it again"):
@@ -285,7 +291,13 @@ def test_a_result_past_the_limit_is_refused_before_the_model_is_asked():
 
 @pytest.mark.parametrize(
     "options",
-    [{"by": "percent"}, {"by": "units"}, {"tolerance": -1}, {"tolerance": 1, "spread": 1}, {"low": 2, "high": 1}],
+    [
+        {"by": "percent"},
+        {"by": "units"},
+        {"tolerance": -1},
+        {"tolerance": 1, "spread": 1},
+        {"low": 2, "high": 1},
+    ],
 )
 def test_bad_nudges(options):
     with pytest.raises(DoubtError):

@@ -54,7 +54,10 @@ ESTIMATORS = [
     ("trees", ensemble.GradientBoostingClassifier(n_estimators=15)),
     ("trees", ensemble.GradientBoostingClassifier(n_estimators=5, init="zero", subsample=0.5)),
     ("trees", ensemble.HistGradientBoostingClassifier(max_iter=8, min_samples_leaf=3)),
-    ("trees", ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_depth=3), n_estimators=8)),
+    (
+        "trees",
+        ensemble.AdaBoostClassifier(tree.DecisionTreeClassifier(max_depth=3), n_estimators=8),
+    ),
     ("trees", XGBClassifier(n_estimators=12, n_jobs=1)),
     ("trees", XGBClassifier(n_estimators=6, tree_method="exact", gamma=1, n_jobs=1)),
     ("trees", XGBRFClassifier(n_estimators=5, n_jobs=1)),
@@ -119,7 +122,18 @@ def test_trees_round_as_the_model_does(estimator):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize(
     "estimator",
-    [e for e in TREES if not isinstance(e, (ensemble.GradientBoostingClassifier, ensemble.AdaBoostClassifier, ensemble.ExtraTreesClassifier))],
+    [
+        e
+        for e in TREES
+        if not isinstance(
+            e,
+            (
+                ensemble.GradientBoostingClassifier,
+                ensemble.AdaBoostClassifier,
+                ensemble.ExtraTreesClassifier,
+            ),
+        )
+    ],
     ids=lambda e: str(e)[:40],
 )
 def test_trees_route_missing_values(estimator, classes):
@@ -203,7 +217,13 @@ def frame():
 @pytest.mark.parametrize("sparse", [0, 1])
 @pytest.mark.parametrize(
     "scaler",
-    [scalers.StandardScaler(), scalers.MinMaxScaler(clip=True), scalers.RobustScaler(), scalers.MaxAbsScaler(), "passthrough"],
+    [
+        scalers.StandardScaler(),
+        scalers.MinMaxScaler(clip=True),
+        scalers.RobustScaler(),
+        scalers.MaxAbsScaler(),
+        "passthrough",
+    ],
 )
 def test_pipelines_are_traced(scaler, sparse):
     x, y = frame()
@@ -302,7 +322,11 @@ def test_the_same_call_runs_on_a_dask_cluster():
 
 def run_python(code, **environment):
     done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, env=os.environ | environment
+        [sys.executable, "-c", code],
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+        env=os.environ | environment,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()

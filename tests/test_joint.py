@@ -33,7 +33,9 @@ def any_corner_flips(model, x, limit):
 def assert_moves_flip(model, x, result):
     flipped = model.predict(x * (100 + result.moves) / 100) != result.prediction
     np.testing.assert_array_equal(flipped, result.doubt)
-    np.testing.assert_array_equal(np.abs(result.moves).max(axis=1), np.where(flipped, result.distance, 0))
+    np.testing.assert_array_equal(
+        np.abs(result.moves).max(axis=1), np.where(flipped, result.distance, 0)
+    )
 
 
 def test_two_classes_match_the_closed_form():

@@ -51,7 +51,9 @@ def with_formula(data, expression, name="burden"):
 
 
 def select(data, names, metas=()):
-    return data.transform(Domain(list(names), data.domain.class_vars, list(metas), source=data.domain))
+    return data.transform(
+        Domain(list(names), data.domain.class_vars, list(metas), source=data.domain)
+    )
 
 
 def reasons(model, data):
@@ -74,7 +76,9 @@ def assert_like_raw(model, data, raw=RAW, features=NUMERIC):
     [
         preprocess.Normalize(),
         preprocess.Normalize(norm_type=preprocess.Normalize.NormalizeBySpan, zero_based=False),
-        preprocess.PreprocessorList([preprocess.Scale(), preprocess.Normalize(), preprocess.Continuize()]),
+        preprocess.PreprocessorList(
+            [preprocess.Scale(), preprocess.Normalize(), preprocess.Continuize()]
+        ),
     ],
 )
 def test_standardised_upstream(scaler):
@@ -111,7 +115,9 @@ class TestWidgetsUpstream(WidgetTest):
         model = logistic()(scores)
         assert "computed from 'income'" in reasons(model, scores)["PC1"]
         names = [variable.name for variable in scores.domain.attributes]
-        assert_flips(analyze(model, scores, names, 20, 5), plain_loop(model, scores, names, (5, 10, 15, 20)))
+        assert_flips(
+            analyze(model, scores, names, 20, 5), plain_loop(model, scores, names, (5, 10, 15, 20))
+        )
 
 
 @pytest.mark.parametrize(
@@ -135,7 +141,10 @@ def test_a_formula_follows_its_sources(build):
 def test_a_formula_can_be_nudged_on_its_own():
     data = with_formula(RAW, "income / age")
     model = SVMLearner()(data)
-    assert_flips(analyze(model, data, ["burden"], 20, 5), plain_loop(model, data, ["burden"], (5, 10, 15, 20)))
+    assert_flips(
+        analyze(model, data, ["burden"], 20, 5),
+        plain_loop(model, data, ["burden"], (5, 10, 15, 20)),
+    )
 
 
 def test_a_formula_that_no_longer_explains_its_column_does_not_follow():
@@ -190,18 +199,25 @@ def test_a_column_that_the_model_does_not_read_is_left_out():
     assert analyze(model, select(RAW, read)).doubt.any()
 
 
-@pytest.mark.parametrize("learner", [logistic(), TreeLearner(), stack()], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "learner", [logistic(), TreeLearner(), stack()], ids=lambda each: each.name
+)
 @pytest.mark.parametrize(
     ("replacement", "message"),
     [
         (ContinuousVariable("Age"), "needs 'age', which the data lacks"),
         (TimeVariable("age"), "needs 'age' to be numeric, but it is a date"),
-        (DiscreteVariable("age", list(map(str, range(80)))), "'age' to be numeric, but it is categ"),
+        (
+            DiscreteVariable("age", list(map(str, range(80)))),
+            "'age' to be numeric, but it is categ",
+        ),
     ],
 )
 def test_a_column_that_the_model_cannot_find(learner, replacement, message):
     income, _, *others = RAW.domain.attributes
-    data = Table.from_numpy(Domain([income, replacement, *others], RAW.domain.class_var), RAW.X, RAW.Y)
+    data = Table.from_numpy(
+        Domain([income, replacement, *others], RAW.domain.class_var), RAW.X, RAW.Y
+    )
     with pytest.raises(DoubtError, match=message):
         analyze(learner(RAW), data)
 
@@ -212,7 +228,9 @@ def test_data_standardised_separately_is_refused():
         analyze(model, preprocess.Normalize()(RAW[100:]))
 
 
-@pytest.mark.parametrize("learner", [logistic(), TreeLearner(), NaiveBayesLearner()], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "learner", [logistic(), TreeLearner(), NaiveBayesLearner()], ids=lambda each: each.name
+)
 def test_another_order_and_an_unseen_category(learner):
     town = DiscreteVariable("town", ("c", "new", "a", "b"))
     risk = DiscreteVariable("risk", ("good", "bad"))
@@ -242,14 +260,18 @@ def test_randomness_out_of_reach_is_refused():
         analyze(model, raw)
 
 
-@pytest.mark.parametrize("learner", [logistic(), TreeLearner(), NaiveBayesLearner(), SVMLearner()], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "learner",
+    [logistic(), TreeLearner(), NaiveBayesLearner(), SVMLearner()],
+    ids=lambda each: each.name,
+)
 def test_sparse_data(learner):
     data = select(people(), NUMERIC).to_sparse()
     model = learner(data)
-    raw = Table.from_numpy(Domain(data.domain.attributes), data.X.toarray())
-    predict = lambda t: model(Table.from_numpy(raw.domain, sp.csr_matrix(t.X)))  # noqa: E731
+    domain = Domain(data.domain.attributes)
+    predict = lambda x: model(Table.from_numpy(domain, sp.csr_matrix(x)))  # noqa: E731
     result = analyze(model, data, NUMERIC)
-    assert_flips(result, plain_loop(predict, raw, NUMERIC))
+    assert_flips(result, plain_loop(predict, data.X.toarray(), range(3)))
     assert result.to_table().is_sparse()
 
 
@@ -274,14 +296,18 @@ def test_weights_reach_the_learner_and_the_output():
         data.set_weights(1)
         data.W[data.Y == 0] = 20
     result = validate(logistic(), data)
-    assert (result.prediction == 0).sum() > (validate(logistic(), people()).prediction == 0).sum() + 20
+    assert (result.prediction == 0).sum() > (
+        validate(logistic(), people()).prediction == 0
+    ).sum() + 20
     table = result.to_table()
     np.testing.assert_array_equal(table.W, data.W)
     np.testing.assert_array_equal(table.ids, data.ids)
 
 
 def test_infinite_values_stay_still_or_are_named():
-    data = changed(RAW, "income", np.where(np.arange(len(RAW)) < 5, np.inf, RAW.get_column("income")))
+    data = changed(
+        RAW, "income", np.where(np.arange(len(RAW)) < 5, np.inf, RAW.get_column("income"))
+    )
     model = TreeLearner()(RAW)
     result = analyze(model, data, ["income"])
     assert not result.tested[:5].any()

@@ -32,7 +32,9 @@ def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Referen
         training = getattr(model, "original_data", None)
         return subject, reference_of(training if reference is None else reference, subject)
     if _is_orange(data, "Orange.data", "Table"):
-        raise DoubtError("An Orange Table needs an Orange model. Give this one an array or a frame.")
+        raise DoubtError(
+            "An Orange Table needs an Orange model. Give this one an array or a frame."
+        )
 
     from .scikit.subject import ScikitSubject, as_data, reader_of
 
@@ -40,7 +42,9 @@ def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Referen
     return scikit, scikit.values if reference is None else reader_of(reference, scikit.data)
 
 
-def _plan(subjects: list[Subject], reference: Reference, features: Features, *settings: Any) -> Plan:
+def _plan(
+    subjects: list[Subject], reference: Reference, features: Features, *settings: Any
+) -> Plan:
     if features is None:
         for caution in subjects[0].cautions():
             warnings.warn(caution, stacklevel=3)

@@ -7,45 +7,17 @@ import numpy as np
 import pandas as pd
 
 from .basics import Array, Progress
-from .explain import explain_flips, feature_name, opening
-from .tipping import find_tipping
+from .explain import feature_name, opening
 
 if TYPE_CHECKING:
     from .result import Result
-
-_NUMBERS = ("Flip from", "Flip to", "Tipping point")
-
-
-def _nearest_flips(result: "Result", progress: Progress | None) -> dict[str, Array]:
-    """Columns about each row's nearest flip. The model is asked once per row, ever."""
-    count = len(result)
-    known = result.memo.setdefault(
-        "flips",
-        {
-            "done": np.zeros(count, bool),
-            "feature": np.zeros(count, int),
-            "class": np.full(count, None, object),
-            "text": np.full(count, "", object),
-            **{name: np.full(count, np.nan) for name in _NUMBERS},
-        },
-    )
-    for block, subject in result.parts(np.flatnonzero(result.doubt & ~known["done"]), progress):
-        flips = (subject, result.plan, result.prediction[block], result.move_levels[block])
-        tipping = find_tipping(*flips)
-        lead = (np.arange(len(block)), tipping.feature)
-        known["feature"][block], known["class"][block] = tipping.feature, tipping.label
-        known["Flip from"][block], known["Flip to"][block] = tipping.start[lead], tipping.end[lead]
-        known["Tipping point"][block] = tipping.value
-        known["text"][block] = explain_flips(*flips, tipping)
-        known["done"][block] = True
-    return known
 
 
 def annotate(result: "Result", progress: Progress | None) -> pd.DataFrame:
     from .result import VERDICTS
 
     subject, doubt = result.subjects[0], result.doubt
-    flips = _nearest_flips(result, progress)
+    flips = result.nearest_flips(np.flatnonzero(doubt), progress)
     seen = [] if subject.classes is None else subject.classes.tolist()
     seen += pd.unique(result.prediction).tolist() + pd.unique(flips["class"][doubt]).tolist()
     labels = pd.Index(list(dict.fromkeys(seen)), dtype=object)

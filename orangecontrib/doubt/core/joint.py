@@ -17,7 +17,9 @@ from .subject import Subject
 #: Corners tried in a round, per feature.
 TRIES = 4
 #: Rounds of the first hunt, and of each later one for a smaller move than was found.
-ROUNDS, LATER_ROUNDS = 8, 2
+ROUNDS, LATER_ROUNDS = 14, 2
+#: Rounds after which a row is given up if no corner has changed its scores at all.
+FLAT_ROUNDS = 5
 #: Rival classes that get a corner of their own, unless the search must be exact.
 RIVALS = 3
 
@@ -97,7 +99,9 @@ def _hunt(box: _Box, rows: Array, level: Array, rounds: int) -> tuple[Array, Arr
         best_lead[active[better]] = leads.max(axis=1)[better]
         # Give up on a row whose lead moves little beside how far it has to go.
         swing = best_lead - worst_lead
-        hopeless = (index > 0) & (swing > 1e-9) & (best_lead < -2 * swing)
+        hopeless = np.where(
+            swing > 1e-9, (index > 0) & (best_lead < -2 * swing), index >= FLAT_ROUNDS
+        )
         active = active[~(found | hopeless)[active]]
         if turns is None or not len(active):
             break
@@ -110,7 +114,7 @@ def _turns(size: int, rounds: int, dtype: np.dtype) -> list[Array]:
 
     They are the same for all rows, so that no verdict depends on another row.
     """
-    if rounds and 2**size <= rounds * TRIES * size:
+    if rounds and 2**size <= min(rounds, FLAT_ROUNDS) * TRIES * size:
         return [np.array(list(itertools.product((1, -1), repeat=size))[1:], dtype)]
     random = np.random.default_rng(0)
     # Neighbours climb a slope; leaps get off the plateaus of trees.

@@ -30,6 +30,8 @@ class Column:
     #: What the user should know about its origin.
     note: str = ""
     read: bool = True
+    #: Whether it is recomputed when other columns move.
+    follows: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,11 @@ import numpy as np
 from .basics import Array, Name, Progress
 from .blocks import BLOCK_CELLS, search_all
 from .dispatch import split
+from .explain import explain_flips
 from .plan import Plan
 from .search import open_runs, read_values
 from .subject import Subject
+from .tipping import find_tipping
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -141,6 +143,36 @@ class Result:
                 share, done = done / len(positions), done + len(block)
                 tick = (lambda share=share: progress(share)) if progress else None
                 yield block, subject.take(self.rows[block], tick)
+
+    def nearest_flips(self, positions: Array, progress: Progress | None = None) -> dict[str, Array]:
+        """(rows) columns, filled in for at least these doubtful rows. Each is asked about once."""
+        if not self.memo:
+            kinds = {
+                "done": False,
+                "feature": 0,
+                "class": None,
+                "tipping class": None,
+                "text": None,
+            }
+            kinds |= dict.fromkeys(("Flip from", "Flip to", "Tipping point"), np.nan)
+            self.memo.setdefault("flips", {k: np.full(len(self), v) for k, v in kinds.items()})
+        known = self.memo["flips"]
+        for block, subject in self.parts(positions[~known["done"][positions]], progress):
+            flips = (subject, self.plan, self.prediction[block], self.move_levels[block])
+            tipping = find_tipping(*flips)
+            lead = (np.arange(len(block)), tipping.feature)
+            for name, values in (
+                ("feature", tipping.feature),
+                ("class", tipping.label),
+                ("Flip from", tipping.start[lead]),
+                ("Flip to", tipping.end[lead]),
+                ("Tipping point", tipping.value),
+                ("tipping class", tipping.value_label),
+                ("text", explain_flips(*flips, tipping)),
+                ("done", True),
+            ):
+                known[name][block] = values
+        return known
 
     def probabilities(self, progress: Progress | None = None) -> Array:
         """(rows, classes) from the model that judged each row."""

@@ -140,7 +140,10 @@ class Scorecard:
             cost = self._cost(pooled, rejected, costs)
             row["Caught by margin"] = ratio(total(by_margin) - correct(by_margin), errors.sum())
             row |= measures(pooled - rejected, target)
-            row |= {"Cost": cost / self.labelled, "Gain": constant_cost(pooled, costs.matrix) - cost}
+            row |= {
+                "Cost": cost / self.labelled,
+                "Gain": constant_cost(pooled, costs.matrix) - cost,
+            }
         return {name: float(value) for name, value in row.items()}
 
     def advise(self, costs: Costs) -> Advice:

@@ -12,8 +12,6 @@ from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
 
 
 class BayesEngine(ScoreEngine):
-
-
     name = "naive Bayes"
     prior: Array
 

@@ -58,7 +58,10 @@ def most_votes(lower: Array, upper: Array, n_classes: int) -> Array:
     fewest = np.zeros((n_classes, *lower.shape[1:]), np.float32)
     most = fewest + (n_classes - 1)
     for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
-        for winner, loser, won in ((first, second, lower[pair] > 0), (second, first, upper[pair] < 0)):
+        for winner, loser, won in (
+            (first, second, lower[pair] > 0),
+            (second, first, upper[pair] < 0),
+        ):
             fewest[winner] += won
             most[loser] -= won
     for index in range(n_classes):

@@ -16,7 +16,6 @@ from ..core.engine import Grid, Runs, Sweep
 from .common import PASS_CELLS, ROUNDING, ScoreEngine, is_exactly, logit, settle, unsettled
 
 
-
 class Activation(NamedTuple):
     apply: Callable[[Array], Array]
     #: The slope, given the output.
@@ -141,7 +140,9 @@ class NetworkEngine(ScoreEngine):
 def build(estimator: Any, large: bool) -> NetworkEngine | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPClassifier") or is_exactly(
         # Orange's subclass only reports the progress of training.
-        estimator, "Orange.classification.neural_network", "MLPClassifierWCallback"
+        estimator,
+        "Orange.classification.neural_network",
+        "MLPClassifierWCallback",
     )
     if not known or len(estimator.classes_) < 2:
         return None

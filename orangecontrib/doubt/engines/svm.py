@@ -14,7 +14,17 @@ import numpy as np
 
 from ..core.basics import Array
 from ..core.engine import UNSURE, Engine, Grid, Sweep
-from .common import MAX_DENSE, PASS_CELLS, ROUNDING, ScoreEngine, dense, is_exactly, logit, settle, sweep_of
+from .common import (
+    MAX_DENSE,
+    PASS_CELLS,
+    ROUNDING,
+    ScoreEngine,
+    dense,
+    is_exactly,
+    logit,
+    settle,
+    sweep_of,
+)
 from .linear import LinearEngine
 
 #: libsvm solves for its probabilities by iteration, to about this accuracy.

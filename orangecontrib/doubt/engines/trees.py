@@ -10,7 +10,9 @@ from ..core.engine import Grid, Runs, Sweep
 from .common import ScoreEngine
 
 _CHILDREN = ("left", "right", "missing")
-_NODE = np.dtype([("threshold", "f8"), *((name, "u4") for name in ("column", *_CHILDREN))], align=True)
+_NODE = np.dtype(
+    [("threshold", "f8"), *((name, "u4") for name in ("column", *_CHILDREN))], align=True
+)
 
 
 class Tree(NamedTuple):

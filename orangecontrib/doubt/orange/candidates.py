@@ -63,7 +63,9 @@ class Candidate:
 
     def _fit(self, slot: Any, rows: Array, progress: Progress) -> Model:
         progress(0)
-        return self._remember(slot, None, lambda: fit_on(self.source, self.bench.data, rows, progress))
+        return self._remember(
+            slot, None, lambda: fit_on(self.source, self.bench.data, rows, progress)
+        )
 
     def models(self, progress: Progress) -> list[Model]:
         """One for each fold."""

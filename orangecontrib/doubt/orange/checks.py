@@ -77,7 +77,9 @@ def misread_columns(data: Table) -> list[str]:
         if variable.is_continuous:
             if variable.number_of_decimals == 3 and splits_thousands(sample.get_column(variable)):
                 split.append(variable.name)
-        elif hides_numbers(variable.values if variable.is_discrete else sample.get_column(variable)):
+        elif hides_numbers(
+            variable.values if variable.is_discrete else sample.get_column(variable)
+        ):
             hidden.append(variable.name)
     return misread_messages(hidden, split)
 

@@ -43,7 +43,9 @@ class RandElimination(Preprocess):
             raise DoubtError("The data has no features to eliminate.")
         learner = seeded(self.learner)
         if isinstance(learner, SklLearner) and learner.params.get("probability"):
-            learner.params = learner.params | {"probability": False}  # same labels, a fifth of the time
+            learner.params = learner.params | {
+                "probability": False
+            }  # same labels, a fifth of the time
         predict = partial(_predict, learner, data[labelled(data)])
         count = len(data.domain.attributes)
         return eliminate(predict, count, self.keep, self.agreement, done, progress)

@@ -78,9 +78,9 @@ def divide(data: Table, test_data: Table | None, validation: Validation) -> Fold
         # Test rows that are also training rows are cross-validated instead.
         count = min(validation.folds, len(seen))
         judge = np.full(len(test_data), count)
-        judge[np.random.default_rng(validation.seed).permutation(seen)] = (
-            np.arange(len(seen)) % max(count, 1)
-        )
+        judge[np.random.default_rng(validation.seed).permutation(seen)] = np.arange(
+            len(seen)
+        ) % max(count, 1)
         training = [rows] * (judge.max() + 1)
     return Folds(
         [

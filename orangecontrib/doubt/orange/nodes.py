@@ -75,7 +75,9 @@ class Values:
             inputs = [self.base(source) for source in node.inputs]
             made, held = self._compute(node, inputs, slice(None), self._base), self.base(node)
             numbers = node.variable.is_primitive()
-            self._agrees[node] = np.isclose(made, held, 1e-7, 1e-9, True) if numbers else made == held
+            self._agrees[node] = (
+                np.isclose(made, held, 1e-7, 1e-9, True) if numbers else made == held
+            )
         return self._agrees[node]
 
     def changed(self, nodes: Iterable[Node], rows: Array, changes: Changes) -> list[Array]:

@@ -94,13 +94,17 @@ class Study:
         numeric = {column.name for column in columns if column.numeric}
         overrides = {name: n for name, n in options.overrides.items() if name in numeric}
         nudges = {c.column.name: overrides.get(c.column.name, c.nudge) for c in self.choices}
-        chosen = {n: v for n, v in nudges.items() if v} if overrides else default_nudges(self.choices)
+        chosen = (
+            {n: v for n, v in nudges.items() if v} if overrides else default_nudges(self.choices)
+        )
         plan = make_plan(columns, reference, chosen, options.limit, options.step, options.joint)
 
         for index, folds in subjects.items():
             with self._attempt(index):
                 share = portion(progress, count + index, 2 * count)
-                run = self.candidates[index].run(self.names[index], folds, plan, portion(share, 0, 2))
+                run = self.candidates[index].run(
+                    self.names[index], folds, plan, portion(share, 0, 2)
+                )
                 run.result.annotations(portion(share, 1, 2))  # asks the model, so it can fail
                 self.runs[index] = run
         if self.runs:
@@ -114,7 +118,9 @@ class Study:
         domains = [table.domain for table in tables if table is not None]
         domains += [c.source.domain for c in self.candidates if not c.is_learner]
         targets = [domain.class_var for domain in domains if domain.has_discrete_class]
-        return tuple(dict.fromkeys(v for t in targets if t.name == targets[0].name for v in t.values))
+        return tuple(
+            dict.fromkeys(v for t in targets if t.name == targets[0].name for v in t.values)
+        )
 
     def _reference(self, working: list[int]) -> Table | None:
         candidates = [self.candidates[index] for index in working]

@@ -186,10 +186,14 @@ class OrangeSubject(Subject):
         """The same model, with `changes` written into a copy of the data."""
         rows = np.arange(len(self))
         subject = self.take(rows)
-        nodes = {n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)}
+        nodes = {
+            n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)
+        }
         table = subject.data.to_dense().copy()
         with table.unlocked():
-            for name, values in zip(nodes, self._values.changed(nodes.values(), rows, changes), strict=True):
+            for name, values in zip(
+                nodes, self._values.changed(nodes.values(), rows, changes), strict=True
+            ):
                 table.set_column(name, values)
         subject.data = table
         return subject

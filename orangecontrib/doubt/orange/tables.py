@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from Orange.data import ContinuousVariable, DiscreteVariable, Domain, StringVariable, Table, Variable
+from Orange.data import (
+    ContinuousVariable,
+    DiscreteVariable,
+    Domain,
+    StringVariable,
+    Table,
+    Variable,
+)
 from Orange.data.util import get_unique_names
 
 from ..core.basics import Array
@@ -19,7 +26,9 @@ def bare_table(domain: Domain, x: Any, metas: Array | None = None) -> Table:
     with table.unlocked_reference():
         table.domain, table.X = domain, x
         table.Y = np.full((count, len(domain.class_vars)), np.nan)
-        table.metas = np.full((count, len(domain.metas)), np.nan, object) if metas is None else metas
+        table.metas = (
+            np.full((count, len(domain.metas)), np.nan, object) if metas is None else metas
+        )
         table.W, table.ids, table.attributes = np.empty((count, 0)), np.arange(count), {}
     return table
 
@@ -59,7 +68,9 @@ def with_metas(data: Table, frame: pd.DataFrame) -> Table:
         metas[:, index] = column
     table = data.copy()
     with table.unlocked_reference():
-        table.domain = Domain(old.attributes, old.class_vars, old.metas + tuple(v for v, _ in added))
+        table.domain = Domain(
+            old.attributes, old.class_vars, old.metas + tuple(v for v, _ in added)
+        )
         table.metas = metas
     return table
 

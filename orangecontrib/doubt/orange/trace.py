@@ -143,9 +143,10 @@ class Trace:
 
     def describe(self, name: str, read: bool) -> Column:
         variable, chain = self._columns[name], self._chains[name]
-        if not variable.is_continuous:
-            return Column(name, False, "categorical" if variable.is_discrete else "text", "", read)
         node, origin = self.origin(name), chain[-1]
+        if not variable.is_continuous:
+            kind = "categorical" if variable.is_discrete else "text"
+            return Column(name, False, kind, "", read, bool(node.inputs))
         parents = inputs_of(origin) or ()
         left_out = ""
         notes = ["in its original units"] * is_rescaled(chain)
@@ -160,7 +161,7 @@ class Trace:
         elif origin.compute_value is not None and not is_elementwise(origin.compute_value):
             made_of = listing(dict.fromkeys(v.name for v in parents), 3) or "other columns"
             notes.append(f"{DETACHED} {made_of}, which it cannot follow here")
-        return Column(name, True, left_out, "; ".join(notes), read)
+        return Column(name, True, left_out, "; ".join(notes), read, bool(node.inputs))
 
 
 def _is_transparent(variable: Variable) -> bool:

@@ -136,7 +136,9 @@ class PipelineTrace:
     def __init__(self, model: Any, n_columns: int) -> None:
         self.steps: list[Any] = []
         while type(model) is Pipeline and not is_patched(model):
-            self.steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+            self.steps += [
+                step for _, step in model.steps[:-1] if step not in (None, "passthrough")
+            ]
             model = model.steps[-1][1]
         self.estimator = model
         start = [Lineage(frozenset([index]), ()) for index in range(n_columns)]

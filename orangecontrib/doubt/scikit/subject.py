@@ -40,7 +40,9 @@ def as_data(data: Any, what: str = "data") -> Any:
         if data.dtype.kind in "iufb":
             data = data.astype(float, copy=False)
     if data.ndim != 2:
-        raise DoubtError(f"The {what} must be a table of rows and columns: a DataFrame or a 2-D array.")
+        raise DoubtError(
+            f"The {what} must be a table of rows and columns: a DataFrame or a 2-D array."
+        )
     if not data.shape[0]:
         raise DoubtError(f"The {what} has no rows.")
     return data
@@ -157,7 +159,9 @@ class ScikitSubject(Subject):
         if rows is None:
             return self.data.copy()
         if sp.issparse(self.data):
-            changes = {n: np.where(np.isnan(v), self.values(n)[rows], v) for n, v in changes.items()}
+            changes = {
+                n: np.where(np.isnan(v), self.values(n)[rows], v) for n, v in changes.items()
+            }
             return patched(self.data, rows, changes)
         matrix = self.data.take(rows, axis=0)
         for name, new in changes.items():
@@ -196,7 +200,9 @@ class ScikitSubject(Subject):
             routes = [trace.route(self._positions.get(name, -1)) for name in changes]
             if self._transformed.dtype == float and all(routes):
                 matrix = self._transformed.take(rows, axis=0)
-                for (position, route), new in zip(filter(None, routes), changes.values(), strict=True):
+                for (position, route), new in zip(
+                    filter(None, routes), changes.values(), strict=True
+                ):
                     np.copyto(matrix[:, position], travel(route, new), where=~np.isnan(new))
                 return np.asarray(getattr(trace.estimator, method)(matrix))
         call = self._predict if method == "predict" else getattr(self.model, method)
@@ -250,5 +256,7 @@ def _predictor(model: Any) -> Any:
                 raise DoubtError("The model is not fitted. Call its fit method first.") from error
     predict = getattr(model, "predict", model)
     if isinstance(model, type) or not callable(predict):
-        raise DoubtError("The model must be a fitted classifier, or a function that returns labels.")
+        raise DoubtError(
+            "The model must be a fitted classifier, or a function that returns labels."
+        )
     return predict

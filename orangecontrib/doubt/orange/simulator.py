@@ -1,0 +1,120 @@
+"""One case with its values edited, put to the model that judged it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from Orange.data import Table
+
+from ..core.basics import Array, Progress
+from ..core.result import Result
+from .subject import OrangeSubject
+
+#: Points along a slider's track, and quantiles of the data that stand for typical values.
+TRACK_POINTS, TYPICAL_POINTS = 81, 9
+MOST_DIALS = 200
+
+
+class Dial(NamedTuple):
+    """A feature that can be edited."""
+
+    name: str
+    #: Empty if it is numeric.
+    categories: tuple[str, ...]
+    #: The values along its track: every category, or an even spread over the data's range.
+    track: Array
+    typical: Array
+    decimals: int
+
+
+class Answer(NamedTuple):
+    label: int
+    probabilities: Array
+    verdict: int
+    explanation: str
+    table: Table
+
+
+class Track(NamedTuple):
+    labels: Array
+    #: How much likelier the predicted class is than with a typical value here.
+    support: float
+
+
+def dials_of(result: Result, progress: Progress) -> list[Dial]:
+    """The editable features: the nudged ones first. Computed columns follow by themselves."""
+    subject, dials = result.subjects[0], []
+    assert isinstance(subject, OrangeSubject)
+    columns = sorted(
+        subject.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric)
+    )
+    for column in columns:
+        progress(0)
+        variable = subject.variable(column.name)
+        if column.follows or variable.is_string or variable.is_time or len(dials) > MOST_DIALS:
+            continue
+        values = subject.values(column.name)
+        values = np.sort(values[np.isfinite(values)])
+        if not len(values):
+            continue
+        typical = values[
+            ((np.arange(TYPICAL_POINTS) + 0.5) / TYPICAL_POINTS * len(values)).astype(int)
+        ]
+        if variable.is_discrete:
+            track = np.arange(len(variable.values), dtype=float)
+            dials.append(Dial(column.name, variable.values, track, typical, 0))
+            continue
+        # Wide enough for every nudge, so that no tipping point is off the track.
+        ends = np.repeat(values[[0, -1]], 2)
+        if column.name in result.plan.nudges:
+            percent = np.array([-1, 1, -1, 1]) * result.limit
+            ends = result.plan.move(result.features.index(column.name), ends, percent)
+        low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends[0] - 1, ends[0] + 1)
+        decimals = int(np.clip(3 - np.floor(np.log10(high - low)), 0, 12))
+        dials.append(Dial(column.name, (), np.linspace(low, high, TRACK_POINTS), typical, decimals))
+    return dials
+
+
+class Simulator:
+    def __init__(self, result: Result, position: int) -> None:
+        subject = result.subjects[result.fold[position]]
+        assert isinstance(subject, OrangeSubject)
+        self._subject, self._plan = subject.take(result.rows[[position]]), result.plan
+
+    def original(self, name: str) -> float:
+        return float(self._subject.values(name)[0])
+
+    def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeSubject:
+        subject = self._subject.edited({name: np.array([v], float) for name, v in edits.items()})
+        subject.tick = lambda: progress(0)
+        return subject
+
+    def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
+        subject = self._edited(edits, progress)
+        result = Result.compute((subject,), self._plan, progress=lambda _: progress(0))
+        annotations = result.annotations()
+        return Answer(
+            int(result.prediction[0]),
+            result.probabilities()[0],
+            int(result.verdict[0]),
+            annotations["Explanation"][0],
+            subject.to_table(annotations),
+        )
+
+    def tracks(
+        self, edits: Mapping[str, float], dials: Sequence[Dial], answer: Answer, progress: Progress
+    ) -> list[Track]:
+        subject = self._edited(edits, progress)
+
+        def question(values: list[Array]) -> tuple[Array, dict[str, Array]]:
+            owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
+            flat = np.concatenate(values)
+            changes = {d.name: np.where(owner == i, flat, np.nan) for i, d in enumerate(dials)}
+            return np.zeros(len(flat), int), changes
+
+        labels = subject.labels(*question([dial.track for dial in dials]))
+        typical = subject.probabilities(*question([dial.typical for dial in dials]))
+        usual = typical[:, answer.label].reshape(len(dials), -1).mean(axis=1)
+        edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
+        support = answer.probabilities[answer.label] - usual
+        return list(map(Track, np.split(labels, edges), support))

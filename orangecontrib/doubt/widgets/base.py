@@ -1,0 +1,112 @@
+"""What the widgets share: background work, outputs, and reports of users' text."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from html import escape
+from typing import Any
+
+from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
+from Orange.widgets.widget import Msg, OWWidget
+from orangewidget.utils.signals import PartialSummary, summarize
+
+from ..core.basics import Cancelled, DoubtError, Progress, counted
+from ..orange.analysis import Analysis
+
+#: Given a progress callback and a way to show early results.
+Job = Callable[[Progress, Callable[[Any], None]], Any]
+
+
+@summarize.register
+def summarize_analysis(analysis: Analysis) -> PartialSummary:
+    lines = (
+        f"{escape(run.name)}: {run.result.doubt.sum()} of {counted(len(run.result), 'row')} "
+        f"in doubt at {analysis.limit:g}%"
+        for run in analysis.runs
+    )
+    return PartialSummary(f"{len(analysis.runs)}×{len(analysis.data)}", "<br/>".join(lines))
+
+
+def _supervise(job: Job, state: TaskState) -> Any:
+    """Run the job in a thread of its own, which a cancel can walk away from.
+
+    Nothing can interrupt a fit, and the widget would otherwise wait for its end.
+    """
+    news: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+
+    def progress(done: float) -> None:
+        if state.is_interruption_requested():
+            raise Cancelled
+        news.put(("progress", done))
+
+    def work() -> None:
+        try:
+            news.put(("done", job(progress, lambda early: news.put(("early", early)))))
+        except BaseException as error:
+            news.put(("error", error))
+
+    threading.Thread(target=work, daemon=True).start()
+    while not state.is_interruption_requested():
+        try:
+            kind, value = news.get(timeout=0.02)
+        except queue.Empty:
+            continue
+        if kind == "done":
+            return value
+        if kind == "error":
+            raise value
+        if kind == "early":
+            state.set_partial_result(value)
+        else:
+            state.set_progress_value(100 * value)
+    return None
+
+
+class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):
+    class Error(OWWidget.Error):
+        failed = Msg("{}")
+
+    def __init__(self) -> None:
+        OWWidget.__init__(self)
+        ConcurrentWidgetMixin.__init__(self)
+        #: The last value of each output, by its name; the workflow runner saves them.
+        self.sent: dict[str, Any] = {}
+
+    def compute(self, job: Job) -> None:
+        """Replace any running job. Its result goes to `on_done`."""
+        self.Error.failed.clear()
+        self.start(_supervise, job)
+
+    def publish(self, **values: Any) -> None:
+        for attribute, value in values.items():
+            output = getattr(self.Outputs, attribute)
+            if output.name not in self.sent or self.sent[output.name] is not value:
+                self.sent[output.name] = value
+                output.send(value)
+
+    def clear_outputs(self) -> None:
+        self.publish(**{output.id: None for output in self.get_signals("outputs")})
+
+    def summary(self) -> list[str]:
+        """Lines for the workflow runner to print."""
+        return []
+
+    def on_exception(self, error: Exception) -> None:
+        unexpected = None if isinstance(error, DoubtError) else error
+        self.Error.failed(str(error) or type(error).__name__, exc_info=unexpected)
+        self.clear_outputs()
+
+    def onDeleteWidget(self) -> None:
+        self.shutdown()
+        super().onDeleteWidget()
+
+    # Orange's reports take HTML, and users' names and values must stay text.
+    def report_facts(self, title: str, facts: Iterable[tuple[str, Any]]) -> None:
+        self.report_items(title, [(name, escape(str(v))) for name, v in facts if v is not None])
+
+    def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        cells = [[escape(str(cell)) for cell in row] for row in (header, *rows)]
+        self.report_table(title, cells, header_rows=1)
+
+    def report_text(self, text: str) -> None:
+        self.report_caption(escape(text))

@@ -1,0 +1,55 @@
+"""Fills the tables that list models and rows."""
+
+import numpy as np
+
+from ..core.basics import Array
+from ..core.explain import exact
+from ..orange.analysis import Run
+from ..orange.study import Study
+from .controls import Cell, CellTable
+
+MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "The others")
+
+
+def list_models(table: CellTable, study: Study) -> None:
+    def cells(index: int) -> list[Cell]:
+        name = Cell(study.names[index])
+        if (run := study.runs.get(index)) is None:
+            why = study.failures.get(index, "")
+            return [name, *[Cell("")] * 4, Cell(why and f"failed: {why.splitlines()[0]}", tip=why)]
+        result = run.result
+        rows, doubtful, untested = len(result), result.doubt.sum(), (~result.tested).sum()
+        counts = (rows, doubtful, f"{doubtful / rows:.1%}", untested)
+        others = "stable" if result.exhaustive else "no flip found; the search is not exhaustive"
+        return [name, *(Cell(str(count), 0) for count in counts), Cell(others)]
+
+    rows = [cells(index) for index in range(len(study.names))]
+    table.fill(MODEL_HEADER, len(rows), lambda row, column: rows[row][column], study.selected)
+    table.fit_rows()
+
+
+def row_cells(run: Run, position: int) -> list[Cell]:
+    """A row's number, its class and its nearest flip."""
+    result = run.result
+    flip = f"{result.distance[position]:g}%" if result.doubt[position] else ""
+    return [
+        Cell(str(result.rows[position] + 1), 0),
+        Cell(flip or ("" if result.tested[position] else "untested"), 0),
+        Cell(result.subjects[0].class_name(result.prediction[position])),
+    ]
+
+
+def list_doubtful(table: CellTable, run: Run | None) -> None:
+    """The run's flips must have been explained already."""
+    order: Array = run.result.most_fragile() if run else np.empty(0, int)
+    flips = run.result.nearest_flips(order) if run else {}
+
+    def cell(row: int, column: int) -> Cell:
+        assert run is not None
+        if column < 2:
+            return row_cells(run, order[row])[column]
+        if column == 2:
+            return Cell(exact(flips["Tipping point"][order[row]]), 0)
+        return Cell(flips["text"][order[row]])
+
+    table.fill(("Row", "Flip at", "Tipping point", "Explanation"), len(order), cell)

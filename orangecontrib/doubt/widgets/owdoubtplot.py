@@ -1,0 +1,277 @@
+"""Doubt Plot: the doubtful rows, up close or all at once."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtWidgets import QStackedWidget
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.utils.annotated_data import lazy_annotated_table
+from Orange.widgets.widget import Msg, Output
+from orangewidget.utils.signals import LazyValue
+
+from ..core.basics import Array, Progress, counted
+from ..core.explain import rounded
+from ..core.result import Result
+from ..orange.analysis import Analysis
+from ..orange.cases import Case, cases
+from .controls import NameBox, form, plain_label
+from .plots.cases import PER_PAGE, CasesFigure
+from .plots.figure import Figure
+from .plots.overview import OverviewFigure
+from .viewer import AnalysisViewer
+
+CASES, OVERVIEW = range(2)
+SORTS = ("Fragility", "Row", "Class")
+#: The overview's columns: the features that flip the most rows.
+MOST_COLUMNS = 30
+
+
+def _work(
+    analysis: Analysis,
+    panels: Callable[[Progress], list[Case]],
+    progress: Progress,
+    show: Callable[[list[Case]], None],
+) -> Table:
+    show(panels(progress))
+    return analysis.to_table(progress)
+
+
+class OWDoubtPlot(AnalysisViewer):
+    name = "Doubt Plot"
+    description = "See which small changes reverse each doubtful prediction."
+    icon = "icons/DoubtPlot.svg"
+    priority = 20
+    keywords = "doubt plot, sensitivity, cases, overview, heat map"
+    graph_name = "figure"
+
+    class Outputs:
+        selected = Output("Selected Data", Table, default=True)
+        data = Output("Data", Table)
+
+    class Information(AnalysisViewer.Information):
+        many_features = Msg("Showing the {} features that flip the most rows.")
+
+    settings_version = 1
+    view = Setting(CASES)
+    sort = Setting(0)
+    feature = Setting("", schema_only=True)
+    title_column = Setting("", schema_only=True)
+    page = Setting(0, schema_only=True)
+    selection = Setting([], schema_only=True)
+    selection_of = Setting([], schema_only=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        #: Positions in the result, as sorted and filtered.
+        self.order: Array = np.empty(0, int)
+        self._table: Table | None = None
+        self._sent_rows: Array = np.empty(0, int)
+
+        self.model_box = NameBox(self, "model_name", self._rearrange)
+        form(self.controlArea, "Model").addRow(self.model_box)
+        gui.radioButtons(
+            self.controlArea, self, "view", ("Cases", "Overview"), box="View", callback=self._redraw
+        )
+        self.feature_box = NameBox(self, "feature", self._rearrange, "Any feature")
+        self.title_box = NameBox(self, "title_column", self._redraw, "Row number")
+        box = form(self.controlArea, "Rows")
+        box.addRow(
+            "Sort by:", gui.comboBox(None, self, "sort", items=SORTS, callback=self._rearrange)
+        )
+        box.addRow("Flipped by:", self.feature_box)
+        box.addRow("Title:", self.title_box)
+        gui.rubber(self.controlArea)
+
+        self.cases_figure, self.overview = CasesFigure(), OverviewFigure()
+        self._stack = QStackedWidget()
+        for figure in (self.cases_figure, self.overview):
+            figure.picked.connect(self._pick)
+            self._stack.addWidget(figure)
+        self.mainArea.layout().addWidget(self._stack, 1)
+        bar = gui.hBox(self.mainArea)
+        self.status = plain_label(wrap=False)
+        bar.layout().addWidget(self.status, 1)
+        self.previous, self.next = (
+            gui.button(bar, self, text, partial(self._turn, pages), autoDefault=False, shortcut=key)
+            for text, pages, key in (("Previous", -1, "PgUp"), ("Next", 1, "PgDown"))
+        )
+        self._redraw()
+
+    def sizeHint(self) -> QSize:
+        return QSize(1120, 640)
+
+    @property
+    def figure(self) -> Figure:
+        return (self.cases_figure, self.overview)[self.view]
+
+    def handleNewSignals(self) -> None:
+        analysis, self._table = self.analysis, None
+        names, features, columns = [], [], []
+        if analysis is not None:
+            domain = analysis.data.domain
+            names, features = analysis.names, analysis.runs[0].result.features
+            columns = [v.name for v in (*domain.metas, *domain.class_vars, *domain.attributes)]
+            if (fingerprint := self.fingerprint()) != self.selection_of:
+                self.selection, self.selection_of, self.page = [], fingerprint, 0
+        self.model_box.offer(names, analysis.selected if analysis else 0)
+        self.feature_box.offer(features)
+        self.title_box.offer(columns)
+        self._redraw()
+
+    def _rearrange(self) -> None:
+        self.page = 0
+        self._redraw()
+
+    def _turn(self, pages: int) -> None:
+        self.page += pages
+        self._redraw()
+
+    def _sorted(self, result: Result, feature: int | None) -> Array:
+        order = result.most_fragile()
+        if self.view == OVERVIEW:  # equally fragile rows then form blocks
+            moves = result.move_levels[order]
+            lead = (moves != 0).argmax(axis=1)
+            order = order[
+                np.lexsort((moves[np.arange(len(order)), lead], lead, result.level[order]))
+            ]
+        if feature is not None:
+            order = order[result.involved[feature, order]]
+        if self.sort:
+            order = order[
+                np.argsort((order, result.prediction[order])[self.sort - 1], kind="stable")
+            ]
+        return order
+
+    def _redraw(self) -> None:
+        self.cancel()
+        self.Information.many_features.clear()
+        self._stack.setCurrentWidget(self.figure)
+        self.order = np.empty(0, int)
+        if self.analysis is None or self.run is None:
+            self.figure.say("Connect the Analysis output of Sensitivity Doubt.")
+            self._show_status()
+            self.clear_outputs()
+            return
+        result, name = self.run.result, self.feature_box.name()
+        feature = result.features.index(name) if name else None
+        self.order = self._sorted(result, feature)
+        self.page = max(0, min(self.page, (len(self.order) - 1) // PER_PAGE))
+        shown = self.order[self.page * PER_PAGE :][: PER_PAGE * (self.view == CASES)]
+        if not len(self.order):
+            self.figure.say(self._nothing(result, name))
+        elif self.view == OVERVIEW:
+            self._show_overview(result)
+        elif self._table is None:
+            self.figure.say("Asking the model…")
+        self._show_status()
+        self.compute(partial(_work, self.analysis, partial(cases, result, shown.tolist(), feature)))
+
+    @staticmethod
+    def _nothing(result: Result, feature: str) -> str:
+        limit, untested = f"{result.limit:g}%", np.count_nonzero(~result.tested)
+        if result.doubt.any():
+            return f"No nudge of {feature} up to {limit} changes a prediction."
+        found = (
+            f"No nudge up to {limit} changes"
+            if result.exhaustive
+            else f"No flip found up to {limit} for"
+        )
+        rest = f"\n{counted(untested, 'row')} could not be tested." * bool(untested)
+        return f"No doubtful rows. {found} any of the {len(result) - untested} tested predictions.{rest}"
+
+    def _title(self, row: int) -> str:
+        assert self.analysis is not None
+        name = self.title_box.name()
+        return str(self.analysis.data[int(row)][name]) if name else f"Row {row + 1}"
+
+    def _show_overview(self, result: Result) -> None:
+        order, counts = self.order, result.involved[:, self.order].sum(axis=1)
+        features = np.arange(len(counts))
+        if len(features) > MOST_COLUMNS:
+            top = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
+            features = np.sort(top[counts[top] > 0])
+            self.Information.many_features(len(features))
+        alone = result.levels[features][:, :, order].transpose(2, 0, 1)
+        moves = result.move_levels[order][:, features, None] * np.array([-1, 1], alone.dtype)
+        levels = np.where(moves > 0, moves, alone)
+        names = [result.features[feature] for feature in features]
+
+        def describe(index: int, column: int, side: int) -> str:
+            row, level = result.rows[order[index]], levels[index, column, side]
+            subject = result.subjects[0].take(np.array([row]))
+            value = subject.values(names[column])
+            head = f"{self._title(row)}: {subject.class_name(result.prediction[order[index]])}"
+            if not level:
+                return f"{head}\n{names[column]} = {rounded(value[0])}"
+            percent = result.plan.steps[level - 1] * (-1, 1)[side]
+            moved = result.plan.move(features[column], value, percent)[0]
+            how = "flips it" if level == alone[index, column, side] else "is part of a joint flip"
+            return f"{head}\n{names[column]} {rounded(value[0])} → {rounded(moved)} ({percent:+g}%) {how}"
+
+        self.overview.display(
+            result.rows[order], names, levels, result.plan.steps, self._title, describe
+        )
+
+    def _selected_rows(self) -> Array:
+        """The selection may hold rows that are doubtful only at another limit or model."""
+        if self.run is None:
+            return np.empty(0, int)
+        result = self.run.result
+        return np.intersect1d(np.array(self.selection, int), result.rows[result.doubt])
+
+    def _show_status(self) -> None:
+        count, first, paged = len(self.order), self.page * PER_PAGE, self.view == CASES
+        text = counted(count, "doubtful row") if count else ""
+        if count and paged:
+            text = f"{first + 1}–{min(first + PER_PAGE, count)} of {text}"
+        self.figure.select(selected := self._selected_rows())
+        self.status.setText(text + f", {len(selected)} selected" * bool(len(selected)))
+        self.previous.setEnabled(paged and first > 0 and count > 0)
+        self.next.setEnabled(paged and first + PER_PAGE < count)
+
+    def on_partial_result(self, panels: list[Case]) -> None:
+        if panels and self.analysis is not None:
+            titles = [self._title(case.row) for case in panels]
+            classes, colors = self.analysis.class_names, self.class_colors()
+            self.cases_figure.display(panels, titles, classes, colors, self.analysis.limit)
+
+    def on_done(self, table: Table) -> None:
+        rows = self._selected_rows()
+        if table is not self._table or not np.array_equal(rows, self._sent_rows):
+            self._table = table
+            self._commit()
+
+    def _pick(self, rows: Array, modifiers: Any) -> None:
+        if modifiers & Qt.ControlModifier:
+            rows = np.setxor1d(self._selected_rows(), rows)
+        elif modifiers & Qt.ShiftModifier:
+            rows = np.union1d(self._selected_rows(), rows)
+        self.selection = np.sort(rows).tolist()
+        self._show_status()
+        self._commit()
+
+    def _commit(self) -> None:
+        if (table := self._table) is not None:
+            self._sent_rows = rows = self._selected_rows()
+            selected = LazyValue[Table](lambda: table[rows], length=len(rows), domain=table.domain)
+            self.publish(
+                selected=selected if len(rows) else None, data=lazy_annotated_table(table, rows)
+            )
+
+    def send_report(self) -> None:
+        if self.run is not None:
+            self.report_facts(
+                "",
+                (
+                    ("Model", self.run.name),
+                    ("Limit", f"{self.run.result.limit:g}%"),
+                    ("Flipped by", self.feature_box.name() or None),
+                    ("Shown", self.status.text() or None),
+                ),
+            )
+            self.report_plot()

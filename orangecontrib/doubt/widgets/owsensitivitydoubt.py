@@ -1,0 +1,315 @@
+"""Sensitivity Doubt: the one widget that computes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtWidgets import QSplitter
+from Orange.base import Learner, Model
+from Orange.data import Table
+from Orange.evaluation import Results
+from Orange.widgets import gui
+from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
+from Orange.widgets.utils.sql import check_sql_input
+from Orange.widgets.widget import Input, Msg, MultiInput, Output
+
+from ..core.basics import Progress, portion
+from ..core.folds import SCHEMES, Validation
+from ..orange.analysis import Analysis
+from ..orange.candidates import Bench, Candidate
+from ..orange.evaluation import FORMS, evaluation_results
+from ..orange.study import Options, Study
+from .base import DoubtWidget
+from .controls import CellTable, NameBox, form
+from .features import HEADER, FeaturePanel, stored_nudge
+from .listings import MODEL_HEADER, list_doubtful, list_models
+
+
+def _work(study: Study, form: int, progress: Progress, show: Callable[[Study], None]) -> Any:
+    study.run(lambda done: progress(0.85 * done))
+    show(study)
+    if (analysis := study.analysis) is None:
+        return study, {}
+    result, table = study.runs[study.selected].result, analysis.to_table()
+    doubtful = result.rows[result.doubt]
+    return study, {
+        "data": table,
+        "doubtful": table[doubtful] if len(doubtful) else None,
+        "analysis": analysis,
+        "results": evaluation_results(analysis, form),
+        "feature_scores": analysis.feature_scores(),
+        "hesitant": study.hesitant_model(portion(progress, 9, 10)),
+    }
+
+
+class OWSensitivityDoubt(DoubtWidget):
+    name = "Sensitivity Doubt"
+    description = "Flag the predictions that a small change of a numeric input would reverse."
+    icon = "icons/SensitivityDoubt.svg"
+    priority = 10
+    keywords = "sensitivity doubt, uncertainty, unstable, reject option, robustness, validation"
+
+    class Inputs:
+        data = Input("Data", Table, default=True)
+        test_data = Input("Test Data", Table)
+        learner = MultiInput("Learner", Learner)
+        model = MultiInput("Model", Model)
+
+    class Outputs:
+        data = Output("Data", Table, default=True)
+        doubtful = Output("Doubtful Data", Table)
+        analysis = Output("Analysis", Analysis)
+        results = Output("Evaluation Results", Results)
+        feature_scores = Output("Feature Scores", Table)
+        hesitant = Output("Hesitant Model", Model, dynamic=False)
+
+    class Error(DoubtWidget.Error):
+        bad_input = Msg("{}")
+        model_failed = Msg("{}")
+
+    class Warning(DoubtWidget.Warning):
+        caution = Msg("{}")
+        bad_nudge = Msg("{} The feature keeps its former nudge.")
+
+    class Information(DoubtWidget.Information):
+        note = Msg("{}")
+        waiting = Msg("Connect {}.")
+
+    settings_version = 1
+    settingsHandler = PerfectDomainContextHandler()
+    limit = Setting(5.0)
+    step = Setting(1.0)
+    joint = Setting(0)
+    scheme = Setting(0)
+    folds = Setting(Validation.folds)
+    train_percent = Setting(70)
+    results_form = Setting(0)
+    selected = Setting(0, schema_only=True)
+    use_threshold = Setting(False, schema_only=True)
+    threshold_class = Setting("", schema_only=True)
+    threshold_percent = Setting(30)
+    overrides = ContextSetting({})
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.data: Table | None = None
+        self.test_data: Table | None = None
+        #: A slot holds None while its widget sends nothing.
+        self.learners: list[Learner | None] = []
+        self.models: list[Model | None] = []
+        self.study: Study | None = None
+        self._bench = Bench(None, None, Validation())
+        self._candidates: dict[int, Candidate] = {}
+        self._build_controls()
+        self._build_tables()
+        self.handleNewSignals()
+
+    def _build_controls(self) -> None:
+        spin = partial(gui.spin, None, self, callback=self.restart, keyboardTracking=False)
+        combo = partial(gui.comboBox, None, self, callback=self.restart)
+        percent = {"spinType": float, "decimals": 1, "suffix": " %", "alignment": Qt.AlignRight}
+        box = form(self.controlArea, "Nudges")
+        box.addRow("Limit:", spin("limit", 0.1, 100, 1, **percent))
+        box.addRow("Step:", spin("step", 0.1, 100, 0.5, **percent))
+        box.addRow(combo("joint", items=("One feature at a time", "All features together")))
+
+        self._validation = box = form(self.controlArea, "Validation of Learners")
+        box.addRow(combo("scheme", items=("Cross-validation", "Stratified split", "Bootstrap")))
+        box.addRow("Folds:", spin("folds", 2, 50, alignment=Qt.AlignRight))
+        box.addRow(
+            "Training:", spin("train_percent", 5, 95, 5, suffix=" %", alignment=Qt.AlignRight)
+        )
+
+        self._threshold = box = form(self.controlArea, "Decision Threshold")
+        box.addRow(
+            gui.checkBox(None, self, "use_threshold", "Use a threshold", callback=self.restart)
+        )
+        self.class_box = NameBox(self, "threshold_class", self.restart)
+        box.addRow("Predict:", self.class_box)
+        box.addRow(
+            "From:", spin("threshold_percent", 1, 99, 5, suffix=" %", alignment=Qt.AlignRight)
+        )
+
+        form(self.controlArea, "Evaluation Results").addRow(combo("results_form", items=FORMS))
+        gui.rubber(self.controlArea)
+
+    def _build_tables(self) -> None:
+        self.model_table, self.features, self.row_table = CellTable(), FeaturePanel(), CellTable()
+        self.model_table.chosen.connect(self._select)
+        self.features.edited.connect(self._override)
+        self.features.refused.connect(lambda why: self.Warning.bad_nudge(why, shown=bool(why)))
+        splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
+        splitter.addWidget(self.features)
+        splitter.addWidget(self.row_table)
+        splitter.setSizes([240, 260])
+        self.mainArea.layout().setSpacing(6)
+        self.mainArea.layout().addWidget(self.model_table)
+        self.mainArea.layout().addWidget(splitter, 1)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1060, 600)
+
+    @Inputs.data
+    @check_sql_input
+    def set_data(self, data: Table | None) -> None:
+        self.data = data
+
+    @Inputs.test_data
+    @check_sql_input
+    def set_test_data(self, data: Table | None) -> None:
+        self.test_data = data
+
+    @Inputs.learner
+    def set_learner(self, index: int, learner: Learner | None) -> None:
+        self._candidates.pop(id(learner), None)  # it may have changed in place
+        self.learners[index] = learner
+
+    @Inputs.learner.insert
+    def insert_learner(self, index: int, learner: Learner | None) -> None:
+        self.learners.insert(index, learner)
+
+    @Inputs.learner.remove
+    def remove_learner(self, index: int) -> None:
+        del self.learners[index]
+
+    @Inputs.model
+    def set_model(self, index: int, model: Model | None) -> None:
+        self._candidates.pop(id(model), None)
+        self.models[index] = model
+
+    @Inputs.model.insert
+    def insert_model(self, index: int, model: Model | None) -> None:
+        self.models.insert(index, model)
+
+    @Inputs.model.remove
+    def remove_model(self, index: int) -> None:
+        del self.models[index]
+
+    def handleNewSignals(self) -> None:
+        tables = [table for table in (self.data, self.test_data) if table is not None]
+        self.closeContext()
+        self.overrides = {}
+        if tables:
+            self.openContext(tables[0].domain)
+        domains = [source.domain for source in (*tables, *self.models) if source is not None]
+        classes = next((d.class_var.values for d in domains if d.has_discrete_class), ())
+        self.class_box.offer(classes if len(classes) == 2 else (), default=1)
+        self.restart()
+
+    def _select(self, index: int) -> None:
+        self.selected = index
+        self.restart()
+
+    def _override(self, stored: dict[str, Any]) -> None:
+        self.overrides = stored
+        self.restart()
+
+    def _enable_controls(self) -> None:
+        split, two_classes = SCHEMES[self.scheme] == "split", self.class_box.count() == 2
+        box = self._validation
+        box.parentWidget().setEnabled(self.test_data is None)
+        box.labelForField(self.controls.folds).setText("Samples:" if self.scheme == 2 else "Folds:")
+        self.controls.folds.setEnabled(not split)
+        self.controls.train_percent.setEnabled(split)
+        self._threshold.parentWidget().setEnabled(two_classes)
+        self.class_box.setEnabled(self.use_threshold)
+        self.controls.threshold_percent.setEnabled(self.use_threshold)
+
+    def _options(self) -> Options:
+        cut = (self.class_box.name(), self.threshold_percent / 100)
+        return Options(
+            self.limit,
+            self.step,
+            bool(self.joint),
+            cut if self.use_threshold and self.class_box.count() else None,
+            {name: stored_nudge(e) if e["on"] else None for name, e in self.overrides.items()},
+            self.selected,
+        )
+
+    def restart(self) -> None:
+        self.cancel()
+        self._enable_controls()
+        validation = Validation(SCHEMES[self.scheme], self.folds, self.train_percent / 100)
+        old = self._bench
+        if (
+            old.data is not self.data
+            or old.test_data is not self.test_data
+            or old.validation != validation
+        ):
+            self._bench, self._candidates = Bench(self.data, self.test_data, validation), {}
+        sources = [source for source in (*self.learners, *self.models) if source is not None]
+        self._candidates = {
+            id(source): self._candidates.get(id(source)) or Candidate(source, self._bench)
+            for source in sources
+        }
+        study = Study(self._bench, [self._candidates[id(s)] for s in sources], self._options())
+        missing = "Data" if self._bench.judged is None else "a Learner or a Model" * (not sources)
+        self.Information.waiting(missing, shown=bool(missing))
+        if self.study is None or self.study.candidates != study.candidates:
+            self.on_partial_result(Study(self._bench, study.candidates, study.options))
+        if self._bench.judged is None:
+            self.clear_outputs()
+        else:
+            self.compute(partial(_work, study, self.results_form))
+
+    def on_partial_result(self, study: Study) -> None:
+        self.study = study
+        run = study.runs.get(study.selected)
+        list_models(self.model_table, study)
+        list_doubtful(self.row_table, run)
+        flips = (
+            dict(zip(run.result.features, run.result.involved.sum(axis=1), strict=True))
+            if run
+            else {}
+        )
+        self.features.display(study.choices, self.overrides, flips)
+        self._show_messages(study)
+
+    def _show_messages(self, study: Study) -> None:
+        failures = [f"{study.names[index]}: {why}" for index, why in study.failures.items()]
+        for message, lines in (
+            (self.Error.bad_input, [study.error] * bool(study.error)),
+            (self.Error.model_failed, failures),
+            (self.Warning.caution, study.cautions),
+            (self.Information.note, study.notes),
+        ):
+            message("\n".join(lines), shown=bool(lines))
+
+    def on_done(self, done: tuple[Study, dict[str, Any]]) -> None:
+        study, outputs = done
+        if study is not self.study:
+            self.on_partial_result(study)
+        self._show_messages(study)
+        if outputs:
+            self.publish(**outputs)
+        else:
+            self.clear_outputs()
+
+    def summary(self) -> list[str]:
+        return [
+            f"{run.name}: {run.result.doubt.sum()} of {len(run.result)} rows in doubt at "
+            f"{run.result.limit:g}%, {np.count_nonzero(~run.result.tested)} untested"
+            for run in (self.study.runs.values() if self.study else ())
+        ]
+
+    def send_report(self) -> None:
+        if self.study is None or not self.study.runs:
+            return
+        study, cut = self.study, self.study.options.threshold
+        validated = self.test_data is None and any(c.is_learner for c in study.candidates)
+        self.report_facts(
+            "Settings",
+            (
+                ("Nudges", f"up to {self.limit:g}% in steps of {self.step:g}%"),
+                ("Features move", "together" if self.joint else "one at a time"),
+                ("Validation", study.bench.validation if validated else None),
+                ("Threshold", cut and f"{cut[0]} from {cut[1]:.0%}"),
+            ),
+        )
+        self.report_rows("Models", MODEL_HEADER, self.model_table.texts())
+        self.report_rows("Features", HEADER, self.features.table.texts())
+        self.report_rows("Most fragile rows", self.row_table.cells.header, self.row_table.texts(20))
+        for message in (*study.cautions, *study.notes):
+            self.report_text(message)

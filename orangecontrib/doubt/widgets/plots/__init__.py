@@ -1,0 +1,1 @@
+"""Plots: plain values in, a selection out."""

@@ -1,0 +1,51 @@
+"""The base of the widgets that view one model of an Analysis at a time."""
+
+import zlib
+
+import numpy as np
+from AnyQt.QtGui import QColor
+from Orange.data import DiscreteVariable
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Input
+
+from ..orange.analysis import Analysis, Run
+from .base import DoubtWidget
+
+
+class AnalysisViewer(DoubtWidget, openclass=True):
+    class Inputs:
+        analysis = Input("Analysis", Analysis)
+
+    #: The name of the chosen model. Until there is one, Sensitivity Doubt's choice holds.
+    model_name = Setting("", schema_only=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.analysis: Analysis | None = None
+
+    @Inputs.analysis
+    def set_analysis(self, analysis: Analysis | None) -> None:
+        self.cancel()
+        self.analysis = analysis
+
+    @property
+    def run(self) -> Run | None:
+        if self.analysis is None:
+            return None
+        runs = self.analysis.runs
+        return next((r for r in runs if r.name == self.model_name), runs[self.analysis.selected])
+
+    def fingerprint(self) -> list[int]:
+        """Tells whether saved row numbers belong to this data. Ids do not outlive Orange."""
+        assert self.analysis is not None
+        data = self.analysis.data
+        numbers = data.X.data if data.is_sparse() else np.nan_to_num(data.X)
+        return [len(data), zlib.crc32(np.ascontiguousarray(numbers))]
+
+    def class_colors(self) -> list[QColor]:
+        """The data's own colours, which users set in the Color widget."""
+        assert self.analysis is not None
+        variable, names = self.analysis.data.domain.class_var, self.analysis.class_names
+        if variable is None or variable.values != names:
+            variable = DiscreteVariable("class", names)
+        return [QColor(*map(int, color)) for color in variable.colors]

@@ -1,0 +1,110 @@
+"""Sets up an environment in .venv, then opens the example or runs the tests.
+
+python3 run.py          open the workflow or, with no display, run it into results/
+python3 run.py test     run the tests; further arguments go to pytest
+python3 run.py check    run ruff and mypy
+"""
+
+import ctypes
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+#: What Qt's wheels expect of Linux, with the Debian and Ubuntu packages that have it.
+LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libgssapi_krb5.so.2": "libgssapi-krb5-2",
+    "libxkbcommon.so.0": "libxkbcommon0",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libxkbfile.so.1": "libxkbfile1",
+    "libnss3.so": "libnss3",
+    "libasound.so.2": "libasound2-dev",  # the library's own package changes its name
+    "libgbm.so.1": "libgbm1",
+    "libXcomposite.so.1": "libxcomposite1",
+    "libXdamage.so.1": "libxdamage1",
+    "libXfixes.so.3": "libxfixes3",
+    "libXi.so.6": "libxi6",
+    "libXrandr.so.2": "libxrandr2",
+    "libXtst.so.6": "libxtst6",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-shape.so.0": "libxcb-shape0",
+}
+
+
+def call(*command: object) -> None:
+    if status := subprocess.call([str(part) for part in command], cwd=ROOT):
+        sys.exit(status)
+
+
+def loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def set_up_system() -> None:
+    missing = {library: package for library, package in LIBRARIES.items() if not loads(library)}
+    if not missing:
+        return
+    install = ["apt-get", "install", "-y", "--no-install-recommends", *missing.values()]
+    if os.geteuid() != 0 or not shutil.which("apt-get"):
+        sys.exit(
+            f"Qt needs these system libraries: {', '.join(missing)}.\n"
+            f"On Debian or Ubuntu: sudo {' '.join(install)}"
+        )
+    call("apt-get", "update")
+    call(*install, "fonts-dejavu-core")
+
+
+def set_up(extras: str) -> None:
+    if sys.version_info[:2] < (3, 11):
+        sys.exit("Orange3-Doubt needs Python 3.11 or later.")
+    if sys.platform.startswith("linux"):
+        set_up_system()
+    # Written last, so that an interrupted install is done again.
+    version = hashlib.sha256((ROOT / "setup.py").read_bytes() + bytes(ROOT)).hexdigest()[:12]
+    stamp = VENV / f"installed-{extras}-{version}"
+    if not stamp.exists():
+        print(f"Installing into {VENV}. The first time takes a few minutes.", flush=True)
+        if not list(VENV.glob("installed-*")):
+            venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        call(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+        stamp.touch()
+
+
+def main(command: str = "open", *arguments: str) -> None:
+    if command == "test":
+        set_up("qt,test")
+        call(PYTHON, "-m", "pytest", *arguments)
+    elif command == "check":
+        set_up("qt,test,dev")
+        for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):
+            call(PYTHON, "-m", *tool)
+    elif command == "open":
+        set_up("qt")
+        screens = ("DISPLAY", "WAYLAND_DISPLAY")
+        if sys.platform.startswith("linux") and not any(map(os.environ.get, screens)):
+            print("There is no display, so the workflow runs without one.", flush=True)
+            arguments = ("run", "tutorials/1-german-credit.ows", "--out", str(ROOT / "results"))
+        call(PYTHON, "-m", "orangecontrib.doubt.cli", *arguments)
+    else:
+        sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
