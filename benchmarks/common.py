@@ -25,7 +25,7 @@ SIZES = {
 
 
 def learners() -> dict[str, Learner]:
-    """Orange's defaults, but with 100 trees, and SVMs that give probabilities as the widget's do."""
+    """Orange's defaults, but 100 trees, and SVMs with probabilities as in the widget."""
     chosen = {
         "logistic regression": orange.LogisticRegressionLearner(),
         "naive Bayes": orange.NaiveBayesLearner(),

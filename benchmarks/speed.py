@@ -103,7 +103,7 @@ def run(training: Table, judged: Table) -> None:
     features, rows = numeric_features(judged), []
     for name, learner in learners().items():
         model = learner(training)
-        estimator = STAND_INS[name] if name in STAND_INS else model.skl_model
+        estimator = getattr(model, "skl_model", STAND_INS.get(name))
         scikit = scikit_ratios(estimator, training, judged, features)
         rows.append([name, *orange_ratios(model, judged, features), *scikit])
     show(HEADER, rows)

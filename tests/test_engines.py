@@ -312,9 +312,12 @@ def test_the_same_call_runs_on_a_dask_cluster():
     data = people(400)
     model = orange.SVMLearner()(data)
     options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
-    with Client(host="127.0.0.1", **options), get_task_stream() as tasks:
-        with joblib.parallel_config(backend="dask"):
-            results = [analyze(model, data, NUMERIC, method=m) for m in ("auto", "general")]
+    with (
+        Client(host="127.0.0.1", **options),
+        get_task_stream() as tasks,
+        joblib.parallel_config(backend="dask"),
+    ):
+        results = [analyze(model, data, NUMERIC, method=m) for m in ("auto", "general")]
     assert len(tasks.data) >= 2
     for result in results:
         assert_flips(result, plain_loop(model, data, NUMERIC))

@@ -24,9 +24,9 @@ from Orange.classification import (
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable
 from Orange.ensembles.stack import StackedFitter
 from Orange.preprocess import impute, score
+from Orange.preprocess.preprocess import ProjectPCA
 from Orange.widgets.data.owcontinuize import DefaultKey, Normalize, OWContinuize
 from Orange.widgets.data.owfeatureconstructor import ContinuousDescriptor, construct_variables
-from Orange.preprocess.preprocess import ProjectPCA
 from Orange.widgets.tests.base import WidgetTest
 from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine

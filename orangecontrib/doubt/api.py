@@ -2,10 +2,11 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .core.basics import DoubtError, Progress, portion
+from .core.basics import Array, DoubtError, Progress, portion
 from .core.folds import Validation
 from .core.nudge import make_steps
 from .core.plan import Features, Plan, Reference, make_plan, shared_columns
@@ -100,6 +101,7 @@ def validate(
     """
     make_steps(limit, step)
     validation = validation or Validation()
+    fit: Callable[[Array], Any]
     if _is_orange(learner, "Orange.base", "Learner"):
         from .orange.learners import divide, fit_on
 

@@ -18,6 +18,8 @@ BLOCK_CELLS = 2_000_000
 MAX_VALUES = 200_000_000
 #: A question to the model counts as this many numbers, to keep blocks short in time too.
 QUESTION_COST = 50
+#: Smaller blocks would spend their time on setting up.
+FEWEST_ROWS = 100
 #: From this many rows, or nudges, a job is worth a wait for the compiler.
 LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
 
@@ -51,12 +53,11 @@ def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
 def _block_rows(subject: Subject, plan: Plan, shortcut: Shortcut | None) -> int:
     features, steps = len(plan.features), 2 * len(plan.steps)
     asked = features - len(shortcut.routes) if shortcut else features
-    cells = subject.width + steps * (features + asked * QUESTION_COST)
-    if shortcut:
-        cells += shortcut.engine.work
+    cells = subject.width + steps * features + (shortcut.engine.work if shortcut else 0)
     if plan.joint:
         cells += features * max(TRIES * features, steps, TRIES * ROUNDS)
-    return BLOCK_CELLS // cells
+    quick = BLOCK_CELLS // (cells + steps * asked * QUESTION_COST)
+    return min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
 
 
 def search_all(

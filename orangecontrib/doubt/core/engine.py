@@ -1,7 +1,7 @@
 """The seam between the search and the model-specific engines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -121,4 +121,4 @@ class Shortcut:
     #: The label of each of the estimator's classes.
     labels: Array
     #: By position in the plan, for the features that reach exactly one column.
-    routes: dict[int, tuple[int, Route]]
+    routes: Mapping[int, tuple[int, Route]]

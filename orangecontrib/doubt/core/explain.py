@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .basics import Name
+from .basics import Array, Name
 from .nudge import Nudge
 from .plan import Plan
 from .subject import Subject
@@ -44,19 +44,21 @@ def describe_move(name: Name, nudge: Nudge, percent: float, start: float, end: f
 
 
 def explain_flips(
-    subject: Subject, plan: Plan, prediction: np.ndarray, moves: np.ndarray, tipping: Tipping
+    subject: Subject, plan: Plan, prediction: Array, moves: Array, tipping: Tipping
 ) -> list[str]:
     """One sentence for each of the subject's rows, all of which flip."""
-    nudges = list(plan.nudges.items())
+    nudges = list(plan.nudges.values())
     parts: list[list[str]] = [[] for _ in prediction]
     moved = np.nonzero(moves)
     fields = (*moved, plan.percent(moves[moved]), tipping.start[moved], tipping.end[moved])
     for row, feature, percent, start, end in zip(*(f.tolist() for f in fields), strict=True):
-        parts[row].append(describe_move(*nudges[feature], percent, start, end))
+        parts[row].append(
+            describe_move(plan.features[feature], nudges[feature], percent, start, end)
+        )
     name = subject.class_name
     return [
         f"{opening(name(prediction[row]))}, but {name(tipping.label[row])} if "
-        f"{' and '.join(part)}; {'with the others moved, ' * (len(part) > 1)}"
+        f"{' and '.join(part)}; {'with the others moved, ' if len(part) > 1 else ''}"
         f"{name(tipping.value_label[row])} from "
         f"{feature_name(plan.features[tipping.feature[row]])} {exact(tipping.value[row])}"
         for row, part in enumerate(parts)

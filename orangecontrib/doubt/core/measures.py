@@ -58,7 +58,7 @@ def constant_cost(confusion: Array, costs: Array) -> float:
     return float((confusion.sum(axis=1) @ costs).min())
 
 
-def gain_lift_ks(hits: Array, others: Array, all_hits: float, all_others: float) -> Array:
+def gain_lift_ks(hits: Array, others: Array, all_hits: Array, all_others: Array) -> Array:
     """Three curves, from the running counts of hits and other rows among those picked."""
     gain = ratio(hits, all_hits)
     lift = ratio(gain, ratio(hits + others, all_hits + all_others))

@@ -1,6 +1,7 @@
-"""Spots numbers that a file reader took for something else, and that would be nudged wrongly."""
+"""Spots what a file's reader took for something else than its author meant."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
@@ -39,6 +40,26 @@ def splits_thousands(values: Array) -> bool:
         and not np.allclose(fractions * 100, np.rint(fractions * 100), 0, 1e-6)
         and np.median(values[whole]) > max(100, 3 * np.median(fractions))
     )
+
+
+def lookalikes(categories: Iterable[str]) -> list[str]:
+    """The first two categories that differ only in letter case, spacing or a full stop."""
+    seen: dict[str, str] = {}
+    for category in categories:
+        plain = re.sub(r"[\s\0]+", "", unicodedata.normalize("NFKC", category)).casefold()
+        if (first := seen.setdefault(plain.rstrip("."), category)) != category:
+            return [first, category]
+    return []
+
+
+def ends_in_totals(numbers: Array) -> bool:
+    """Whether, in most of these columns, the last row is the sum of the others."""
+    if len(numbers) < _MANY or not numbers.size:
+        return False
+    sums = np.nansum(numbers[:-1], axis=0)
+    filled = np.isfinite(numbers[-1])
+    matches = np.isclose(numbers[-1], sums, 1e-6, 0) & (sums > np.fmax.reduce(numbers[:-1]))
+    return bool(matches.sum() > filled.sum() / 2)
 
 
 def misread_messages(hidden: list[Name], split: list[Name]) -> list[str]:

@@ -176,7 +176,7 @@ def default_nudges(choices: Sequence[Choice]) -> dict[Name, Nudge]:
         reasons = ", ".join(f"'{c.column.name}' ({c.reason})" for c in choices[:6])
         raise DoubtError(
             "There are no numeric features to nudge. Add one, or choose features yourself."
-            + (f"\nLeft out: {reasons}{', …' * (len(choices) > 6)}" if choices else "")
+            + (f"\nLeft out: {reasons}{', …' if len(choices) > 6 else ''}" if choices else "")
         )
     return nudges
 

@@ -147,13 +147,8 @@ class Result:
     def nearest_flips(self, positions: Array, progress: Progress | None = None) -> dict[str, Array]:
         """(rows) columns, filled in for at least these doubtful rows. Each is asked about once."""
         if not self.memo:
-            kinds = {
-                "done": False,
-                "feature": 0,
-                "class": None,
-                "tipping class": None,
-                "text": None,
-            }
+            kinds: dict[str, Any] = {"done": False, "feature": 0}
+            kinds |= dict.fromkeys(("class", "tipping class", "text"))
             kinds |= dict.fromkeys(("Flip from", "Flip to", "Tipping point"), np.nan)
             self.memo.setdefault("flips", {k: np.full(len(self), v) for k, v in kinds.items()})
         known = self.memo["flips"]

@@ -65,7 +65,7 @@ def search(subject: Subject, plan: Plan, shortcut: Shortcut | None, audit: bool)
         runs = Runs.where(left)
         unknown = np.ones((len(plan.steps), len(runs.row)), bool)
         levels[runs] = _first_flips(subject, plan, raw, prediction, runs, ~unknown, unknown)
-    return Found(prediction, levels, live.any(axis=1), by_engine)
+    return Found(prediction, levels, live[:, 0] | live[:, 1], by_engine)
 
 
 def _predict_steadily(subject: Subject) -> Array:

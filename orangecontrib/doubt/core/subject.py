@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from .basics import Array, Changes, DoubtError, Name, listing
 from .engine import Shortcut
@@ -62,7 +61,7 @@ class Subject(ABC):
 
     @abstractmethod
     def cautions(self) -> list[str]:
-        """Messages about numbers that seem to have been read as something else."""
+        """Messages about data that seems to have been misread."""
 
     @abstractmethod
     def to_frame(self) -> "pd.DataFrame":
@@ -167,20 +166,3 @@ def log_scores(probabilities: Array) -> Array:
 def decision_scores(decision: Array) -> Array:
     """A scikit-learn decision function, with a column for each class."""
     return decision if decision.ndim == 2 else np.column_stack((-decision, decision))
-
-
-def patched(matrix: Any, rows: Array, columns: Changes) -> Any:
-    """Some rows of a dense or sparse matrix, with whole columns replaced."""
-    if not sp.issparse(matrix):
-        result = matrix.take(rows, axis=0)
-        for index, values in columns.items():
-            result[:, index] = values
-        return result
-    old = matrix[rows].tocoo()
-    kept = ~np.isin(old.col, list(columns))
-    entries = [(old.data[kept], old.row[kept], old.col[kept])]
-    for index, values in columns.items():
-        filled = np.flatnonzero(values)
-        entries.append((values[filled], filled, np.full(len(filled), index)))
-    values, row, column = map(np.concatenate, zip(*entries, strict=True))
-    return sp.csr_matrix((values, (row, column)), shape=old.shape)

@@ -50,7 +50,7 @@ class BayesEngine(ScoreEngine):
         runs = Runs.where(risky)
         values = grid.of(runs)
         classes = np.empty(values.shape, base.dtype)
-        for index in np.unique(runs.feature):
+        for index in np.unique(runs.feature).tolist():
             part = runs.feature == index
             rows, term = runs.row[part], self.term(columns[index], values[:, part])
             classes[:, part] = self._with(

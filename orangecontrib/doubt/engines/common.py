@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from ..core.basics import Array
 from ..core.engine import UNSURE, Engine, Runs, Sweep
@@ -24,10 +23,6 @@ def is_exactly(estimator: Any, module: str, *names: str) -> bool:
     """Subclasses do not count, and a module that was never imported stays so."""
     loaded = sys.modules.get(module)
     return any(type(estimator) is getattr(loaded, name, None) for name in names)
-
-
-def dense(matrix: Any) -> Array:
-    return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
 
 
 def may_compile(large: bool) -> bool:
@@ -124,5 +119,5 @@ def settle(sweep: Sweep, exact: Callable[[int, Array], Array], batch: int) -> Sw
 
 def sweep_of(base: Array, classes: Array) -> Sweep:
     """The sweep for the (features, 2, steps, rows) classes of a whole grid."""
-    runs = Runs.where(unsettled(base, classes).any(axis=2))
+    runs = Runs.where(unsettled(base, classes).max(axis=2))
     return Sweep(base, runs, classes[runs.feature, runs.side, :, runs.row].T)

@@ -260,13 +260,13 @@ def sweep_neighbors(
             x, column = start[feature, row], points[feature]
             for side in range(2):
                 far = shifts[feature, side, n_steps - 1, row]
-                if not far != 0:
+                if far == 0:
                     continue
                 # Less the shift², which all share, each distance is a line in the shift.
                 # One above the present neighbours' at both ends is above them throughout.
                 ceiling = -np.inf
-                for point in neighbours:
-                    ceiling = max(ceiling, distances[point] + 2 * far * (x - column[point]))
+                for kept in neighbours:
+                    ceiling = max(ceiling, distances[kept] + 2 * far * (x - column[kept]))
                 count, rivals = 0, 0
                 for index in range(n_near):
                     distance, gradient = distances[near[index]], 2 * (x - column[near[index]])

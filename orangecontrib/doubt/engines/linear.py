@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.basics import Array
 from ..core.engine import Grid, Runs, Sweep
-from .common import ROUNDING, ScoreEngine, dense, is_exactly, logit, unsettled
+from ..core.matrices import dense
+from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
 
 _MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
 _RIDGES = ("RidgeClassifier", "RidgeClassifierCV")

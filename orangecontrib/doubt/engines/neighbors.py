@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.basics import Array
 from ..core.engine import Grid, Runs, Sweep
-from .common import MAX_DENSE, ScoreEngine, dense, is_exactly, may_compile
+from ..core.matrices import dense
+from .common import MAX_DENSE, ScoreEngine, is_exactly, may_compile
 
 
 class NeighborsEngine(ScoreEngine):

@@ -14,12 +14,12 @@ import numpy as np
 
 from ..core.basics import Array
 from ..core.engine import UNSURE, Engine, Grid, Sweep
+from ..core.matrices import dense
 from .common import (
     MAX_DENSE,
     PASS_CELLS,
     ROUNDING,
     ScoreEngine,
-    dense,
     is_exactly,
     logit,
     settle,
@@ -68,7 +68,7 @@ class KernelEngine(ScoreEngine):
         """`reach` is (features, rows): how far each value moves at most."""
 
     def _weighted(self, kernel: Array, factors: Array, duals: Array) -> Array:
-        """Sum `kernel` × `duals` × (vectors, ...) `factors` over the vectors: (..., scores, rows)."""
+        """(..., scores, rows): `kernel` × `duals` × (vectors, ...) `factors`, summed."""
         weights = factors[..., None] * duals.T.reshape(len(factors), *[1] * (factors.ndim - 1), -1)
         sums = weights.reshape(len(factors), -1).T @ kernel.T
         return sums.reshape(*weights.shape[1:], len(kernel))

@@ -4,12 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 from Orange.base import Learner, Model
 from Orange.data import Table
+from Orange.preprocess import Preprocess
 
 from ..core.basics import Array, DoubtError, Progress, portion
 from ..core.folds import Folds, Validation
@@ -31,6 +32,13 @@ class Bench:
     data: Table | None
     test_data: Table | None
     validation: Validation
+    #: Fitted on each fold's training rows, before the learner's own preprocessing.
+    preprocessor: Preprocess | None = None
+
+    def is_same(self, other: "Bench") -> bool:
+        inputs = ("data", "test_data", "preprocessor")
+        same = all(getattr(self, name) is getattr(other, name) for name in inputs)
+        return same and self.validation == other.validation
 
     @property
     def judged(self) -> Table:
@@ -63,9 +71,9 @@ class Candidate:
 
     def _fit(self, slot: Any, rows: Array, progress: Progress) -> Model:
         progress(0)
-        return self._remember(
-            slot, None, lambda: fit_on(self.source, self.bench.data, rows, progress)
-        )
+        data, preprocessor = self.bench.data, self.bench.preprocessor
+        fit = partial(fit_on, self.source, data, rows, preprocessor, progress)
+        return self._remember(slot, None, fit)
 
     def models(self, progress: Progress) -> list[Model]:
         """One for each fold."""

@@ -1,5 +1,6 @@
 """The class at every step, for the few rows on screen."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -60,60 +61,63 @@ def _shown_features(result: Result, position: int, wanted: int | None) -> list[i
     )
 
 
-def _shown_levels(count: int, flips: Array) -> Array:
-    """Evenly spread step numbers; the nearest of them gives way to each first flip."""
+def _shown_levels(count: int, first_flip: int) -> Array:
+    """Evenly spread step numbers; the nearest of them gives way to the first flip."""
     levels = np.unique(np.ceil(np.linspace(0, count, MOST_STEPS + 1)).astype(int))[1:]
-    for flip in flips[flips > 0]:
-        levels[np.abs(levels - flip).argmin()] = flip
+    if first_flip:
+        levels[np.abs(levels - first_flip).argmin()] = first_flip
     return levels
+
+
+def _points(
+    result: Result, subject: Subject, lines: list[tuple[Array, Array]]
+) -> list[list[Point]]:
+    """Ask the one-row subject along each line: its step numbers, and a sign per feature."""
+    plan, raw = result.plan, read_values(subject, result.plan)
+    moves = np.vstack([np.outer(levels, signs) for levels, signs in lines])
+    rows = np.zeros(len(moves), int)
+    changes = moved_values(plan, raw[:, rows], moves)
+    labels, probabilities = subject.labels(rows, changes), subject.probabilities(rows, changes)
+
+    def value(at: int, feature: int) -> str:
+        name = plan.features[feature]
+        number = changes[name][at] if moves[at, feature] else raw[feature, 0]
+        return f"{name} = {'missing' if np.isnan(number) else rounded(number)}"
+
+    def point(at: int, percent: float, signs: Array) -> Point:
+        values = ", ".join(value(at, feature) for feature in np.flatnonzero(signs).tolist())
+        return Point(percent, values, labels[at], probabilities[at, labels[at]])
+
+    asked = itertools.count()
+    return [[point(next(asked), p, signs) for p in plan.percent(levels)] for levels, signs in lines]
 
 
 def _case(result: Result, position: int, subject: Subject, wanted: int | None, flip: dict) -> Case:
     plan, move = result.plan, result.move_levels[position].astype(int)
-    count, together = len(plan.steps), np.count_nonzero(move) > 1
-    unit = np.eye(1, len(move), dtype=int)[0]
-    lines = []  # name, levels, direction
-    for feature in _shown_features(result, position, wanted):
-        down, up = (
-            _shown_levels(count, side) for side in result.levels[feature, :, position, None]
-        )
-        lines.append((feature, np.concatenate((-down[::-1], [0], up)), np.roll(unit, feature)))
-    if together:
-        lines.append(
-            (-1, np.append(0, _shown_levels(count, result.level[[position]])), np.sign(move))
-        )
-
-    moves = np.vstack([np.outer(levels, direction) for _, levels, direction in lines])
-    rows, raw = np.zeros(len(moves), int), read_values(subject, plan)
-    changes = moved_values(plan, raw[:, rows], moves)
-    labels, probabilities = subject.labels(rows, changes), subject.probabilities(rows, changes)
-
-    def values(question: int, direction: Array) -> str:
-        texts = []
-        for feature in np.flatnonzero(direction):
-            name = plan.features[feature]
-            value = changes[name][question] if moves[question, feature] else raw[feature, 0]
-            texts.append(f"{name} = {'missing' if np.isnan(value) else rounded(value)}")
-        return ", ".join(texts)
-
-    lead, strips, question = flip["feature"], [], 0
-    # Nudges are linear in the percent, bar whole numbers and bounds.
-    share = (flip["Tipping point"] - flip["Flip from"]) / (flip["Flip to"] - flip["Flip from"])
-    percents = plan.percent(move)
-    for feature, levels, direction in lines:
-        points = [
-            Point(percent, values(at, direction), labels[at], probabilities[at, labels[at]])
-            for at, percent in enumerate(plan.percent(levels), question)
-        ]
-        question += len(levels)
-        name = "together" if feature < 0 else plan.features[feature]
-        joint = percents[feature] if together and feature >= 0 else 0
-        tipping = share * percents[lead] if feature == lead and not together else 0
-        strips.append(Strip(name, points, joint, tipping))
-    if together:
-        summary = f"{subject.class_name(flip['class'])} if {np.count_nonzero(move)} move by {result.distance[position]:g}%"
+    count, shown = len(plan.steps), _shown_features(result, position, wanted)
+    lines = []
+    for feature in shown:
+        down, up = (_shown_levels(count, first) for first in result.levels[feature, :, position])
+        lines.append((np.concatenate((-down[::-1], [0], up)), np.arange(len(move)) == feature))
+    percents, lead, moved = plan.percent(move), flip["feature"], np.count_nonzero(move)
+    if moved > 1:
+        lines.append((np.append(0, _shown_levels(count, result.level[position])), np.sign(move)))
+        marks = [(plan.features[f], percents[f], 0.0) for f in shown] + [("together", 0.0, 0.0)]
+        label = subject.class_name(flip["class"])
+        summary = f"{label} if {moved} move by {result.distance[position]:g}%"
     else:
-        summary = f"{subject.class_name(flip['tipping class'])} from {plan.features[lead]} {exact(flip['Tipping point'])}"
+        # A nudge is linear in the percent, bar whole numbers and bounds.
+        start, tipping, end = (flip[key] for key in ("Flip from", "Tipping point", "Flip to"))
+        height = (tipping - start) / (end - start) * percents[lead]
+        marks = [(plan.features[f], 0.0, height if f == lead else 0.0) for f in shown]
+        label = subject.class_name(flip["tipping class"])
+        summary = f"{label} from {plan.features[lead]} {exact(tipping)}"
+    strips = [
+        Strip(name, points, joint, height)
+        for (name, joint, height), points in zip(
+            marks, _points(result, subject, lines), strict=True
+        )
+    ]
     return Case(result.rows[position], result.prediction[position], strips, summary, flip["text"])
 
 

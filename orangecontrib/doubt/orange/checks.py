@@ -1,5 +1,6 @@
 """Checks of Tables and Models: errors that stop an analysis, and cautions that do not."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,13 @@ from Orange.base import Model
 from Orange.data import Domain, Table, Variable
 
 from ..core.basics import DoubtError, listing
-from ..core.misread import hides_numbers, misread_messages, splits_thousands
+from ..core.misread import (
+    ends_in_totals,
+    hides_numbers,
+    lookalikes,
+    misread_messages,
+    splits_thousands,
+)
 from ..core.plan import Plan
 
 #: Rows that are enough to tell how a column was read.
@@ -52,7 +59,7 @@ def lacking_error(variables: Sequence[Variable], domain: Domain) -> DoubtError:
     """Say why the columns that a model needs are not to be had from `domain`."""
     needed = {variable.name: variable for variable in variables}
     absent = [name for name in needed if name not in domain]
-    problems = [f"needs {listing(absent)}, which the data lacks"] * bool(absent)
+    problems = [f"needs {listing(absent)}, which the data lacks"] if absent else []
     for name in [name for name in needed if name in domain][:6]:
         wanted, held = _kind(needed[name]), _kind(domain[name])
         problems.append(
@@ -66,22 +73,42 @@ def lacking_error(variables: Sequence[Variable], domain: Domain) -> DoubtError:
 
 
 def misread_columns(data: Table) -> list[str]:
-    """Messages about numbers that the file's reader did not take as they were meant."""
+    """Messages about what the file's reader did not take as it was meant."""
     if data.is_sparse():
         return []
-    sample = data[:SAMPLE_ROWS]
-    hidden, split = [], []
-    for variable in (*data.domain.attributes, *data.domain.metas):
-        if variable.compute_value is not None:
-            continue
-        if variable.is_continuous:
-            if variable.number_of_decimals == 3 and splits_thousands(sample.get_column(variable)):
-                split.append(variable.name)
-        elif hides_numbers(
-            variable.values if variable.is_discrete else sample.get_column(variable)
-        ):
-            hidden.append(variable.name)
-    return misread_messages(hidden, split)
+    sample, domain = data[:SAMPLE_ROWS], data.domain
+    read = [v for v in (*domain.variables, *domain.metas) if v.compute_value is None]
+    texts = {
+        v.name: v.values if v.is_discrete else sample.get_column(v)
+        for v in read
+        if not v.is_continuous
+    }
+    hidden = [
+        name
+        for name, values in texts.items()
+        if domain[name] != domain.class_var and hides_numbers(values)
+    ]
+    split = [
+        v.name
+        for v in read
+        if v.is_continuous and v.number_of_decimals == 3 and splits_thousands(sample.get_column(v))
+    ]
+    messages = misread_messages(hidden, split)
+    if any(re.fullmatch(r"Feature \d+", name) for name in texts):
+        messages.insert(
+            0,
+            "The columns' names were not found; is there a title above them?\n"
+            "Remove it, or skip it with CSV File Import.",
+        )
+    for variable in read:
+        if variable.is_discrete and (alike := lookalikes(variable.values)):
+            messages.append(
+                f"In '{variable.name}', {listing(alike)} count as different values.\n"
+                "If they are the same, merge them with Edit Domain."
+            )
+    if ends_in_totals(data.X[:, [v.is_continuous for v in domain.attributes]]):
+        messages.append("The last row holds the totals of the others. Remove it from the file.")
+    return messages
 
 
 def unseen_categories(trained: Domain, data: Table) -> list[str]:
@@ -94,4 +121,5 @@ def unseen_categories(trained: Domain, data: Table) -> list[str]:
                 codes = data.get_column(held)
                 used = (held.values[int(code)] for code in np.unique(codes[~np.isnan(codes)]))
                 found += [f"{held.name} = {v}" for v in used if v not in variable.values]
-    return [f"Training had no {listing(found)}, so the model takes it as missing."] * bool(found)
+    message = f"Training had no {listing(found)}, so the model takes it as missing."
+    return [message] if found else []

@@ -9,6 +9,7 @@ from Orange.base import Learner, Model, SklLearner
 from Orange.classification.calibration import ThresholdClassifier
 from Orange.data import Table
 from Orange.modelling import Fitter
+from Orange.preprocess import Preprocess
 
 from ..core.basics import Array, DoubtError, Progress
 from ..core.folds import Folds, Validation, check_classes
@@ -40,10 +41,16 @@ def seeded(learner: Learner) -> Learner:
     return learner
 
 
-def fit_on(learner: Learner, data: Table, rows: Array, progress: Progress | None = None) -> Model:
+def fit_on(
+    learner: Learner,
+    data: Table,
+    rows: Array,
+    preprocessor: Preprocess | None = None,
+    progress: Progress | None = None,
+) -> Model:
     token = CANCEL.set(progress)
     try:
-        return seeded(learner)(data[rows])
+        return seeded(learner)(data[rows] if preprocessor is None else preprocessor(data[rows]))
     finally:
         CANCEL.reset(token)
 

@@ -11,7 +11,7 @@ from Orange.data.util import SharedComputeValue
 from Orange.preprocess.impute import ReplaceUnknownsRandom
 
 from ..core.basics import Array, Changes
-from ..engines.common import dense
+from ..core.matrices import by_columns, column, dense
 from .derivation import MONOTONE, original_units
 from .tables import table_of
 
@@ -50,7 +50,7 @@ class Values:
     """The values of nodes in some rows. What a change does not touch is computed once."""
 
     def __init__(self, data: Table) -> None:
-        self._data = data
+        self._data, self._x = data, by_columns(data.X)
         self._base: dict[object, Any] = {}
         self._agrees: dict[Node, Array] = {}
 
@@ -67,7 +67,10 @@ class Values:
     def read(self, node: Node) -> Array:
         """A stored node's values, without keeping them."""
         assert node.stored
-        return original_units(node.stored, self._data.get_column(node.stored[0].name))
+        index = self._data.domain.index(node.stored[0].name)
+        in_x = 0 <= index < self._x.shape[1]
+        values = column(self._x, index) if in_x else self._data.get_column(index)
+        return original_units(node.stored, values)
 
     def agrees(self, node: Node) -> Array:
         """The rows in which a stored column is what its inputs give."""

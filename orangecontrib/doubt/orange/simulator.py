@@ -43,7 +43,8 @@ class Track(NamedTuple):
 
 def dials_of(result: Result, progress: Progress) -> list[Dial]:
     """The editable features: the nudged ones first. Computed columns follow by themselves."""
-    subject, dials = result.subjects[0], []
+    subject = result.subjects[0]
+    dials: list[Dial] = []
     assert isinstance(subject, OrangeSubject)
     columns = sorted(
         subject.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric)

@@ -153,7 +153,7 @@ class Study:
                 "To nudge the sources, keep them in the data or connect the preprocessing "
                 "to the learner."
             )
-        if untested := np.count_nonzero(~result.tested):
+        if untested := int((~result.tested).sum()):
             self.cautions.append(f"{counted(untested, 'row')} had no value to nudge: untested.")
         if unmoved := int(result.unmoved.sum()):
             self.notes.append(

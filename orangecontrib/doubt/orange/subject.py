@@ -12,9 +12,9 @@ from Orange.data import Domain, Table, Variable, table_to_frame
 
 from ..core.basics import Array, Changes, Name
 from ..core.engine import Shortcut
+from ..core.matrices import dense, patched
 from ..core.plan import Reference
-from ..core.subject import Subject, decision_scores, log_scores, patched
-from ..engines.common import dense
+from ..core.subject import Subject, decision_scores, log_scores
 from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .nodes import Node, Values
@@ -68,6 +68,12 @@ class OrangeSubject(Subject):
             for name in node.sources:
                 self._reached.setdefault(name, []).append(position)
 
+        # Orange treats unstored zeros in ways of its own, so it converts sparse data itself.
+        self._sparse = None
+        if data.is_sparse():
+            matrix = data.transform(model.original_domain).transform(self._domain).X
+            self._sparse = matrix.tocsr() if sp.issparse(matrix) else None
+
         names = [v.name for v in data.domain.attributes]
         names += [v.name for v in data.domain.metas if v.name in read]
         self.columns = [trace.describe(name, name in read) for name in names]
@@ -99,6 +105,8 @@ class OrangeSubject(Subject):
         self.data = self.data[rows]
         for name in ("_values", "_converted"):
             self.__dict__.pop(name, None)
+        if self._sparse is not None:
+            self._sparse = self._sparse[rows]
 
     @cached_property
     def _values(self) -> Values:
@@ -106,9 +114,8 @@ class OrangeSubject(Subject):
 
     @cached_property
     def _converted(self) -> Any:
-        if self.data.is_sparse():
-            matrix = self.data.transform(self.model.original_domain).transform(self._domain).X
-            return matrix.tocsr() if sp.issparse(matrix) else matrix
+        if self._sparse is not None:
+            return self._sparse
         matrix = np.empty((len(self._nodes), len(self)))
         for column, node in zip(matrix, self._nodes, strict=True):
             column[:] = self._values.base(node)
@@ -125,6 +132,8 @@ class OrangeSubject(Subject):
         return self._origins[name].variable
 
     def values(self, name: Name) -> Array:
+        if name not in self._origins:  # a meta that only another model reads
+            return np.full(len(self), np.nan)
         return self._values.read(self._origins[name])
 
     def matrix(self) -> Array | None:
@@ -138,7 +147,7 @@ class OrangeSubject(Subject):
                 routes[index] = position, route
         found = routes and models.engine_of(self.model, large)
         # Some trees and discretisers treat a zero that is not stored as something else.
-        if found and self.data.is_sparse() and found[0].takes_missing:
+        if found and self._sparse is not None and found[0].takes_missing:
             return None
         return Shortcut(found[0], self._codes[found[1]], routes) if found else None
 
@@ -196,6 +205,8 @@ class OrangeSubject(Subject):
             ):
                 table.set_column(name, values)
         subject.data = table
+        if self._sparse is not None:
+            subject._sparse = self._input(rows, changes)
         return subject
 
     def to_frame(self) -> pd.DataFrame:

@@ -149,7 +149,7 @@ class Trace:
             return Column(name, False, kind, "", read, bool(node.inputs))
         parents = inputs_of(origin) or ()
         left_out = ""
-        notes = ["in its original units"] * is_rescaled(chain)
+        notes = ["in its original units"] if is_rescaled(chain) else []
         if origin.is_time:
             left_out = "date or time"
         elif is_elementwise(origin.compute_value) and parents[0].is_discrete:

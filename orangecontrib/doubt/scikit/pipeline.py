@@ -58,7 +58,7 @@ def _column_steps(step: Any, index: int) -> tuple[Step, ...] | None:
     if kind is preprocessing.MaxAbsScaler and not getattr(step, "clip", False):
         return (partial(_scale, 0, step.scale_[index]),)
     if kind is preprocessing.MinMaxScaler:
-        clip = [partial(_clip, *step.feature_range)] * bool(step.clip)
+        clip = [partial(_clip, *step.feature_range)] if step.clip else []
         return (partial(_stretch, step.scale_[index], step.min_[index]), *clip)
     return None
 
@@ -156,10 +156,10 @@ class PipelineTrace:
 
     def route(self, source: int) -> tuple[int, tuple[Step, ...]] | None:
         """The one column that `source` becomes, and how."""
-        (position, column), *others = self.reached.get(source) or [(0, None)]
-        if others or column is None or column.route is None:
-            return None
-        return position, column.route
+        match self.reached.get(source):
+            case [(position, Lineage(route=route))] if route is not None:
+                return position, route
+        return None
 
     def transform(self, data: Any) -> Any:
         for step in self.steps:

@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.basics import Array, Changes, DoubtError, Name, listing
 from ..core.engine import Shortcut, travel
+from ..core.matrices import by_columns, column, dense, patched
 from ..core.misread import hides_numbers, misread_messages
 from ..core.plan import Column, Reference
-from ..core.subject import Subject, decision_scores, log_scores, patched
+from ..core.subject import Subject, decision_scores, log_scores
 from ..engines import engine_for
-from ..engines.common import dense, is_exactly
+from ..engines.common import is_exactly
 from ..engines.tree_models import XGBOOST
 from .pipeline import PipelineTrace
 
@@ -55,12 +56,12 @@ def names_of(data: Any) -> list[Name]:
 def column_of(data: Any, name: Name) -> Array:
     if isinstance(data, pd.DataFrame):
         return data[name].to_numpy(dtype=float, na_value=np.nan)
-    return dense(data[:, [name]])[:, 0]
+    return column(data, name)
 
 
 def reader_of(reference: Any, data: Any) -> Reference:
     """Reads the columns of `data` from `reference`: by name, or else by position."""
-    reference = as_data(reference, "reference")
+    reference = by_columns(as_data(reference, "reference"))
     names = names_of(data)
     by_name = isinstance(reference, pd.DataFrame) and isinstance(data, pd.DataFrame)
     if not by_name and reference.shape[1] != len(names):
@@ -131,18 +132,23 @@ class ScikitSubject(Subject):
     def _describe(self, name: Name) -> Column:
         reached = self._trace.reached.get(self._positions.get(name, -1), [])
         kind = _kind(self.data, name)
-        encoded = any(column.encoded for _, column in reached)
-        return Column(name, not kind, kind or "categorical" * encoded, read=bool(reached))
+        encoded = "categorical" if any(lineage.encoded for _, lineage in reached) else ""
+        return Column(name, not kind, kind or encoded, read=bool(reached))
 
     def __len__(self) -> int:
         return self.data.shape[0]
 
     def _keep(self, rows: Array) -> None:
         self.data = take_rows(self.data, rows)
-        self.__dict__.pop("_transformed", None)
+        for name in ("_transformed", "_by_columns"):
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def _by_columns(self) -> Any:
+        return by_columns(self.data)
 
     def values(self, name: Name) -> Array:
-        return column_of(self.data, name)
+        return column_of(self._by_columns, name)
 
     def _input(self, rows: Array | None, changes: Changes) -> Any:
         if isinstance(self.data, pd.DataFrame):
@@ -226,7 +232,7 @@ class ScikitSubject(Subject):
     def cautions(self) -> list[str]:
         if not isinstance(self.data, pd.DataFrame):
             return []
-        texts = (column.name for column in self.columns if not column.numeric)
+        texts = (c.name for c in self.columns if not c.numeric)
         return misread_messages([n for n in texts if hides_numbers(self.data[n].array[:50])], [])
 
     def to_frame(self) -> pd.DataFrame:

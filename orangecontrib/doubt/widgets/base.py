@@ -62,7 +62,7 @@ def _supervise(job: Job, state: TaskState) -> Any:
     return None
 
 
-class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):
+class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
     class Error(OWWidget.Error):
         failed = Msg("{}")
 

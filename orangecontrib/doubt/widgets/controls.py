@@ -69,7 +69,7 @@ class NumberEdit(QLineEdit):
 
     def __init__(self, placeholder: str = "", signed: bool = True) -> None:
         super().__init__(placeholderText=placeholder, alignment=Qt.AlignRight, maximumWidth=84)
-        pattern = "-?" * signed + r"\d{0,20}([.,]\d*)?(e[-+]?\d{0,2})?"
+        pattern = ("-?" if signed else "") + r"\d{0,20}([.,]\d*)?(e[-+]?\d{0,2})?"
         self.setValidator(QRegularExpressionValidator(QRegularExpression(pattern), self))
 
     def number(self) -> float | None:
@@ -120,7 +120,7 @@ class _CellModel(QAbstractTableModel):
     def data(self, index: QModelIndex, role: Any = Qt.DisplayRole) -> Any:
         if role == Qt.DisplayRole:
             cell = self._at(index)
-            gap = "\u2002" * (cell.number is not None)  # from the next column's text
+            gap = "" if cell.number is None else "\u2002"  # from the next column's text
             return cell.text.replace("\n", gap + "\n") + gap
         if role == Qt.ToolTipRole:
             return tooltip(self._at(index).tip or self._at(index).text)

@@ -28,7 +28,7 @@ def list_models(table: CellTable, study: Study) -> None:
     table.fit_rows()
 
 
-def row_cells(run: Run, position: int) -> list[Cell]:
+def _row_cells(run: Run, position: int) -> list[Cell]:
     """A row's number, its class and its nearest flip."""
     result = run.result
     flip = f"{result.distance[position]:g}%" if result.doubt[position] else ""
@@ -39,6 +39,13 @@ def row_cells(run: Run, position: int) -> list[Cell]:
     ]
 
 
+def list_cases(table: CellTable, run: Run, order: Array, current: int) -> None:
+    def cell(row: int, column: int) -> Cell:
+        return _row_cells(run, order[row])[column]
+
+    table.fill(("Row", "Flip at", "Class"), len(order), cell, current)
+
+
 def list_doubtful(table: CellTable, run: Run | None) -> None:
     """The run's flips must have been explained already."""
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
@@ -47,7 +54,7 @@ def list_doubtful(table: CellTable, run: Run | None) -> None:
     def cell(row: int, column: int) -> Cell:
         assert run is not None
         if column < 2:
-            return row_cells(run, order[row])[column]
+            return _row_cells(run, order[row])[column]
         if column == 2:
             return Cell(exact(flips["Tipping point"][order[row]]), 0)
         return Cell(flips["text"][order[row]])

@@ -11,7 +11,7 @@ from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.annotated_data import lazy_annotated_table
-from Orange.widgets.widget import Msg, Output
+from Orange.widgets.widget import Msg, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
 from ..core.basics import Array, Progress, counted
@@ -53,7 +53,7 @@ class OWDoubtPlot(AnalysisViewer):
         selected = Output("Selected Data", Table, default=True)
         data = Output("Data", Table)
 
-    class Information(AnalysisViewer.Information):
+    class Information(OWWidget.Information):
         many_features = Msg("Showing the {} features that flip the most rows.")
 
     settings_version = 1
@@ -161,7 +161,7 @@ class OWDoubtPlot(AnalysisViewer):
         feature = result.features.index(name) if name else None
         self.order = self._sorted(result, feature)
         self.page = max(0, min(self.page, (len(self.order) - 1) // PER_PAGE))
-        shown = self.order[self.page * PER_PAGE :][: PER_PAGE * (self.view == CASES)]
+        shown = self.order[self.page * PER_PAGE :][: PER_PAGE if self.view == CASES else 0]
         if not len(self.order):
             self.figure.say(self._nothing(result, name))
         elif self.view == OVERVIEW:
@@ -173,7 +173,7 @@ class OWDoubtPlot(AnalysisViewer):
 
     @staticmethod
     def _nothing(result: Result, feature: str) -> str:
-        limit, untested = f"{result.limit:g}%", np.count_nonzero(~result.tested)
+        limit, untested = f"{result.limit:g}%", int((~result.tested).sum())
         if result.doubt.any():
             return f"No nudge of {feature} up to {limit} changes a prediction."
         found = (
@@ -181,8 +181,9 @@ class OWDoubtPlot(AnalysisViewer):
             if result.exhaustive
             else f"No flip found up to {limit} for"
         )
-        rest = f"\n{counted(untested, 'row')} could not be tested." * bool(untested)
-        return f"No doubtful rows. {found} any of the {len(result) - untested} tested predictions.{rest}"
+        rest = f"\n{counted(untested, 'row')} could not be tested." if untested else ""
+        tested = len(result) - untested
+        return f"No doubtful rows. {found} any of the {tested} tested predictions.{rest}"
 
     def _title(self, row: int) -> str:
         assert self.analysis is not None
@@ -211,7 +212,8 @@ class OWDoubtPlot(AnalysisViewer):
             percent = result.plan.steps[level - 1] * (-1, 1)[side]
             moved = result.plan.move(features[column], value, percent)[0]
             how = "flips it" if level == alone[index, column, side] else "is part of a joint flip"
-            return f"{head}\n{names[column]} {rounded(value[0])} → {rounded(moved)} ({percent:+g}%) {how}"
+            move = f"{rounded(value[0])} → {rounded(moved)} ({percent:+g}%)"
+            return f"{head}\n{names[column]} {move} {how}"
 
         self.overview.display(
             result.rows[order], names, levels, result.plan.steps, self._title, describe
@@ -230,7 +232,7 @@ class OWDoubtPlot(AnalysisViewer):
         if count and paged:
             text = f"{first + 1}–{min(first + PER_PAGE, count)} of {text}"
         self.figure.select(selected := self._selected_rows())
-        self.status.setText(text + f", {len(selected)} selected" * bool(len(selected)))
+        self.status.setText(f"{text}, {len(selected)} selected" if len(selected) else text)
         self.previous.setEnabled(paged and first > 0 and count > 0)
         self.next.setEnabled(paged and first + PER_PAGE < count)
 

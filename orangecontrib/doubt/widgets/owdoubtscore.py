@@ -10,7 +10,7 @@ from AnyQt.QtWidgets import QSlider
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Msg, Output
+from Orange.widgets.widget import Msg, Output, OWWidget
 
 from ..core.basics import Array, Progress, counted
 from ..core.scores import METHODS, Costs, Scorecard
@@ -49,7 +49,7 @@ class OWDoubtScore(AnalysisViewer):
         curve = Output("Curve", Table)
         analysis = Output("Analysis", Analysis)
 
-    class Information(AnalysisViewer.Information):
+    class Information(OWWidget.Information):
         unlabelled = Msg("The rows have no class, so accuracy, errors and costs are unknown.")
         no_limit = Msg("With no limit nothing is tested, so no Analysis is sent.")
         no_groups = Msg("The data has no categorical column to group by.")
@@ -254,7 +254,7 @@ class OWDoubtScore(AnalysisViewer):
         assert self.run is not None
         card = self.cards[self.chosen]
         level, cost, without = card.advise(self._costs())
-        highest = ", the highest analysed" * (level == len(card.limits) - 1)
+        highest = ", the highest analysed" if level == len(card.limits) - 1 else ""
         return (
             f"Cheapest limit for {self.run.name}: {self._limit_text(level)}{highest}. "
             f"On {'folds' if card.has_folds else 'rows'} that did not choose the limit, "

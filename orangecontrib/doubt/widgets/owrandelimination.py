@@ -12,7 +12,7 @@ from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.basics import Progress
 from ..core.elimination import Removal
@@ -56,7 +56,7 @@ class OWRandElimination(DoubtWidget):
         preprocessor = Output("Preprocessor", Preprocess, dynamic=False)
         scores = Output("Scores", Table)
 
-    class Warning(DoubtWidget.Warning):
+    class Warning(OWWidget.Warning):
         stopped = Msg("Stopped early, so no data is sent. Press Continue to finish.")
 
     settings_version = 1
@@ -172,7 +172,8 @@ class OWRandElimination(DoubtWidget):
 
         self.table.fill(HEADER, len(path), cell)
         self.status.setText(
-            f"{left[removed]} of {len(features)} features left; Rand index {agreement[removed]:.3f}."
+            f"{left[removed]} of {len(features)} features left; "
+            f"Rand index {agreement[removed]:.3f}."
         )
 
     def on_done(self, path: list[Removal]) -> None:

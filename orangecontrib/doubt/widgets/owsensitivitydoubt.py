@@ -10,10 +10,11 @@ from AnyQt.QtWidgets import QSplitter
 from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.evaluation import Results
+from Orange.preprocess import Preprocess
 from Orange.widgets import gui
 from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
 from Orange.widgets.utils.sql import check_sql_input
-from Orange.widgets.widget import Input, Msg, MultiInput, Output
+from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
 from ..core.basics import Progress, portion
 from ..core.folds import SCHEMES, Validation
@@ -56,6 +57,7 @@ class OWSensitivityDoubt(DoubtWidget):
         test_data = Input("Test Data", Table)
         learner = MultiInput("Learner", Learner)
         model = MultiInput("Model", Model)
+        preprocessor = Input("Preprocessor", Preprocess)
 
     class Outputs:
         data = Output("Data", Table, default=True)
@@ -69,13 +71,14 @@ class OWSensitivityDoubt(DoubtWidget):
         bad_input = Msg("{}")
         model_failed = Msg("{}")
 
-    class Warning(DoubtWidget.Warning):
+    class Warning(OWWidget.Warning):
         caution = Msg("{}")
         bad_nudge = Msg("{} The feature keeps its former nudge.")
 
-    class Information(DoubtWidget.Information):
+    class Information(OWWidget.Information):
         note = Msg("{}")
-        waiting = Msg("Connect {}.")
+        no_data = Msg("Connect the rows to judge to Data.")
+        no_model = Msg("Connect a Learner or a Model.")
 
     settings_version = 1
     settingsHandler = PerfectDomainContextHandler()
@@ -96,6 +99,7 @@ class OWSensitivityDoubt(DoubtWidget):
         super().__init__()
         self.data: Table | None = None
         self.test_data: Table | None = None
+        self.preprocessor: Preprocess | None = None
         #: A slot holds None while its widget sends nothing.
         self.learners: list[Learner | None] = []
         self.models: list[Model | None] = []
@@ -160,6 +164,10 @@ class OWSensitivityDoubt(DoubtWidget):
     @check_sql_input
     def set_test_data(self, data: Table | None) -> None:
         self.test_data = data
+
+    @Inputs.preprocessor
+    def set_preprocessor(self, preprocessor: Preprocess | None) -> None:
+        self.preprocessor = preprocessor
 
     @Inputs.learner
     def set_learner(self, index: int, learner: Learner | None) -> None:
@@ -232,21 +240,17 @@ class OWSensitivityDoubt(DoubtWidget):
         self.cancel()
         self._enable_controls()
         validation = Validation(SCHEMES[self.scheme], self.folds, self.train_percent / 100)
-        old = self._bench
-        if (
-            old.data is not self.data
-            or old.test_data is not self.test_data
-            or old.validation != validation
-        ):
-            self._bench, self._candidates = Bench(self.data, self.test_data, validation), {}
+        bench = Bench(self.data, self.test_data, validation, self.preprocessor)
+        if not bench.is_same(self._bench):
+            self._bench, self._candidates = bench, {}
         sources = [source for source in (*self.learners, *self.models) if source is not None]
         self._candidates = {
             id(source): self._candidates.get(id(source)) or Candidate(source, self._bench)
             for source in sources
         }
         study = Study(self._bench, [self._candidates[id(s)] for s in sources], self._options())
-        missing = "Data" if self._bench.judged is None else "a Learner or a Model" * (not sources)
-        self.Information.waiting(missing, shown=bool(missing))
+        self.Information.no_data(shown=self._bench.judged is None)
+        self.Information.no_model(shown=not sources)
         if self.study is None or self.study.candidates != study.candidates:
             self.on_partial_result(Study(self._bench, study.candidates, study.options))
         if self._bench.judged is None:
@@ -270,7 +274,7 @@ class OWSensitivityDoubt(DoubtWidget):
     def _show_messages(self, study: Study) -> None:
         failures = [f"{study.names[index]}: {why}" for index, why in study.failures.items()]
         for message, lines in (
-            (self.Error.bad_input, [study.error] * bool(study.error)),
+            (self.Error.bad_input, study.error.splitlines()),
             (self.Error.model_failed, failures),
             (self.Warning.caution, study.cautions),
             (self.Information.note, study.notes),

@@ -10,7 +10,7 @@ from AnyQt.QtWidgets import QScrollArea
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.widget import Input, Msg, Output
+from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.basics import Array, Progress
 from ..core.explain import exact
@@ -18,7 +18,7 @@ from ..core.result import STABLE, VERDICTS, Result
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls import CellTable, NameBox, form, plain_label, tooltip
 from .dials import DialPanel, ProbabilityBar
-from .listings import row_cells
+from .listings import list_cases
 from .viewer import AnalysisViewer
 
 
@@ -49,7 +49,7 @@ class OWWhatIf(AnalysisViewer):
     class Outputs:
         data = Output("Data", Table)
 
-    class Warning(AnalysisViewer.Warning):
+    class Warning(OWWidget.Warning):
         foreign_subset = Msg("The model judged none of the rows in Data Subset.")
         many_features = Msg(f"Only the first {MOST_DIALS} features can be edited.")
 
@@ -127,9 +127,7 @@ class OWWhatIf(AnalysisViewer):
         if (fingerprint := self.fingerprint()) != self.case_of:
             self.row, self.case_of = -1, fingerprint
         index = int((result.rows[self.order] == self.row).argmax())
-        order = self.order
-        cell = lambda row, column: row_cells(run, order[row])[column]  # noqa: E731
-        self.case_table.fill(("Row", "Flip at", "Class"), len(order), cell, index)
+        list_cases(self.case_table, run, self.order, index)
         self.case_table.scrollTo(self.case_table.currentIndex())
         self._choose(index)
 
@@ -178,7 +176,7 @@ class OWWhatIf(AnalysisViewer):
         classes, verdict = self.analysis.class_names, VERDICTS[answer.verdict]
         if answer.verdict == STABLE and not self.run.result.exhaustive:
             verdict = "no flip found"
-        edited = ", edited" * bool(self.edits)
+        edited = ", edited" if self.edits else ""
         self.headline.setText(f"Row {self.row + 1}{edited}: {classes[answer.label]} ({verdict})")
         text = answer.explanation
         if answer.probabilities[answer.label] < answer.probabilities.max():

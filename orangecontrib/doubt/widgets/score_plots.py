@@ -77,7 +77,7 @@ def draw_groups(
     ]
     sizes = counts[chosen][0]
     shown = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
-    cut = f" (the {MOST_GROUPS} largest groups)" * (np.count_nonzero(sizes) > MOST_GROUPS)
+    cut = f" (the {MOST_GROUPS} largest groups)" if np.count_nonzero(sizes) > MOST_GROUPS else ""
     plot.reset(variable.name + cut, _title("Doubt rate"))
     width, colors = 0.8 / len(cards), _colors(len(cards))
     places = np.arange(len(shown)) - 0.4 + width * (np.arange(len(cards))[:, None] + 0.5)

@@ -12,7 +12,7 @@ from ..orange.analysis import Analysis, Run
 from .base import DoubtWidget
 
 
-class AnalysisViewer(DoubtWidget, openclass=True):
+class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
     class Inputs:
         analysis = Input("Analysis", Analysis)
 
@@ -40,7 +40,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):
         assert self.analysis is not None
         data = self.analysis.data
         numbers = data.X.data if data.is_sparse() else np.nan_to_num(data.X)
-        return [len(data), zlib.crc32(np.ascontiguousarray(numbers))]
+        return [len(data), zlib.crc32(numbers.tobytes())]
 
     def class_colors(self) -> list[QColor]:
         """The data's own colours, which users set in the Color widget."""

@@ -170,8 +170,10 @@ class CasesFigure(Figure):
         labels = sorted({point.label for strip in strips for point in strip.points})
         entries: list[tuple[str, int | str]] = [(self._classes[label], label) for label in labels]
         entries.append(("class changes", "band"))
-        entries += [("tipping point", "tick")] * any(strip.tipping for strip in strips)
-        entries += [("part of the joint move", "arrow")] * any(strip.joint for strip in strips)
+        if any(strip.tipping for strip in strips):
+            entries.append(("tipping point", "tick"))
+        if any(strip.joint for strip in strips):
+            entries.append(("part of the joint move", "arrow"))
         x, y = area.left() + AXIS, area.top() + LEGEND / 2
         for text, symbol in entries:
             width = min(self.text_width(text), 170)

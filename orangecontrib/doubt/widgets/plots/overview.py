@@ -11,7 +11,7 @@ from .figure import Figure
 
 #: Down and up: a pair that colour-blind readers can tell apart.
 COLORS = (QColor(33, 113, 201), QColor(226, 104, 10))
-WAYS = ("lower", "higher")
+WAYS = ("Flips if lower", "higher")
 FAINTEST, HEAD, MARGIN, THINNEST = 0.22, 30, 78, 2
 
 
@@ -105,7 +105,7 @@ class OverviewFigure(Figure):
         x, y = corner.x(), corner.y()
         for side, color in enumerate(COLORS):
             sign = "−+"[side]
-            start = f"{'Flips if ' * (not side)}{WAYS[side]}: {sign}{self._steps[0]:g}"
+            start = f"{WAYS[side]}: {sign}{self._steps[0]:g}"
             end = f"{sign}{self._steps[-1]:g}%"
             self.write(painter, QRectF(x, y, self.text_width(start), 16), start, small=True)
             x += self.text_width(start) + 4

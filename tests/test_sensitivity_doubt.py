@@ -1,0 +1,345 @@
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+from AnyQt.QtCore import Qt
+from AnyQt.QtWidgets import QAbstractButton, QComboBox
+from helpers import NUMERIC, assert_flips, changed, german, people, plain_loop
+from Orange.base import Learner, Model
+from Orange.classification import (
+    LogisticRegressionLearner,
+    NaiveBayesLearner,
+    RandomForestLearner,
+    SVMLearner,
+    TreeLearner,
+)
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.widgets.evaluate.owcalibrationplot import OWCalibrationPlot
+from Orange.widgets.evaluate.owconfusionmatrix import OWConfusionMatrix
+from Orange.widgets.evaluate.owliftcurve import OWLiftCurve
+from Orange.widgets.evaluate.owpredictions import OWPredictions
+from Orange.widgets.evaluate.owrocanalysis import OWROCAnalysis
+from Orange.widgets.model.owloadmodel import OWLoadModel
+from Orange.widgets.model.owsavemodel import OWSaveModel
+from orangecanvas.utils import name_lookup
+from orangewidget.tests.utils import excepthook_catch, simulate
+from widget_case import WidgetCase
+
+from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
+from orangecontrib.doubt.widgets.workflow import registry
+
+DATA = people(missing=0.03)
+OUTPUTS = [output.name for output in OWSensitivityDoubt.get_signals("outputs")]
+
+
+def texts(table, name):
+    return [str(row[name]) for row in table]
+
+
+def unlabelled(data):
+    return data.transform(Domain(data.domain.attributes))
+
+
+class Spy(Learner):
+    """Records what it is fitted on, and can hang or fail."""
+
+    def __init__(self, gate=None, error=None):
+        super().__init__()
+        self.fits, self.gate, self.error = [], gate, error
+
+    def fit_storage(self, data):
+        self.fits.append(set(data.ids))
+        if self.gate:
+            self.gate.wait(30)
+        if self.error:
+            raise self.error
+        model = NaiveBayesLearner()(data)
+        model.trained_on = set(data.ids)
+        return model
+
+
+class TestSensitivityDoubt(WidgetCase):
+    def setUp(self):
+        self.widget = self.create_widget(OWSensitivityDoubt)
+
+    def result(self, widget, index=0):
+        return self.output(widget, "Analysis").runs[index].result
+
+    def test_every_classifier_widget_equals_a_plain_loop(self):
+        regressors = {"Linear Regression", "PLS", "Curve Fit", "Save Model", "Load Model"}
+        widgets = [w for w in registry().widgets("Model") if w.name not in regressors]
+        assert len(widgets) >= 14
+        for description in widgets:
+            two = description.name in ("Scoring Sheet", "Calibrated Learner")
+            data = people(200, 2 if two else 3, missing=0.08)
+            with self.subTest(description.name):
+                source = self.create_widget(name_lookup(description.qualified_name))
+                if description.name == "Stacking":
+                    self.send_signal("Learners", TreeLearner(), 0, widget=source)
+                    self.send_signal("Learners", SVMLearner(probability=True), 1, widget=source)
+                elif description.name == "Calibrated Learner":
+                    self.send_signal("Base Learner", LogisticRegressionLearner(), widget=source)
+                learner = self.get_output("Learner", widget=source)
+                widget = self.doubt(data[:120], learner, test=data[120:], limit=20.0, step=5.0)
+                result = self.result(widget)
+                model = result.subjects[0].model
+                expected = plain_loop(model, data[120:], result.features, (5, 10, 15, 20))
+                np.testing.assert_array_equal(result.first_flip, expected)
+                np.testing.assert_array_equal(result.prediction, model(data[120:]))
+                assert result.doubt.any() == (description.name != "Constant")
+
+    def test_outputs(self):
+        before = DATA.copy()
+        widget = self.doubt(DATA, LogisticRegressionLearner())
+        result, table = self.result(widget), self.output(widget, "Data")
+        for part in ("X", "Y", "W", "ids"):
+            np.testing.assert_array_equal(getattr(table, part), getattr(before, part))
+            np.testing.assert_array_equal(getattr(DATA, part), getattr(before, part))
+        assert [text == "doubt" for text in texts(table, "Doubt")] == result.doubt.tolist()
+        np.testing.assert_array_equal(
+            self.output(widget, "Doubtful Data").ids, DATA.ids[result.doubt]
+        )
+        np.testing.assert_array_equal(
+            self.output(widget, "Feature Scores").get_column("Rows flipped"),
+            np.isfinite(result.first_flip).any(axis=2).sum(axis=0),
+        )
+        listed = [int(row[0]) - 1 for row in widget.row_table.texts()]
+        assert sorted(listed) == np.flatnonzero(result.doubt).tolist()
+        assert (np.diff(result.distance[listed]) >= 0).all()
+        self.send(widget, "Data", None)
+        assert [self.output(widget, name) for name in OUTPUTS] == [None] * 6
+
+    def test_no_row_is_judged_by_a_model_that_saw_it(self):
+        partly = changed(DATA, "risk", np.where(np.arange(len(DATA)) % 9, DATA.Y, np.nan))
+        repeated = DATA[np.arange(400) % len(DATA)]
+        cases = [(data, None, scheme) for data in (partly, repeated) for scheme in range(3)]
+        for data, test, scheme in [*cases, (DATA[:150], DATA[100:], 0), (DATA, DATA, 0)]:
+            widget = self.doubt(data, Spy(), test=test, scheme=scheme)
+            result, table = self.result(widget), self.output(widget, "Data")
+            for row, fold in zip(result.rows, result.fold, strict=True):
+                assert table.ids[row] not in result.subjects[fold].model.trained_on
+                assert table[int(row)]["Fold"] == str(fold + 1)
+            assert (len(result) == len(table)) == (scheme == 0)
+            if data is partly:
+                assert np.isin(np.flatnonzero(np.isnan(data.Y)), result.rows).all()
+                assert not np.isnan(self.output(widget, "Evaluation Results").actual).any()
+
+    def test_unseeded_learners_repeat_and_stay_unchanged(self):
+        learner = RandomForestLearner()
+        first, second = (self.result(self.doubt(DATA, learner)) for _ in range(2))
+        assert_flips(first, second.first_flip)
+        assert learner.params["random_state"] is None
+
+    def test_a_model_says_when_it_judges_its_training_rows(self):
+        model = SVMLearner()(DATA[:100])
+        widget = self.doubt(DATA, models=[model])
+        assert "trained on 100 of the 240 rows" in self.said(widget.Warning)
+        self.send(widget, "Test Data", unlabelled(DATA[100:]))
+        assert "trained on" not in self.said(widget.Warning)
+        assert_flips(self.result(widget), plain_loop(model, DATA[100:], NUMERIC))
+        assert self.output(widget, "Evaluation Results") is None
+
+    def test_controls_do_not_refit_and_are_remembered_per_data_set(self):
+        spy = Spy()
+        widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0)
+        model, panel = self.result(widget).subjects[0].model, widget.features
+        widget.controls.limit.setValue(20)
+        panel.table.model().setData(
+            panel.table.model().index(1, 0), Qt.Unchecked, Qt.CheckStateRole
+        )
+        self.settle(widget)
+        panel.table.selectRow(2)
+        simulate.combobox_activate_item(panel.kind, "± units")
+        panel.tolerance.setText("2,5")
+        panel.low.setText("0")
+        panel.low.editingFinished.emit()
+        nudges = {"income": Nudge(), "debt": Nudge(tolerance=2.5, low=0)}
+        assert self.result(widget).plan.nudges == nudges
+
+        def move(name, x, k):
+            return np.maximum(x + 2.5 * (k / 20), 0) if name == "debt" else x * (100 + k) / 100
+
+        assert_flips(self.result(widget), plain_loop(model, DATA[150:], nudges, range(1, 21), move))
+        assert len(spy.fits) == 1
+
+        panel.high.setText("-1")
+        panel.high.editingFinished.emit()
+        assert "above the upper" in self.said(widget.Warning)
+        self.send(widget, "Test Data", None)
+        self.send(widget, "Data", german())
+        assert "age" in self.result(widget).features
+        again = self.doubt(DATA, spy, **self.reopened(widget))
+        assert self.result(again).plan.nudges == nudges
+        again.features.paper.click()
+        assert self.result(again).plan.nudges == {"income": Nudge(), "debt": Nudge()}
+        again.features.reset.click()
+        assert self.result(again).features == NUMERIC
+
+    def test_a_lower_limit_is_a_filter(self):
+        widget = self.doubt(DATA, SVMLearner(), limit=10.0)
+        full = self.result(widget)
+        widget.controls.limit.setValue(4)
+        assert self.result(widget).memo is full.memo
+        assert_flips(self.result(widget), np.where(full.first_flip <= 4, full.first_flip, np.inf))
+
+    def test_threshold(self):
+        for index, name in enumerate(("bad", "good")):
+            model = LogisticRegressionLearner()(DATA)
+            widget = self.doubt(DATA, models=[model], use_threshold=True, threshold_class=name)
+            result = self.result(widget)
+
+            def is_chosen(data, model=model, index=index):
+                return model(data, Model.Probs)[:, index] >= 0.3
+
+            assert result.method == "linear"
+            np.testing.assert_array_equal(result.prediction == index, is_chosen(DATA))
+            assert_flips(result, plain_loop(is_chosen, DATA, NUMERIC))
+
+    def test_several_models_and_one_that_fails(self):
+        widget = self.doubt(DATA, Spy(error=RuntimeError("no luck")), TreeLearner(), TreeLearner())
+        assert "spy: no luck" in self.said(widget.Error)
+        assert self.output(widget, "Analysis").names == ["tree (1)", "tree (2)"]
+        assert "tree (2): Doubt" in self.output(widget, "Data").domain
+        self.send(widget, "Learner", LogisticRegressionLearner(), 0)
+        assert not self.said(widget.Error)
+        widget.model_table.selectRow(2)
+        assert len(self.output(widget, "Doubtful Data")) == self.result(widget, 2).doubt.sum()
+
+    def test_a_hanging_fit_holds_nothing_up(self):
+        gate = threading.Event()
+        self.addCleanup(gate.set)
+        spy, widget = Spy(gate), self.doubt(DATA)
+        self.send_signal("Learner", spy, 0, widget=widget)
+        self.process_events(lambda: spy.fits)
+        self.send(widget, "Learner", TreeLearner(), 0)
+        assert self.output(widget, "Analysis").names == ["tree"]
+        self.send_signal("Learner", spy, 0, widget=widget)
+        self.process_events(lambda: len(spy.fits) == 2)
+        widget.onDeleteWidget()
+        assert len(spy.fits) == 2
+
+    def test_bad_input(self):
+        income, age, _, town = DATA.domain.attributes
+        risk = DATA.domain.class_var
+        for data, message in (
+            (unlabelled(DATA), "target variable"),
+            (DATA.transform(Domain([income], age)), "numeric"),
+            (DATA.transform(Domain([income], [risk, town])), "several target"),
+            (DATA[:0], "no rows"),
+            (DATA[:1], "only one value"),
+            (changed(DATA, "risk", np.nan), "no values"),
+            (DATA.transform(Domain([town], risk)), "no numeric features"),
+            (DATA[:7], "too few for 5-fold"),
+        ):
+            widget = self.doubt(DATA, NaiveBayesLearner())
+            self.send(widget, "Data", data)
+            assert message in self.said(widget.Error)
+            assert [self.output(widget, name) for name in OUTPUTS] == [None] * 6
+            self.send(widget, "Data", DATA)
+            assert not self.said(widget.Error)
+        widget = self.doubt(DATA, models=[TreeLearner()(Table("iris"))])
+        assert "predicts 'iris'" in self.said(widget.Error)
+        self.send(widget, "Data", unlabelled(DATA))
+        assert "'sepal length'" in self.said(widget.Error)
+
+    def test_values_that_cannot_move_are_counted(self):
+        data = DATA.transform(Domain(DATA.domain.attributes[2:], DATA.domain.class_var))
+        widget, stuck = self.doubt(data, TreeLearner()), ~(data.get_column("debt") > 0)
+        assert f"{stuck.sum()} of 240 values could not move" in self.said(widget.Information)
+        table = self.output(widget, "Data")
+        np.testing.assert_array_equal(table.get_column("Unmoved values"), stuck)
+        assert [text == "untested" for text in texts(table, "Doubt")] == stuck.tolist()
+
+    def test_names_stay_text(self):
+        features = [ContinuousVariable(n) for n in ("<b>pay</b>", "Doubt", "=1+1", "Prediction")]
+        target = DiscreteVariable("<i>", ("=bad", "doubt"))
+        learner = TreeLearner()
+        learner.name = "<img src=x>"
+        widget = self.doubt(Table.from_numpy(Domain(features, target), DATA.X, DATA.Y), learner)
+        report = self.report(widget)
+        assert "&lt;b&gt;pay" in report and "<b>pay" not in report and "<img src=x" not in report
+        cells = widget.features.table.model()
+        assert "&lt;b&gt;" in cells.data(cells.index(0, 0), Qt.ToolTipRole)
+        assert not any(
+            t.startswith("=") for t in texts(self.output(widget, "Data"), "Explanation (1)")
+        )
+        values = self.output(widget, "Evaluation Results").domain.class_var.values
+        assert values[:3] == ("=bad", "doubt", "doubt (1)")
+
+    def test_evaluation_results_work_in_oranges_widgets(self):
+        for form in range(3):
+            widget = self.doubt(
+                DATA, LogisticRegressionLearner(), TreeLearner(), limit=10.0, results_form=form
+            )
+            results, result = self.output(widget, "Evaluation Results"), self.result(widget)
+            rows = (slice(None), ~result.doubt & result.tested, result.doubt)[form]
+            predicted = np.where(result.doubt & (form == 0), 2, result.prediction)[rows]
+            order = np.argsort(results.row_indices)
+            np.testing.assert_array_equal(results.predicted[0, order], predicted)
+            np.testing.assert_array_equal(results.actual[order], DATA.Y[rows])
+            for kind in (OWConfusionMatrix, OWROCAnalysis, OWLiftCurve, OWCalibrationPlot):
+                with self.subTest(form=form, widget=kind.name), excepthook_catch():
+                    viewer = self.create_widget(kind)
+                    self.send_signal("Evaluation Results", results, widget=viewer)
+                    assert not self.said(viewer.Error)
+                    for box in viewer.controlArea.findChildren(QComboBox):
+                        simulate.combobox_run_through_all(box)
+                    for button in viewer.controlArea.findChildren(QAbstractButton):
+                        button.click()
+                    viewer.grab()
+                    assert self.report(viewer)
+            matrix = self.create_widget(OWConfusionMatrix)
+            self.send_signal("Evaluation Results", results, widget=matrix)
+            matrix.select_correct()
+            right = DATA.ids[rows][predicted == DATA.Y[rows]]
+            assert set(self.get_output("Selected Data", widget=matrix).ids) == set(right)
+
+    def test_the_hesitant_model_in_predictions_and_after_saving(self):
+        new = changed(unlabelled(people(60, seed=1)), "debt", 0)
+        with new.unlocked():
+            new.X[0, :2] = np.nan
+        for learner in (TreeLearner(), LogisticRegressionLearner()):
+            model = self.output(self.doubt(DATA, learner, limit=10.0), "Hesitant Model")
+            base = learner(DATA)
+            flips = np.isfinite(plain_loop(base, new, NUMERIC, range(1, 11))).any(axis=(1, 2))
+            expected = [
+                "untested",
+                *np.where(flips, "doubt", np.array(["bad", "good"])[base(new).astype(int)])[1:],
+            ]
+            assert set(expected) == {"untested", "doubt", "good", "bad"}
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "model.pkcls")
+                saver = self.create_widget(OWSaveModel)
+                self.send_signal("Model", model, widget=saver)
+                saver.filename = str(path)
+                saver.do_save()
+                assert DATA.X[~np.isnan(DATA.X).any(axis=1)][0].tobytes() not in path.read_bytes()
+                assert b"Orange.data.table" not in path.read_bytes()
+                loader = self.create_widget(OWLoadModel)
+                loader.add_path(str(path))
+                loader.open_file()
+                predictions = self.create_widget(OWPredictions)
+                self.send_signal(
+                    "Predictors", self.get_output("Model", widget=loader), 0, widget=predictions
+                )
+                self.send_signal("Data", new, widget=predictions)
+                assert (
+                    texts(self.get_output("Predictions", widget=predictions), model.name)
+                    == expected
+                )
+        code = "import pickle, sys; m, d = pickle.load(sys.stdin.buffer); print(m(d).tolist())"
+        fresh = subprocess.run(
+            [sys.executable, "-c", code],
+            input=pickle.dumps((model, new)),
+            capture_output=True,
+            check=True,
+        )
+        assert fresh.stdout.decode().strip() == str(model(new).tolist())
+        self.send_signal("Data", DATA, widget=predictions)
+        assert not self.said(predictions.Error)
+        np.testing.assert_array_equal(model(DATA) == 2, analyze(base, DATA, limit=10).doubt)
