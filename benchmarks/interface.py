@@ -67,6 +67,7 @@ def run() -> None:
     application()
     data = synthetic(100_000 + TRAINING, 10, 6)
     model, data = learners()["XGBoost"](data[:TRAINING]), data[TRAINING:].copy()
+    analyze(model, data[:3000])  # the cold start has its own table
     api = seconds(lambda: analyze(model, data, limit=LIMIT).to_table(), 3)
     doubt = opened(OWSensitivityDoubt, limit=float(LIMIT))
     plot, overview = opened(OWDoubtPlot), opened(OWDoubtPlot, view=1)

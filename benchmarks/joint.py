@@ -34,6 +34,8 @@ def any_corner_flips(model: Any, data: Table, features: list[str]) -> np.ndarray
 
 
 def run(training: Table, judged: Table) -> None:
+    if len(numeric_features(judged)) > 2 * MOST_FEATURES:
+        return  # a dozen features would say little about such data
     data, features, rows = judged[:ROWS], numeric_features(judged)[:MOST_FEATURES], []
     for name, learner in learners().items():
         model = learner(training)

@@ -48,18 +48,17 @@ def explain_flips(
 ) -> list[str]:
     """One sentence for each of the subject's rows, all of which flip."""
     nudges = list(plan.nudges.values())
-    parts: list[list[str]] = [[] for _ in prediction]
+    # Strings, not lists: many new containers would set off a pause of the garbage collector.
+    conditions = [""] * len(prediction)
     moved = np.nonzero(moves)
     fields = (*moved, plan.percent(moves[moved]), tipping.start[moved], tipping.end[moved])
     for row, feature, percent, start, end in zip(*(f.tolist() for f in fields), strict=True):
-        parts[row].append(
-            describe_move(plan.features[feature], nudges[feature], percent, start, end)
-        )
-    name = subject.class_name
+        move = describe_move(plan.features[feature], nudges[feature], percent, start, end)
+        conditions[row] += f" and {move}" if conditions[row] else move
+    name, joint = subject.class_name, np.count_nonzero(moves, axis=1) > 1
     return [
-        f"{opening(name(prediction[row]))}, but {name(tipping.label[row])} if "
-        f"{' and '.join(part)}; {'with the others moved, ' if len(part) > 1 else ''}"
-        f"{name(tipping.value_label[row])} from "
+        f"{opening(name(prediction[row]))}, but {name(tipping.label[row])} if {condition}; "
+        f"{'with the others moved, ' if joint[row] else ''}{name(tipping.value_label[row])} from "
         f"{feature_name(plan.features[tipping.feature[row]])} {exact(tipping.value[row])}"
-        for row, part in enumerate(parts)
+        for row, condition in enumerate(conditions)
     ]

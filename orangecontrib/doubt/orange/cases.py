@@ -104,7 +104,7 @@ def _case(result: Result, position: int, subject: Subject, wanted: int | None, f
         lines.append((np.append(0, _shown_levels(count, result.level[position])), np.sign(move)))
         marks = [(plan.features[f], percents[f], 0.0) for f in shown] + [("together", 0.0, 0.0)]
         label = subject.class_name(flip["class"])
-        summary = f"{label} if {moved} move by {result.distance[position]:g}%"
+        summary = f"{label} if {moved} features move {result.distance[position]:g}%"
     else:
         # A nudge is linear in the percent, bar whole numbers and bounds.
         start, tipping, end = (flip[key] for key in ("Flip from", "Tipping point", "Flip to"))

@@ -20,6 +20,7 @@ from ..engines.trees import Tree, averaging
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
+_LEAF = (-1, 0, 0, 0, 0)
 _WRAPPERS = (ThresholdClassifier, CalibratedClassifier)
 
 
@@ -94,31 +95,32 @@ def engine_of(model: Model, large: bool) -> tuple[Engine, Array] | None:
 
 def _neutral_tree(model: TreeModel) -> Tree:
     """Orange's tree as a binary one. A missing value, or an empty branch, ends at its node."""
-    nodes = [model.root]
-    for node in nodes:
-        nodes += [child for child in node.children if child is not None]
-    # Node i has a leaf at i + 1. Its splits come after all leaves; the root's is copied to 0.
-    splits: list[tuple[int, float, int, int, int]] = []
-    entries = {id(node): leaf for leaf, node in enumerate(nodes, 1)}
-    for node in reversed([node for node in nodes if node.children]):
-        leaf = entries[id(node)]
-        targets = [entries.get(id(child), leaf) for child in node.children]
+    # Each row is (column, threshold, left, right, missing), and takes the counts of a node.
+    rows: list[float] = [*_LEAF]
+    counts = [model.root.value]
+    waiting = [(model.root, 0)] if model.root.children else []
+    while waiting:
+        node, at = waiting.pop()
+        leaf, targets = len(counts), []
+        counts.append(node.value)
+        for child in node.children:
+            if child is not None and child.children:
+                waiting.append((child, len(counts)))
+            targets.append(len(counts))
+            counts.append((node if child is None else child).value)
+        rows += _LEAF * (len(targets) + 1)
         if isinstance(node, MappedDiscreteNode):
             targets = [targets[branch] for branch in node.mapping]
-        entry = targets.pop()
-        edges = [node.threshold] if isinstance(node, NumericNode) else range(len(targets))
-        for edge, target in zip(reversed(edges), reversed(targets), strict=True):
-            splits.append((node.attr_idx, edge, target, entry, leaf))
-            entry = len(nodes) + len(splits)
-        entries[id(node)] = entry
+        edge = node.threshold if isinstance(node, NumericNode) else 0
+        for target in targets[:-2]:  # a split of many ways becomes a chain
+            rows[5 * at : 5 * at + 5] = node.attr_idx, edge, target, len(counts), leaf
+            at, edge = len(counts), edge + 1
+            rows += _LEAF
+            counts.append(node.value)
+        rows[5 * at : 5 * at + 5] = node.attr_idx, edge, targets[-2:][0], targets[-1], leaf
 
-    table = np.full((1 + len(nodes) + len(splits), 5), -1.0)
-    table[1 + len(nodes) :] = np.array(splits).reshape(-1, 5)
-    counts = np.array([node.value for node in nodes], dtype=float)
-    shares = np.zeros((len(table), counts.shape[1]))
+    table = np.array(rows, dtype=float).reshape(-1, 5)
+    values = np.concatenate(counts).reshape(len(table), -1)
+    column, _, left, right, missing = table.T.astype(int)
     with np.errstate(invalid="ignore"):
-        shares[1 : 1 + len(nodes)] = counts / counts.sum(axis=1, keepdims=True)
-    root = entries[id(model.root)]
-    table[0], shares[0] = table[root], shares[root]
-    left, right, missing = table[:, 2:].astype(int).T
-    return Tree(table[:, 0].astype(int), table[:, 1], left, right, missing, shares)
+        return Tree(column, table[:, 1], left, right, missing, values / values.sum(1)[:, None])

@@ -120,7 +120,7 @@ class _CellModel(QAbstractTableModel):
     def data(self, index: QModelIndex, role: Any = Qt.DisplayRole) -> Any:
         if role == Qt.DisplayRole:
             cell = self._at(index)
-            gap = "" if cell.number is None else "\u2002"  # from the next column's text
+            gap = "" if cell.number is None else "\u00a0\u00a0"  # from the next column's text
             return cell.text.replace("\n", gap + "\n") + gap
         if role == Qt.ToolTipRole:
             return tooltip(self._at(index).tip or self._at(index).text)

@@ -47,12 +47,12 @@ class FeaturePanel(QWidget):
 
         self.kind = QComboBox(toolTip="What a step is measured against.")
         self.kind.addItems(KINDS.values())
-        self.tolerance = NumberEdit("tolerance", signed=False)
+        self.tolerance = NumberEdit(signed=False)
         self.tolerance.setToolTip(
             "The change, in the feature's units, that is reached at the limit."
         )
         self.whole = QCheckBox("Whole", toolTip="Move to whole numbers only.")
-        self.low, self.high = NumberEdit("no min"), NumberEdit("no max")
+        self.low, self.high = NumberEdit(), NumberEdit()
         self.kind.activated.connect(self._save)
         self.whole.clicked.connect(self._save)
         for edit in (self.tolerance, self.low, self.high):
@@ -60,7 +60,8 @@ class FeaturePanel(QWidget):
         self.editor = QWidget(enabled=False)
         fields = QHBoxLayout(self.editor)
         fields.setContentsMargins(0, 0, 0, 0)
-        for field in (self.kind, self.tolerance, self.whole, self.low, QLabel("to"), self.high):
+        bounds = (QLabel("Min:"), self.low, QLabel("Max:"), self.high)
+        for field in (self.kind, self.tolerance, self.whole, *bounds):
             fields.addWidget(field)
 
         self.paper = QPushButton("As in the paper", autoDefault=False, clicked=self._use_paper)

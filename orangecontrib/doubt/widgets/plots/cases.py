@@ -128,7 +128,7 @@ class CasesFigure(Figure):
 
     def _highlight(self, painter: QPainter, box: QRectF) -> None:
         painter.setPen(Qt.NoPen)
-        painter.setBrush(self.tint(AMBER, 0.42))
+        painter.setBrush(self.tint(AMBER, 0.42 if self.ink(0).lightness() > 127 else 0.24))
         painter.drawRoundedRect(box, 3, 3)
 
     def _tick(self, painter: QPainter, centre: QPointF, half: float) -> None:
