@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-PARTS = ("speed", "joint", "scale", "interface")
+PARTS = ("speed", "joint", "scale", "interface", "errors")
 
 
 def main() -> None:
@@ -22,6 +22,7 @@ def main() -> None:
     warnings.showwarning = lambda *_, **__: None
 
     import common
+    import errors
     import interface
     import joint
     import scale
@@ -35,7 +36,7 @@ def main() -> None:
         )
         for part in per_input:
             part.run(training, judged)
-    for part in (scale, interface):
+    for part in (scale, interface, errors):
         if part.__name__ in arguments.only:
             print(f"## {part.__doc__}\n")
             part.run()

@@ -7,6 +7,7 @@ import tempfile
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 from common import LIMIT, TRAINING, learners, seconds, show, synthetic
 
@@ -16,16 +17,15 @@ ROWS = 1_000_000
 
 
 def measure_million(name: str, method: str) -> None:
-    import resource  # Unix only
-
     data = synthetic(ROWS + TRAINING, 10, 0)
     model = learners()[name](data[:TRAINING].copy())
     run = partial(analyze, model, limit=LIMIT, method=method)
     run(data[TRAINING:][:3000])
     tenth, whole = (seconds(partial(run, data[TRAINING:][:n])) for n in (ROWS // 10, ROWS))
     run(data[TRAINING:]).first_flip.min()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(whole, whole / tenth, peak / 2 ** (30 if sys.platform == "darwin" else 20))
+    # Linux only. getrusage would report the parent's peak, if that was higher.
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    print(whole, whole / tenth, int(peak) / 2**20)
 
 
 def measure_start(name: str, rows: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import (
+    JUDGED,
     LIMIT,
     STEPS,
     brute_force,
@@ -107,6 +108,8 @@ def run(training: Table, judged: Table) -> None:
         scikit = scikit_ratios(estimator, training, judged, features)
         rows.append([name, *orange_ratios(model, judged, features), *scikit])
     show(HEADER, rows)
+    if len(judged) < JUDGED:
+        return  # the targets are for larger jobs
     _, _, speedup, cost, general, scikit, _ = zip(*rows, strict=True)
     targets = [
         ("Geometric mean, × brute force", 50, geometric_mean(speedup), True),

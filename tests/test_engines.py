@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, ROOT, assert_flips, people, plain_loop
+from helpers import NUMERIC, ROOT, assert_flips, german, people, plain_loop
 from Orange import classification as orange
 from Orange.base import SklModel
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
@@ -195,6 +195,19 @@ def test_engines_leave_few_questions_to_the_model(engine, learner, monkeypatch):
     monkeypatch.setattr(Subject, "labels", lambda s, r, c: asked.append(len(r)) or labels(s, r, c))
     analyze(model, data[250:], NUMERIC, 10)
     assert sum(asked) < 0.02 * 250 * 3 * 20
+
+
+@pytest.mark.parametrize("options", [{}, {"binarize": True}, {"max_depth": 0}])
+def test_oranges_tree_with_many_way_splits_and_empty_branches(options):
+    data = german().copy()
+    with data.unlocked():
+        data.X[np.random.default_rng(0).random(data.X.shape) < 0.05] = np.nan
+    model = orange.TreeLearner(**options)(data[:400])
+    result = analyze(model, data, limit=30, step=10)
+    assert result.method == "trees"
+    np.testing.assert_array_equal(result.prediction, model(data))
+    expected = plain_loop(model, data, result.features, (10, 20, 30))
+    np.testing.assert_array_equal(result.first_flip, expected)
 
 
 def test_a_class_that_training_lacks():

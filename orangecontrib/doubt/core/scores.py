@@ -155,13 +155,17 @@ class Scorecard:
         level = int(np.round(pooled, 9).argmin())
         return Advice(level, cost / self.labelled, pooled[0] / self.labelled)
 
+    def catch(self, level: int) -> tuple[int, int, Array]:
+        """Of the labelled rows: how many are flagged, how many wrong, and each method's catch."""
+        rejected, everyone = self._rejected()
+        caught = total(rejected[:, level]) - correct(rejected[:, level])
+        return int(total(rejected[0, level])), int(total(everyone) - correct(everyone)), caught
+
     def verdict(self, level: int) -> str:
         """In words, how the flag did against the baselines."""
-        rejected, everyone = self._rejected()
-        rows, errors = int(total(rejected[0, level])), int(total(everyone) - correct(everyone))
+        rows, errors, (doubt, margin, random) = self.catch(level)
         if not rows or not errors:
             return "No labelled row is doubtful." if errors else "The model made no errors."
-        doubt, margin, random = total(rejected[:, level]) - correct(rejected[:, level])
         chance = stats.hypergeom(self.labelled, errors, rows)
         beats_chance = 2 * min(chance.sf(doubt - 1), chance.cdf(doubt)) < SIGNIFICANCE
         # The rows that both pick say nothing about which is better.

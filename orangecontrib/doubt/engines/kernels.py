@@ -45,12 +45,13 @@ def sweep_trees(
     spans: Array, feature_of: Array, steps: Array,
     base: Array, risky: Array, classes: Array,
 ) -> None:  # fmt: skip
-    """`spans` is (rows, columns, 3): each value, and the least and most that it moves to."""
-    n_features, _, n_steps, n_rows = steps.shape
-    n_runs, n_scores = 2 * n_features, len(offset)
+    """`spans` is (rows, columns, 3): each value, and the least and most that it moves to.
+
+    `steps` is (2 × features, steps, rows).
+    """
+    (n_runs, n_steps, n_rows), n_scores = steps.shape, len(offset)
     # Rows go through a tree together, while its nodes are in the processor's cache.
     tile = max(1, min(256, 100_000 // (n_runs * n_steps * n_scores)))
-    paths = np.empty((tile, n_runs, n_steps))
     scores, running = np.empty((tile, n_scores)), np.empty(n_scores)
     # A difference array: how the scores change on reaching each step.
     jumps = np.zeros((tile, n_runs, n_steps + 1, n_scores))
@@ -60,10 +61,6 @@ def sweep_trees(
 
     for top in range(0, n_rows, tile):
         count, span = min(tile, n_rows - top), spans[top:]
-        for run in range(n_runs):
-            for step in range(n_steps):
-                for row in range(count):
-                    paths[row, run, step] = steps[run // 2, run % 2, step, top + row]
         for row in range(count):
             for score in range(n_scores):
                 scores[row, score] = offset[score]
@@ -76,10 +73,10 @@ def sweep_trees(
                     x, edge = span[row, node.column, 0], node.threshold
                     if (span[row, node.column, 1] <= edge) & (edge < span[row, node.column, 2]):
                         run = 2 * feature_of[node.column]
-                        run += (paths[row, run, n_steps - 1] > edge) == (x > edge)
+                        run += (steps[run, n_steps - 1, top + row] > edge) == (x > edge)
                         first = 0
                         for step in range(n_steps):
-                            first += (paths[row, run, step] > edge) == (x > edge)
+                            first += (steps[run, step, top + row] > edge) == (x > edge)
                         if first < stop[run]:  # later steps have left this path already
                             forks[n_forks, 0] = node.right if x <= edge else node.left
                             forks[n_forks, 1], forks[n_forks, 2] = run, first
@@ -98,8 +95,8 @@ def sweep_trees(
                         node = nodes[at]
                         x, edge = span[row, node.column, 0], node.threshold
                         if feature_of[node.column] == own // 2:
-                            x, last = paths[row, own, begin], end
-                            while (paths[row, own, end - 1] > edge) != (x > edge):
+                            x, last = steps[own, begin, top + row], end
+                            while (steps[own, end - 1, top + row] > edge) != (x > edge):
                                 end = np.uint32(end - 1)
                             if end < last:
                                 forks[n_forks, 0] = node.right if x <= edge else node.left

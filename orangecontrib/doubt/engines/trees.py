@@ -93,7 +93,7 @@ class TreeEngine(ScoreEngine):
         sweep_trees(
             self.roots, self.nodes, self.value, self.offset,
             self.band[0], self.band[1], self.error,
-            spans, feature_of, steps,
+            spans, feature_of, steps.reshape(-1, *steps.shape[2:]),
             base, risky, classes,
         )  # fmt: skip
         runs = Runs.where(risky)

@@ -9,7 +9,7 @@ from Orange.classification.calibration import CalibratedClassifier, ThresholdCla
 from Orange.classification.naive_bayes import NaiveBayesModel
 from Orange.data import Variable
 from Orange.ensembles.stack import StackedModel
-from Orange.tree import MappedDiscreteNode, NumericNode, TreeModel
+from Orange.tree import NumericNode, TreeModel
 
 from ..core.basics import Array
 from ..core.engine import Engine
@@ -20,7 +20,6 @@ from ..engines.trees import Tree, averaging
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
-_LEAF = (-1, 0, 0, 0, 0)
 _WRAPPERS = (ThresholdClassifier, CalibratedClassifier)
 
 
@@ -94,33 +93,35 @@ def engine_of(model: Model, large: bool) -> tuple[Engine, Array] | None:
 
 
 def _neutral_tree(model: TreeModel) -> Tree:
-    """Orange's tree as a binary one. A missing value, or an empty branch, ends at its node."""
-    # Each row is (column, threshold, left, right, missing), and takes the counts of a node.
-    rows: list[float] = [*_LEAF]
-    counts = [model.root.value]
-    waiting = [(model.root, 0)] if model.root.children else []
-    while waiting:
-        node, at = waiting.pop()
-        leaf, targets = len(counts), []
-        counts.append(node.value)
-        for child in node.children:
-            if child is not None and child.children:
-                waiting.append((child, len(counts)))
-            targets.append(len(counts))
-            counts.append((node if child is None else child).value)
-        rows += _LEAF * (len(targets) + 1)
-        if isinstance(node, MappedDiscreteNode):
-            targets = [targets[branch] for branch in node.mapping]
-        edge = node.threshold if isinstance(node, NumericNode) else 0
-        for target in targets[:-2]:  # a split of many ways becomes a chain
-            rows[5 * at : 5 * at + 5] = node.attr_idx, edge, target, len(counts), leaf
-            at, edge = len(counts), edge + 1
-            rows += _LEAF
-            counts.append(node.value)
-        rows[5 * at : 5 * at + 5] = node.attr_idx, edge, targets[-2:][0], targets[-1], leaf
+    """Orange's compiled tree as a binary one, with a node for each word of its code.
 
-    table = np.array(rows, dtype=float).reshape(-1, 5)
-    values = np.concatenate(counts).reshape(len(table), -1)
-    column, _, left, right, missing = table.T.astype(int)
+    A leaf is (0, index); a split is (kind, index, column, a jump for each branch).
+    The index word becomes the leaf for a missing value or an empty branch, and the
+    jump words become the chain of nodes that a split of many ways needs.
+    """
+    code, attributes = model._code, model.domain.attributes
+    ways = [len(variable.values) if variable.is_discrete else 2 for variable in attributes]
+    words, starts = code.tolist(), [0]
+    for _ in range(len(model._values) - 1):
+        at = starts[-1]
+        starts.append(at + 3 + ways[words[at + 2]] if words[at] else at + 2)
+    nodes = np.array(starts)
+    value = np.zeros((len(code), model._values.shape[1]))
     with np.errstate(invalid="ignore"):
-        return Tree(column, table[:, 1], left, right, missing, values / values.sum(1)[:, None])
+        value[nodes] = value[nodes + 1] = model._values / model._values.sum(axis=1)[:, None]
+
+    splits = nodes[code[nodes] != 0]
+    links = np.maximum(np.array(ways, int)[code[splits + 2]] - 1, 1)
+    split = np.repeat(splits, links)
+    branch = np.arange(len(split)) - np.repeat(np.cumsum(links) - links, links)
+    jump, last = split + 3 + branch, split + 2 + np.array(ways, int)[code[split + 2]]
+    sides = np.array([code[jump], np.where(jump + 1 < last, jump + 1, code[last])])
+    numeric = code[split] == model.NODE_TYPES.index(NumericNode)
+
+    place = np.where(branch, jump, split)
+    column, left, right, missing = np.full((4, len(code)), -1)
+    threshold = np.zeros(len(code))
+    column[place], missing[place] = code[split + 2], split + 1
+    left[place], right[place] = np.where(sides < 0, split + 1, sides)
+    threshold[place] = np.where(numeric, model._thresholds[code[split + 1]], branch)
+    return Tree(column, threshold, left, right, missing, value)

@@ -135,6 +135,10 @@ class Study:
         for index, run in self.runs.items():
             candidate, model = self.candidates[index], subjects[index][0].model
             self.cautions += unseen_categories(model.original_domain, judged)
+            if self.options.threshold and np.isin(run.probabilities, (0, 1)).all():
+                self.cautions.append(
+                    f"{run.name} gives only probabilities of 0 and 1, so a threshold does nothing."
+                )
             training = getattr(candidate.source, "original_data", None)
             if training is not None and (seen := np.isin(judged.ids, training.ids).sum()):
                 self.cautions.append(
