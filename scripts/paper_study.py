@@ -1,6 +1,6 @@
 """The paper's study on German credit, with the public API alone.
 
-python scripts/paper_study.py [FIGURE.png]      takes about ten minutes
+python scripts/paper_study.py [FIGURE.png]      takes a few minutes
 """
 
 import sys

@@ -10,7 +10,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from AnyQt.QtCore import QSettings
+from AnyQt.QtCore import QDir, QSettings
 from AnyQt.QtTest import QTest
 from AnyQt.QtWidgets import QWidget
 from Orange.canvas.mainwindow import MainWindow
@@ -59,7 +59,10 @@ def widgets(folder: Path, suffix: str = "") -> None:
 
 def canvas(path: Path) -> None:
     window = MainWindow()
-    window.setStyleSheet(styles.style_sheet("orange.qss"))
+    sheet, folders = styles.style_sheet("orange.qss")
+    for prefix, folder in folders:
+        QDir.addSearchPath(prefix, folder)
+    window.setStyleSheet(sheet)
     window.set_widget_registry(QtWidgetRegistry(registry()))
     window.resize(1280, 640)
     window.show()

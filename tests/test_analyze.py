@@ -217,7 +217,7 @@ def test_tipping_points_are_round_numbers():
 
 def test_progress_ends_at_one_and_raising_cancels(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_CELLS", 5000)
-    x, seen, calls = np.arange(1.0, 2001)[:, None], [], []
+    x, seen, calls = np.arange(1.0, 10_001)[:, None], [], []
 
     def model(x):
         calls.append(len(x))

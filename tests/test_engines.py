@@ -22,11 +22,16 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRFClassifier
 
-import orangecontrib.doubt.engines.kernels  # noqa: F401  (once loaded, small jobs use them)
-from orangecontrib.doubt import analyze
+from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.core import blocks
 from orangecontrib.doubt.core.subject import Subject
 from orangecontrib.doubt.engines.linear import LinearEngine
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
+
+
+@pytest.fixture(autouse=True)
+def _compile_for_small_jobs(monkeypatch):
+    monkeypatch.setattr(blocks, "LARGE_ROWS", 0)
 
 
 def net(layers, activation="relu"):
@@ -89,6 +94,8 @@ def sample(kind, classes, count=260):
 def fitted(estimator, x, y):
     estimator = clone(estimator)
     seeds = {name: 0 for name in estimator.get_params() if name.endswith("random_state")}
+    if getattr(estimator, "algorithm", "") == "SAMME.R":  # the default before scikit-learn 1.6
+        estimator.set_params(algorithm="SAMME")
     return estimator.set_params(**seeds).fit(x[:160], y[:160])
 
 
@@ -105,6 +112,17 @@ def test_engine_equals_plain_loop(engine, estimator, kind, steps, classes):
     assert result.method == engine
     np.testing.assert_array_equal(result.prediction, model.predict(x[100:]))
     assert_flips(result, plain_loop(model.predict, x[100:], range(4), steps))
+
+
+@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS, ids=lambda e: str(e)[:40])
+def test_every_kind_of_nudge_on_unscaled_data(engine, estimator):
+    x, y = sample("smooth", 2)
+    x = x * (30, 1, 0.2, 5) + (0, 0, 2, -9)
+    nudges = [Nudge(whole=True), Nudge(tolerance=1, low=0, high=2), Nudge("spread"), Nudge(low=-5)]
+    model, options = fitted(estimator, x, y), (dict(enumerate(nudges)), 20, 4)
+    result = analyze(model, x, *options)
+    assert result.method == engine
+    assert_flips(result, analyze(model, x, *options, method="general").first_flip)
 
 
 TREES = [estimator for engine, estimator in ESTIMATORS if engine == "trees"]
@@ -280,7 +298,7 @@ def patched():
         make_pipeline(PCA(3), linear_model.LogisticRegression()),
         svm.SVC(kernel="sigmoid"),
         Neighbors(metric="manhattan"),
-        XGBClassifier(n_estimators=5, booster="dart", n_jobs=1),
+        XGBClassifier(n_estimators=5, booster="dart", rate_drop=0.5, n_jobs=1),
     ],
     ids=lambda e: str(e)[:30],
 )

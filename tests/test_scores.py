@@ -138,7 +138,7 @@ def test_validation_from_scikit_learn():
 
 
 def test_the_meta_estimator():
-    check_estimator(DoubtClassifier(LogisticRegression()), on_skip=None)
+    check_estimator(DoubtClassifier(LogisticRegression()))
     data = people()
     x = data.X - (3000, 0, 0, 0)  # now income moves by its spread in training
     model = DoubtClassifier(LogisticRegression()).fit(x, data.Y)

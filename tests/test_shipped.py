@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from AnyQt.QtTest import QTest
+from Orange.evaluation import AUC
 from orangecanvas.application.examples import workflows
 from orangecanvas.help import HelpManager
 from orangecanvas.scheme import Scheme, readwrite
@@ -77,6 +78,10 @@ def evaluation(flow):
     yield "3a", f"{(doubtful == 0).sum()} good and {(doubtful == 1).sum()} bad"
     accepted = [((r.predicted[0] == 0) & (r.actual == 1)).sum() for r in (plain, ours)]
     yield "3b", f"from {accepted[0]} to {accepted[1]}"
+    flow["Sensitivity Doubt"].results_form = 2
+    flow["Sensitivity Doubt"].restart()
+    flow.wait()
+    yield "3c", f"{AUC(flow['ROC Analysis'].results)[0]:.2f}"
 
 
 def costs(flow):

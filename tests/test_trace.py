@@ -170,6 +170,7 @@ def stack():
     [
         logistic(preprocess.Normalize()),
         logistic(preprocess.Discretize()),
+        logistic(preprocess.Discretize(preprocess.EntropyMDL(), remove_const=False)),
         logistic(ProjectPCA(3)),
         logistic(preprocess.Impute(impute.Average())),
         stack(),

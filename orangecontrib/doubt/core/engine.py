@@ -21,9 +21,10 @@ Route = Sequence[Callable[[Array], Array]]
 
 
 def travel(route: Route, values: Array) -> Array:
+    flat = values.ravel()  # Orange's transformations expect a column
     for transform in route:
-        values = transform(values)
-    return values
+        flat = transform(flat)
+    return flat.reshape(values.shape)
 
 
 class Runs(NamedTuple):

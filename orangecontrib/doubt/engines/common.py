@@ -25,9 +25,9 @@ def is_exactly(estimator: Any, module: str, *names: str) -> bool:
     return any(type(estimator) is getattr(loaded, name, None) for name in names)
 
 
-def may_compile(large: bool) -> bool:
-    """A small job uses the compiled kernels only when they are loaded already."""
-    return large or f"{__package__}.kernels" in sys.modules
+def may_compile(kernels: str, large: bool) -> bool:
+    """A small job uses a module of compiled kernels only when it is loaded already."""
+    return large or f"{__package__}.kernels.{kernels}" in sys.modules
 
 
 def logit(probability: float) -> float:
@@ -115,6 +115,16 @@ def settle(sweep: Sweep, exact: Callable[[int, Array], Array], batch: int) -> Sw
             classes[pending[first : first + batch]] = exact(step, pending[first : first + batch])
         flipped |= (classes != base) & (classes != UNSURE) & (base != UNSURE)
     return sweep
+
+
+def compiled_sweep(kernel: Callable[..., None], shape: tuple[int, ...], *arguments: Any) -> Sweep:
+    """Run a kernel over a (features, 2, steps, rows) grid, giving it the arrays to fill."""
+    features, sides, steps, rows = shape
+    base, risky = np.empty(rows, np.int16), np.zeros((features, sides, rows), bool)
+    classes = np.empty((*risky.shape, steps), np.int16)
+    kernel(*arguments, base, risky, classes)
+    runs = Runs.where(risky)
+    return Sweep(base, runs, classes[runs].T)
 
 
 def sweep_of(base: Array, classes: Array) -> Sweep:

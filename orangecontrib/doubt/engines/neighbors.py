@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..core.basics import Array
-from ..core.engine import Grid, Runs, Sweep
+from ..core.engine import Grid, Sweep
 from ..core.matrices import dense
-from .common import MAX_DENSE, ScoreEngine, is_exactly, may_compile
+from .common import MAX_DENSE, ScoreEngine, compiled_sweep, is_exactly, may_compile
 
 
 class NeighborsEngine(ScoreEngine):
@@ -26,7 +26,7 @@ class NeighborsEngine(ScoreEngine):
         return probability if self.n_classes == 2 else None
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .kernels import sweep_neighbors
+        from .kernels.neighbors import sweep_neighbors
 
         start = np.ascontiguousarray(matrix.T[columns])
         shifts = grid.whole() - start[:, None, None]
@@ -45,22 +45,16 @@ class NeighborsEngine(ScoreEngine):
             scale[1] += 1e-9
         else:
             scale -= 1e-9 * np.arange(self.n_classes)  # a draw goes to the first class
-        base = np.empty(len(matrix), np.int16)
-        risky = np.zeros((len(columns), 2, len(matrix)), bool)
-        classes = np.empty((*risky.shape, grid.n_steps), np.int16)
-        sweep_neighbors(
-            (-2 * matrix) @ self.points.T, own, self.norms, error, reach, order,
-            np.ascontiguousarray(self.points.T[columns]), self.targets,
-            self.k, self.weighted, scale, start, shifts,
-            base, risky, classes,
-        )  # fmt: skip
-        runs = Runs.where(risky)
-        return Sweep(base, runs, classes[runs].T)
+        distances = ((-2 * matrix) @ self.points.T, own, self.norms, error, reach, order)
+        points = np.ascontiguousarray(self.points.T[columns])
+        voting = (self.targets, self.k, self.weighted, scale)
+        arguments = (*distances, points, *voting, start, shifts)
+        return compiled_sweep(sweep_neighbors, shifts.shape, *arguments)
 
 
 def build(estimator: Any, large: bool) -> NeighborsEngine | None:
     if (
-        may_compile(large)
+        may_compile("neighbors", large)
         and is_exactly(estimator, "sklearn.neighbors", "KNeighborsClassifier")
         and estimator.effective_metric_ in ("euclidean", "l2")
         and not estimator.metric_params

@@ -12,6 +12,7 @@ from .trees import Tree, TreeEngine, averaging
 _SINGLE = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
 XGBOOST = ("XGBClassifier", "XGBRFClassifier")
+_XGBOOST_FIELDS = {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees"}
 _OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
 
 
@@ -95,6 +96,8 @@ def _xgboost(model: Any) -> TreeEngine | None:
     ):
         return None
     forest = learner["gradient_booster"]["model"]
+    if not set(forest) <= _XGBOOST_FIELDS:  # such as the weights of dropout
+        return None
     n_scores = max(int(parameters["num_class"]), 1)
     blank = np.full((1, booster.num_features()), np.nan)
     margin = booster.inplace_predict(blank, predict_type="margin", validate_features=False)
@@ -119,7 +122,7 @@ def _xgboost(model: Any) -> TreeEngine | None:
 
 
 def build(estimator: Any, large: bool) -> TreeEngine | None:
-    if not may_compile(large):
+    if not may_compile("trees", large):
         return None
     if is_exactly(estimator, "sklearn.tree", *_SINGLE):
         return _forest([estimator])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.basics import Array
-from ..core.engine import Grid, Runs, Sweep
-from .common import ScoreEngine
+from ..core.engine import Grid, Sweep
+from .common import ScoreEngine, compiled_sweep
 
 _CHILDREN = ("left", "right", "missing")
 _NODE = np.dtype(
@@ -67,7 +67,7 @@ class TreeEngine(ScoreEngine):
         return self.link(probability) if self.link and len(self.offset) == 1 else None
 
     def box_classes(self, low: Array, high: Array) -> Array:
-        from .kernels import bound_trees
+        from .kernels.trees import bound_trees
 
         low, high = (np.ascontiguousarray(end.astype(self.precision), float) for end in (low, high))
         bounds = np.zeros((2, len(self.offset), len(low)))
@@ -76,7 +76,7 @@ class TreeEngine(ScoreEngine):
         return self.decide(lower - self.error, upper + self.error)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .kernels import sweep_trees
+        from .kernels.trees import sweep_trees
 
         feature_of = np.full(matrix.shape[1], -1, np.int64)
         feature_of[columns] = np.arange(len(columns))
@@ -87,17 +87,9 @@ class TreeEngine(ScoreEngine):
         spans[..., 0] = spans[..., 1] = spans[..., 2] = matrix
         down, up = steps[:, 0, -1].T, steps[:, 1, -1].T
         spans[:, columns, 1], spans[:, columns, 2] = np.minimum(down, up), np.maximum(down, up)
-        base = np.empty(len(matrix), np.int16)
-        risky = np.zeros((len(columns), 2, len(matrix)), bool)
-        classes = np.empty((*risky.shape, grid.n_steps), np.int16)
-        sweep_trees(
-            self.roots, self.nodes, self.value, self.offset,
-            self.band[0], self.band[1], self.error,
-            spans, feature_of, steps.reshape(-1, *steps.shape[2:]),
-            base, risky, classes,
-        )  # fmt: skip
-        runs = Runs.where(risky)
-        return Sweep(base, runs, classes[runs].T)
+        forest = (self.roots, self.nodes, self.value, self.offset, *self.band, self.error)
+        by_run = steps.reshape(-1, *steps.shape[2:])
+        return compiled_sweep(sweep_trees, steps.shape, *forest, spans, feature_of, by_run)
 
 
 def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> TreeEngine:

@@ -87,7 +87,7 @@ def engine_of(model: Model, large: bool) -> tuple[Engine, Array] | None:
         return None
     elif _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
         engine = TableBayes(model.class_prob, model.log_cont_prob)
-    elif _acts_as(model, TreeModel) and may_compile(large):
+    elif _acts_as(model, TreeModel) and may_compile("trees", large):
         engine = averaging([_neutral_tree(model)], np.float64)
     return (engine, labels) if engine else None
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import Any
 
+from AnyQt.QtCore import QSize
+from AnyQt.QtWidgets import QApplication
 from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, OWWidget
 from orangewidget.utils.signals import PartialSummary, summarize
@@ -71,6 +73,9 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         ConcurrentWidgetMixin.__init__(self)
         #: The last value of each output, by its name; the workflow runner saves them.
         self.sent: dict[str, Any] = {}
+        # Left alone, Qt would cut the window to two thirds of a small screen.
+        room = QApplication.primaryScreen().availableSize() - QSize(40, 60)
+        self.resize(self.sizeHint().boundedTo(room))
 
     def compute(self, job: Job) -> None:
         """Replace any running job. Its result goes to `on_done`."""

@@ -55,9 +55,9 @@ class OWSensitivityDoubt(DoubtWidget):
     class Inputs:
         data = Input("Data", Table, default=True)
         test_data = Input("Test Data", Table)
-        learner = MultiInput("Learner", Learner)
+        learner = MultiInput("Learner", Learner, default=True)
         model = MultiInput("Model", Model)
-        preprocessor = Input("Preprocessor", Preprocess)
+        preprocessor = Input("Preprocessor", Preprocess, default=True)
 
     class Outputs:
         data = Output("Data", Table, default=True)
@@ -65,7 +65,7 @@ class OWSensitivityDoubt(DoubtWidget):
         analysis = Output("Analysis", Analysis)
         results = Output("Evaluation Results", Results)
         feature_scores = Output("Feature Scores", Table)
-        hesitant = Output("Hesitant Model", Model, dynamic=False)
+        hesitant = Output("Hesitant Model", Model, default=True, dynamic=False)
 
     class Error(DoubtWidget.Error):
         bad_input = Msg("{}")

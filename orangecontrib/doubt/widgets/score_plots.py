@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
 from Orange.data import DiscreteVariable
 
@@ -92,7 +93,7 @@ def draw_groups(
     plot.add_curve(Curve(METHODS[1], x, np.repeat(rates[chosen][1], 3), ink, 1))
     overall = np.full(2, 100 * cards[chosen].flagged[level] / cards[chosen].size)
     plot.add_curve(Curve(METHODS[2], np.array([-0.5, len(shown) - 0.5]), overall, ink, 2))
-    room = max(6, 80 // max(len(shown), 1))
-    labels = [v if len(v) <= room else v[: room - 1] + "…" for v in variable.values]
+    room, metrics = plot.width() * 0.7 / max(len(shown), 1), plot.fontMetrics()
+    labels = [metrics.elidedText(v, Qt.ElideMiddle, int(room)) for v in variable.values]
     picked = counts[chosen][1][0, level]
     plot.name_ticks([f"{labels[group]}\n{picked[group]}/{sizes[group]}" for group in shown])

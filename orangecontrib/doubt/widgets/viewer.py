@@ -14,7 +14,7 @@ from .base import DoubtWidget
 
 class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
     class Inputs:
-        analysis = Input("Analysis", Analysis)
+        analysis = Input("Analysis", Analysis, default=True)
 
     #: The name of the chosen model. Until there is one, Sensitivity Doubt's choice holds.
     model_name = Setting("", schema_only=True)

@@ -19,7 +19,7 @@ from orangewidget.workflow.widgetsscheme import WidgetsScheme
 from ..core.basics import DoubtError
 
 #: Widgets start some work from timers, so the workflow must stay idle this long.
-QUIET_SECONDS = 0.25
+QUIET_POLLS, POLL_SECONDS = 40, 0.005
 
 
 @cache
@@ -90,14 +90,12 @@ class Workflow:
         self.crashes.append("".join(traceback.format_exception(kind, error, trace)))
 
     def wait(self) -> None:
-        manager, busy_at = self.scheme.signal_manager, time.monotonic()
-        while time.monotonic() - busy_at < QUIET_SECONDS:
-            began = time.monotonic()
+        manager, quiet_polls = self.scheme.signal_manager, 0
+        while quiet_polls < QUIET_POLLS:
             application().processEvents()
-            working = manager.active_nodes() or manager.invalidated_nodes()
-            if working or manager.has_pending() or time.monotonic() - began > 0.02:
-                busy_at = time.monotonic()
-            time.sleep(0.005)
+            busy = manager.active_nodes() or manager.invalidated_nodes() or manager.has_pending()
+            quiet_polls = 0 if busy else quiet_polls + 1
+            time.sleep(POLL_SECONDS)
 
     def messages(self, group: str) -> list[str]:
         """What the widgets show in their "Error", "Warning" or "Information" group."""

@@ -9,6 +9,7 @@ import pyqtgraph as pg
 from AnyQt.QtCore import QEvent, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QPalette
+from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets.visualize.utils.plotutils import PlotWidget
 
 from ...core.basics import Array
@@ -44,7 +45,7 @@ class CurvePlot(PlotWidget):
             item.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=4)
         # Beside the plot, where it can hide no curve.
         self.legend = pg.LegendItem(verSpacing=-4, frame=False)
-        self.legend.setSizePolicy(*[pg.QtWidgets.QSizePolicy.Fixed] * 2)
+        self.legend.setSizePolicy(*[QSizePolicy.Fixed] * 2)
         item.layout.addItem(self.legend, 2, 3, Qt.AlignTop)
         self.line = pg.InfiniteLine(movable=True, label="", labelOpts={"position": 0.97})
         self.line.setCursor(Qt.SizeHorCursor)
@@ -100,6 +101,7 @@ class CurvePlot(PlotWidget):
         axis = self.getPlotItem().getAxis("bottom")
         axis.setHeight(3 * self.fontMetrics().height() + 16)
         axis.setTicks([list(enumerate(names))])
+        self.getPlotItem().layout.activate()
 
     def add_line(self, stops: Array) -> None:
         self._stops = stops
