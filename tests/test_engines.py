@@ -17,6 +17,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier as Neighbors
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -271,6 +272,28 @@ def test_pipelines_are_traced(scaler, sparse):
     expected = plain_loop(model.predict, x, NUMERIC)
     assert_flips(result, expected)
     assert_flips(analyze(model, x, NUMERIC, method="general"), expected)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda inner: FixedThresholdClassifier(inner, threshold=0.3),
+        lambda inner: FixedThresholdClassifier(inner, threshold=0.3, pos_label=0),
+        lambda inner: TunedThresholdClassifierCV(inner, cv=2),
+    ],
+)
+def test_scikit_learns_threshold_wrappers(wrap):
+    x, y = sample("smooth", 2)
+    for engine, model in (
+        (
+            "linear",
+            wrap(make_pipeline(scalers.StandardScaler(), linear_model.LogisticRegression())),
+        ),
+        ("k-NN", make_pipeline(scalers.StandardScaler(), wrap(Neighbors(10)))),
+    ):
+        result = analyze(model.fit(x, y), x, range(4))
+        assert result.method == engine
+        assert_flips(result, plain_loop(model.predict, x, range(4)))
 
 
 class Contrary(linear_model.LogisticRegression):

@@ -8,6 +8,7 @@ from helpers import NUMERIC, changed, people
 from Orange.classification import LogisticRegressionLearner
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -50,6 +51,16 @@ def test_two_classes_match_the_closed_form():
     np.testing.assert_array_equal(np.count_nonzero(result.moves, axis=1), fewest * result.doubt)
     assert result.exhaustive
     assert_moves_flip(model, x, result)
+
+
+def test_a_threshold_on_saturated_probabilities_is_still_exact():
+    x, y = sample(10)
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.3).fit(x, y)
+    model.estimator_.coef_ *= 300
+    model.estimator_.intercept_ *= 300
+    result = analyze(model, x, range(10), 5, joint=True)
+    assert result.exhaustive
+    np.testing.assert_array_equal(result.doubt, any_corner_flips(model, x, 5))
 
 
 def test_a_linear_model_of_many_classes_is_exact():

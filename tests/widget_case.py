@@ -76,4 +76,4 @@ class WidgetCase(base.WidgetTest):
 
 
 def svg_texts(path):
-    return [e.text for e in ElementTree.parse(path).iter() if e.tag.endswith("}text")]
+    return [e.text.strip() for e in ElementTree.parse(path).iter() if e.tag.endswith("}text")]

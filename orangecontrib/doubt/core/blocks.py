@@ -98,11 +98,13 @@ def search_all(
         if cut and found.by_engine
     }
     complete = (_complete(s, plan, cut) for s, cut in zip(subjects, shortcuts, strict=True))
+    exact = all(cut and cut.engine.convex for cut in complete)
+    exact &= all(found.by_engine for found, _ in answers)
     return (
         np.concatenate([found.prediction for found, _ in answers])[order],
         np.concatenate([found.levels for found, _ in answers], axis=2)[..., order],
         np.concatenate([moves for _, moves in answers])[order],
         np.concatenate([(~found.movable).sum(axis=0) for found, _ in answers])[order],
         ", ".join(engines) or "general",
-        not plan.joint or all(cut and cut.engine.convex for cut in complete),
+        not plan.joint or exact,
     )

@@ -105,6 +105,10 @@ class Engine(ABC):
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Judge the rows of `matrix` as each of `columns` goes through the grid."""
 
+    def class_scores(self, matrix: Array) -> Array:
+        """(rows, classes) linear scores, which a `convex` engine must give."""
+        raise NotImplementedError
+
     def box_classes(self, low: Array, high: Array) -> Array:
         """For each row, the class that holds everywhere between two matrices, or UNSURE."""
         return np.full(len(low), UNSURE)

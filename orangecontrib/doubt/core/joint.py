@@ -5,11 +5,13 @@ steer the search; a move counts when the model's own label changes.
 """
 
 import itertools
+from typing import Any
 
 import numpy as np
 
 from .basics import Array, Changes
 from .engine import UNSURE, Shortcut, travel
+from .matrices import patched
 from .plan import Plan
 from .search import Found, nearest_single, read_values
 from .subject import Subject
@@ -32,6 +34,7 @@ class _Box:
     ) -> None:
         self.subject, self.plan, self.prediction = subject, plan, prediction
         self.shortcut = shortcut
+        self.matrix: Any = subject.matrix() if shortcut else None
         self.size, steps = len(plan.features), len(plan.steps)
         # (features, rows, levels), with negative levels counted from the end
         percent = plan.percent(np.roll(np.arange(-steps, steps + 1), -steps))
@@ -49,7 +52,7 @@ class _Box:
         """False for the rows in whose box the engine rules out any flip."""
         if self.shortcut is None:
             return np.ones(len(rows), bool)
-        low = self.subject.matrix()[rows]  # type: ignore[index]
+        low = self.matrix[rows]
         high = low.copy()
         for feature, (column, route) in self.shortcut.routes.items():
             ends = travel(route, self.values[feature, rows, np.array([-level, level])])
@@ -63,11 +66,20 @@ class _Box:
 
     def leads(self, rows: Array, moves: Array) -> Array:
         """(rows, candidates, classes): how far each class is ahead of the row's own."""
-        if self.subject.classes is None:
+        repeated, changes = self._question(rows, moves)
+        if self.shortcut and self.shortcut.engine.convex:  # probabilities could flatten a slope
+            columns = {
+                column: travel(route, changes[self.plan.features[feature]])
+                for feature, (column, route) in self.shortcut.routes.items()
+            }
+            scores = self.shortcut.engine.class_scores(patched(self.matrix, repeated, columns))
+            classes = self.shortcut.labels
+        elif self.subject.classes is None:
             return self.flips(rows, moves)[..., None].astype(float)
-        scores = self.subject.scores(*self._question(rows, moves))
+        else:
+            scores, classes = self.subject.scores(repeated, changes), self.subject.classes
         scores = scores.reshape(*moves.shape[:2], -1)
-        own = (self.prediction[rows, None] == self.subject.classes)[:, None]
+        own = (self.prediction[rows, None] == classes)[:, None]
         return np.where(own, -np.inf, scores - (scores * own).sum(axis=2, keepdims=True))
 
     def alone(self, moves: Array) -> Array:
@@ -159,7 +171,8 @@ def search_jointly(subject: Subject, plan: Plan, found: Found, shortcut: Shortcu
 
     The `shortcut`, if any, must serve every feature that the model reads.
     """
-    box = _Box(subject, plan, found.prediction, shortcut if found.by_engine else None)
+    shortcut = shortcut if found.by_engine else None
+    box = _Box(subject, plan, found.prediction, shortcut)
     convex = shortcut is not None and shortcut.engine.convex
     moves = nearest_single(found.levels)
     level = np.abs(moves).max(axis=1)

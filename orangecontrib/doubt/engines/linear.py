@@ -30,6 +30,10 @@ class LinearEngine(ScoreEngine):
     def score_at(self, probability: float) -> float | None:
         return self.link(probability) if self.link else None
 
+    def class_scores(self, matrix: Array) -> Array:
+        scores = matrix @ self.weights.T + self.bias.T
+        return scores if len(self.weights) > 1 else scores * (0, 1)
+
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         start = matrix.T[columns]
         shift = grid.ends() - start[:, None]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from Orange.data import Variable
 from Orange.preprocess.discretize import Discretizer
-from Orange.preprocess.impute import ReplaceUnknowns, ReplaceUnknownsModel
+from Orange.preprocess.impute import ReplaceUnknowns, ReplaceUnknownsModel, ReplaceUnknownsRandom
 from Orange.preprocess.transformation import Identity, Normalizer, Transformation
 from Orange.projection.base import ComputeValueProjector, TransformDomain
 
@@ -14,6 +14,8 @@ from ..core.basics import Array
 
 _REVERSIBLE = (Normalizer, ReplaceUnknowns, Identity)
 MONOTONE = (*_REVERSIBLE, Discretizer)
+#: After these, a column still measures what its source did.
+SAME_QUANTITY = (*_REVERSIBLE, ReplaceUnknownsModel, ReplaceUnknownsRandom)
 
 
 def is_elementwise(compute: object) -> bool:

@@ -11,7 +11,7 @@ from Orange.data import Table, Variable
 
 from ..core.basics import listing
 from ..core.plan import Column
-from .derivation import inputs_of, is_elementwise, is_rescaled, unwrap
+from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, is_rescaled, unwrap
 from .nodes import Node, Values
 
 #: Rows on which a derived column must prove that its formula still gives its values.
@@ -158,7 +158,7 @@ class Trace:
             blind = inputs_of(origin) is None and origin.compute_value is not None
             sources = "the other columns" if blind else listing(sorted(node.sources - {name}), 3)
             left_out = f"follows {sources}"
-        elif origin.compute_value is not None and not is_elementwise(origin.compute_value):
+        elif origin.compute_value is not None and type(origin.compute_value) not in SAME_QUANTITY:
             made_of = listing(dict.fromkeys(v.name for v in parents), 3) or "other columns"
             notes.append(f"{DETACHED} {made_of}, which it cannot follow here")
         return Column(name, True, left_out, "; ".join(notes), read, bool(node.inputs))

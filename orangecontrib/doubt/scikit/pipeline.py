@@ -1,5 +1,6 @@
 """Traces each input column through a Pipeline to its final estimator."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from ..core.basics import Array
 from ..engines import is_patched
+from ..engines.thresholds import is_wrapper
 
 Step = Callable[[Array], Array]
 _ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
@@ -130,17 +132,26 @@ def _branches(step: ColumnTransformer, columns: list[Lineage]) -> list[Lineage] 
     return result
 
 
+def _split(model: Any) -> tuple[list[Any], Any]:
+    """The preprocessing steps, and the estimator that takes their output."""
+    if is_patched(model):
+        return [], model
+    if type(model) is Pipeline:
+        steps, final = _split(model.steps[-1][1])
+        own = [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
+        return own + steps, final
+    if is_wrapper(model):  # a copy of it goes around the last step alone
+        model = copy.copy(model)
+        steps, model.estimator_ = _split(model.estimator_)
+        return steps, model
+    return [], model
+
+
 class PipelineTrace:
     """A model as its preprocessing, its final estimator, and the columns between them."""
 
     def __init__(self, model: Any, n_columns: int) -> None:
-        self.steps: list[Any] = []
-        while type(model) is Pipeline and not is_patched(model):
-            self.steps += [
-                step for _, step in model.steps[:-1] if step not in (None, "passthrough")
-            ]
-            model = model.steps[-1][1]
-        self.estimator = model
+        self.steps, self.estimator = _split(model)
         start = [Lineage(frozenset([index]), ()) for index in range(n_columns)]
         traced = follow_all(self.steps, start)
         self.width = n_columns if isinstance(traced, Lineage) else len(traced)

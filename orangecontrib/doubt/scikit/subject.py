@@ -20,6 +20,7 @@ from ..core.plan import Column, Reference
 from ..core.subject import Subject, decision_scores, log_scores
 from ..engines import engine_for
 from ..engines.common import is_exactly
+from ..engines.thresholds import second_class_threshold
 from ..engines.tree_models import XGBOOST
 from .pipeline import PipelineTrace
 
@@ -109,6 +110,9 @@ class ScikitSubject(Subject):
         )
         if getattr(self._trace.estimator, "decision_function_shape", "") == "ovo":
             self._scorer = None
+        self._tilt: Array | float = 0.0
+        if (threshold := second_class_threshold(self._trace.estimator)) is not None:
+            self._scorer, self._tilt = "predict_proba", np.array([threshold, 1 - threshold])
         if self._scorer and isinstance(getattr(model, "classes_", None), np.ndarray):
             self.classes = model.classes_
 
@@ -183,7 +187,8 @@ class ScikitSubject(Subject):
 
     def matrix(self) -> Array | None:
         matrix = self._transformed
-        if sp.issparse(matrix) and is_exactly(self._trace.estimator, "xgboost", *XGBOOST):
+        final = getattr(self._trace.estimator, "estimator_", self._trace.estimator)
+        if sp.issparse(matrix) and is_exactly(final, "xgboost", *XGBOOST):
             return None  # it takes the zeros of a sparse matrix for missing values
         try:
             return dense(matrix)
@@ -227,7 +232,7 @@ class ScikitSubject(Subject):
     def _scores(self, rows: Array, changes: Changes) -> Array:
         if self._scorer == "decision_function":
             return decision_scores(self._call("decision_function", rows, changes))
-        return log_scores(self._probabilities(rows, changes))
+        return log_scores(self._probabilities(rows, changes) + self._tilt)
 
     def cautions(self) -> list[str]:
         if not isinstance(self.data, pd.DataFrame):

@@ -127,7 +127,7 @@ class CasesFigure(Figure):
             self._arrow(painter, x + half + 1, frame.center().y(), self._y(frame, strip.joint))
 
     def _highlight(self, painter: QPainter, box: QRectF) -> None:
-        painter.setPen(Qt.NoPen)
+        painter.setPen(QPen(mix(AMBER, self.ink(0.5), 0.4), 0.6))  # for print without colour
         painter.setBrush(self.tint(AMBER, 0.42 if self.ink(0).lightness() > 127 else 0.24))
         painter.drawRoundedRect(box, 3, 3)
 
