@@ -37,7 +37,8 @@ def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Referen
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
 
-    from .scikit.subject import ScikitSubject, as_data, reader_of
+    from .scikit.data import as_data, reader_of
+    from .scikit.subject import ScikitSubject
 
     scikit = ScikitSubject(model, as_data(data))
     return scikit, scikit.values if reference is None else reader_of(reference, scikit.data)

@@ -13,7 +13,8 @@ from ..core.basics import Array, DoubtError
 from ..core.folds import Folds, Validation
 from ..core.plan import Features, make_plan
 from ..core.result import STABLE, VERDICTS, Result
-from .subject import ScikitSubject, as_data, take_rows
+from .data import as_data, take_rows
+from .subject import ScikitSubject
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:

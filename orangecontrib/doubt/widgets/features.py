@@ -18,7 +18,8 @@ from AnyQt.QtWidgets import (
 from ..core.basics import DoubtError
 from ..core.nudge import Nudge
 from ..core.plan import Choice
-from .controls import Cell, CellTable, NumberEdit
+from .cells import Cell, CellTable
+from .controls import NumberEdit
 
 KINDS = {"value": "% of value", "spread": "% of spread", "units": "± units"}
 HEADER = ("Feature", "Nudge", "Rows flipped", "Why")

@@ -6,7 +6,7 @@ from ..core.basics import Array
 from ..core.explain import exact
 from ..orange.analysis import Run
 from ..orange.study import Study
-from .controls import Cell, CellTable
+from .cells import Cell, CellTable
 
 MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "The others")
 

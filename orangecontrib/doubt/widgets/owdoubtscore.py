@@ -16,7 +16,8 @@ from ..core.basics import Array, Progress, counted
 from ..core.scores import METHODS, Costs, Scorecard
 from ..orange.analysis import Analysis
 from ..orange.tables import frame_table
-from .controls import CellTable, NameBox, NumberEdit, form, plain_label
+from .cells import CellTable
+from .controls import NameBox, NumberEdit, form, plain_label
 from .costs import CostTable, cost_matrix
 from .plots.curves import CurvePlot
 from .score_plots import PLOTS, draw_curves, draw_groups

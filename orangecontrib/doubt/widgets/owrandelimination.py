@@ -18,7 +18,8 @@ from ..core.basics import Progress
 from ..core.elimination import Removal
 from ..orange.elimination import RandElimination
 from .base import DoubtWidget
-from .controls import Cell, CellTable, form, plain_label
+from .cells import Cell, CellTable
+from .controls import form, plain_label
 from .plots.curves import Curve, CurvePlot
 
 BY_COUNT, BY_AGREEMENT = range(2)

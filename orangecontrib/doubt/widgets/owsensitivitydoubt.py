@@ -23,7 +23,8 @@ from ..orange.candidates import Bench, Candidate
 from ..orange.evaluation import FORMS, evaluation_results
 from ..orange.study import Options, Study
 from .base import DoubtWidget
-from .controls import CellTable, NameBox, form
+from .cells import CellTable
+from .controls import NameBox, form
 from .features import HEADER, FeaturePanel, stored_nudge
 from .listings import MODEL_HEADER, list_doubtful, list_models
 

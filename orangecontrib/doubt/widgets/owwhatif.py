@@ -16,7 +16,8 @@ from ..core.basics import Array, Progress
 from ..core.explain import exact
 from ..core.result import STABLE, VERDICTS, Result
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
-from .controls import CellTable, NameBox, form, plain_label, tooltip
+from .cells import CellTable
+from .controls import NameBox, form, plain_label, tooltip
 from .dials import DialPanel, ProbabilityBar
 from .listings import list_cases
 from .viewer import AnalysisViewer

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from ..core.measures import MEASURES
-from .controls import Cell, CellTable
+from .cells import Cell, CellTable
 
 #: By score: its heading, and what it means.
 COLUMNS = {
