@@ -223,6 +223,12 @@ def test_a_column_that_the_model_cannot_find(learner, replacement, message):
         analyze(learner(RAW), data)
 
 
+def test_data_binned_upstream_names_the_cure():
+    data = preprocess.Discretize()(RAW)
+    with pytest.raises(DoubtError, match="bin it in the learner"):
+        analyze(NaiveBayesLearner()(data), data)
+
+
 def test_data_standardised_separately_is_refused():
     model = logistic()(preprocess.Normalize()(RAW[:100]))
     with pytest.raises(DoubtError, match="'income'.*preprocessed separately"):

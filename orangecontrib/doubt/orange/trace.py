@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 from Orange.data import Table, Variable
+from Orange.preprocess.discretize import Discretizer
 
 from ..core.basics import listing
 from ..core.plan import Column
@@ -146,7 +147,9 @@ class Trace:
         node, origin = self.origin(name), chain[-1]
         if not variable.is_continuous:
             kind = "categorical" if variable.is_discrete else "text"
-            return Column(name, False, kind, "", read, bool(node.inputs))
+            binned = type(variable.compute_value) is Discretizer and not node.inputs
+            note = "binned upstream; to nudge it, bin it in the learner" if binned else ""
+            return Column(name, False, kind, note, read, bool(node.inputs))
         parents = inputs_of(origin) or ()
         left_out = ""
         notes = ["in its original units"] if is_rescaled(chain) else []

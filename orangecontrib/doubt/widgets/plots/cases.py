@@ -147,11 +147,8 @@ class CasesFigure(Figure):
         self, painter: QPainter, centre: QPointF, label: int, radius: float, strong: bool
     ) -> None:
         corners, turn, size = SHAPES[label % len(SHAPES)]
-        color = (
-            mix(self._colors[label], self.ink(), 0.3)
-            if strong
-            else self.tint(self._colors[label], 0.7)
-        )
+        color = mix(self._colors[label], self.ink(), 0.3 if strong else 0.2)
+        color = color if strong else self.tint(color, 0.62)
         painter.setPen(QPen(color, 1.5 if strong else 1))
         # Open and filled alternate, so that classes differ in greyscale too.
         painter.setBrush(color if label % 2 else self.ink(0))
