@@ -55,12 +55,15 @@ class Analysis:
         runs = tuple(replace(run, result=run.result.within(limit)) for run in self.runs)
         return replace(self, runs=runs)
 
+    def _prefix(self, run: Run) -> str:
+        return f"{run.name}: " if len(self.runs) > 1 else ""
+
     def to_table(self, progress: Progress | None = None) -> Table:
         """The data, with every model's annotated columns."""
         if not self._tables:
             frames = [
                 run.result.annotations(portion(progress, index, len(self.runs))).add_prefix(
-                    f"{run.name}: " if len(self.runs) > 1 else ""
+                    self._prefix(run)
                 )
                 for index, run in enumerate(self.runs)
             ]
@@ -75,8 +78,7 @@ class Analysis:
             "Nudge": [str(nudge) for nudge in plan.nudges.values()],
         }
         for run in self.runs:
-            prefix = f"{run.name}: " if len(self.runs) > 1 else ""
-            result = run.result
+            prefix, result = self._prefix(run), run.result
             flipped = result.involved.sum(axis=1)
             down, up = np.count_nonzero(result.levels, axis=2).T
             columns |= {

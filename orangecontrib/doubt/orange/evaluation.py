@@ -4,9 +4,9 @@ import numpy as np
 from Orange.data import DiscreteVariable, Domain
 from Orange.evaluation import Results
 
-from ..core.result import DOUBT, STABLE, UNTESTED
+from ..core.result import DOUBT, STABLE
 from .analysis import Analysis
-from .hesitant import with_verdicts
+from .hesitant import class_or_verdict, with_verdicts
 
 FORMS = ("Doubt as its own column", "Stable rows only", "Doubtful rows only")
 
@@ -35,9 +35,9 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
     probabilities = np.array([run.probabilities[at] for run, at in pairs])
     names = list(analysis.class_names)
     if not form:
-        verdict = np.array([run.result.verdict[at] for run, at in pairs])
-        predicted = np.where(verdict == STABLE, predicted, count + verdict - 1)
-        names = with_verdicts(names)[: count + 1 + (verdict == UNTESTED).any()]
+        predicted[:] = [class_or_verdict(run.result, count)[at] for run, at in pairs]
+        # "doubt" is always a column; "untested" only if there is such a row.
+        names = with_verdicts(names)[: max(count, int(predicted.max())) + 1]
         probabilities = np.pad(probabilities, ((0, 0), (0, 0), (0, len(names) - count)))
 
     data = analysis.data[rows]

@@ -8,7 +8,7 @@ from Orange.base import Model
 from Orange.data import DiscreteVariable, Domain, Instance, Table
 from Orange.data.util import get_unique_names
 
-from ..core.basics import DoubtError, listing
+from ..core.basics import Array, DoubtError, listing
 from ..core.plan import Plan
 from ..core.result import STABLE, VERDICTS, Result
 from .subject import OrangeSubject
@@ -17,6 +17,11 @@ from .subject import OrangeSubject
 def with_verdicts(class_names: Any) -> list[str]:
     """The classes, then "doubt" and "untested" under names that no class has."""
     return [*class_names, *(get_unique_names(list(class_names), name) for name in VERDICTS[1:])]
+
+
+def class_or_verdict(result: Result, n_classes: int) -> Array:
+    """Each judged row's index in `with_verdicts`: its class only if it is stable."""
+    return np.where(result.verdict == STABLE, result.prediction, n_classes + result.verdict - 1)
 
 
 def _without_rows(model: Model) -> Model:
@@ -66,8 +71,7 @@ class HesitantModel(Model):
         values, probabilities = np.empty(len(table)), np.zeros((len(table), count + 2))
         if len(table):
             result = self.analyze(table)
-            verdict = result.verdict
-            values[:] = np.where(verdict == STABLE, result.prediction, count + verdict - 1)
+            values[:] = class_or_verdict(result, count)
             if ret != Model.Value:
                 probabilities[:, :count] = result.probabilities()[:, :count]
         answers = (values[0], probabilities[0]) if one else (values, probabilities)

@@ -105,7 +105,8 @@ class Study:
                 run = self.candidates[index].run(
                     self.names[index], folds, plan, portion(share, 0, 2)
                 )
-                run.result.annotations(portion(share, 1, 2))  # asks the model, so it can fail
+                # The tipping points ask the model, so they can fail too.
+                run.result.nearest_flips(np.flatnonzero(run.result.doubt), portion(share, 1, 2))
                 self.runs[index] = run
         if self.runs:
             position = list(self.runs).index(self.selected)

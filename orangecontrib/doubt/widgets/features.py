@@ -31,6 +31,10 @@ def stored_nudge(entry: Mapping[str, Any]) -> Nudge:
     return Nudge(**{field: value for field, value in entry.items() if field != "on"})
 
 
+def _entry(on: bool, nudge: Nudge) -> dict[str, Any]:
+    return {"on": on, **asdict(nudge)}
+
+
 class FeaturePanel(QWidget):
     #: The user's choices, to be stored and run.
     edited = Signal(object)
@@ -132,25 +136,17 @@ class FeaturePanel(QWidget):
             self.refused.emit(str(error))
             return
         if nudge != self._state(self._choices[row])[1]:
-            self._store(self._with(self._choices[row], True, nudge, dict(self._stored)))
+            self._store(self._stored | {self._choices[row].column.name: _entry(True, nudge)})
         self._load(row)
 
     def _toggle(self, row: int, on: bool) -> None:
         choice = self._choices[row]
-        self._store(self._with(choice, on, self._state(choice)[1], dict(self._stored)))
+        self._store(self._stored | {choice.column.name: _entry(on, self._state(choice)[1])})
 
     def _use_paper(self) -> None:
-        stored = dict(self._stored)
-        for choice in self._choices:
-            if self._state(choice)[0]:
-                self._with(choice, True, Nudge(), stored)
-        self._store(stored)
+        ticked = (choice.column.name for choice in self._choices if self._state(choice)[0])
+        self._store(self._stored | {name: _entry(True, Nudge()) for name in ticked})
         self._load(self.table.current())
-
-    @staticmethod
-    def _with(choice: Choice, on: bool, nudge: Nudge, stored: Stored) -> Stored:
-        stored[choice.column.name] = {"on": on, **asdict(nudge)}
-        return stored
 
     def _store(self, stored: Stored) -> None:
         self._stored = stored
