@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON = (3, 10)
 #: What Qt's wheels expect of Linux, with the Debian and Ubuntu packages that have it.
 LIBRARIES = {
     "libEGL.so.1": "libegl1",
@@ -74,7 +74,7 @@ def set_up_system() -> None:
 
 def set_up(extras: str) -> None:
     if sys.version_info[:2] < OLDEST_PYTHON:
-        sys.exit("Orange3-Doubt needs Python 3.11 or later.")
+        sys.exit("Orange3-Doubt needs Python 3.10 or later.")
     if sys.platform.startswith("linux"):
         set_up_system()
     # Written last, so that an interrupted install is done again.

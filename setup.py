@@ -46,7 +46,7 @@ setup(
     long_description_content_type="text/markdown",
     license="GPL-3.0-or-later",
     keywords=["orange3 add-on", "sensitivity analysis", "classification", "reject option"],
-    python_requires=">=3.11",
+    python_requires=">=3.10",
     packages=[
         *find_namespace_packages(include=[f"{PACKAGE}*"], exclude=["*.icons", "*.help*"]),
         f"{PACKAGE}.tutorials",
@@ -57,12 +57,15 @@ setup(
         f"{PACKAGE}.tutorials": ["*.ows", "*.md", "data/*"],
     },
     include_package_data=False,
+    # No bound may be above what Orange's installers ship, or pip would replace that package.
     install_requires=[
         "Orange3>=3.39",
-        "joblib>=1.4",
+        "joblib>=1.2",
         "numba>=0.60",
+        # Later versions have no wheel for Intel Macs, and pip would try to compile LLVM's binding.
+        "numba<0.63; sys_platform == 'darwin' and platform_machine == 'x86_64'",
         "numpy>=1.26",
-        "pandas>=2.0.1",
+        "pandas>=1.5.1",
         "scikit-learn>=1.5.1",
         "scipy>=1.11",
         "threadpoolctl>=3.1",

@@ -1,9 +1,10 @@
 """Runs pieces of work through joblib, with progress and cancel."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,6 +16,8 @@ from .basics import Array, Progress
 
 T = TypeVar("T")
 Tick = Callable[[], object] | None
+#: Other processes cannot report, so each gets this many pieces between two reports.
+PIECES_A_ROUND = 4
 
 
 def _workers() -> tuple[int, bool]:
@@ -36,19 +39,20 @@ def split(rows: Array, most: int) -> list[Array]:
 class _Reporter:
     """Lets any thread report; once the callback has raised, it stops them all."""
 
-    def __init__(self, progress: Progress | None) -> None:
-        self.done = 0.0
+    def __init__(self, progress: Progress | None, count: int) -> None:
+        self._done, self._count = 0, max(count, 1)
         self.stop: BaseException | None = None
         self._progress = progress
         self._lock = threading.Lock()
 
-    def __call__(self) -> None:
+    def __call__(self, finished: int = 0) -> None:
         with self._lock:
+            self._done += finished
             if self.stop is not None:
                 raise self.stop
             try:
                 if self._progress:
-                    self._progress(self.done)
+                    self._progress(self._done / self._count)
             except BaseException as error:
                 self.stop = error
                 raise
@@ -85,25 +89,30 @@ def dispatch(
     work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
 ) -> list[T]:
     """Return `work(piece, tick)` for each of `count` pieces, in order."""
-    report = _Reporter(progress)
+    report = _Reporter(progress, count)
     report()
     n_jobs, threads = _workers()
+
+    def reporting(piece: Any) -> T:
+        report()
+        answer = work(piece, report)
+        report(finished=1)
+        return answer
+
     if threads and count <= 1:  # a pool costs more than a small job
-        return _gather((work(piece, report) for piece in pieces), count, report)
-    parallel = Parallel(n_jobs, prefer="threads", return_as="generator", batch_size=1)
-    with _SINGLE_BLAS if effective_n_jobs(n_jobs) > 1 else nullcontext():
-        tasks = (delayed(work)(piece, report if threads else None) for piece in pieces)
-        return _gather(parallel(tasks), count, report)
-
-
-def _gather(answers: Generator[T, None, None], count: int, report: _Reporter) -> list[T]:
-    done: list[T] = []
+        return [reporting(piece) for piece in pieces]
+    cores = effective_n_jobs(n_jobs)
+    parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
     try:
-        for answer in answers:
-            done.append(answer)
-            report.done = len(done) / count
-            report()
+        with _SINGLE_BLAS if cores > 1 else nullcontext():
+            if threads:
+                return parallel(delayed(reporting)(piece) for piece in pieces)
+            answers: list[T] = []
+            waiting = iter(pieces)
+            while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
+                answers += parallel(delayed(work)(piece, None) for piece in batch)
+                report(finished=len(batch))
+            return answers
     except BaseException as error:
         report.stop = error  # the other threads hear of it at their next tick
-        answers.throw(error)  # and joblib drops the remaining pieces quietly
-    return done
+        raise

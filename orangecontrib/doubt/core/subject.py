@@ -4,7 +4,7 @@ import copy
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,7 @@ BATCH_CELLS = 2_000_000
 #: Calls are sized to take about this long, so that a cancel is heard in time.
 BATCH_SECONDS = 0.15
 
+S = TypeVar("S", bound="Subject")
 Question = Callable[[Array, Changes], Array]
 
 
@@ -87,7 +88,7 @@ class Subject(ABC):
     def class_name(self, label: Any) -> str:
         return str(label)
 
-    def take(self, rows: Array, tick: Callable[[], object] | None = None) -> Self:
+    def take(self: S, rows: Array, tick: Callable[[], object] | None = None) -> S:
         """The same model with only these rows."""
         part = copy.copy(self)
         part._keep(rows)

@@ -1,7 +1,7 @@
 """Doubt in scikit-learn's own terms: a meta-estimator, and validation."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.step = step
         self.joint = joint
 
-    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+    def fit(self, X: Any, y: Any, **params: Any) -> "DoubtClassifier":
         self.estimator_ = clone(self.estimator).fit(X, y, **params)
         self.classes_ = self.estimator_.classes_
         for name in ("n_features_in_", "feature_names_in_"):

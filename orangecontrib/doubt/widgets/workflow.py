@@ -6,7 +6,7 @@ import time
 import traceback
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from AnyQt.QtCore import QEvent, Qt
 from AnyQt.QtWidgets import QApplication
@@ -64,7 +64,7 @@ class Workflow:
         application()
         return WidgetsScheme(env={"basedir": str(path.resolve().parent)})
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Workflow":
         self._hook, sys.excepthook = sys.excepthook, self._crashed
         #: (title, widget) in the workflow's order
         self.widgets = [
