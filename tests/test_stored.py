@@ -1,11 +1,14 @@
 """Work saved with earlier releases opens whole. Never rewrite the files in stored/."""
 
 import pickle
+import pickletools
 
+import pytest
 from helpers import ROOT
 from Orange.data import Table
+from sklearn.datasets import load_iris
 
-from orangecontrib.doubt import Nudge, Validation
+from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, Validation
 from orangecontrib.doubt.widgets.workflow import Workflow
 
 STORED = ROOT / "tests" / "stored"
@@ -46,3 +49,27 @@ def test_a_hesitant_model():
     assert model.domain.class_var.values == ("0", "1", "doubt", "untested")
     answers = "".join(f"{answer:.0f}" for answer in model(Table("heart_disease")[:40]))
     assert answers == "1110001011201000000020021000012102001112"
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_doubt_classifier():
+    model = pickle.loads((STORED / "doubt-classifier-0.1.0.pickle").read_bytes())
+    answers = "".join(str(answer)[0] for answer in model.predict_or_doubt(load_iris().data[50:]))
+    assert answers[:50] == "d1d111d1111111111111d111111211111d11d1111111111111"
+    assert answers[50:] == "22222212222222222221222d22d222222dd222d22222222222"
+
+
+def test_a_saved_model_names_none_of_our_inner_modules():
+    model = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes())
+    saved = pickle.dumps(model)
+    texts = {argument for _, argument, _ in pickletools.genops(saved)}
+    assert {text for text in texts if "orangecontrib" in str(text)} == {"orangecontrib.doubt"}
+    assert not {"Plan", "Nudge"} & texts
+    again, data = pickle.loads(saved), Table("heart_disease")
+    assert (again.name, again(data).tolist()) == (model.name, model(data).tolist())
+
+
+def test_a_model_from_a_later_release_asks_for_an_upgrade():
+    state = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes()).__getstate__()
+    with pytest.raises(DoubtError, match="Upgrade"):
+        HesitantModel.__new__(HesitantModel).__setstate__(state | {"format": 99})

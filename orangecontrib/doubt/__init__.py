@@ -6,6 +6,7 @@ from .api import analyze, validate
 from .core.basics import DoubtError
 from .core.folds import Validation
 from .core.nudge import Nudge
+from .core.plan import Plan
 from .core.result import Result
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "DoubtError",
     "HesitantModel",
     "Nudge",
+    "Plan",
     "RandElimination",
     "Result",
     "Validation",

@@ -7,6 +7,7 @@ from numbers import Real
 import numpy as np
 
 from .basics import Array, DoubtError
+from .saving import PUBLIC_MODULE
 
 MAX_STEPS = 1000
 MAX_LIMIT = 1000
@@ -30,6 +31,8 @@ class Nudge:
     reached at the limit). Giving `spread` or `tolerance` implies it.
     `whole` keeps to whole numbers; `low` and `high` bound the moved value.
     """
+
+    __module__ = PUBLIC_MODULE
 
     by: str = "value"
     tolerance: float | None = None

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .basics import Array, DoubtError, Name, listing
 from .nudge import Nudge, make_steps
+from .saving import FORMAT, PUBLIC_MODULE, check_format
 
 #: With fewer known values than this, the reference says nothing about a feature.
 MIN_REFERENCE = 20
@@ -46,6 +48,8 @@ class Choice:
 @dataclass(frozen=True, eq=False)
 class Plan:
     """All that decides a row's verdict, besides the row and the model."""
+
+    __module__ = PUBLIC_MODULE
 
     nudges: Mapping[Name, Nudge]
     limit: float
@@ -88,6 +92,24 @@ class Plan:
                 f"This analysis went up to {self.limit:g}%. Run it again for {limit:g}%."
             )
         return replace(self, limit=float(limit))
+
+    def to_data(self) -> dict[str, Any]:
+        """The plan in numbers, text, lists and dictionaries, as saved models hold it."""
+        return {"format": FORMAT, **asdict(self)}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Plan":
+        check_format(data)
+        nudges = data["nudges"]
+        if "format" in data:  # 0.1.0 saved the objects themselves
+            nudges = {name: Nudge(**fields) for name, fields in nudges.items()}
+        return cls(nudges, data["limit"], data["step"], data["joint"], data["full_limit"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.to_data()
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(vars(self.from_data(state)))
 
 
 def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:

@@ -11,6 +11,7 @@ from Orange.data.util import get_unique_names
 from ..core.basics import Array, DoubtError, listing
 from ..core.plan import Plan
 from ..core.result import STABLE, VERDICTS, Result
+from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
 from .subject import OrangeSubject
 
 
@@ -42,6 +43,8 @@ class HesitantModel(Model):
     `plan` is a result's `plan`. Its nudges stay as they are, whatever rows come.
     """
 
+    __module__ = PUBLIC_MODULE
+
     def __init__(self, model: Model, plan: Plan) -> None:
         target = model.domain.class_var
         # Under the target's own name, Orange would map "doubt" back to a real class.
@@ -50,6 +53,16 @@ class HesitantModel(Model):
         self.base_model = _without_rows(model)
         self.plan = plan
         self.name = f"{getattr(model, 'name', 'model')}, hesitant"
+
+    def __getstate__(self) -> dict[str, Any]:
+        plan = self.plan.to_data()
+        return {"format": FORMAT, "name": self.name, "base_model": self.base_model, "plan": plan}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format(state)
+        plan = Plan.from_data(state["plan"]) if "format" in state else state["plan"]
+        HesitantModel.__init__(self, state["base_model"], plan)
+        self.name = state["name"]
 
     def get_backmappers(self, data: Table) -> tuple[None, list[int]]:
         return None, []

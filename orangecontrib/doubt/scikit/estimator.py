@@ -13,6 +13,7 @@ from ..core.basics import Array, DoubtError
 from ..core.folds import Folds, Validation
 from ..core.plan import Features, make_plan
 from ..core.result import STABLE, VERDICTS, Result
+from ..core.saving import PUBLIC_MODULE
 from .data import as_data, take_rows
 from .subject import ScikitSubject
 
@@ -27,6 +28,8 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     The other parameters are those of `analyze`. Fitting freezes the nudges, as read
     from the training data, in `plan_`.
     """
+
+    __module__ = PUBLIC_MODULE
 
     def __init__(
         self,
