@@ -102,7 +102,7 @@ def main(command: str = "open", *arguments: str) -> None:
         if sys.platform.startswith("linux") and not any(map(os.environ.get, screens)):
             print("There is no display, so the workflow runs without one.", flush=True)
             arguments = ("run", "tutorials/1-german-credit.ows", "--out", str(ROOT / "results"))
-        call(PYTHON, "-m", "orangecontrib.doubt.cli", *arguments)
+        call(PYTHON, "-m", "orangecontrib.doubt.batch.command", *arguments)
     else:
         sys.exit(__doc__)
 

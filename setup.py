@@ -77,7 +77,7 @@ setup(
         "benchmark": ["dalex>=1.7"],
     },
     entry_points={
-        "console_scripts": [f"orange-doubt = {PACKAGE}.cli:main"],
+        "console_scripts": [f"orange-doubt = {PACKAGE}.batch.command:main"],
         "orange3.addon": [f"doubt = {PACKAGE}"],
         "orange.widgets": [f"Doubt = {PACKAGE}.widgets"],
         "orange.widgets.tutorials": [f"doubt = {PACKAGE}.tutorials"],

@@ -4,10 +4,10 @@ from common import LIMIT, learners, show
 from Orange.data import Table
 
 from orangecontrib.doubt import Validation
-from orangecontrib.doubt.cli import example
-from orangecontrib.doubt.core.scores import Scorecard
-from orangecontrib.doubt.orange.candidates import Bench, Candidate
-from orangecontrib.doubt.orange.study import Options, Study
+from orangecontrib.doubt.batch.command import example
+from orangecontrib.doubt.core.evaluate.scorecard import Scorecard
+from orangecontrib.doubt.orange.builder import AnalysisBuilder, Options
+from orangecontrib.doubt.orange.sources import DataInputs, ModelSource
 
 HEADER = [
     "Model",
@@ -22,12 +22,14 @@ HEADER = [
 
 def run() -> None:
     for path in sorted((example().parent / "data").glob("*.tab"), reverse=True):
-        bench, named = Bench(Table(str(path)), None, Validation()), learners()
-        study = Study(bench, [Candidate(each, bench) for each in named.values()], Options(LIMIT))
-        study.run(lambda _: None)
+        inputs, named = DataInputs(Table(str(path)), None, Validation()), learners()
+        builder = AnalysisBuilder(
+            inputs, [ModelSource(each, inputs) for each in named.values()], Options(LIMIT)
+        )
+        builder.run(lambda _: None)
         rows = []
-        for name, own in zip(named, study.analysis.runs, strict=True):
-            card = Scorecard(own.result, study.analysis.actual, own.margin, 2)
+        for name, own in zip(named, builder.analysis.runs, strict=True):
+            card = Scorecard(own.result, builder.analysis.actual, own.margin, 2)
             flagged, errors, (doubt, margin, random) = card.catch(LIMIT)
             verdict = card.verdict(LIMIT).split("Verdict: ")[1].split()[0]
             clear = "too few rows" if verdict == "too" else verdict

@@ -12,12 +12,12 @@ from AnyQt.QtCore import QEventLoop, QTimer
 from common import LIMIT, TRAINING, learners, seconds, show, synthetic
 
 from orangecontrib.doubt import analyze
-from orangecontrib.doubt.cli import example
+from orangecontrib.doubt.batch.command import example
+from orangecontrib.doubt.batch.workflow import application
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owdoubtscore import OWDoubtScore
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 from orangecontrib.doubt.widgets.owwhatif import OWWhatIf
-from orangecontrib.doubt.widgets.workflow import application
 
 
 def opened(kind: type, **settings: Any) -> Any:
@@ -74,7 +74,7 @@ def run() -> None:
     score, what_if = opened(OWDoubtScore), opened(OWWhatIf)
 
     def listed(limit: float) -> Callable[[], bool]:
-        return lambda: any(run.result.limit == limit for run in doubt.study.runs.values())
+        return lambda: any(run.result.limit == limit for run in doubt.builder.runs.values())
 
     rows = [
         [
@@ -113,7 +113,7 @@ def run() -> None:
         command = [
             sys.executable,
             "-m",
-            "orangecontrib.doubt.cli",
+            "orangecontrib.doubt.batch.command",
             "run",
             example(),
             "--out",

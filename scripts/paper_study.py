@@ -28,9 +28,9 @@ def svm(degree: int = 3, cost: float = 1) -> SVMLearner:
 
 
 def tuned(training: Table) -> Model:
-    candidates = [svm(degree, cost) for degree in DEGREES for cost in COSTS]
-    accuracy = CA(CrossValidation(k=10, random_state=0)(training, candidates))
-    return candidates[accuracy.argmax()](training)
+    sources = [svm(degree, cost) for degree in DEGREES for cost in COSTS]
+    accuracy = CA(CrossValidation(k=10, random_state=0)(training, sources))
+    return sources[accuracy.argmax()](training)
 
 
 def draw(model: Model, test: Table, result: Result, path: str) -> None:

@@ -18,7 +18,7 @@ from Orange.classification import NaiveBayesLearner
 from orangecanvas import styles
 from orangecanvas.registry.qt import QtWidgetRegistry
 
-from orangecontrib.doubt.widgets.workflow import Workflow, application, registry
+from orangecontrib.doubt.batch.workflow import Workflow, application, registry
 
 ROOT = Path(__file__).resolve().parent.parent
 #: By workflow: each picture's name, and the title of its widget.

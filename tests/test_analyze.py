@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze
-from orangecontrib.doubt.core import blocks
+from orangecontrib.doubt.core.search import blocks
 
 
 def leaves(frame):

@@ -24,8 +24,8 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from orangecontrib.doubt import Nudge, analyze
-from orangecontrib.doubt.core import blocks
-from orangecontrib.doubt.core.subject import Subject
+from orangecontrib.doubt.core.judge import Judge
+from orangecontrib.doubt.core.search import blocks
 from orangecontrib.doubt.engines.linear import LinearEngine
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
@@ -210,8 +210,8 @@ def test_orange_models_with_missing_values_and_thresholds(engine, learner, class
 def test_engines_leave_few_questions_to_the_model(engine, learner, monkeypatch):
     data = people(500)
     model, asked = seeded(learner)(data[:250]), []
-    labels = Subject.labels
-    monkeypatch.setattr(Subject, "labels", lambda s, r, c: asked.append(len(r)) or labels(s, r, c))
+    labels = Judge.labels
+    monkeypatch.setattr(Judge, "labels", lambda s, r, c: asked.append(len(r)) or labels(s, r, c))
     analyze(model, data[250:], NUMERIC, 10)
     assert sum(asked) < 0.02 * 250 * 3 * 20
 

@@ -15,7 +15,7 @@ from orangewidget.utils.filedialogs import RecentPath
 from widget_case import WidgetCase
 
 from orangecontrib.doubt import analyze, validate
-from orangecontrib.doubt.cli import main
+from orangecontrib.doubt.batch.command import main
 
 FLOW = ROOT / "tutorials" / "1-german-credit.ows"
 
@@ -32,7 +32,15 @@ def flow(tmp_path):
 
 
 def test_the_command_writes_tables_and_plots(flow, tmp_path):
-    command = [sys.executable, "-m", "orangecontrib.doubt.cli", "run", flow, "--out", "out"]
+    command = [
+        sys.executable,
+        "-m",
+        "orangecontrib.doubt.batch.command",
+        "run",
+        flow,
+        "--out",
+        "out",
+    ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     expected = validate(SVMLearner(kernel="poly", coef0=1), german()[:200], limit=10)

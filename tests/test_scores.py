@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.utils.estimator_checks import check_estimator
 
 from orangecontrib.doubt import DoubtClassifier, DoubtError, Nudge, Validation, analyze, validate
-from orangecontrib.doubt.core import measures
-from orangecontrib.doubt.core.scores import Costs, Scorecard
+from orangecontrib.doubt.core.evaluate import measures
+from orangecontrib.doubt.core.evaluate.scorecard import Costs, Scorecard
 
 
 def confusion(tn, fn, fp, tp):

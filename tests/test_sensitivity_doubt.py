@@ -30,8 +30,8 @@ from orangewidget.tests.utils import excepthook_catch, simulate
 from widget_case import WidgetCase
 
 from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.batch.workflow import registry
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
-from orangecontrib.doubt.widgets.workflow import registry
 
 DATA = people(missing=0.03)
 OUTPUTS = [output.name for output in OWSensitivityDoubt.get_signals("outputs")]
@@ -87,7 +87,7 @@ class TestSensitivityDoubt(WidgetCase):
                 learner = self.get_output("Learner", widget=source)
                 widget = self.doubt(data[:120], learner, test=data[120:], limit=20.0, step=5.0)
                 result = self.result(widget)
-                model = result.subjects[0].model
+                model = result.judges[0].model
                 expected = plain_loop(model, data[120:], result.features, (5, 10, 15, 20))
                 np.testing.assert_array_equal(result.first_flip, expected)
                 np.testing.assert_array_equal(result.prediction, model(data[120:]))
@@ -122,7 +122,7 @@ class TestSensitivityDoubt(WidgetCase):
             widget = self.doubt(data, Spy(), test=test, scheme=scheme)
             result, table = self.result(widget), self.output(widget, "Data")
             for row, fold in zip(result.rows, result.fold, strict=True):
-                assert table.ids[row] not in result.subjects[fold].model.trained_on
+                assert table.ids[row] not in result.judges[fold].model.trained_on
                 assert table[int(row)]["Fold"] == str(fold + 1)
             assert (len(result) == len(table)) == (scheme == 0)
             if data is partly:
@@ -147,7 +147,7 @@ class TestSensitivityDoubt(WidgetCase):
     def test_controls_do_not_refit_and_are_remembered_per_data_set(self):
         spy = Spy()
         widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0)
-        model, panel = self.result(widget).subjects[0].model, widget.features
+        model, panel = self.result(widget).judges[0].model, widget.features
         widget.controls.limit.setValue(20)
         panel.table.model().setData(
             panel.table.model().index(1, 0), Qt.Unchecked, Qt.CheckStateRole

@@ -11,8 +11,8 @@ from orangecanvas.application.examples import workflows
 from orangecanvas.help import HelpManager
 from orangecanvas.scheme import Scheme, readwrite
 
+from orangecontrib.doubt.batch.workflow import Workflow, registry
 from orangecontrib.doubt.widgets.base import DoubtWidget
-from orangecontrib.doubt.widgets.workflow import Workflow, registry
 
 WIDGETS = ["Sensitivity Doubt", "Doubt Plot", "Doubt Score", "What If", "Rand Elimination"]
 LAB = Path(__file__).parent.parent / "tutorials" / "lab-answers.md"

@@ -9,7 +9,7 @@ from Orange.data import Table
 from sklearn.datasets import load_iris
 
 from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, Validation
-from orangecontrib.doubt.widgets.workflow import Workflow
+from orangecontrib.doubt.batch.workflow import Workflow
 
 STORED = ROOT / "tests" / "stored"
 
@@ -17,13 +17,13 @@ STORED = ROOT / "tests" / "stored"
 def test_a_workflow_with_every_setting_changed():
     with Workflow(STORED / "every-setting-0.1.0.ows") as flow:
         assert not flow.errors()
-        study = flow["Sensitivity Doubt"].study
-        plan = study.runs[1].result.plan
+        builder = flow["Sensitivity Doubt"].builder
+        plan = builder.runs[1].result.plan
         assert (plan.limit, plan.step, plan.joint) == (12, 2, True)
         assert plan.nudges["age"] == Nudge(tolerance=3, whole=True, low=18, high=90)
         assert plan.nudges["cholesterol"].by == "spread" and "rest SBP" not in plan.nudges
-        assert study.bench.validation == Validation("bootstrap", 4, 0.6)
-        assert study.options.threshold == ("0", 0.4)
+        assert builder.inputs.validation == Validation("bootstrap", 4, 0.6)
+        assert builder.options.threshold == ("0", 0.4)
         assert flow["Sensitivity Doubt"].sent["Evaluation Results"].learner_names == ["Naive Bayes"]
 
         score = flow["Doubt Score"]

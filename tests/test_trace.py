@@ -32,9 +32,9 @@ from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze, validate
-from orangecontrib.doubt.core.plan import choose
+from orangecontrib.doubt.core.moves.rule import choose
 from orangecontrib.doubt.orange.checks import unseen_categories
-from orangecontrib.doubt.orange.subject import OrangeSubject
+from orangecontrib.doubt.orange.judge import OrangeJudge
 
 RAW = people(260, missing=0.04)
 
@@ -57,8 +57,8 @@ def select(data, names, metas=()):
 
 
 def reasons(model, data):
-    subject = OrangeSubject(model, data)
-    return {column.name: choose(column, subject.values).reason for column in subject.columns}
+    judge = OrangeJudge(model, data)
+    return {column.name: choose(column, judge.values).reason for column in judge.columns}
 
 
 def assert_like_raw(model, data, raw=RAW, features=NUMERIC):

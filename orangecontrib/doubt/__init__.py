@@ -3,11 +3,12 @@
 from typing import Any
 
 from .api import analyze, validate
-from .core.basics import DoubtError
-from .core.folds import Validation
-from .core.nudge import Nudge
-from .core.plan import Plan
+from .core.errors import DoubtError
+from .core.evaluate.folds import Validation
+from .core.moves.nudge import Nudge
+from .core.moves.plan import Plan
 from .core.result import Result
+from .core.saving import answer_to_former_modules
 
 __all__ = [
     "DoubtClassifier",
@@ -28,6 +29,8 @@ _LAZY = {
     "HesitantModel": ".orange.hesitant",
     "RandElimination": ".orange.elimination",
 }
+
+answer_to_former_modules()
 
 
 def __getattr__(name: str) -> Any:

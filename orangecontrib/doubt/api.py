@@ -6,51 +6,54 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .core.basics import Array, DoubtError, Progress, portion
-from .core.folds import Validation
-from .core.nudge import make_steps
-from .core.plan import Features, Plan, Reference, make_plan, shared_columns
+from .core.aliases import Array
+from .core.columns import shared_columns
+from .core.errors import DoubtError
+from .core.evaluate.folds import Validation
+from .core.judge import Judge
+from .core.moves.nudge import make_steps
+from .core.moves.plan import Plan
+from .core.moves.planning import Features, make_plan
+from .core.moves.rule import Reference
+from .core.progress import Progress, portion
 from .core.result import Result
-from .core.subject import Subject
 
 
 def _is_orange(thing: Any, module: str, name: str) -> bool:
     return isinstance(thing, getattr(sys.modules.get(module), name, ()))
 
 
-def bind(model: Any, data: Any, reference: Any = None) -> tuple[Subject, Reference]:
+def bind(model: Any, data: Any, reference: Any = None) -> tuple[Judge, Reference]:
     """The model with its own copy of the data, and a reader of the reference's columns."""
     if _is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if _is_orange(model, "Orange.base", "Model"):
         from .orange.checks import check_data
-        from .orange.subject import OrangeSubject, reference_of
+        from .orange.judge import OrangeJudge, reference_of
 
         check_data(data)
         if reference is not None:
             check_data(reference, "reference")
-        subject = OrangeSubject(model, data.copy())
+        judge = OrangeJudge(model, data.copy())
         training = getattr(model, "original_data", None)
-        return subject, reference_of(training if reference is None else reference, subject)
+        return judge, reference_of(training if reference is None else reference, judge)
     if _is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
 
     from .scikit.data import as_data, reader_of
-    from .scikit.subject import ScikitSubject
+    from .scikit.judge import ScikitJudge
 
-    scikit = ScikitSubject(model, as_data(data))
+    scikit = ScikitJudge(model, as_data(data))
     return scikit, scikit.values if reference is None else reader_of(reference, scikit.data)
 
 
-def _plan(
-    subjects: list[Subject], reference: Reference, features: Features, *settings: Any
-) -> Plan:
+def _plan(judges: list[Judge], reference: Reference, features: Features, *settings: Any) -> Plan:
     if features is None:
-        for caution in subjects[0].cautions():
+        for caution in judges[0].cautions():
             warnings.warn(caution, stacklevel=3)
-    return make_plan(shared_columns([s.columns for s in subjects]), reference, features, *settings)
+    return make_plan(shared_columns([s.columns for s in judges]), reference, features, *settings)
 
 
 def analyze(
@@ -78,9 +81,9 @@ def analyze(
     progress: called with the fraction done, from any thread; raise in it to cancel.
     """
     make_steps(limit, step)
-    subject, scales = bind(model, data, reference)
-    plan = _plan([subject], scales, features, limit, step, joint)
-    return Result.compute((subject,), plan, None, method, progress)
+    judge, scales = bind(model, data, reference)
+    plan = _plan([judge], scales, features, limit, step, joint)
+    return Result.compute((judge,), plan, None, method, progress)
 
 
 def validate(
@@ -111,11 +114,11 @@ def validate(
         from .scikit.estimator import fitter
 
         fit, folds = fitter(learner, data, target, validation)
-    subjects: list[Subject] = []
+    judges: list[Judge] = []
     for index, rows in enumerate(folds.training):
         portion(progress, index, 2 * len(folds.training))(0)
-        subject, _ = bind(fit(rows), data)
-        subject.data = subjects[0].data if subjects else subject.data
-        subjects.append(subject)
-    plan = _plan(subjects, subjects[0].values, features, limit, step, joint)
-    return Result.compute(tuple(subjects), plan, folds.judge, "auto", portion(progress, 1, 2))
+        judge, _ = bind(fit(rows), data)
+        judge.data = judges[0].data if judges else judge.data
+        judges.append(judge)
+    plan = _plan(judges, judges[0].values, features, limit, step, joint)
+    return Result.compute(tuple(judges), plan, folds.fold_of_row, "auto", portion(progress, 1, 2))

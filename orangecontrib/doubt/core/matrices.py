@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .basics import Array, Changes
+from .aliases import Array, Changes
 
 
 def dense(matrix: Any) -> Array:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .basics import Array, Name, listing
+from .aliases import Array, Name
+from .words import listing
 
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _UNIT = r"(?:\s?(?:[$€£¥%]|zł|lei))?"

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .basics import Array, Name, Progress
-from .blocks import BLOCK_CELLS, search_all
-from .dispatch import split
-from .explain import explain_flips
-from .plan import Plan
-from .search import open_runs, read_values
-from .subject import Subject
-from .tipping import find_tipping
+from .aliases import Array, Name
+from .explain.sentences import explain_flips
+from .explain.tipping import find_tipping
+from .judge import Judge
+from .moves.plan import Plan
+from .parallel import split
+from .progress import Progress
+from .search.blocks import BLOCK_CELLS, search_all
+from .search.single import open_runs, read_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,7 @@ class Result:
 
     plan: Plan
     #: One per fold, all holding the same data.
-    subjects: tuple[Subject, ...]
+    judges: tuple[Judge, ...]
     #: Which rows of the data were judged, in its order, and by which fold's model.
     rows: Array
     fold: Array
@@ -42,7 +43,7 @@ class Result:
     #: (features, 2, rows) the number of the first step that flips; 0 if none
     levels: Array
     #: (rows, features) the nearest flip, in signed step numbers
-    move_levels: Array
+    nearest_move: Array
     #: (rows) how many of the values could not move
     unmoved: Array
     method: str
@@ -60,17 +61,17 @@ class Result:
     @classmethod
     def compute(
         cls,
-        subjects: tuple[Subject, ...],
+        judges: tuple[Judge, ...],
         plan: Plan,
         fold: Array | None = None,
         method: str = "auto",
         progress: Progress | None = None,
     ) -> "Result":
         """Judge each row by the subject that `fold` gives it; -1 skips the row."""
-        judges = np.zeros(len(subjects[0]), int) if fold is None else fold
-        rows = np.flatnonzero(judges >= 0)
-        found = search_all(subjects, plan, rows, judges[rows], method, progress)
-        return cls(plan, subjects, rows, judges[rows], *found, validated=fold is not None)
+        fold_of_row = np.zeros(len(judges[0]), int) if fold is None else fold
+        rows = np.flatnonzero(fold_of_row >= 0)
+        found = search_all(judges, plan, rows, fold_of_row[rows], method, progress)
+        return cls(plan, judges, rows, fold_of_row[rows], *found, validated=fold is not None)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -99,7 +100,7 @@ class Result:
     @cached_property
     def level(self) -> Array:
         """(rows) the step number of the nearest flip; 0 if none."""
-        return _frozen(np.abs(self.move_levels).max(axis=1))
+        return _frozen(np.abs(self.nearest_move).max(axis=1))
 
     @cached_property
     def distance(self) -> Array:
@@ -107,7 +108,7 @@ class Result:
 
     @cached_property
     def moves(self) -> Array:
-        return _frozen(self.plan.percent(self.move_levels))
+        return _frozen(self.plan.percent(self.nearest_move))
 
     @cached_property
     def doubt(self) -> Array:
@@ -125,7 +126,7 @@ class Result:
     @cached_property
     def involved(self) -> Array:
         """(features, rows) whether it flips the row, alone or in the joint move."""
-        return _frozen(self.levels.any(axis=1) | (self.move_levels.T != 0))
+        return _frozen(self.levels.any(axis=1) | (self.nearest_move.T != 0))
 
     def most_fragile(self) -> Array:
         """The positions of the doubtful rows, nearest flip first."""
@@ -134,15 +135,15 @@ class Result:
 
     def parts(
         self, positions: Array, progress: Progress | None = None
-    ) -> Iterator[tuple[Array, Subject]]:
+    ) -> Iterator[tuple[Array, Judge]]:
         """Blocks of `positions`, each with its rows and the model that judged them."""
         done = 0
-        for index, subject in enumerate(self.subjects):
+        for index, judge in enumerate(self.judges):
             own = positions[self.fold[positions] == index]
-            for block in split(own, BLOCK_CELLS // subject.width):
+            for block in split(own, BLOCK_CELLS // judge.width):
                 share, done = done / len(positions), done + len(block)
                 tick = (lambda share=share: progress(share)) if progress else None
-                yield block, subject.take(self.rows[block], tick)
+                yield block, judge.take(self.rows[block], tick)
 
     def nearest_flips(self, positions: Array, progress: Progress | None = None) -> dict[str, Array]:
         """(rows) columns, filled in for at least these doubtful rows. Each is asked about once."""
@@ -152,8 +153,8 @@ class Result:
             kinds |= dict.fromkeys(("Flip from", "Flip to", "Tipping point"), np.nan)
             self.memo.setdefault("flips", {k: np.full(len(self), v) for k, v in kinds.items()})
         known = self.memo["flips"]
-        for block, subject in self.parts(positions[~known["done"][positions]], progress):
-            flips = (subject, self.plan, self.prediction[block], self.move_levels[block])
+        for block, judge in self.parts(positions[~known["done"][positions]], progress):
+            flips = (judge, self.plan, self.prediction[block], self.nearest_move[block])
             tipping = find_tipping(*flips)
             lead = (np.arange(len(block)), tipping.feature)
             for name, values in (
@@ -173,8 +174,8 @@ class Result:
         """(rows, classes) from the model that judged each row."""
         blocks, parts = zip(
             *(
-                (block, subject.probabilities(np.arange(len(block)), {}))
-                for block, subject in self.parts(np.arange(len(self)), progress)
+                (block, judge.probabilities(np.arange(len(block)), {}))
+                for block, judge in self.parts(np.arange(len(self)), progress)
             ),
             strict=True,
         )
@@ -194,37 +195,37 @@ class Result:
         if limit == self.limit:
             return self
         if limit != self.plan.steps[count - 1]:  # the limit is always a step, and this is new
-            fold = np.full(len(self.subjects[0]), -1)
+            fold = np.full(len(self.judges[0]), -1)
             fold[self.rows] = self.fold
             method = "general" if self.method == "general" else "auto"
-            result = Result.compute(self.subjects, plan, fold, method)
+            result = Result.compute(self.judges, plan, fold, method)
             return replace(result, validated=self.validated)
         unmoved = self.unmoved
         if any(nudge.whole for nudge in plan.nudges.values()):
             unmoved = unmoved.copy()
-            for block, subject in self.parts(np.arange(len(self))):
-                movable = open_runs(subject, plan, read_values(subject, plan)).any(axis=1)
+            for block, judge in self.parts(np.arange(len(self))):
+                movable = open_runs(judge, plan, read_values(judge, plan)).any(axis=1)
                 unmoved[block] = np.count_nonzero(~movable, axis=0)
         return replace(
             self,
             plan=plan,
             levels=self.levels * (self.levels <= count),
-            move_levels=self.move_levels * (self.level <= count)[:, None],
+            nearest_move=self.nearest_move * (self.level <= count)[:, None],
             unmoved=unmoved,
         )
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
         """The annotated columns alone, with a row for each row of the data."""
-        from .annotate import annotate  # it needs pandas, which takes long to import
+        from .explain.annotations import annotate
 
         return annotate(self, progress)
 
     def to_table(self) -> Any:
         """The data as an Orange Table, with the annotated columns as metas."""
-        return self.subjects[0].to_table(self.annotations())
+        return self.judges[0].to_table(self.annotations())
 
     def to_frame(self) -> "pd.DataFrame":
         """The data as a DataFrame, followed by the annotated columns."""
-        from .annotate import join
+        from .explain.annotations import join
 
-        return join(self.subjects[0].to_frame(), self.annotations())
+        return join(self.judges[0].to_frame(), self.annotations())

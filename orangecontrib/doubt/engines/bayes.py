@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.basics import Array
-from ..core.engine import UNSURE, Grid, Runs, Sweep
+from ..core.aliases import Array
+from ..core.search.engine import UNSURE, Grid, Paths, Sweep
 from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
 
 
@@ -47,7 +47,7 @@ class BayesEngine(ScoreEngine):
             lower, upper = self.span(column, matrix[:, column], ends[index])
             bounded = self._with(rest[:, None], error[:, None], lower, upper)
             risky[index] = unsettled(base, bounded) & (ends[index] != matrix[:, column])
-        runs = Runs.where(risky)
+        runs = Paths.where(risky)
         values = grid.of(runs)
         classes = np.empty(values.shape, base.dtype)
         for index in np.unique(runs.feature).tolist():

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.basics import Array
-from ..core.engine import UNSURE, Engine, Runs, Sweep
+from ..core.aliases import Array
+from ..core.search.engine import UNSURE, Engine, Paths, Sweep
 
 #: A generous bound on float64 rounding in a sum, relative to the size of its terms.
 ROUNDING = 1e-12
@@ -27,7 +27,7 @@ def is_exactly(estimator: Any, module: str, *names: str) -> bool:
 
 def may_compile(kernels: str, large: bool) -> bool:
     """A small job uses a module of compiled kernels only when it is loaded already."""
-    return large or f"{__package__}.kernels.{kernels}" in sys.modules
+    return large or f"{__package__}.compiled.{kernels}" in sys.modules
 
 
 def logit(probability: float) -> float:
@@ -123,11 +123,11 @@ def compiled_sweep(kernel: Callable[..., None], shape: tuple[int, ...], *argumen
     base, risky = np.empty(rows, np.int16), np.zeros((features, sides, rows), bool)
     classes = np.empty((*risky.shape, steps), np.int16)
     kernel(*arguments, base, risky, classes)
-    runs = Runs.where(risky)
+    runs = Paths.where(risky)
     return Sweep(base, runs, classes[runs].T)
 
 
 def sweep_of(base: Array, classes: Array) -> Sweep:
     """The sweep for the (features, 2, steps, rows) classes of a whole grid."""
-    runs = Runs.where(unsettled(base, classes).max(axis=2))
+    runs = Paths.where(unsettled(base, classes).max(axis=2))
     return Sweep(base, runs, classes[runs.feature, runs.side, :, runs.row].T)

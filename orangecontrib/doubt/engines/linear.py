@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.basics import Array
-from ..core.engine import Grid, Runs, Sweep
+from ..core.aliases import Array
 from ..core.matrices import dense
+from ..core.search.engine import Grid, Paths, Sweep
 from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
 
 _MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
@@ -53,7 +53,7 @@ class LinearEngine(ScoreEngine):
                 lower = np.minimum(lower, (scores - error)[:, None])
                 upper = np.maximum(upper, (scores + error)[:, None])
             at_ends[index] = self.decide(lower, upper)
-        runs = Runs.where(unsettled(base, at_ends))
+        runs = Paths.where(unsettled(base, at_ends))
         moved = slopes[:, None, runs.feature] * (grid.of(runs) - start[runs.feature, runs.row])
         moved += scores[:, None, runs.row]
         return Sweep(base, runs, self.decide_near(moved, error[:, None, runs.row]))

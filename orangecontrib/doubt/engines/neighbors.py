@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.basics import Array
-from ..core.engine import Grid, Sweep
+from ..core.aliases import Array
 from ..core.matrices import dense
+from ..core.search.engine import Grid, Sweep
 from .common import MAX_DENSE, ScoreEngine, compiled_sweep, is_exactly, may_compile
 
 
@@ -26,7 +26,7 @@ class NeighborsEngine(ScoreEngine):
         return probability if self.n_classes == 2 else None
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .kernels.neighbors import sweep_neighbors
+        from .compiled.neighbors import sweep_neighbors
 
         start = np.ascontiguousarray(matrix.T[columns])
         shifts = grid.whole() - start[:, None, None]

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..core.basics import Array
-from ..core.engine import Grid, Runs, Sweep
+from ..core.aliases import Array
+from ..core.search.engine import Grid, Paths, Sweep
 from .common import PASS_CELLS, ROUNDING, ScoreEngine, is_exactly, logit, settle, unsettled
 
 
@@ -119,7 +119,7 @@ class NetworkEngine(ScoreEngine):
             scores[:, None, None] + tangent[:, :, None] * shift,
             play[:, :, None] * np.abs(shift) + error,
         )
-        runs = Runs.where(unsettled(base, at_ends))
+        runs = Paths.where(unsettled(base, at_ends))
         pair = (slice(None), None, runs.feature, runs.row)
         shift = grid.of(runs) - start[runs.feature, runs.row]
         classes = self.decide_near(

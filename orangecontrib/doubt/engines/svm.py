@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.basics import Array
-from ..core.engine import UNSURE, Engine, Grid, Sweep
+from ..core.aliases import Array
 from ..core.matrices import dense
+from ..core.search.engine import UNSURE, Engine, Grid, Sweep
 from .common import (
     MAX_DENSE,
     PASS_CELLS,

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from Orange.data import Table
 
-from ..core.basics import Array, Progress, portion
+from ..core.aliases import Array
+from ..core.progress import Progress, portion
 from ..core.result import Result
 from .tables import frame_table, with_metas
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ModelRun:
     """One model's or learner's part of an analysis."""
 
     name: str
@@ -29,7 +30,7 @@ class Run:
 class Analysis:
     data: Table
     class_names: tuple[str, ...]
-    runs: tuple[Run, ...]
+    runs: tuple[ModelRun, ...]
     #: The run that was selected in Sensitivity Doubt.
     selected: int = 0
     _tables: list[Table] = field(default_factory=list, init=False, repr=False)
@@ -55,7 +56,7 @@ class Analysis:
         runs = tuple(replace(run, result=run.result.within(limit)) for run in self.runs)
         return replace(self, runs=runs)
 
-    def _prefix(self, run: Run) -> str:
+    def _prefix(self, run: ModelRun) -> str:
         return f"{run.name}: " if len(self.runs) > 1 else ""
 
     def to_table(self, progress: Progress | None = None) -> Table:

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.basics import Array, Progress
-from ..core.explain import exact, rounded
+from ..core.aliases import Array
+from ..core.explain.tipping import moved_values
+from ..core.judge import Judge
+from ..core.progress import Progress
 from ..core.result import Result
-from ..core.search import read_values
-from ..core.subject import Subject
-from ..core.tipping import moved_values
+from ..core.search.single import read_values
+from ..core.words import exact, rounded
 
 #: With more features than this, a panel shows only those that flip its row.
 MOST_FEATURES = 7
@@ -53,7 +54,7 @@ def _shown_features(result: Result, position: int, wanted: int | None) -> list[i
         return list(range(count))
     levels = result.levels[:, :, position]
     nearest = np.where(levels > 0, levels, np.inf).min(axis=1)
-    nearest[result.move_levels[position] != 0] = 0
+    nearest[result.nearest_move[position] != 0] = 0
     if wanted is not None:
         nearest[wanted] = -1
     return sorted(
@@ -69,15 +70,13 @@ def _shown_levels(count: int, first_flip: int) -> Array:
     return levels
 
 
-def _points(
-    result: Result, subject: Subject, lines: list[tuple[Array, Array]]
-) -> list[list[Point]]:
+def _points(result: Result, judge: Judge, lines: list[tuple[Array, Array]]) -> list[list[Point]]:
     """Ask the one-row subject along each line: its step numbers, and a sign per feature."""
-    plan, raw = result.plan, read_values(subject, result.plan)
+    plan, raw = result.plan, read_values(judge, result.plan)
     moves = np.vstack([np.outer(levels, signs) for levels, signs in lines])
     rows = np.zeros(len(moves), int)
     changes = moved_values(plan, raw[:, rows], moves)
-    labels, probabilities = subject.labels(rows, changes), subject.probabilities(rows, changes)
+    labels, probabilities = judge.labels(rows, changes), judge.probabilities(rows, changes)
 
     def value(at: int, feature: int) -> str:
         name = plan.features[feature]
@@ -92,8 +91,8 @@ def _points(
     return [[point(next(asked), p, signs) for p in plan.percent(levels)] for levels, signs in lines]
 
 
-def _case(result: Result, position: int, subject: Subject, wanted: int | None, flip: dict) -> Case:
-    plan, move = result.plan, result.move_levels[position].astype(int)
+def _case(result: Result, position: int, judge: Judge, wanted: int | None, flip: dict) -> Case:
+    plan, move = result.plan, result.nearest_move[position].astype(int)
     count, shown = len(plan.steps), _shown_features(result, position, wanted)
     lines = []
     for feature in shown:
@@ -103,20 +102,18 @@ def _case(result: Result, position: int, subject: Subject, wanted: int | None, f
     if moved > 1:
         lines.append((np.append(0, _shown_levels(count, result.level[position])), np.sign(move)))
         marks = [(plan.features[f], percents[f], 0.0) for f in shown] + [("together", 0.0, 0.0)]
-        label = subject.class_name(flip["class"])
+        label = judge.class_name(flip["class"])
         summary = f"{label} if {moved} features move {result.distance[position]:g}%"
     else:
         # A nudge is linear in the percent, bar whole numbers and bounds.
         start, tipping, end = (flip[key] for key in ("Flip from", "Tipping point", "Flip to"))
         height = (tipping - start) / (end - start) * percents[lead]
         marks = [(plan.features[f], 0.0, height if f == lead else 0.0) for f in shown]
-        label = subject.class_name(flip["tipping class"])
+        label = judge.class_name(flip["tipping class"])
         summary = f"{label} from {plan.features[lead]} {exact(tipping)}"
     strips = [
         Strip(name, points, joint, height)
-        for (name, joint, height), points in zip(
-            marks, _points(result, subject, lines), strict=True
-        )
+        for (name, joint, height), points in zip(marks, _points(result, judge, lines), strict=True)
     ]
     return Case(result.rows[position], result.prediction[position], strips, summary, flip["text"])
 
@@ -127,7 +124,7 @@ def cases(
     """The panels for these doubtful rows. Feature `wanted` is shown in each."""
     flips = result.nearest_flips(np.array(positions, int), progress)
     return [
-        _case(result, position, subject, wanted, {k: v[position] for k, v in flips.items()})
+        _case(result, position, judge, wanted, {k: v[position] for k, v in flips.items()})
         for position in positions
-        for _, subject in result.parts(np.array([position]), progress)
+        for _, judge in result.parts(np.array([position]), progress)
     ]

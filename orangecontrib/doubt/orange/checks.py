@@ -8,7 +8,7 @@ import numpy as np
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable
 
-from ..core.basics import DoubtError, listing
+from ..core.errors import DoubtError
 from ..core.misread import (
     ends_in_totals,
     hides_numbers,
@@ -16,7 +16,8 @@ from ..core.misread import (
     misread_messages,
     splits_thousands,
 )
-from ..core.plan import Plan
+from ..core.moves.plan import Plan
+from ..core.words import listing
 
 #: Rows that are enough to tell how a column was read.
 SAMPLE_ROWS = 1000

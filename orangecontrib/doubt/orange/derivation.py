@@ -10,7 +10,7 @@ from Orange.preprocess.impute import ReplaceUnknowns, ReplaceUnknownsModel, Repl
 from Orange.preprocess.transformation import Identity, Normalizer, Transformation
 from Orange.projection.base import ComputeValueProjector, TransformDomain
 
-from ..core.basics import Array
+from ..core.aliases import Array
 
 _REVERSIBLE = (Normalizer, ReplaceUnknowns, Identity)
 MONOTONE = (*_REVERSIBLE, Discretizer)

@@ -8,8 +8,10 @@ from Orange.base import Learner, SklLearner
 from Orange.data import Domain, Table
 from Orange.preprocess import Preprocess
 
-from ..core.basics import Array, DoubtError, Progress
-from ..core.elimination import Removal, accepted, check_stop, eliminate
+from ..core.aliases import Array
+from ..core.errors import DoubtError
+from ..core.evaluate.elimination import Removal, accepted, check_stop, eliminate
+from ..core.progress import Progress
 from .learners import CANCEL, check_training, labelled, seeded
 from .tables import frame_table
 

@@ -8,11 +8,13 @@ from Orange.base import Model
 from Orange.data import DiscreteVariable, Domain, Instance, Table
 from Orange.data.util import get_unique_names
 
-from ..core.basics import Array, DoubtError, listing
-from ..core.plan import Plan
+from ..core.aliases import Array
+from ..core.errors import DoubtError
+from ..core.moves.plan import Plan
 from ..core.result import STABLE, VERDICTS, Result
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
-from .subject import OrangeSubject
+from ..core.words import listing
+from .judge import OrangeJudge
 
 
 def with_verdicts(class_names: Any) -> list[str]:
@@ -69,13 +71,13 @@ class HesitantModel(Model):
 
     def analyze(self, data: Table) -> Result:
         """The full result for these rows, with their explanations."""
-        subject = OrangeSubject(self.base_model, data, self.base_model.domain.class_var.values)
-        names = {column.name for column in subject.columns if column.numeric}
+        judge = OrangeJudge(self.base_model, data, self.base_model.domain.class_var.values)
+        names = {column.name for column in judge.columns if column.numeric}
         if lost := [name for name in self.plan.features if name not in names]:
             raise DoubtError(
                 f"The model nudges {listing(lost)}, which the data lacks. Add or rename the column."
             )
-        return Result.compute((subject,), self.plan)
+        return Result.compute((judge,), self.plan)
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
         one = isinstance(data, Instance)

@@ -11,8 +11,10 @@ from Orange.data import Table
 from Orange.modelling import Fitter
 from Orange.preprocess import Preprocess
 
-from ..core.basics import Array, DoubtError, Progress
-from ..core.folds import Folds, Validation, check_classes
+from ..core.aliases import Array
+from ..core.errors import DoubtError
+from ..core.evaluate.folds import Folds, Validation, check_classes
+from ..core.progress import Progress
 from .checks import check_data
 
 SEED = 0

@@ -11,12 +11,12 @@ from Orange.data import Variable
 from Orange.ensembles.stack import StackedModel
 from Orange.tree import NumericNode, TreeModel
 
-from ..core.basics import Array
-from ..core.engine import Engine
+from ..core.aliases import Array
+from ..core.search.engine import Engine
 from ..engines import engine_for, is_patched
 from ..engines.bayes import TableBayes
 from ..engines.common import may_compile
-from ..engines.trees import Tree, averaging
+from ..engines.trees.engine import Tree, averaging
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")

@@ -10,7 +10,7 @@ from Orange.data import Table, Variable
 from Orange.data.util import SharedComputeValue
 from Orange.preprocess.impute import ReplaceUnknownsRandom
 
-from ..core.basics import Array, Changes
+from ..core.aliases import Array, Changes
 from ..core.matrices import by_columns, column, dense
 from .derivation import MONOTONE, original_units
 from .tables import table_of

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from Orange.data import Table
 
-from ..core.basics import Array, Progress
+from ..core.aliases import Array
+from ..core.progress import Progress
 from ..core.result import Result
-from .subject import OrangeSubject
+from .judge import OrangeJudge
 
 #: Points along a slider's track, and quantiles of the data that stand for typical values.
 TRACK_POINTS, TYPICAL_POINTS = 81, 9
@@ -43,18 +44,16 @@ class Track(NamedTuple):
 
 def dials_of(result: Result, progress: Progress) -> list[Dial]:
     """The editable features: the nudged ones first. Computed columns follow by themselves."""
-    subject = result.subjects[0]
+    judge = result.judges[0]
     dials: list[Dial] = []
-    assert isinstance(subject, OrangeSubject)
-    columns = sorted(
-        subject.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric)
-    )
+    assert isinstance(judge, OrangeJudge)
+    columns = sorted(judge.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric))
     for column in columns:
         progress(0)
-        variable = subject.variable(column.name)
+        variable = judge.variable(column.name)
         if column.follows or variable.is_string or variable.is_time or len(dials) > MOST_DIALS:
             continue
-        values = subject.values(column.name)
+        values = judge.values(column.name)
         values = np.sort(values[np.isfinite(values)])
         if not len(values):
             continue
@@ -78,34 +77,34 @@ def dials_of(result: Result, progress: Progress) -> list[Dial]:
 
 class Simulator:
     def __init__(self, result: Result, position: int) -> None:
-        subject = result.subjects[result.fold[position]]
-        assert isinstance(subject, OrangeSubject)
-        self._subject, self._plan = subject.take(result.rows[[position]]), result.plan
+        judge = result.judges[result.fold[position]]
+        assert isinstance(judge, OrangeJudge)
+        self._subject, self._plan = judge.take(result.rows[[position]]), result.plan
 
     def original(self, name: str) -> float:
         return float(self._subject.values(name)[0])
 
-    def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeSubject:
-        subject = self._subject.edited({name: np.array([v], float) for name, v in edits.items()})
-        subject.tick = lambda: progress(0)
-        return subject
+    def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeJudge:
+        judge = self._subject.edited({name: np.array([v], float) for name, v in edits.items()})
+        judge.tick = lambda: progress(0)
+        return judge
 
     def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
-        subject = self._edited(edits, progress)
-        result = Result.compute((subject,), self._plan, progress=lambda _: progress(0))
+        judge = self._edited(edits, progress)
+        result = Result.compute((judge,), self._plan, progress=lambda _: progress(0))
         annotations = result.annotations()
         return Answer(
             int(result.prediction[0]),
             result.probabilities()[0],
             int(result.verdict[0]),
             annotations["Explanation"][0],
-            subject.to_table(annotations),
+            judge.to_table(annotations),
         )
 
     def tracks(
         self, edits: Mapping[str, float], dials: Sequence[Dial], answer: Answer, progress: Progress
     ) -> list[Track]:
-        subject = self._edited(edits, progress)
+        judge = self._edited(edits, progress)
 
         def question(values: list[Array]) -> tuple[Array, dict[str, Array]]:
             owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
@@ -113,8 +112,8 @@ class Simulator:
             changes = {d.name: np.where(owner == i, flat, np.nan) for i, d in enumerate(dials)}
             return np.zeros(len(flat), int), changes
 
-        labels = subject.labels(*question([dial.track for dial in dials]))
-        typical = subject.probabilities(*question([dial.typical for dial in dials]))
+        labels = judge.labels(*question([dial.track for dial in dials]))
+        typical = judge.probabilities(*question([dial.typical for dial in dials]))
         usual = typical[:, answer.label].reshape(len(dials), -1).mean(axis=1)
         edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
         support = answer.probabilities[answer.label] - usual

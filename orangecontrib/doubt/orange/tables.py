@@ -16,7 +16,7 @@ from Orange.data import (
 )
 from Orange.data.util import get_unique_names
 
-from ..core.basics import Array
+from ..core.aliases import Array
 
 
 def bare_table(domain: Domain, x: Any, metas: Array | None = None) -> Table:

@@ -10,8 +10,8 @@ import numpy as np
 from Orange.data import Table, Variable
 from Orange.preprocess.discretize import Discretizer
 
-from ..core.basics import listing
-from ..core.plan import Column
+from ..core.columns import Column
+from ..core.words import listing
 from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, is_rescaled, unwrap
 from .nodes import Node, Values
 

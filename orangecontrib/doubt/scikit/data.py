@@ -7,9 +7,11 @@ import pandas as pd
 import scipy.sparse as sp
 from pandas.api import types
 
-from ..core.basics import Array, DoubtError, Name, listing
+from ..core.aliases import Array, Name
+from ..core.errors import DoubtError
 from ..core.matrices import by_columns, column
-from ..core.plan import Reference
+from ..core.moves.rule import Reference
+from ..core.words import listing
 
 
 def as_data(data: Any, what: str = "data") -> Any:

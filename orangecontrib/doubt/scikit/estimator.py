@@ -9,13 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clo
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.basics import Array, DoubtError
-from ..core.folds import Folds, Validation
-from ..core.plan import Features, make_plan
+from ..core.aliases import Array
+from ..core.errors import DoubtError
+from ..core.evaluate.folds import Folds, Validation
+from ..core.moves.planning import Features, make_plan
 from ..core.result import STABLE, VERDICTS, Result
 from ..core.saving import PUBLIC_MODULE
 from .data import as_data, take_rows
-from .subject import ScikitSubject
+from .judge import ScikitJudge
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
@@ -52,9 +53,9 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        subject = ScikitSubject(self.estimator_, as_data(X))
+        judge = ScikitJudge(self.estimator_, as_data(X))
         settings = (self.limit, self.step, self.joint)
-        self.plan_ = make_plan(subject.columns, subject.values, self.features, *settings)
+        self.plan_ = make_plan(judge.columns, judge.values, self.features, *settings)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -73,7 +74,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def analyze(self, X: Any) -> Result:
         check_is_fitted(self)
-        return Result.compute((ScikitSubject(self.estimator_, as_data(X)),), self.plan_)
+        return Result.compute((ScikitJudge(self.estimator_, as_data(X)),), self.plan_)
 
     def predict_or_doubt(self, X: Any) -> Array:
         """Each row's class if it is stable; else "doubt" or "untested"."""

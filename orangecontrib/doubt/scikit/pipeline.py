@@ -13,7 +13,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
-from ..core.basics import Array
+from ..core.aliases import Array
 from ..engines import is_patched
 from ..engines.thresholds import is_wrapper
 

@@ -12,7 +12,9 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, OWWidget
 from orangewidget.utils.signals import PartialSummary, summarize
 
-from ..core.basics import Cancelled, DoubtError, Progress, counted
+from ..core.errors import DoubtError
+from ..core.progress import Cancelled, Progress
+from ..core.words import counted
 from ..orange.analysis import Analysis
 
 #: Given a progress callback and a way to show early results.

@@ -14,12 +14,13 @@ from Orange.widgets.utils.annotated_data import lazy_annotated_table
 from Orange.widgets.widget import Msg, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
-from ..core.basics import Array, Progress, counted
-from ..core.explain import rounded
+from ..core.aliases import Array
+from ..core.progress import Progress
 from ..core.result import Result
+from ..core.words import counted, rounded
 from ..orange.analysis import Analysis
 from ..orange.cases import Case, cases
-from .controls import NameBox, form, plain_label
+from .controls.fields import NameBox, form, plain_label
 from .plots.cases import PER_PAGE, CasesFigure
 from .plots.figure import Figure
 from .plots.overview import OverviewFigure
@@ -134,7 +135,7 @@ class OWDoubtPlot(AnalysisViewer):
     def _sorted(self, result: Result, feature: int | None) -> Array:
         order = result.most_fragile()
         if self.view == OVERVIEW:  # equally fragile rows then form blocks
-            moves = result.move_levels[order]
+            moves = result.nearest_move[order]
             lead = (moves != 0).argmax(axis=1)
             order = order[
                 np.lexsort((moves[np.arange(len(order)), lead], lead, result.level[order]))
@@ -198,15 +199,15 @@ class OWDoubtPlot(AnalysisViewer):
             features = np.sort(top[counts[top] > 0])
             self.Information.many_features(len(features))
         alone = result.levels[features][:, :, order].transpose(2, 0, 1)
-        moves = result.move_levels[order][:, features, None] * np.array([-1, 1], alone.dtype)
+        moves = result.nearest_move[order][:, features, None] * np.array([-1, 1], alone.dtype)
         levels = np.where(moves > 0, moves, alone)
         names = [result.features[feature] for feature in features]
 
         def describe(index: int, column: int, side: int) -> str:
             row, level = result.rows[order[index]], levels[index, column, side]
-            subject = result.subjects[0].take(np.array([row]))
-            value = subject.values(names[column])
-            head = f"{self._title(row)}: {subject.class_name(result.prediction[order[index]])}"
+            judge = result.judges[0].take(np.array([row]))
+            value = judge.values(names[column])
+            head = f"{self._title(row)}: {judge.class_name(result.prediction[order[index]])}"
             if not level:
                 return f"{head}\n{names[column]} = {rounded(value[0])}"
             percent = result.plan.steps[level - 1] * (-1, 1)[side]

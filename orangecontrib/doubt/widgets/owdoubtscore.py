@@ -12,16 +12,18 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from ..core.basics import Array, Progress, counted
-from ..core.scores import METHODS, Costs, Scorecard
+from ..core.aliases import Array
+from ..core.evaluate.scorecard import METHODS, Costs, Scorecard
+from ..core.progress import Progress
+from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.tables import frame_table
-from .cells import CellTable
-from .controls import NameBox, NumberEdit, form, plain_label
-from .costs import CostTable, cost_matrix
+from .controls.costs import CostTable, cost_matrix
+from .controls.fields import NameBox, NumberEdit, form, plain_label
+from .controls.score_table import show_scores
+from .controls.table import CellTable
 from .plots.curves import CurvePlot
-from .score_plots import PLOTS, draw_curves, draw_groups
-from .score_table import show_scores
+from .plots.scores import PLOTS, draw_curves, draw_groups
 from .viewer import AnalysisViewer
 
 #: As the limit: that of the Analysis, whatever it is.

@@ -14,12 +14,12 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from ..core.basics import Progress
-from ..core.elimination import Removal
+from ..core.evaluate.elimination import Removal
+from ..core.progress import Progress
 from ..orange.elimination import RandElimination
 from .base import DoubtWidget
-from .cells import Cell, CellTable
-from .controls import form, plain_label
+from .controls.fields import form, plain_label
+from .controls.table import Cell, CellTable
 from .plots.curves import Curve, CurvePlot
 
 BY_COUNT, BY_AGREEMENT = range(2)

@@ -16,33 +16,35 @@ from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler,
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
-from ..core.basics import Progress, portion
-from ..core.folds import SCHEMES, Validation
+from ..core.evaluate.folds import SCHEMES, Validation
+from ..core.progress import Progress, portion
 from ..orange.analysis import Analysis
-from ..orange.candidates import Bench, Candidate
+from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
-from ..orange.study import Options, Study
+from ..orange.sources import DataInputs, ModelSource
 from .base import DoubtWidget
-from .cells import CellTable
-from .controls import NameBox, form
-from .features import HEADER, FeaturePanel, stored_nudge
-from .listings import MODEL_HEADER, list_doubtful, list_models
+from .controls.features import HEADER, FeaturePanel, stored_nudge
+from .controls.fields import NameBox, form
+from .controls.listings import MODEL_HEADER, list_doubtful, list_models
+from .controls.table import CellTable
 
 
-def _work(study: Study, form: int, progress: Progress, show: Callable[[Study], None]) -> Any:
-    study.run(lambda done: progress(0.85 * done))
-    show(study)
-    if (analysis := study.analysis) is None:
-        return study, {}
-    result, table = study.runs[study.selected].result, analysis.to_table()
+def _work(
+    builder: AnalysisBuilder, form: int, progress: Progress, show: Callable[[AnalysisBuilder], None]
+) -> Any:
+    builder.run(lambda done: progress(0.85 * done))
+    show(builder)
+    if (analysis := builder.analysis) is None:
+        return builder, {}
+    result, table = builder.runs[builder.selected].result, analysis.to_table()
     doubtful = result.rows[result.doubt]
-    return study, {
+    return builder, {
         "data": table,
         "doubtful": table[doubtful] if len(doubtful) else None,
         "analysis": analysis,
         "results": evaluation_results(analysis, form),
         "feature_scores": analysis.feature_scores(),
-        "hesitant": study.hesitant_model(portion(progress, 9, 10)),
+        "hesitant": builder.hesitant_model(portion(progress, 9, 10)),
     }
 
 
@@ -104,9 +106,9 @@ class OWSensitivityDoubt(DoubtWidget):
         #: A slot holds None while its widget sends nothing.
         self.learners: list[Learner | None] = []
         self.models: list[Model | None] = []
-        self.study: Study | None = None
-        self._bench = Bench(None, None, Validation())
-        self._candidates: dict[int, Candidate] = {}
+        self.builder: AnalysisBuilder | None = None
+        self._inputs = DataInputs(None, None, Validation())
+        self._sources: dict[int, ModelSource] = {}
         self._build_controls()
         self._build_tables()
         self.handleNewSignals()
@@ -172,7 +174,7 @@ class OWSensitivityDoubt(DoubtWidget):
 
     @Inputs.learner
     def set_learner(self, index: int, learner: Learner | None) -> None:
-        self._candidates.pop(id(learner), None)  # it may have changed in place
+        self._sources.pop(id(learner), None)  # it may have changed in place
         self.learners[index] = learner
 
     @Inputs.learner.insert
@@ -185,7 +187,7 @@ class OWSensitivityDoubt(DoubtWidget):
 
     @Inputs.model
     def set_model(self, index: int, model: Model | None) -> None:
-        self._candidates.pop(id(model), None)
+        self._sources.pop(id(model), None)
         self.models[index] = model
 
     @Inputs.model.insert
@@ -241,52 +243,54 @@ class OWSensitivityDoubt(DoubtWidget):
         self.cancel()
         self._enable_controls()
         validation = Validation(SCHEMES[self.scheme], self.folds, self.train_percent / 100)
-        bench = Bench(self.data, self.test_data, validation, self.preprocessor)
-        if not bench.is_same(self._bench):
-            self._bench, self._candidates = bench, {}
-        sources = [source for source in (*self.learners, *self.models) if source is not None]
-        self._candidates = {
-            id(source): self._candidates.get(id(source)) or Candidate(source, self._bench)
-            for source in sources
+        inputs = DataInputs(self.data, self.test_data, validation, self.preprocessor)
+        if not inputs.is_same(self._inputs):
+            self._inputs, self._sources = inputs, {}
+        connected = [source for source in (*self.learners, *self.models) if source is not None]
+        self._sources = {
+            id(source): self._sources.get(id(source)) or ModelSource(source, self._inputs)
+            for source in connected
         }
-        study = Study(self._bench, [self._candidates[id(s)] for s in sources], self._options())
-        self.Information.no_data(shown=self._bench.judged is None)
-        self.Information.no_model(shown=not sources)
-        if self.study is None or self.study.candidates != study.candidates:
-            self.on_partial_result(Study(self._bench, study.candidates, study.options))
-        if self._bench.judged is None:
+        builder = AnalysisBuilder(
+            self._inputs, [self._sources[id(s)] for s in connected], self._options()
+        )
+        self.Information.no_data(shown=self._inputs.judged is None)
+        self.Information.no_model(shown=not connected)
+        if self.builder is None or self.builder.sources != builder.sources:
+            self.on_partial_result(AnalysisBuilder(self._inputs, builder.sources, builder.options))
+        if self._inputs.judged is None:
             self.clear_outputs()
         else:
-            self.compute(partial(_work, study, self.results_form))
+            self.compute(partial(_work, builder, self.results_form))
 
-    def on_partial_result(self, study: Study) -> None:
-        self.study = study
-        run = study.runs.get(study.selected)
-        list_models(self.model_table, study)
+    def on_partial_result(self, builder: AnalysisBuilder) -> None:
+        self.builder = builder
+        run = builder.runs.get(builder.selected)
+        list_models(self.model_table, builder)
         list_doubtful(self.row_table, run)
         flips = (
             dict(zip(run.result.features, run.result.involved.sum(axis=1), strict=True))
             if run
             else {}
         )
-        self.features.display(study.choices, self.overrides, flips)
-        self._show_messages(study)
+        self.features.display(builder.choices, self.overrides, flips)
+        self._show_messages(builder)
 
-    def _show_messages(self, study: Study) -> None:
-        failures = [f"{study.names[index]}: {why}" for index, why in study.failures.items()]
+    def _show_messages(self, builder: AnalysisBuilder) -> None:
+        failures = [f"{builder.names[index]}: {why}" for index, why in builder.failures.items()]
         for message, lines in (
-            (self.Error.bad_input, study.error.splitlines()),
+            (self.Error.bad_input, builder.error.splitlines()),
             (self.Error.model_failed, failures),
-            (self.Warning.caution, study.cautions),
-            (self.Information.note, study.notes),
+            (self.Warning.caution, builder.cautions),
+            (self.Information.note, builder.notes),
         ):
             message("\n".join(lines), shown=bool(lines))
 
-    def on_done(self, done: tuple[Study, dict[str, Any]]) -> None:
-        study, outputs = done
-        if study is not self.study:
-            self.on_partial_result(study)
-        self._show_messages(study)
+    def on_done(self, done: tuple[AnalysisBuilder, dict[str, Any]]) -> None:
+        builder, outputs = done
+        if builder is not self.builder:
+            self.on_partial_result(builder)
+        self._show_messages(builder)
         if outputs:
             self.publish(**outputs)
         else:
@@ -296,25 +300,25 @@ class OWSensitivityDoubt(DoubtWidget):
         return [
             f"{run.name}: {run.result.doubt.sum()} of {len(run.result)} rows in doubt at "
             f"{run.result.limit:g}%, {np.count_nonzero(~run.result.tested)} untested"
-            for run in (self.study.runs.values() if self.study else ())
+            for run in (self.builder.runs.values() if self.builder else ())
         ]
 
     def send_report(self) -> None:
-        if self.study is None or not self.study.runs:
+        if self.builder is None or not self.builder.runs:
             return
-        study, cut = self.study, self.study.options.threshold
-        validated = self.test_data is None and any(c.is_learner for c in study.candidates)
+        builder, cut = self.builder, self.builder.options.threshold
+        validated = self.test_data is None and any(c.is_learner for c in builder.sources)
         self.report_facts(
             "Settings",
             (
                 ("Nudges", f"up to {self.limit:g}% in steps of {self.step:g}%"),
                 ("Features move", "together" if self.joint else "one at a time"),
-                ("Validation", study.bench.validation if validated else None),
+                ("Validation", builder.inputs.validation if validated else None),
                 ("Threshold", cut and f"{cut[0]} from {cut[1]:.0%}"),
             ),
         )
         self.report_rows("Models", MODEL_HEADER, self.model_table.texts())
         self.report_rows("Features", HEADER, self.features.table.texts())
         self.report_rows("Most fragile rows", self.row_table.cells.header, self.row_table.texts(20))
-        for message in (*study.cautions, *study.notes):
+        for message in (*builder.cautions, *builder.notes):
             self.report_text(message)

@@ -12,14 +12,15 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from ..core.basics import Array, Progress
-from ..core.explain import exact
+from ..core.aliases import Array
+from ..core.progress import Progress
 from ..core.result import STABLE, VERDICTS, Result
+from ..core.words import exact
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
-from .cells import CellTable
-from .controls import NameBox, form, plain_label, tooltip
-from .dials import DialPanel, ProbabilityBar
-from .listings import list_cases
+from .controls.dials import DialPanel, ProbabilityBar
+from .controls.fields import NameBox, form, plain_label, tooltip
+from .controls.listings import list_cases
+from .controls.table import CellTable
 from .viewer import AnalysisViewer
 
 

@@ -8,7 +8,7 @@ from Orange.data import DiscreteVariable
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input
 
-from ..orange.analysis import Analysis, Run
+from ..orange.analysis import Analysis, ModelRun
 from .base import DoubtWidget
 
 
@@ -29,7 +29,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
         self.analysis = analysis
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> ModelRun | None:
         if self.analysis is None:
             return None
         runs = self.analysis.runs

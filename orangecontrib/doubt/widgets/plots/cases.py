@@ -8,7 +8,7 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPainter, QPalette, QPen, QPolygonF
 
-from ...core.basics import Array
+from ...core.aliases import Array
 from ...orange.cases import Case, Strip
 from .figure import Figure, mix
 

@@ -12,7 +12,7 @@ from AnyQt.QtGui import QColor, QPalette
 from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets.visualize.utils.plotutils import PlotWidget
 
-from ...core.basics import Array
+from ...core.aliases import Array
 
 STYLES = (Qt.SolidLine, Qt.DashLine, Qt.DotLine)
 

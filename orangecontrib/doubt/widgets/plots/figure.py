@@ -10,8 +10,8 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPalette
 from AnyQt.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QRubberBand, QToolTip
 
-from ...core.basics import Array
-from ..controls import tooltip
+from ...core.aliases import Array
+from ..controls.fields import tooltip
 
 SLANT = 40
 

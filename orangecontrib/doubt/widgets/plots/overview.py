@@ -6,7 +6,7 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPainter, QPalette, QPen
 
-from ...core.basics import Array
+from ...core.aliases import Array
 from .figure import Figure
 
 #: Down and up: a pair that colour-blind readers can tell apart.

@@ -1,0 +1,1 @@
+"""The `orange-doubt` command, which runs workflows without the canvas."""

@@ -1,0 +1,66 @@
+"""The `orange-doubt` command."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..core.errors import DoubtError
+
+TRUST = "Like a script, a workflow can run any code. Run only workflows that you trust."
+
+
+def example() -> Path:
+    return Path(str(files("orangecontrib.doubt.tutorials") / "1-german-credit.ows"))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "orange-doubt",
+        description="With no command, opens Orange on the German credit workflow.",
+        epilog=TRUST,
+    )
+    run = parser.add_subparsers(dest="command").add_parser(
+        "run",
+        help="run a saved workflow with no display",
+        description="Runs a saved workflow, and writes the Doubt widgets' tables and plots.",
+        epilog=TRUST,
+    )
+    run.add_argument("workflow", type=Path, metavar="FLOW.ows")
+    run.add_argument("--out", type=Path, default="results", metavar="DIR", help="default: results")
+    return parser
+
+
+def has_display() -> bool:
+    return not sys.platform.startswith("linux") or any(
+        os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        os.environ.setdefault("QTWEBENGINE_DISABLE_SANDBOX", "1")  # it refuses to run as root
+    try:
+        if not (find_spec("PyQt6") or find_spec("PyQt5")):
+            raise DoubtError("Orange needs Qt. Install it: pip install PyQt6 PyQt6-WebEngine")
+        if arguments.command == "run":
+            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+            from .runner import run_and_save
+
+            return run_and_save(arguments.workflow, arguments.out)
+        if not has_display():
+            raise DoubtError(f'There is no display. Try: orange-doubt run "{example()}"')
+    except (DoubtError, OSError) as error:
+        print(f"orange-doubt: {error}", file=sys.stderr)
+        return 1
+    from Orange.canvas.__main__ import main as canvas
+
+    return canvas(["orange-canvas", "--no-welcome", str(example())]) or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,109 @@
+"""A saved workflow, running without the canvas."""
+
+import inspect
+import sys
+import time
+import traceback
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from AnyQt.QtCore import QEvent, Qt
+from AnyQt.QtWidgets import QApplication
+from Orange.canvas.config import Config
+from orangecanvas import config
+from orangecanvas.registry import WidgetRegistry
+from orangecanvas.scheme import readwrite
+from orangewidget.workflow.widgetsscheme import WidgetsScheme
+
+from ..core.errors import DoubtError
+
+#: Widgets start some work from timers, so the workflow must stay idle this long.
+QUIET_POLLS, POLL_SECONDS = 40, 0.005
+
+
+@cache
+def application() -> QApplication:
+    QApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # for widgets that show web pages
+    return QApplication.instance() or QApplication([])
+
+
+@cache
+def registry() -> WidgetRegistry:
+    """Every installed widget, as the canvas would discover them."""
+    application()
+    config.set_default(settings := Config())
+    found = WidgetRegistry()
+    settings.widget_discovery(found).run(settings.widgets_entry_points())
+    return found
+
+
+class Workflow:
+    def __init__(self, path: Path) -> None:
+        #: Exceptions that escaped from widgets.
+        self.crashes: list[str] = []
+        self.scheme, widgets = self._empty(path), registry()
+        self.scheme.signal_manager.pause()
+        options = {}
+        if "pickle_fallback" in inspect.signature(readwrite.scheme_load).parameters:
+            options["pickle_fallback"] = readwrite.PickleFallback.UNRESTRICTED
+        problems: list[Exception] = []
+        with path.open("rb") as file:
+            try:
+                self.scheme.load_from(file, widgets, error_handler=problems.append, **options)
+            except Exception as error:
+                raise DoubtError(f"{path} is not an Orange workflow: {error}") from error
+        if problems:
+            causes = "; ".join(
+                f"{type(problem).__name__} {problem.args[0]}" for problem in problems
+            )
+            raise DoubtError(f"{path} cannot be loaded whole; is an add-on missing? {causes}")
+
+    @staticmethod
+    def _empty(path: Path) -> WidgetsScheme:
+        application()
+        return WidgetsScheme(env={"basedir": str(path.resolve().parent)})
+
+    def __enter__(self) -> "Workflow":
+        self._hook, sys.excepthook = sys.excepthook, self._crashed
+        #: (title, widget) in the workflow's order
+        self.widgets = [
+            (node.title, self.scheme.widget_for_node(node)) for node in self.scheme.nodes
+        ]
+        self.scheme.signal_manager.resume()
+        self.wait()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.scheme.signal_manager.stop()
+        for _title, widget in self.widgets:
+            widget.saveSettings = lambda: None  # a batch run must not change the user's defaults
+        self.scheme.clear()
+        QApplication.sendEvent(self.scheme, QEvent(QEvent.Close))
+        application().processEvents()
+        sys.excepthook = self._hook
+
+    def __getitem__(self, title: str) -> Any:
+        return dict(self.widgets)[title]
+
+    def _crashed(self, kind: type[BaseException], error: BaseException, trace: Any) -> None:
+        self.crashes.append("".join(traceback.format_exception(kind, error, trace)))
+
+    def wait(self) -> None:
+        manager, quiet_polls = self.scheme.signal_manager, 0
+        while quiet_polls < QUIET_POLLS:
+            application().processEvents()
+            busy = manager.active_nodes() or manager.invalidated_nodes() or manager.has_pending()
+            quiet_polls = 0 if busy else quiet_polls + 1
+            time.sleep(POLL_SECONDS)
+
+    def messages(self, group: str) -> list[str]:
+        """What the widgets show in their "Error", "Warning" or "Information" group."""
+        return [
+            f"{title}: {message}"
+            for title, widget in self.widgets
+            for message in getattr(widget, group).active
+        ]
+
+    def errors(self) -> list[str]:
+        return self.messages("Error") + self.crashes

@@ -1,0 +1,29 @@
+"""What is known of the user's own columns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from .aliases import Name
+
+
+@dataclass(frozen=True)
+class Column:
+    """One of the user's own columns, as far as it is known without its values."""
+
+    name: Name
+    numeric: bool = True
+    #: Why it stays still by default, if it does.
+    left_out: str = ""
+    #: What the user should know about its origin.
+    note: str = ""
+    read: bool = True
+    #: Whether it is recomputed when other columns move.
+    follows: bool = False
+
+
+def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:
+    """The columns of one data set as several models see it: read if any reads them."""
+    merged: dict[Name, Column] = {}
+    for columns in descriptions:
+        merged.update((c.name, c) for c in columns if c.read or c.name not in merged)
+    return list(merged.values())

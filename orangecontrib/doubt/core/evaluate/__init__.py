@@ -1,0 +1,1 @@
+"""Validation, and whether the flag is worth heeding."""

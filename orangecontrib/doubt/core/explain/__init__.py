@@ -1,0 +1,1 @@
+"""Says where and why a class changes."""

@@ -1,0 +1,1 @@
+"""What may change in a row, and by how much."""

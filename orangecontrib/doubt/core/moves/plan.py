@@ -1,0 +1,80 @@
+"""The plan: the moves to try, frozen."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..aliases import Array, Name
+from ..errors import DoubtError
+from ..saving import FORMAT, PUBLIC_MODULE, check_format
+from .nudge import Nudge, make_steps
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that decides a row's verdict, besides the row and the model."""
+
+    __module__ = PUBLIC_MODULE
+
+    nudges: Mapping[Name, Nudge]
+    limit: float
+    step: float
+    joint: bool
+    #: The limit at which tolerances are reached. It outlives `within`.
+    full_limit: float
+
+    @cached_property
+    def features(self) -> list[Name]:
+        return list(self.nudges)
+
+    @cached_property
+    def steps(self) -> Array:
+        return make_steps(self.limit, self.step)
+
+    def percent(self, levels: Array) -> Array:
+        """Signed step numbers as signed percents; level 0 is no move."""
+        return np.sign(levels) * np.append(0.0, self.steps)[np.abs(levels)]
+
+    def move(self, feature: int, values: Array, percent: Array | float) -> Array:
+        return self.nudges[self.features[feature]].apply(values, percent, self.full_limit)
+
+    def covers(self, other: "Plan") -> bool:
+        """Whether `other` is this plan, cut short at one of its steps."""
+        rescaled = self.full_limit != other.full_limit and any(
+            nudge.by == "units" for nudge in self.nudges.values()
+        )
+        return (
+            list(self.nudges.items()) == list(other.nudges.items())
+            and (self.step, self.joint) == (other.step, other.joint)
+            and other.limit in self.steps
+            and not rescaled
+        )
+
+    def within(self, limit: float) -> "Plan":
+        make_steps(limit, self.step)
+        if limit > self.limit:
+            raise DoubtError(
+                f"This analysis went up to {self.limit:g}%. Run it again for {limit:g}%."
+            )
+        return replace(self, limit=float(limit))
+
+    def to_data(self) -> dict[str, Any]:
+        """The plan in numbers, text, lists and dictionaries, as saved models hold it."""
+        return {"format": FORMAT, **asdict(self)}
+
+    @classmethod
+    def from_data(cls, data: Mapping[str, Any]) -> "Plan":
+        check_format(data)
+        nudges = data["nudges"]
+        if "format" in data:  # 0.1.0 saved the objects themselves
+            nudges = {name: Nudge(**fields) for name, fields in nudges.items()}
+        return cls(nudges, data["limit"], data["step"], data["joint"], data["full_limit"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.to_data()
+
+    def __setstate__(self, state: Mapping[str, Any]) -> None:
+        vars(self).update(vars(self.from_data(state)))

@@ -1,0 +1,118 @@
+"""Runs pieces of work through joblib, with progress and cancel."""
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+from .aliases import Array
+from .progress import Progress, Tick
+
+T = TypeVar("T")
+#: Other processes cannot report, so each gets this many pieces between two reports.
+PIECES_A_ROUND = 4
+
+
+def _workers() -> tuple[int, bool]:
+    """The number of jobs that joblib is set to, and whether they share our memory."""
+    backend, _ = get_active_backend(prefer="threads")
+    _, n_jobs = get_active_backend()  # with a preference, joblib would say 1
+    return n_jobs or -1, getattr(backend, "uses_threads", False)
+
+
+def split(rows: Array, most: int) -> list[Array]:
+    """Cut `rows` into equal blocks of at most `most`, as many for each core."""
+    count = -(-len(rows) // max(most, 1))
+    if count > 1:
+        cores = effective_n_jobs(_workers()[0])
+        count = min(len(rows), -(-count // cores) * cores if count > cores else count)
+    return np.array_split(rows, count) if count else []
+
+
+class _Reporter:
+    """Lets any thread report; once the callback has raised, it stops them all."""
+
+    def __init__(self, progress: Progress | None, count: int) -> None:
+        self._done, self._count = 0, max(count, 1)
+        self.stop: BaseException | None = None
+        self._progress = progress
+        self._lock = threading.Lock()
+
+    def __call__(self, finished: int = 0) -> None:
+        with self._lock:
+            self._done += finished
+            if self.stop is not None:
+                raise self.stop
+            try:
+                if self._progress:
+                    self._progress(self._done / self._count)
+            except BaseException as error:
+                self.stop = error
+                raise
+
+
+class _SingleBlas:
+    """While our threads fill the cores, BLAS's own would only get in their way."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @cached_property
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:  # counted, because the limit is the process's and jobs overlap
+            if not self._users:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_SINGLE_BLAS = _SingleBlas()
+
+
+def dispatch(
+    work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
+) -> list[T]:
+    """Return `work(piece, tick)` for each of `count` pieces, in order."""
+    report = _Reporter(progress, count)
+    report()
+    n_jobs, threads = _workers()
+
+    def reporting(piece: Any) -> T:
+        report()
+        answer = work(piece, report)
+        report(finished=1)
+        return answer
+
+    if threads and count <= 1:  # a pool costs more than a small job
+        return [reporting(piece) for piece in pieces]
+    cores = effective_n_jobs(n_jobs)
+    parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
+    try:
+        with _SINGLE_BLAS if cores > 1 else nullcontext():
+            if threads:
+                return parallel(delayed(reporting)(piece) for piece in pieces)
+            answers: list[T] = []
+            waiting = iter(pieces)
+            while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
+                answers += parallel(delayed(work)(piece, None) for piece in batch)
+                report(finished=len(batch))
+            return answers
+    except BaseException as error:
+        report.stop = error  # the other threads hear of it at their next tick
+        raise

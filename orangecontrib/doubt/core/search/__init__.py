@@ -1,0 +1,1 @@
+"""Finds the moves that change a row's class."""

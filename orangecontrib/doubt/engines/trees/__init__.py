@@ -1,0 +1,1 @@
+"""One engine for all trees, and a converter for each library."""

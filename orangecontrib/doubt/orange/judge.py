@@ -1,0 +1,216 @@
+"""An Orange Model with a Table."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from Orange.base import Model
+from Orange.data import Domain, Table, Variable, table_to_frame
+
+from ..core.aliases import Array, Changes, Name
+from ..core.judge import Judge, decision_scores, log_scores
+from ..core.matrices import dense, patched
+from ..core.moves.rule import Reference
+from ..core.search.engine import AttachedEngine
+from . import models
+from .checks import check_data, check_model, lacking_error, misread_columns
+from .nodes import Node, Values
+from .tables import bare_table, with_metas
+from .trace import Lacking, Trace
+
+
+def reference_of(reference: Table | None, fallback: Judge) -> Reference:
+    """Reads columns in their original units; what `reference` lacks comes from `fallback`."""
+    if reference is None or not len(reference):
+        return fallback.values
+    trace, values = Trace(reference), Values(reference)
+
+    def read(name: Name) -> Array:
+        if name in reference.domain and reference.domain[name].is_continuous:
+            return values.read(trace.origin(name))
+        return fallback.values(name)
+
+    return read
+
+
+class OrangeJudge(Judge):
+    """Its labels index `class_names`: the data's classes, then any others of the model."""
+
+    def __init__(self, model: Model, data: Table, class_names: Sequence[str] = ()) -> None:
+        super().__init__()
+        check_data(data)
+        check_model(model, data)
+        self.model, self.data = model, data
+        own = model.domain.class_var.values
+        given = data.domain.class_var.values if data.domain.class_var else ()
+        self.class_names = list(dict.fromkeys((*class_names, *given, *own)))
+        self.classes = np.arange(len(self.class_names))
+        self._codes = np.array([self.class_names.index(name) for name in own])
+        self._estimator = models.estimator_of(model)
+        self.repeatable = models.is_repeatable(model)
+
+        trace = Trace(data)
+        converted = models.takes_converted(model)
+        domain = model.domain if converted else model.original_domain
+        # Our own copy: comparing a loaded domain with itself can later recurse without end.
+        self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
+        read = frozenset().union(*(node.sources for node in self._find_read(trace)))
+        self._nodes = [self._find(trace, variable) for variable in self._domain.attributes]
+        # Only a model that we do not know might look at the metas.
+        metas = () if self.repeatable else self._domain.metas
+        self._meta_nodes = [self._find(trace, variable) for variable in metas]
+        self.width = max(len(self._nodes), len(data.domain.attributes), 1)
+        self._reached: dict[str, list[int]] = {}
+        for position, node in enumerate(self._nodes):
+            for name in node.sources:
+                self._reached.setdefault(name, []).append(position)
+
+        # Orange treats unstored zeros in ways of its own, so it converts sparse data itself.
+        self._sparse = None
+        if data.is_sparse():
+            matrix = data.transform(model.original_domain).transform(self._domain).X
+            self._sparse = matrix.tocsr() if sp.issparse(matrix) else None
+
+        names = [v.name for v in data.domain.attributes]
+        names += [v.name for v in data.domain.metas if v.name in read]
+        self.columns = [trace.describe(name, name in read) for name in names]
+        self._origins = {name: trace.origin(name) for name in names}
+        self._stored = {name: trace.column(name) for name in names}
+
+    def _find_read(self, trace: Trace) -> list[Node]:
+        nodes, lacking = [], []
+        for variable in models.variables_read(self.model):
+            try:
+                nodes.append(trace.find(variable))
+            except Lacking as error:
+                lacking += error.variables
+        if lacking:
+            raise lacking_error(lacking, self.data.domain)
+        return nodes
+
+    @staticmethod
+    def _find(trace: Trace, variable: Variable) -> Node:
+        try:
+            return trace.find(variable)
+        except Lacking:  # it is passed along, but never read
+            return Node(variable.copy(compute_value=None))
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def _keep(self, rows: Array) -> None:
+        self.data = self.data[rows]
+        for name in ("_values", "_converted"):
+            self.__dict__.pop(name, None)
+        if self._sparse is not None:
+            self._sparse = self._sparse[rows]
+
+    @cached_property
+    def _values(self) -> Values:
+        return Values(self.data)
+
+    @cached_property
+    def _converted(self) -> Any:
+        if self._sparse is not None:
+            return self._sparse
+        matrix = np.empty((len(self._nodes), len(self)))
+        for column, node in zip(matrix, self._nodes, strict=True):
+            column[:] = self._values.base(node)
+        return np.ascontiguousarray(matrix.T)
+
+    def class_name(self, label: Any) -> str:
+        return self.class_names[int(label)]
+
+    def cautions(self) -> list[str]:
+        return misread_columns(self.data)
+
+    def variable(self, name: str) -> Variable:
+        """The variable of a column in its original units."""
+        return self._origins[name].variable
+
+    def values(self, name: Name) -> Array:
+        if name not in self._origins:  # a meta that only another model reads
+            return np.full(len(self), np.nan)
+        return self._values.read(self._origins[name])
+
+    def matrix(self) -> Array | None:
+        return dense(self._converted)
+
+    def shortcut(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
+        routes = {}
+        for index, name in enumerate(features):
+            position, *others = self._reached.get(name) or (0, 0)
+            if not others and (route := self._nodes[position].route(name)) is not None:
+                routes[index] = position, route
+        found = routes and models.engine_of(self.model, large)
+        # Some trees and discretisers treat a zero that is not stored as something else.
+        if found and self._sparse is not None and found[0].takes_missing:
+            return None
+        return AttachedEngine(found[0], self._codes[found[1]], routes) if found else None
+
+    def _input(self, rows: Array, changes: Changes) -> Any:
+        touched = sorted({p for name in changes for p in self._reached.get(name, ())})
+        values = self._values.changed([self._nodes[p] for p in touched], rows, changes)
+        return patched(self._converted, rows, dict(zip(touched, values, strict=True)))
+
+    def _table(self, rows: Array, changes: Changes) -> Table:
+        metas = None
+        if self._meta_nodes:
+            metas = np.array(self._values.changed(self._meta_nodes, rows, changes), object).T
+        return bare_table(self._domain, self._input(rows, changes), metas)
+
+    def _labels(self, rows: Array, changes: Changes) -> Array:
+        if self._estimator is not None:  # the model would add probabilities
+            labels = self._estimator.predict(self._input(rows, changes))
+        else:
+            labels = np.asarray(self.model(self._table(rows, changes)))
+        return labels if np.isnan(labels).any() else self._codes[labels.astype(int)]
+
+    def _probabilities(self, rows: Array, changes: Changes) -> Array:
+        probabilities = np.zeros((len(rows), len(self.class_names)))
+        probabilities[:, self._codes] = self.model(self._table(rows, changes), Model.Probs)
+        return probabilities
+
+    def _scores(self, rows: Array, changes: Changes) -> Array:
+        estimator = self._estimator
+        if estimator is not None and hasattr(estimator, "decision_function"):
+            scores = np.full((len(rows), len(self.class_names)), -1e300)
+            decision = estimator.decision_function(self._input(rows, changes))
+            scores[:, self._codes[estimator.classes_.astype(int)]] = decision_scores(decision)
+            return scores
+        return log_scores(self._probabilities(rows, changes) + self.tilt)
+
+    @property
+    def tilt(self) -> Array:
+        """Added to the probabilities, it makes the class of a threshold the highest."""
+        tilt = np.zeros(len(self.class_names))
+        if (threshold := models.threshold_of(self.model)) is not None:
+            tilt[self._codes] = threshold, 1 - threshold
+        return tilt
+
+    def edited(self, changes: Changes) -> "OrangeJudge":
+        """The same model, with `changes` written into a copy of the data."""
+        rows = np.arange(len(self))
+        judge = self.take(rows)
+        nodes = {
+            n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)
+        }
+        table = judge.data.to_dense().copy()
+        with table.unlocked():
+            for name, values in zip(
+                nodes, self._values.changed(nodes.values(), rows, changes), strict=True
+            ):
+                table.set_column(name, values)
+        judge.data = table
+        if self._sparse is not None:
+            judge._sparse = self._input(rows, changes)
+        return judge
+
+    def to_frame(self) -> pd.DataFrame:
+        return table_to_frame(self.data, include_metas=True).reset_index(drop=True)
+
+    def to_table(self, annotations: pd.DataFrame) -> Table:
+        return with_metas(self.data, annotations)

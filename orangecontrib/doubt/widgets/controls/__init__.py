@@ -1,0 +1,1 @@
+"""The tables and fields that the widgets are made of."""

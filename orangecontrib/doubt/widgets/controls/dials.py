@@ -1,0 +1,183 @@
+"""What If's controls: a coloured slider or a list for each feature, and its support."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from AnyQt.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
+from AnyQt.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QWidget
+
+from ...core.aliases import Array
+from ...orange.simulator import Dial, Track
+from .fields import NumberEdit, plain_label, tooltip
+
+POSITIONS, INSET = 1000, 8
+#: A smaller change of probability counts as neither support nor contradiction.
+NEGLIGIBLE = 0.005
+
+
+class TrackSlider(QSlider):
+    """A slider whose track has the colour of the class predicted along it."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Horizontal, maximum=POSITIONS, pageStep=50, minimumWidth=160)
+        self.setFocusPolicy(Qt.StrongFocus)
+        self.colors: list[QColor] = []
+        #: Where the case's own value lies, from 0 to 1; NaN if it is missing.
+        self.original = np.nan
+        self.missing = False
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, 22)
+
+    def _x(self, share: float) -> float:
+        return INSET + share * (self.width() - 2 * INSET)
+
+    def paintEvent(self, _: Any) -> None:
+        painter, middle, palette = QPainter(self), self.height() / 2, self.palette()
+        colors = self.colors or [palette.color(QPalette.Mid)] * 2
+        # Each colour reaches halfway to the next point.
+        edges = np.clip((np.arange(len(colors) + 1) - 0.5) / (len(colors) - 1), 0, 1)
+        for color, start, end in zip(colors, edges, edges[1:], strict=False):
+            painter.fillRect(
+                QRectF(self._x(start), middle - 4, self._x(end) - self._x(start) + 0.5, 8), color
+            )
+        painter.setRenderHint(QPainter.Antialiasing)
+        painter.setPen(QPen(palette.color(QPalette.Text), 1.5))
+        if 0 <= self.original <= 1:
+            x = self._x(self.original)
+            painter.drawLine(QLineF(x, middle - 9, x, middle + 9))
+        if not self.missing:
+            painter.setBrush(
+                palette.color(QPalette.Highlight if self.hasFocus() else QPalette.Base)
+            )
+            painter.drawEllipse(QPointF(self._x(self.value() / POSITIONS), middle), 6, 6)
+
+    def mousePressEvent(self, event: Any) -> None:
+        share = (event.pos().x() - INSET) / (self.width() - 2 * INSET)
+        self.setValue(round(share * POSITIONS))
+
+    mouseMoveEvent = mousePressEvent
+
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()  # scrolling the list must not edit the case
+
+
+class _List(QComboBox):
+    def wheelEvent(self, event: Any) -> None:
+        event.ignore()
+
+
+def swatch(color: QColor) -> QIcon:
+    pixmap = QPixmap(10, 10)
+    pixmap.fill(color)
+    return QIcon(pixmap)
+
+
+class DialRow:
+    """One feature's name, control and mark of support."""
+
+    def __init__(self, dial: Dial, panel: "DialPanel", grid: QGridLayout, row: int) -> None:
+        self.dial, self._edited = dial, panel.edited
+        self.label = plain_label(wrap=False)
+        self.label.setText(self.label.fontMetrics().elidedText(dial.name, Qt.ElideRight, 170))
+        self.label.setToolTip(tooltip(dial.name))
+        self.support = QLabel()
+        self.support.setMinimumWidth(
+            self.support.fontMetrics().horizontalAdvance("▼ contradicts −0.000")
+        )
+        grid.addWidget(self.label, row, 0)
+        grid.addWidget(self.support, row, 3)
+        if dial.categories:
+            self.list = _List(minimumContentsLength=10)
+            self.list.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
+            self.list.addItems(dial.categories)
+            self.list.activated.connect(lambda index: self._edited.emit(dial.name, float(index)))
+            grid.addWidget(self.list, row, 1, 1, 2)
+        else:
+            self.slider, self.number = TrackSlider(), NumberEdit("missing")
+            self.slider.valueChanged.connect(self._slide)
+            self.number.editingFinished.connect(self._type)
+            grid.addWidget(self.slider, row, 1)
+            grid.addWidget(self.number, row, 2)
+
+    def _share(self, value: float) -> float:
+        return (value - self.dial.track[0]) / np.ptp(self.dial.track)
+
+    def show_value(self, value: float, original: float) -> None:
+        font = self.label.font()
+        font.setBold(bool(value == value and value != original))
+        self.label.setFont(font)
+        self._value = value
+        if self.dial.categories:
+            self.list.setCurrentIndex(int(np.nan_to_num(value, nan=-1)))
+            return
+        self.number.set_number(value)
+        self.slider.original, self.slider.missing = self._share(original), bool(np.isnan(value))
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(np.clip(np.nan_to_num(self._share(value)), 0, 1) * POSITIONS))
+        self.slider.blockSignals(False)
+        self.slider.update()
+
+    def show_track(self, track: Track, colors: Sequence[QColor]) -> None:
+        if self.dial.categories:
+            for index, label in enumerate(track.labels):
+                self.list.setItemIcon(index, swatch(colors[label]))
+        else:
+            self.slider.colors = [colors[label] for label in track.labels]
+            self.slider.update()
+        word = "▲ supports" if track.support > 0 else "▼ contradicts"
+        text = f"{word} {track.support:+.2f}".replace("-", "−")
+        self.support.setText(text if abs(track.support) >= NEGLIGIBLE else "")
+
+    def _slide(self, position: int) -> None:
+        value = self.dial.track[0] + np.ptp(self.dial.track) * position / POSITIONS
+        self._edited.emit(self.dial.name, round(float(value), self.dial.decimals))
+
+    def _type(self) -> None:
+        value = self.number.number()
+        if value is None:
+            self.number.set_number(self._value)
+        elif value != self._value:
+            self._edited.emit(self.dial.name, value)
+
+
+class DialPanel(QWidget):
+    edited = Signal(str, float)
+
+    def __init__(self, dials: Sequence[Dial]) -> None:
+        super().__init__()
+        grid = QGridLayout(self)
+        grid.setVerticalSpacing(3)
+        grid.setColumnStretch(1, 1)
+        self.rows = {dial.name: DialRow(dial, self, grid, row) for row, dial in enumerate(dials)}
+        grid.setRowStretch(len(dials), 1)
+
+
+class ProbabilityBar(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(2 * self.fontMetrics().height() + 2)
+        self.display((), (), np.empty(0))
+
+    def display(self, classes: Sequence[str], colors: Sequence[QColor], shares: Array) -> None:
+        self._parts = list(zip(classes, colors, np.nan_to_num(shares), strict=True))
+        self.setToolTip(tooltip(self.text().replace("; ", "\n")))
+        self.update()
+
+    def text(self) -> str:
+        return "; ".join(f"{name} {share:.0%}" for name, _, share in self._parts)
+
+    def paintEvent(self, _: Any) -> None:
+        painter, line = QPainter(self), self.fontMetrics().height()
+        left = x = 0.0
+        for name, color, share in self._parts:
+            painter.fillRect(QRectF(left, 0, share * self.width(), line - 4), color)
+            left += share * self.width()
+            painter.fillRect(QRectF(x, line + line / 2 - 5, 10, 10), color)
+            text = f"{name} {share:.0%}"
+            width = self.fontMetrics().horizontalAdvance(text) + 18
+            painter.drawText(QRectF(x + 15, line, width, line), int(Qt.AlignVCenter), text)
+            x += width + 15
