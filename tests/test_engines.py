@@ -24,9 +24,10 @@ from sklearn.pipeline import make_pipeline
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.core.decision import Bands
 from orangecontrib.doubt.core.judge import Judge
 from orangecontrib.doubt.core.search import blocks
-from orangecontrib.doubt.engines.linear import LinearEngine
+from orangecontrib.doubt.engines import linear
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
 
@@ -353,7 +354,7 @@ def test_orange_subclasses_that_override_prediction():
 def test_an_engine_that_the_model_contradicts_is_dropped(monkeypatch):
     x, y = sample("smooth", 2)
     model = linear_model.LogisticRegression().fit(x, y)
-    monkeypatch.setattr(LinearEngine, "band", (2.0, 2.0))
+    monkeypatch.setattr(linear, "sign_or_highest", lambda _: Bands.at([2.0]))
     result = analyze(model, x, range(4))
     assert result.method == "general"
     assert_flips(result, plain_loop(model.predict, x, range(4)))

@@ -10,6 +10,7 @@ import numpy as np
 
 from .aliases import Array, Changes, Name
 from .columns import Column
+from .decision import Decision, Highest
 from .errors import DoubtError
 from .moves.plan import Plan
 from .search.engine import AttachedEngine
@@ -38,6 +39,8 @@ class Judge(ABC):
     columns: Sequence[Column]
     #: The labels that the columns of scores and probabilities stand for, if known.
     classes: Array | None = None
+    #: How the model picks its class from its probabilities.
+    decision: Decision = Highest()
     #: How many numbers make one row of the model's input.
     width: int
     #: Whether the model is known to repeat its answers.
@@ -60,7 +63,7 @@ class Judge(ABC):
         """The rows as an engine's estimator sees them; None if no engine may read them."""
 
     @abstractmethod
-    def shortcut(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
+    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         """An engine for this model. Only a `large` job may wait for a compiler."""
 
     @abstractmethod

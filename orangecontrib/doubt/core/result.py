@@ -15,7 +15,7 @@ from .moves.plan import Plan
 from .parallel import split
 from .progress import Progress
 from .search.blocks import BLOCK_CELLS, search_all
-from .search.single import open_runs, read_values
+from .search.single import open_paths, read_values
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -204,7 +204,7 @@ class Result:
         if any(nudge.whole for nudge in plan.nudges.values()):
             unmoved = unmoved.copy()
             for block, judge in self.parts(np.arange(len(self))):
-                movable = open_runs(judge, plan, read_values(judge, plan)).any(axis=1)
+                movable = open_paths(judge, plan, read_values(judge, plan)).any(axis=1)
                 unmoved[block] = np.count_nonzero(~movable, axis=0)
         return replace(
             self,

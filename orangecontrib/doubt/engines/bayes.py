@@ -7,11 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..core.aliases import Array
-from ..core.search.engine import UNSURE, Grid, Paths, Sweep
-from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
+from ..core.decision import SIGN, Bounds, Highest
+from ..core.search.engine import Engine, Sweep
+from ..core.search.grid import Grid, Paths
+from .limits import ROUNDING
+from .recognition import is_exactly
+from .scorer import Scorer, logit
 
 
-class BayesEngine(ScoreEngine):
+class BayesEngine(Engine):
+    """Its scores are the log-probabilities or, of two classes, their difference."""
+
     name = "naive Bayes"
     prior: Array
 
@@ -20,47 +26,55 @@ class BayesEngine(ScoreEngine):
         """(classes, ...) what these values add to the log-probabilities."""
 
     @abstractmethod
-    def span(self, column: int, start: Array, ends: Array) -> tuple[Array, Array]:
+    def span(self, column: int, start: Array, ends: Array) -> Bounds:
         """Bounds on the terms between `start` and each of `ends`."""
 
-    def score_at(self, probability: float) -> float | None:
-        return logit(probability) if len(self.prior) == 2 else None
-
-    def classify(self, lower: Array, upper: Array) -> Array:
-        if len(lower) == 2:
-            return self.decide(lower[1:] - upper[:1], upper[1:] - lower[:1])
-        return self.decide(lower, upper)
+    def as_scores(self, logs: Bounds) -> Bounds:
+        if len(self.prior) > 2:
+            return logs
+        return Bounds(logs.lower[1:] - logs.upper[:1], logs.upper[1:] - logs.lower[:1])
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        scores = np.repeat(self.prior[:, None], len(matrix), axis=1)
-        size = np.ones_like(scores)
+        return _BayesSweep(self, matrix, columns, grid)
+
+    def scorer(self) -> Scorer:
+        return Scorer(self, SIGN if len(self.prior) == 2 else Highest(), logit)
+
+
+class _BayesSweep(Sweep):
+    def __init__(self, engine: BayesEngine, matrix: Array, columns: Array, grid: Grid) -> None:
+        self._engine, self._matrix, self._columns, self._grid = engine, matrix, columns, grid
+        logs = np.repeat(engine.prior[:, None], len(matrix), axis=1)
+        size = np.ones_like(logs)
         for column, values in enumerate(matrix.T):
-            scores += (term := self.term(column, values))
+            logs += (term := engine.term(column, values))
             size += np.abs(term)
-        error = ROUNDING * size
-        base = self.classify(scores - error, scores + error)
+        self._error = ROUNDING * size
+        #: For each moving column, the sum without its term.
+        self._rests = [logs - engine.term(column, matrix[:, column]) for column in columns]
+        self._ends = grid.ends()
+        self.start = engine.as_scores(Bounds.around(logs, self._error))
 
-        ends = grid.ends()
-        rests = [scores - self.term(column, matrix[:, column]) for column in columns]
-        risky = np.empty(ends.shape, bool)
-        for index, (column, rest) in enumerate(zip(columns, rests, strict=True)):
-            lower, upper = self.span(column, matrix[:, column], ends[index])
-            bounded = self._with(rest[:, None], error[:, None], lower, upper)
-            risky[index] = unsettled(base, bounded) & (ends[index] != matrix[:, column])
-        runs = Paths.where(risky)
-        values = grid.of(runs)
-        classes = np.empty(values.shape, base.dtype)
-        for index in np.unique(runs.feature).tolist():
-            part = runs.feature == index
-            rows, term = runs.row[part], self.term(columns[index], values[:, part])
-            classes[:, part] = self._with(
-                rests[index][:, None, rows], error[:, None, rows], term, term
-            )
-        return Sweep(base, runs, classes)
+    def _with_terms(self, rest: Array, error: Array, terms: Bounds) -> Bounds:
+        error = error + ROUNDING * np.abs(terms.lower)
+        return self._engine.as_scores(
+            Bounds(rest + terms.lower - error, rest + terms.upper + error)
+        )
 
-    def _with(self, rest: Array, error: Array, lower: Array, upper: Array) -> Array:
-        error = error + ROUNDING * np.abs(lower)
-        return self.classify(rest + lower - error, rest + upper + error)
+    def span(self, index: int) -> Bounds:
+        column = self._columns[index]
+        terms = self._engine.span(column, self._matrix[:, column], self._ends[index])
+        return self._with_terms(self._rests[index][:, None], self._error[:, None], terms)
+
+    def steps(self, paths: Paths) -> Bounds:
+        values = self._grid.of(paths)
+        lower, upper = np.empty((2, len(self.start.lower), *values.shape))
+        for index, part in paths.by_feature():
+            rows = paths.row[part]
+            term = self._engine.term(self._columns[index], values[:, part])
+            rest, error = self._rests[index][:, None, rows], self._error[:, None, rows]
+            lower[..., part], upper[..., part] = self._with_terms(rest, error, Bounds(term, term))
+        return Bounds(lower, upper)
 
 
 class TableBayes(BayesEngine):
@@ -78,15 +92,18 @@ class TableBayes(BayesEngine):
         table = self.tables[column]
         return table.take(np.fmin(values, table.shape[1] - 1).astype(np.intp), axis=1)
 
-    def span(self, column: int, start: Array, ends: Array) -> tuple[Array, Array]:
+    def span(self, column: int, start: Array, ends: Array) -> Bounds:
         table = self.tables[column][:, None, None]
         shape = (len(table), *ends.shape)
-        return np.broadcast_to(table.min(-1), shape), np.broadcast_to(table.max(-1), shape)
+        return Bounds(np.broadcast_to(table.min(-1), shape), np.broadcast_to(table.max(-1), shape))
 
-    def classify(self, lower: Array, upper: Array) -> Array:
+    def as_scores(self, logs: Bounds) -> Bounds:
+        lower, upper = super().as_scores(logs)
         # The model exponentiates its sums, which fails out here.
-        safe = (lower.max(axis=0) > -600) & (upper.max(axis=0) < 600)
-        return np.where(safe, super().classify(lower, upper), np.int16(UNSURE))
+        unsafe = (logs.lower.max(axis=0) < -600) | (logs.upper.max(axis=0) > 600)
+        if unsafe.any():
+            lower, upper = np.where(unsafe, -np.inf, lower), np.where(unsafe, np.inf, upper)
+        return Bounds(lower, upper)
 
 
 class GaussianBayes(BayesEngine):
@@ -100,14 +117,14 @@ class GaussianBayes(BayesEngine):
         deviation = values - self.means[:, column].reshape(shape)
         return deviation**2 * (-0.5 / self.variances[:, column]).reshape(shape)
 
-    def span(self, column: int, start: Array, ends: Array) -> tuple[Array, Array]:
+    def span(self, column: int, start: Array, ends: Array) -> Bounds:
         near, far = self.term(column, start)[:, None], self.term(column, ends)
         mean = self.means[:, column, None, None]
         passes_peak = (start - mean) * (ends - mean) <= 0
-        return np.minimum(near, far), np.where(passes_peak, 0, np.maximum(near, far))
+        return Bounds(np.minimum(near, far), np.where(passes_peak, 0, np.maximum(near, far)))
 
 
-def build(estimator: Any, large: bool) -> BayesEngine | None:
+def classifier(estimator: Any, large: bool) -> Scorer | None:
     if (
         is_exactly(estimator, "sklearn.naive_bayes", "GaussianNB")
         and estimator.var_.dtype == estimator.class_prior_.dtype == np.float64
@@ -115,5 +132,5 @@ def build(estimator: Any, large: bool) -> BayesEngine | None:
         and estimator.var_.all()
         and estimator.class_prior_.all()
     ):
-        return GaussianBayes(estimator)
+        return GaussianBayes(estimator).scorer()
     return None

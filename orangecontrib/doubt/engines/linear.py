@@ -1,78 +1,80 @@
 """Linear models: a score moves in proportion to the step."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..core.aliases import Array
+from ..core.decision import Bounds, Highest, sign_or_highest
 from ..core.matrices import dense
-from ..core.search.engine import Grid, Paths, Sweep
-from .common import ROUNDING, ScoreEngine, is_exactly, logit, unsettled
+from ..core.search.engine import Engine, Sweep
+from ..core.search.grid import Grid, Paths
+from .limits import ROUNDING
+from .recognition import is_exactly
+from .scorer import Scorer, logit
 
 _MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
 _RIDGES = ("RidgeClassifier", "RidgeClassifierCV")
 
 
-class LinearEngine(ScoreEngine):
+class LinearEngine(Engine):
     name = "linear"
-    convex = True
+    is_linear = True
 
-    def __init__(
-        self, weights: Any, bias: Any, link: Callable[[float], float | None] | None = None
-    ) -> None:
+    def __init__(self, weights: Any, bias: Any, sizes: Array | None = None) -> None:
+        """`sizes` are those of the terms that make each weight, if they may cancel."""
         self.weights = np.atleast_2d(dense(weights))
         self.bias = np.broadcast_to(bias, len(self.weights)).astype(float)[:, None]
-        self.sizes = np.abs(self.weights)
-        self.link = link
+        self.sizes = np.abs(self.weights) if sizes is None else sizes
         self.work = 4 * len(self.weights) ** 2
 
-    def score_at(self, probability: float) -> float | None:
-        return self.link(probability) if self.link else None
-
-    def class_scores(self, matrix: Array) -> Array:
-        scores = matrix @ self.weights.T + self.bias.T
-        return scores if len(self.weights) > 1 else scores * (0, 1)
+    def scores(self, matrix: Array) -> Array:
+        return matrix @ self.weights.T + self.bias.T
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        start = matrix.T[columns]
-        shift = grid.ends() - start[:, None]
-        scores = self.weights @ matrix.T + self.bias
-        reach = np.abs(shift).max(axis=1)
-        size = self.sizes @ np.abs(matrix).T + self.sizes[:, columns] @ reach
-        error = ROUNDING * (size + np.abs(self.bias))
-        base = self.decide_near(scores, error)
-        slopes = self.weights[:, columns]
-
-        # In a convex region, what holds at both ends of a run holds all along it.
-        at_ends = np.empty(shift.shape, base.dtype)
-        for index, slope in enumerate(slopes.T):
-            ends = scores[:, None] + slope[:, None, None] * shift[index]
-            lower, upper = ends - error[:, None], ends + error[:, None]
-            if not self.convex:
-                lower = np.minimum(lower, (scores - error)[:, None])
-                upper = np.maximum(upper, (scores + error)[:, None])
-            at_ends[index] = self.decide(lower, upper)
-        runs = Paths.where(unsettled(base, at_ends))
-        moved = slopes[:, None, runs.feature] * (grid.of(runs) - start[runs.feature, runs.row])
-        moved += scores[:, None, runs.row]
-        return Sweep(base, runs, self.decide_near(moved, error[:, None, runs.row]))
+        return _LinearSweep(self, matrix, columns, grid)
 
 
-def build(estimator: Any, large: bool) -> LinearEngine | None:
+class _LinearSweep(Sweep):
+    def __init__(self, engine: LinearEngine, matrix: Array, columns: Array, grid: Grid) -> None:
+        self._grid, self._values = grid, matrix.T[columns]
+        self._shifts = grid.ends() - self._values[:, None]
+        self._slopes = engine.weights[:, columns]
+        self._scores = engine.weights @ matrix.T + engine.bias
+        reach = np.abs(self._shifts).max(axis=1)
+        size = engine.sizes @ np.abs(matrix).T + engine.sizes[:, columns] @ reach
+        self._error = ROUNDING * (size + np.abs(engine.bias))
+        self.start = Bounds.around(self._scores, self._error)
+
+    def span(self, index: int) -> Bounds:
+        change = self._slopes[:, index, None, None] * self._shifts[index]
+        lower, upper = self.start
+        return Bounds(
+            lower[:, None] + np.minimum(change, 0), upper[:, None] + np.maximum(change, 0)
+        )
+
+    def steps(self, paths: Paths) -> Bounds:
+        shifts = self._grid.of(paths) - self._values[paths.feature, paths.row]
+        scores = self._slopes[:, None, paths.feature] * shifts
+        scores += self._scores[:, None, paths.row]
+        return Bounds.around(scores, self._error[:, None, paths.row])
+
+
+def classifier(estimator: Any, large: bool) -> Scorer | None:
     if is_exactly(estimator, "sklearn.naive_bayes", "MultinomialNB"):
         weights, bias = estimator.feature_log_prob_, estimator.class_log_prior_
-        engine = LinearEngine(weights, bias) if len(bias) > 1 else None
-    elif (
+        return Scorer(LinearEngine(weights, bias), Highest()) if len(bias) > 1 else None
+    if not (
         is_exactly(estimator, "sklearn.linear_model", *_MODELS, *_RIDGES)
         or is_exactly(estimator, "sklearn.svm", "LinearSVC")
         or is_exactly(estimator, "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis")
     ):
-        logistic = getattr(estimator, "loss", "log_loss") == "log_loss"
+        return None
+    is_logistic = (
+        hasattr(estimator, "predict_proba")
+        and getattr(estimator, "loss", "log_loss") == "log_loss"
         # Old scikit-learn doubles the score of a two-class multinomial model.
-        logistic &= getattr(estimator, "multi_class", "") != "multinomial"
-        logistic &= hasattr(estimator, "predict_proba") and len(estimator.classes_) == 2
-        engine = LinearEngine(estimator.coef_, estimator.intercept_, logit if logistic else None)
-    else:
-        engine = None
-    return engine
+        and getattr(estimator, "multi_class", "") != "multinomial"
+    )
+    engine = LinearEngine(estimator.coef_, estimator.intercept_)
+    return Scorer(engine, sign_or_highest(len(engine.weights)), logit if is_logistic else None)

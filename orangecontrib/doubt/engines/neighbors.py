@@ -6,63 +6,78 @@ from typing import Any
 import numpy as np
 
 from ..core.aliases import Array
+from ..core.decision import Bands, Highest
 from ..core.matrices import dense
-from ..core.search.engine import Grid, Sweep
-from .common import MAX_DENSE, ScoreEngine, compiled_sweep, is_exactly, may_compile
+from ..core.search.engine import Engine, Sweep
+from ..core.search.grid import Grid
+from .limits import MAX_DENSE
+from .recognition import is_exactly, may_compile
+from .scorer import Scorer
+from .tabulated import StepTable, TabulatedSweep
+
+#: Far less than any two shares of a vote by equal weights can differ by.
+_DRAW = 1e-9
 
 
-class NeighborsEngine(ScoreEngine):
+class NeighborsEngine(Engine):
+    """Its scores are the classes' shares of the vote; of two classes, the second's alone."""
+
     name = "k-NN"
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, labels: Array, n_classes: int) -> None:
         self.points = dense(model._fit_X)
         self.norms = np.einsum("ij,ij->i", self.points, self.points)
-        self.targets = np.array(model._y, dtype=np.int64)
-        self.n_classes, self.k = len(model.classes_), int(model.n_neighbors)
-        self.weighted = model.weights == "distance"
+        self.labels, self.n_classes = labels.astype(np.int64), n_classes
+        self.k, self.weighted = int(model.n_neighbors), model.weights == "distance"
+        self.error = _DRAW if self.weighted else 0.0
         self.work = len(self.points)
 
-    def score_at(self, probability: float) -> float | None:
-        return probability if self.n_classes == 2 else None
-
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .compiled.neighbors import sweep_neighbors
+        from .compiled.neighbors import Electorate, Geometry, sweep_neighbors
 
-        start = np.ascontiguousarray(matrix.T[columns])
-        shifts = grid.whole() - start[:, None, None]
-        own = np.einsum("ij,ij->i", matrix, matrix)
+        values = np.ascontiguousarray(matrix.T[columns])
+        shifts = grid.whole() - values[:, None, None]
+        norms = np.einsum("ij,ij->i", matrix, matrix)
         reach = np.abs(shifts[:, :, -1]).max(axis=1)
-        order = np.ascontiguousarray(np.argsort(-reach.T))
-        size = (np.sqrt(own) + reach.max(axis=0)) ** 2 + self.norms.max()
-        error = size * (4 * (matrix.shape[1] + 8) * np.finfo(float).eps) + 1e-290
-
-        # Each class's votes are multiplied by (least, most) and compared.
-        scale = np.ones((2, self.n_classes))
-        if self.band != ScoreEngine.band:
-            low, high = np.clip(self.band, 0, 1)
-            scale[:] = (low, 1 - high), (high + 1e-12, 1 - low + 1e-12)
-        elif self.weighted:
-            scale[1] += 1e-9
-        else:
-            scale -= 1e-9 * np.arange(self.n_classes)  # a draw goes to the first class
-        distances = ((-2 * matrix) @ self.points.T, own, self.norms, error, reach, order)
-        points = np.ascontiguousarray(self.points.T[columns])
-        voting = (self.targets, self.k, self.weighted, scale)
-        arguments = (*distances, points, *voting, start, shifts)
-        return compiled_sweep(sweep_neighbors, shifts.shape, *arguments)
+        size = (np.sqrt(norms) + reach.max(axis=0)) ** 2 + self.norms.max()
+        geometry = Geometry(
+            products=(-2 * matrix) @ self.points.T,
+            row_norms=norms,
+            point_norms=self.norms,
+            error=size * (4 * (matrix.shape[1] + 8) * np.finfo(float).eps) + 1e-290,
+            row_values=values,
+            point_values=np.ascontiguousarray(self.points.T[columns]),
+            reach=reach,
+            order=np.ascontiguousarray(np.argsort(-reach.T)),
+        )
+        electorate = Electorate(self.labels, self.n_classes, self.k, self.weighted)
+        n_scores = 1 if self.n_classes == 2 else self.n_classes
+        table = StepTable.blank(shifts.shape, n_scores, exact=False)
+        sweep_neighbors(geometry, electorate, shifts, table)
+        return TabulatedSweep(table, self.error)
 
 
-def build(estimator: Any, large: bool) -> NeighborsEngine | None:
-    if (
+def _is_served(model: Any) -> bool:
+    return (
+        model.effective_metric_ in ("euclidean", "l2")
+        and not model.metric_params
+        and model.weights in ("uniform", "distance", None)
+        and model.n_neighbors <= model.n_samples_fit_
+        and model._fit_X.dtype != np.float32
+        and math.prod(model._fit_X.shape) <= MAX_DENSE
+        and model._y.ndim == 1
+    )
+
+
+def classifier(estimator: Any, large: bool) -> Scorer | None:
+    if not (
         may_compile("neighbors", large)
         and is_exactly(estimator, "sklearn.neighbors", "KNeighborsClassifier")
-        and estimator.effective_metric_ in ("euclidean", "l2")
-        and not estimator.metric_params
-        and estimator.weights in ("uniform", "distance", None)
-        and not estimator.outputs_2d_
-        and estimator.n_neighbors <= estimator.n_samples_fit_
-        and estimator._fit_X.dtype != np.float32
-        and math.prod(estimator._fit_X.shape) <= MAX_DENSE
+        and _is_served(estimator)
     ):
-        return NeighborsEngine(estimator)
-    return None
+        return None
+    engine = NeighborsEngine(estimator, estimator._y, len(estimator.classes_))
+    draw = 0 if engine.weighted else _DRAW  # which goes to the first class
+    if engine.n_classes == 2:
+        return Scorer(engine, Bands.at([0.5 + draw]), score_at=float)
+    return Scorer(engine, Highest(handicap=draw))

@@ -12,8 +12,12 @@ import numpy as np
 from scipy.special import expit
 
 from ..core.aliases import Array
-from ..core.search.engine import Grid, Paths, Sweep
-from .common import PASS_CELLS, ROUNDING, ScoreEngine, is_exactly, logit, settle, unsettled
+from ..core.decision import Bounds, sign_or_highest
+from ..core.search.engine import Engine, Sweep
+from ..core.search.grid import Grid, Paths
+from .limits import PASS_CELLS, ROUNDING
+from .recognition import is_exactly
+from .scorer import Scorer, logit
 
 
 class Activation(NamedTuple):
@@ -41,19 +45,21 @@ _ACTIVATIONS = {
 }
 
 
-class NetworkEngine(ScoreEngine):
+class NetworkEngine(Engine):
     name = "neural net"
 
     def __init__(self, net: Any) -> None:
         self.weights = [np.asarray(w, dtype=float) for w in net.coefs_]
+        if (last := self.weights[-1]).shape[1] > 1:
+            # What all classes' scores have in common decides nothing, and would loosen the bounds.
+            self.weights[-1] = last - np.median(last, axis=1, keepdims=True)
+        #: For each layer, by how much it can scale the size of its input.
+        self.growths = [np.abs(w).sum(axis=0).max() for w in net.coefs_]
         self.biases = [np.asarray(b, dtype=float) for b in net.intercepts_]
         self.activation = net.activation
         self.work = 4 * sum(len(bias) for bias in self.biases)
 
-    def score_at(self, probability: float) -> float | None:
-        return logit(probability) if len(self.biases[-1]) == 1 else None
-
-    def _forward(self, first: Array) -> tuple[list[Array], list[Array]]:
+    def forward(self, first: Array) -> tuple[list[Array], list[Array]]:
         """Each layer's inputs, ending with the scores, and each hidden layer's outputs."""
         inputs, outputs = [first], []
         for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
@@ -61,14 +67,14 @@ class NetworkEngine(ScoreEngine):
             inputs.append(outputs[-1] @ weights + bias)
         return inputs, outputs
 
-    def _rounding(self, matrix: Array, reach: Array) -> Array:
+    def rounding(self, matrix: Array, reach: Array) -> Array:
         """(rows) a bound on the rounding in any score."""
         size = np.abs(matrix).max(axis=1) + reach.max(axis=1) + 1
-        for weights, bias in zip(self.weights, self.biases, strict=True):
-            size = size * np.abs(weights).sum(axis=0).max() + np.abs(bias).max() + 1
+        for growth, bias in zip(self.growths, self.biases, strict=True):
+            size = size * growth + np.abs(bias).max() + 1
         return ROUNDING * size
 
-    def _tangents(
+    def tangents(
         self, inputs: list[Array], outputs: list[Array], columns: Array, reach: Array
     ) -> tuple[Array, Array]:
         """(scores, features, rows): the slopes, and how far off them a score can go per unit."""
@@ -84,7 +90,7 @@ class NetworkEngine(ScoreEngine):
         slopes = [activation.slope(output) for output in outputs]
         shape = (len(self.biases[-1]), len(columns), len(reach))
         tangent, play = np.empty(shape), np.zeros(shape)
-        for score, gradient in enumerate(self._last_weights().T):
+        for score, gradient in enumerate(self.weights[-1].T):
             for layer in range(len(outputs) - 1, -1, -1):
                 play[score] += gains[layer] @ (np.abs(gradient) * bends[layer]).T
                 weights = self.weights[layer] if layer else self.weights[0][columns]
@@ -92,52 +98,58 @@ class NetworkEngine(ScoreEngine):
             tangent[score] = gradient.T if outputs else gradient[columns, None]
         return tangent, play
 
-    def _last_weights(self) -> Array:
-        """Without what all scores have in common, which would only loosen the bounds."""
-        last = self.weights[-1]
-        return last - np.median(last, axis=1, keepdims=True) if last.shape[1] > 1 else last
-
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        start = matrix.T[columns]
-        shift = grid.ends() - start[:, None]
-        reach = np.abs(shift).max(axis=1).T
-        inputs, outputs = self._forward(matrix @ self.weights[0] + self.biases[0])
-        scores, error = inputs[-1].T, self._rounding(matrix, reach)
-        base = self.decide_near(scores, error)
+        return _NetworkSweep(self, matrix, columns, grid)
+
+
+class _NetworkSweep(Sweep):
+    def __init__(self, net: NetworkEngine, matrix: Array, columns: Array, grid: Grid) -> None:
+        self._net, self._grid = net, grid
+        self._values, self._weights = matrix.T[columns], net.weights[0][columns]
+        self._shifts = grid.ends() - self._values[:, None]
+        reach = np.abs(self._shifts).max(axis=1).T
+        inputs, outputs = net.forward(matrix @ net.weights[0] + net.biases[0])
+        self._first_layer, self._scores = inputs[0], inputs[-1].T
+        self._error = net.rounding(matrix, reach)
+        self.start = Bounds.around(self._scores, self._error)
+        self.tighten_at_once = max(1, PASS_CELLS // max(len(bias) for bias in net.biases))
+
         # Features are bounded in groups, so that one that moves far spoils only its own bound.
-        pull = reach.mean(axis=0) * np.linalg.norm(self.weights[0][columns], axis=1)
+        pull = reach.mean(axis=0) * np.linalg.norm(self._weights, axis=1)
         groups = np.floor(np.log(np.fmax(pull / pull.max(), 1e-3)) / -np.log(4))
-        tangent, play = np.empty((2, len(scores), *start.shape))
+        self._tangent, self._play = np.empty((2, len(self._scores), *self._values.shape))
         for group in np.unique(groups):
             own = groups == group
-            tangent[:, own], play[:, own] = self._tangents(
+            self._tangent[:, own], self._play[:, own] = net.tangents(
                 inputs, outputs, columns[own], reach[:, own]
             )
 
-        # The bounds are linear in the step, so a run is settled if its end is.
-        at_ends = self.decide_near(
-            scores[:, None, None] + tangent[:, :, None] * shift,
-            play[:, :, None] * np.abs(shift) + error,
-        )
-        runs = Paths.where(unsettled(base, at_ends))
-        pair = (slice(None), None, runs.feature, runs.row)
-        shift = grid.of(runs) - start[runs.feature, runs.row]
-        classes = self.decide_near(
-            scores[:, None, runs.row] + tangent[pair] * shift,
-            play[pair] * np.abs(shift) + error[runs.row],
+    def span(self, index: int) -> Bounds:
+        # The bounds are linear in the step, so their extremes are at the ends.
+        straight = self._tangent[:, index, None] * self._shifts[index]
+        bend = self._play[:, index, None] * np.abs(self._shifts[index])
+        return Bounds(
+            self.start.lower[:, None] + np.minimum(straight - bend, 0),
+            self.start.upper[:, None] + np.maximum(straight + bend, 0),
         )
 
-        def exact(step: int, part: Array) -> Array:
-            hidden = self.weights[0].take(columns[runs.feature[part]], axis=0)
-            hidden *= shift[step, part, None]
-            hidden += inputs[0].take(runs.row[part], axis=0)
-            return self.decide_near(self._forward(hidden)[0][-1].T, error[runs.row[part]])
+    def steps(self, paths: Paths) -> Bounds:
+        pair = (slice(None), None, paths.feature, paths.row)
+        shifts = self._grid.of(paths) - self._values[paths.feature, paths.row]
+        return Bounds.around(
+            self._scores[:, None, paths.row] + self._tangent[pair] * shifts,
+            self._play[pair] * np.abs(shifts) + self._error[paths.row],
+        )
 
-        widest = max(len(bias) for bias in self.biases)
-        return settle(Sweep(base, runs, classes), exact, max(1, PASS_CELLS // widest))
+    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
+        hidden = self._weights.take(paths.feature, axis=0)
+        hidden *= (values - self._values[paths.feature, paths.row])[:, None]
+        hidden += self._first_layer.take(paths.row, axis=0)
+        inputs, _ = self._net.forward(hidden)
+        return Bounds.around(inputs[-1].T, self._error[paths.row])
 
 
-def build(estimator: Any, large: bool) -> NetworkEngine | None:
+def classifier(estimator: Any, large: bool) -> Scorer | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPClassifier") or is_exactly(
         # Orange's subclass only reports the progress of training.
         estimator,
@@ -146,5 +158,6 @@ def build(estimator: Any, large: bool) -> NetworkEngine | None:
     )
     if not known or len(estimator.classes_) < 2:
         return None
-    multilabel = estimator.n_outputs_ > 1 and estimator.out_activation_ != "softmax"
-    return None if multilabel else NetworkEngine(estimator)
+    if estimator.n_outputs_ > 1 and estimator.out_activation_ != "softmax":  # several labels
+        return None
+    return Scorer(NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), logit)

@@ -13,19 +13,14 @@ from typing import Any
 import numpy as np
 
 from ..core.aliases import Array
+from ..core.decision import SIGN, Bounds, Votes
 from ..core.matrices import dense
-from ..core.search.engine import UNSURE, Engine, Grid, Sweep
-from .common import (
-    MAX_DENSE,
-    PASS_CELLS,
-    ROUNDING,
-    ScoreEngine,
-    is_exactly,
-    logit,
-    settle,
-    sweep_of,
-)
+from ..core.search.engine import Engine, Sweep
+from ..core.search.grid import Grid, Paths
+from .limits import MAX_DENSE, PASS_CELLS, ROUNDING
 from .linear import LinearEngine
+from .recognition import is_exactly
+from .scorer import Scorer, logit
 
 #: libsvm solves for its probabilities by iteration, to about this accuracy.
 PLATT_SLACK = 0.01
@@ -35,36 +30,29 @@ FLOOR = -300
 #: More classes than this make more pairs than sharing the work can pay for.
 MAX_CLASSES = 12
 
-Link = Callable[[float], float | None]
-#: Given a feature and its (2, steps, rows) shifts: the scores and their error bounds.
-Series = Callable[[int, Array], tuple[Array, Array]]
+#: Given a feature, some rows and their (steps, rows) shifts: the scores and their error bounds.
+Series = Callable[[int, Array | slice, Array], tuple[Array, Array]]
 
 
-def _horner(coefficients: Array, shift: Array) -> Array:
-    """(powers, scores, rows) coefficients at (2, steps, rows) shifts."""
-    total = np.empty((coefficients.shape[1], *shift.shape))
-    total[:] = coefficients[-1][:, None, None]
+def _horner(coefficients: Array, shifts: Array) -> Array:
+    """(powers, scores, rows) coefficients at (steps, rows) shifts."""
+    total = np.empty((coefficients.shape[1], *shifts.shape))
+    total[:] = coefficients[-1][:, None]
     for coefficient in coefficients[-2::-1]:
-        total *= shift
-        total += coefficient[:, None, None]
+        total *= shifts
+        total += coefficient[:, None]
     return total
 
 
-class KernelEngine(ScoreEngine):
-    slack = PLATT_SLACK
-
-    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
-        self.vectors, self.duals, self.link = vectors, duals, link
+class KernelEngine(Engine):
+    def __init__(self, svm: Any, vectors: Array, duals: Array) -> None:
+        self.vectors, self.duals = vectors, duals
         self.bias = np.asarray(svm.intercept_, dtype=float)[:, None]
         self.gamma = float(svm._gamma)
-        self.voters = len(svm.classes_)
         self.work = len(vectors) + 200 * len(duals)
 
-    def score_at(self, probability: float) -> float | None:
-        return self.link(probability)
-
     @abstractmethod
-    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+    def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         """`reach` is (features, rows): how far each value moves at most."""
 
     def _weighted(self, kernel: Array, factors: Array, duals: Array) -> Array:
@@ -73,30 +61,47 @@ class KernelEngine(ScoreEngine):
         sums = weights.reshape(len(factors), -1).T @ kernel.T
         return sums.reshape(*weights.shape[1:], len(kernel))
 
-    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        shifts = grid.whole() - matrix.T[columns][:, None, None]
-        series = self._expand(matrix, columns, np.abs(shifts[:, :, -1]).max(axis=1))
 
-        def classes(index: int, shift: Array) -> Array:
-            scores, error = series(index, shift)
-            scores += self.bias[:, None, None]
-            return self.decide_near(scores, error + ROUNDING * np.abs(self.bias[:, None, None]))
+class _SeriesSweep(Sweep):
+    def __init__(self, engine: KernelEngine, matrix: Array, columns: Array, grid: Grid) -> None:
+        self._bias = engine.bias[:, None]
+        self._shifts = grid.whole() - matrix.T[columns][:, None, None]
+        self._series = engine.expand(matrix, columns, np.abs(self._shifts[:, :, -1]).max(axis=1))
+        lower, upper = self._bounds(0, slice(None), np.zeros((1, len(matrix))))
+        self.start = Bounds(lower[:, 0], upper[:, 0])
 
-        base = classes(0, np.zeros((1, 1, len(matrix))))[0, 0]
-        sweep = sweep_of(base, np.array([classes(*pair) for pair in enumerate(shifts)]))
-        feature, side, row = sweep.runs
+    def _bounds(self, index: int, rows: Array | slice, shifts: Array) -> Bounds:
+        scores, error = self._series(index, rows, shifts)
+        scores += self._bias
+        return Bounds.around(scores, error + ROUNDING * np.abs(self._bias))
 
-        def exact(step: int, part: Array) -> Array:
-            points = matrix[row[part]]
-            moved = (np.arange(len(part)), columns[feature[part]])
-            points[moved] += shifts[feature[part], side[part], step, row[part]]
-            return self._classify(points)
+    def span(self, index: int) -> Bounds:
+        shifts = self._shifts[index]
+        lower, upper = self._bounds(index, slice(None), shifts.reshape(-1, shifts.shape[-1]))
+        shape = (-1, *shifts.shape)
+        return Bounds(lower.reshape(shape).min(axis=2), upper.reshape(shape).max(axis=2))
 
-        return settle(sweep, exact, max(16, PASS_CELLS // len(self.vectors)))
+    def steps(self, paths: Paths) -> Bounds:
+        lower, upper = np.empty((2, len(self._bias), self._shifts.shape[2], len(paths.row)))
+        for index, part in paths.by_feature():
+            rows = paths.row[part]
+            shifts = np.ascontiguousarray(self._shifts[index][paths.side[part], :, rows].T)
+            lower[..., part], upper[..., part] = self._bounds(index, rows, shifts)
+        return Bounds(lower, upper)
 
-    def _classify(self, points: Array) -> Array:
-        """Classes for the steps that the series left open."""
-        return np.full(len(points), UNSURE)
+
+class _RadialSweep(_SeriesSweep):
+    """A move of many standard deviations is beyond the series, and takes the kernel itself."""
+
+    def __init__(self, engine: "RadialEngine", matrix: Array, columns: Array, grid: Grid) -> None:
+        super().__init__(engine, matrix, columns, grid)
+        self._engine, self._matrix, self._columns = engine, matrix, columns
+        self.tighten_at_once = max(16, PASS_CELLS // len(engine.vectors))
+
+    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
+        points = self._matrix[paths.row]
+        points[np.arange(len(points)), self._columns[paths.feature]] = values
+        return self._engine.at(points)
 
 
 class PolynomialEngine(KernelEngine):
@@ -104,11 +109,14 @@ class PolynomialEngine(KernelEngine):
 
     name = "polynomial SVM"
 
-    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
-        super().__init__(svm, vectors, duals, link)
+    def __init__(self, svm: Any, vectors: Array, duals: Array) -> None:
+        super().__init__(svm, vectors, duals)
         self.degree, self.offset = int(svm.degree), float(svm.coef0)
 
-    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        return _SeriesSweep(self, matrix, columns, grid)
+
+    def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         inner = (self.gamma * matrix) @ self.vectors.T
         inner += self.offset
         slopes = self.gamma * self.vectors[:, columns]
@@ -124,8 +132,12 @@ class PolynomialEngine(KernelEngine):
         lengths = np.linalg.norm(matrix, axis=1) + reach.max(axis=0)
         longest = np.linalg.norm(self.vectors, axis=1).max()
         size = (self.gamma * lengths * longest + abs(self.offset)) ** self.degree
-        error = ROUNDING * np.abs(self.duals).sum(axis=1)[:, None, None, None] * size
-        return lambda index, shift: (_horner(coefficients[index], shift), error)
+        error = ROUNDING * np.abs(self.duals).sum(axis=1)[:, None, None] * size
+
+        def series(index: int, rows: Array | slice, shifts: Array) -> tuple[Array, Array]:
+            return _horner(coefficients[index][..., rows], shifts), error[..., rows]
+
+        return series
 
 
 class RadialEngine(KernelEngine):
@@ -133,8 +145,8 @@ class RadialEngine(KernelEngine):
 
     name = "RBF SVM"
 
-    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
-        super().__init__(svm, vectors, duals, link)
+    def __init__(self, svm: Any, vectors: Array, duals: Array) -> None:
+        super().__init__(svm, vectors, duals)
         self.middle = (vectors.max(axis=0) + vectors.min(axis=0)) / 2
         self.centred = vectors - self.middle
         self.norms = self.gamma * np.square(self.centred).sum(axis=1)
@@ -151,13 +163,15 @@ class RadialEngine(KernelEngine):
     def _floor_error(self) -> Array:
         return math.exp(FLOOR) * np.abs(self.duals).sum(axis=1)[:, None]
 
-    def _classify(self, points: Array) -> Array:
-        """A move of many standard deviations is beyond the series, so use the kernel itself."""
+    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        return _RadialSweep(self, matrix, columns, grid)
+
+    def at(self, points: Array) -> Bounds:
         kernel, rounding = self._kernel(points - self.middle)
         error = rounding * (np.abs(self.duals) @ kernel.T + np.abs(self.bias))
-        return self.decide_near(self.duals @ kernel.T + self.bias, error + self._floor_error())
+        return Bounds.around(self.duals @ kernel.T + self.bias, error + self._floor_error())
 
-    def _expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+    def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         points, vectors = matrix - self.middle, self.centred
         kernel, rounding = self._kernel(points)
         slopes = 2 * self.gamma * vectors[:, columns]
@@ -173,35 +187,34 @@ class RadialEngine(KernelEngine):
         *remainders, mass = self._weighted(kernel, sizes, np.abs(self.duals))
         rounding = mass * rounding + self._floor_error()
 
-        def series(index: int, shift: Array) -> tuple[Array, Array]:
-            exponent = -self.gamma * shift * (shift + 2 * points[:, columns[index]])
-            scores = _horner(coefficients[index], shift) * np.exp(exponent)
+        def series(index: int, rows: Array | slice, shifts: Array) -> tuple[Array, Array]:
+            exponent = -self.gamma * shifts * (shifts + 2 * points[rows, columns[index]])
+            scores = _horner(coefficients[index][..., rows], shifts) * np.exp(exponent)
             # Lagrange's remainder.
-            far = np.abs(shift)
-            error = remainders[index][:, None, None] * far**order + rounding[:, None, None]
+            far = np.abs(shifts)
+            error = remainders[index][:, None, rows] * far**order + rounding[:, None, rows]
             growth = np.exp(np.maximum(exponent, 0) + steepest[index] * far)
             return scores, error * growth
 
         return series
 
 
-class LinearKernelEngine(LinearEngine):
-    """A linear model whose weights libsvm keeps as a sum that may cancel badly."""
-
-    slack = PLATT_SLACK
-
-    def __init__(self, svm: Any, vectors: Array, duals: Array, link: Link) -> None:
-        super().__init__(duals @ vectors, svm.intercept_, link)
-        self.sizes = np.abs(duals) @ np.abs(vectors)
-        self.voters = len(svm.classes_)
-        self.convex = self.voters == 2
+def _linear_engine(svm: Any, vectors: Array, duals: Array) -> Engine:
+    # libsvm keeps the weights as a sum that may cancel badly.
+    return LinearEngine(duals @ vectors, svm.intercept_, np.abs(duals) @ np.abs(vectors))
 
 
-_KERNELS: dict[str, Callable[..., Engine]] = {
-    "linear": LinearKernelEngine,
+_KERNELS: dict[str, Callable[[Any, Array, Array], Engine]] = {
+    "linear": _linear_engine,
     "poly": PolynomialEngine,
     "rbf": RadialEngine,
 }
+
+
+def _engine(svm: Any, duals: Array) -> Engine | None:
+    if svm.kernel not in _KERNELS or not 0 < math.prod(svm.support_vectors_.shape) <= MAX_DENSE:
+        return None
+    return _KERNELS[svm.kernel](svm, dense(svm.support_vectors_), duals)
 
 
 def _pair_duals(svm: Any) -> Array:
@@ -225,17 +238,13 @@ def _platt_score(slope: Array, offset: Array, probability: float) -> float | Non
     return float((logit(probability) - offset[0]) / -slope[0])
 
 
-def build(estimator: Any, large: bool) -> Engine | None:
+def classifier(estimator: Any, large: bool) -> Scorer | None:
     if not is_exactly(estimator, "sklearn.svm", "SVC", "NuSVC"):
         return None
     n_classes = len(estimator.classes_)
-    if (
-        estimator.kernel not in _KERNELS
-        or (estimator.break_ties and n_classes > 2)
-        or n_classes > MAX_CLASSES
-        or not 0 < math.prod(estimator.support_vectors_.shape) <= MAX_DENSE
-    ):
+    if (estimator.break_ties and n_classes > 2) or n_classes > MAX_CLASSES:
         return None
-    vectors, duals = dense(estimator.support_vectors_), _pair_duals(estimator)
-    link = partial(_platt_score, estimator._probA, estimator._probB)
-    return _KERNELS[estimator.kernel](estimator, vectors, duals, link)
+    if (engine := _engine(estimator, _pair_duals(estimator))) is None:
+        return None
+    score_at = partial(_platt_score, estimator._probA, estimator._probB)
+    return Scorer(engine, SIGN if n_classes == 2 else Votes(n_classes), score_at, PLATT_SLACK)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .common import is_exactly
+from .recognition import is_exactly
 
 
 def is_wrapper(model: Any) -> bool:

@@ -19,7 +19,7 @@ from .analysis import Analysis, ModelRun
 from .checks import check_data, misread_columns, unseen_categories
 from .hesitant import HesitantModel
 from .judge import OrangeJudge, reference_of
-from .sources import DataInputs, ModelSource, Threshold
+from .sources import ClassThreshold, DataInputs, ModelSource
 from .trace import DETACHED
 
 
@@ -28,7 +28,7 @@ class Options:
     limit: float = 5
     step: float = 1
     joint: bool = False
-    threshold: Threshold = None
+    threshold: ClassThreshold = None
     #: Where the user overrules the default rule; None switches a feature off.
     overrides: Mapping[str, Nudge | None] = field(default_factory=dict)
     selected: int = 0

@@ -11,6 +11,7 @@ from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
 from ..core.aliases import Array, Changes, Name
+from ..core.decision import Threshold
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.matrices import dense, patched
 from ..core.moves.rule import Reference
@@ -50,6 +51,8 @@ class OrangeJudge(Judge):
         self.classes = np.arange(len(self.class_names))
         self._codes = np.array([self.class_names.index(name) for name in own])
         self._estimator = models.estimator_of(model)
+        if (threshold := models.threshold_of(model)) is not None:
+            self.decision = Threshold(threshold)
         self.repeatable = models.is_repeatable(model)
 
         trace = Trace(data)
@@ -139,17 +142,20 @@ class OrangeJudge(Judge):
     def matrix(self) -> Array | None:
         return dense(self._converted)
 
-    def shortcut(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
+    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         routes = {}
         for index, name in enumerate(features):
             position, *others = self._reached.get(name) or (0, 0)
             if not others and (route := self._nodes[position].route(name)) is not None:
                 routes[index] = position, route
-        found = routes and models.engine_of(self.model, large)
-        # Some trees and discretisers treat a zero that is not stored as something else.
-        if found and self._sparse is not None and found[0].takes_missing:
+        found = routes and models.scorer_of(self.model, large)
+        if not found:
             return None
-        return AttachedEngine(found[0], self._codes[found[1]], routes) if found else None
+        scorer, labels = found
+        # Some trees and discretisers treat a zero that is not stored as something else.
+        if self._sparse is not None and scorer.engine.takes_missing:
+            return None
+        return AttachedEngine(scorer.engine, scorer.decision, self._codes[labels], routes)
 
     def _input(self, rows: Array, changes: Changes) -> Any:
         touched = sorted({p for name in changes for p in self._reached.get(name, ())})
@@ -181,15 +187,13 @@ class OrangeJudge(Judge):
             decision = estimator.decision_function(self._input(rows, changes))
             scores[:, self._codes[estimator.classes_.astype(int)]] = decision_scores(decision)
             return scores
-        return log_scores(self._probabilities(rows, changes) + self.tilt)
+        return log_scores(self.standings(self._probabilities(rows, changes)))
 
-    @property
-    def tilt(self) -> Array:
-        """Added to the probabilities, it makes the class of a threshold the highest."""
-        tilt = np.zeros(len(self.class_names))
-        if (threshold := models.threshold_of(self.model)) is not None:
-            tilt[self._codes] = threshold, 1 - threshold
-        return tilt
+    def standings(self, probabilities: Array) -> Array:
+        """The probabilities, shifted so that the class that the model answers is the highest."""
+        standings = probabilities.copy()
+        standings[:, self._codes] = self.decision.standings(probabilities[:, self._codes])
+        return standings
 
     def edited(self, changes: Changes) -> "OrangeJudge":
         """The same model, with `changes` written into a copy of the data."""

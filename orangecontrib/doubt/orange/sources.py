@@ -24,7 +24,7 @@ from .learners import divide, fit_on, labelled, with_threshold
 
 T = TypeVar("T")
 #: A class, and the probability from which it is the answer.
-Threshold = tuple[str, float] | None
+ClassThreshold = tuple[str, float] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class ModelSource:
             for index, rows in enumerate(training)
         ]
 
-    def final_model(self, threshold: Threshold, progress: Progress) -> Model:
+    def final_model(self, threshold: ClassThreshold, progress: Progress) -> Model:
         """The model, or the learner fitted on all of the data."""
         model = self.source
         if self.is_learner:
@@ -98,7 +98,7 @@ class ModelSource:
         return with_threshold(model, *threshold) if threshold else model
 
     def judges(
-        self, class_names: tuple[str, ...], threshold: Threshold, progress: Progress
+        self, class_names: tuple[str, ...], threshold: ClassThreshold, progress: Progress
     ) -> tuple[OrangeJudge, ...]:
         models = self.models(progress)
 
@@ -124,7 +124,7 @@ class ModelSource:
             "probabilities", judges, lambda: full.probabilities(portion(progress, 1, 2))
         )
         seconds += sum(self._memo[i][2] for i in range(len(judges)) if i in self._memo)
-        margin = _margin(probabilities + judges[0].tilt, full.prediction)
+        margin = _margin(judges[0].standings(probabilities), full.prediction)
         return ModelRun(name, full.within(plan.limit), probabilities, margin, seconds)
 
 

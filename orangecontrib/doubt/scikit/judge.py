@@ -13,16 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array, Changes, Name
 from ..core.columns import Column
+from ..core.decision import Threshold
 from ..core.errors import DoubtError
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.matrices import by_columns, dense, patched
 from ..core.misread import hides_numbers, misread_messages
-from ..core.search.engine import AttachedEngine, travel
+from ..core.search.engine import AttachedEngine
+from ..core.search.grid import travel
 from ..core.words import listing
-from ..engines import engine_for
-from ..engines.common import is_exactly
+from ..engines.families import classifier_scorer
 from ..engines.thresholds import second_class_threshold
-from ..engines.trees.from_sklearn import XGBOOST
+from ..engines.trees.from_xgboost import is_xgboost
 from .data import column_of, kind_of, names_of, take_rows
 from .pipeline import PipelineTrace
 
@@ -43,9 +44,8 @@ class ScikitJudge(Judge):
         )
         if getattr(self._trace.estimator, "decision_function_shape", "") == "ovo":
             self._scorer = None
-        self._tilt: Array | float = 0.0
         if (threshold := second_class_threshold(self._trace.estimator)) is not None:
-            self._scorer, self._tilt = "predict_proba", np.array([threshold, 1 - threshold])
+            self._scorer, self.decision = "predict_proba", Threshold(threshold)
         if self._scorer and isinstance(getattr(model, "classes_", None), np.ndarray):
             self.classes = model.classes_
 
@@ -121,21 +121,23 @@ class ScikitJudge(Judge):
     def matrix(self) -> Array | None:
         matrix = self._transformed
         final = getattr(self._trace.estimator, "estimator_", self._trace.estimator)
-        if sp.issparse(matrix) and is_exactly(final, "xgboost", *XGBOOST):
+        if sp.issparse(matrix) and is_xgboost(final):
             return None  # it takes the zeros of a sparse matrix for missing values
         try:
             return dense(matrix)
         except (TypeError, ValueError):  # the model will say what is wrong with it
             return None
 
-    def shortcut(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
+    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         routes = {
             index: route
             for index, name in enumerate(features)
             if (route := self._trace.route(self._positions.get(name, -1)))
         }
-        engine = routes and self._trace.plain and engine_for(self._trace.estimator, large)
-        return AttachedEngine(engine, self._trace.estimator.classes_, routes) if engine else None
+        estimator = self._trace.estimator
+        if not (scorer := routes and self._trace.plain and classifier_scorer(estimator, large)):
+            return None
+        return AttachedEngine(scorer.engine, scorer.decision, estimator.classes_, routes)
 
     def _call(self, method: str, rows: Array, changes: Changes) -> Array:
         """Ask the final estimator alone, if the preprocessing of the changes is known."""
@@ -165,7 +167,7 @@ class ScikitJudge(Judge):
     def _scores(self, rows: Array, changes: Changes) -> Array:
         if self._scorer == "decision_function":
             return decision_scores(self._call("decision_function", rows, changes))
-        return log_scores(self._probabilities(rows, changes) + self._tilt)
+        return log_scores(self.decision.standings(self._probabilities(rows, changes)))
 
     def cautions(self) -> list[str]:
         if not isinstance(self.data, pd.DataFrame):

@@ -14,7 +14,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from ..core.aliases import Array
-from ..engines import is_patched
+from ..engines.recognition import is_patched
 from ..engines.thresholds import is_wrapper
 
 Step = Callable[[Array], Array]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array, Changes
+from ..decision import changed
 from ..errors import DoubtError
 from ..judge import Judge
 from ..moves.plan import Plan
@@ -63,7 +64,7 @@ def find_tipping(judge: Judge, plan: Plan, prediction: Array, moves: Array) -> T
                 if name in changes
             }
             answer = judge.labels(part, question)
-            flips = answer != prediction[part]
+            flips = changed(prediction[part], answer)
             hit, miss = part[flips], part[~flips]
             value_label = value_label.astype(np.result_type(value_label, answer), copy=False)
             high[hit], value[hit], value_label[hit] = middle[flips], trial[flips], answer[flips]

@@ -36,26 +36,26 @@ def check_size(n_rows: int, n_features: int) -> None:
         )
 
 
-def _complete(judge: Judge, plan: Plan, shortcut: AttachedEngine | None) -> AttachedEngine | None:
-    """The shortcut, if it serves every nudged feature that the model reads."""
+def _complete(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> AttachedEngine | None:
+    """The attached, if it serves every nudged feature that the model reads."""
     read = {column.name for column in judge.columns if column.read}
     needed = {index for index, name in enumerate(plan.features) if name in read}
-    return shortcut if shortcut and needed <= set(shortcut.routes) else None
+    return attached if attached and needed <= set(attached.routes) else None
 
 
 def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
-    judge, plan, shortcut, audit = piece
+    judge, plan, attached, audit = piece
     judge.tick = tick
-    found = search(judge, plan, shortcut, audit)
+    found = search(judge, plan, attached, audit)
     if plan.joint:
-        return found, search_jointly(judge, plan, found, _complete(judge, plan, shortcut))
+        return found, search_jointly(judge, plan, found, _complete(judge, plan, attached))
     return found, nearest_single(found.levels)
 
 
-def _block_rows(judge: Judge, plan: Plan, shortcut: AttachedEngine | None) -> int:
+def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> int:
     features, steps = len(plan.features), 2 * len(plan.steps)
-    asked = features - len(shortcut.routes) if shortcut else features
-    cells = judge.width + steps * features + (shortcut.engine.work if shortcut else 0)
+    asked = features - len(attached.routes) if attached else features
+    cells = judge.width + steps * features + (attached.engine.work if attached else 0)
     if plan.joint:
         cells += features * max(TRIES * features, steps, TRIES * ROUNDS)
     quick = BLOCK_CELLS // (cells + steps * asked * QUESTION_COST)
@@ -77,12 +77,12 @@ def search_all(
     check_size(len(rows), len(features))
     nudges = len(rows) * len(features) * 2 * len(plan.steps)
     large = len(rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
-    shortcuts = [s.shortcut(features, large) if method == "auto" else None for s in judges]
+    shortcuts = [s.attach_engine(features, large) if method == "auto" else None for s in judges]
     blocks = [
-        (judge, shortcut, block, number == 0)
-        for index, (judge, shortcut) in enumerate(zip(judges, shortcuts, strict=True))
+        (judge, attached, block, number == 0)
+        for index, (judge, attached) in enumerate(zip(judges, shortcuts, strict=True))
         for number, block in enumerate(
-            split(np.flatnonzero(fold == index), _block_rows(judge, plan, shortcut))
+            split(np.flatnonzero(fold == index), _block_rows(judge, plan, attached))
         )
     ]
     pieces = ((s.take(rows[block]), plan, cut, audit) for s, cut, block, audit in blocks)
@@ -100,7 +100,7 @@ def search_all(
         if cut and found.by_engine
     }
     complete = (_complete(s, plan, cut) for s, cut in zip(judges, shortcuts, strict=True))
-    exact = all(cut and cut.engine.convex for cut in complete)
+    exact = all(cut and cut.is_convex for cut in complete)
     exact &= all(found.by_engine for found, _ in answers)
     return (
         np.concatenate([found.prediction for found, _ in answers])[order],

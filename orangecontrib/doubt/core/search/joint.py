@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..aliases import Array, Changes
+from ..decision import UNSURE, changed
 from ..judge import Judge
 from ..matrices import patched
 from ..moves.plan import Plan
-from .engine import UNSURE, AttachedEngine, travel
+from .engine import AttachedEngine
+from .grid import travel
 from .single import Found, nearest_single, read_values
 
 #: Corners tried in a round, per feature.
@@ -30,11 +32,11 @@ class _Box:
     """Questions about (rows, candidates, features) moves in one block of rows."""
 
     def __init__(
-        self, judge: Judge, plan: Plan, prediction: Array, shortcut: AttachedEngine | None
+        self, judge: Judge, plan: Plan, prediction: Array, attached: AttachedEngine | None
     ) -> None:
         self.judge, self.plan, self.prediction = judge, plan, prediction
-        self.shortcut = shortcut
-        self.matrix: Any = judge.matrix() if shortcut else None
+        self.attached = attached
+        self.matrix: Any = judge.matrix() if attached else None
         self.size, steps = len(plan.features), len(plan.steps)
         # (features, rows, levels), with negative levels counted from the end
         percent = plan.percent(np.roll(np.arange(-steps, steps + 1), -steps))
@@ -50,30 +52,34 @@ class _Box:
 
     def may_flip(self, rows: Array, level: Array) -> Array:
         """False for the rows in whose box the engine rules out any flip."""
-        if self.shortcut is None:
+        if self.attached is None:
             return np.ones(len(rows), bool)
         low = self.matrix[rows]
         high = low.copy()
-        for feature, (column, route) in self.shortcut.routes.items():
+        for feature, (column, route) in self.attached.routes.items():
             ends = travel(route, self.values[feature, rows, np.array([-level, level])])
             low[:, column], high[:, column] = ends.min(axis=0), ends.max(axis=0)
-        return self.shortcut.engine.box_classes(low, high) == UNSURE
+        bounds = self.attached.engine.box(low, high)
+        if bounds is None:
+            return np.ones(len(rows), bool)
+        return self.attached.decision.classes(bounds) == UNSURE
 
     def flips(self, rows: Array, moves: Array) -> Array:
         repeated, changes = self._question(rows, moves)
-        flipped = self.judge.labels(repeated, changes) != self.prediction[repeated]
+        flipped = changed(self.prediction[repeated], self.judge.labels(repeated, changes))
         return flipped.reshape(moves.shape[:2])
 
     def leads(self, rows: Array, moves: Array) -> Array:
         """(rows, candidates, classes): how far each class is ahead of the row's own."""
         repeated, changes = self._question(rows, moves)
-        if self.shortcut and self.shortcut.engine.convex:  # probabilities could flatten a slope
+        if self.attached and self.attached.is_convex:  # probabilities could flatten a slope
             columns = {
                 column: travel(route, changes[self.plan.features[feature]])
-                for feature, (column, route) in self.shortcut.routes.items()
+                for feature, (column, route) in self.attached.routes.items()
             }
-            scores = self.shortcut.engine.class_scores(patched(self.matrix, repeated, columns))
-            classes = self.shortcut.labels
+            scores = self.attached.engine.scores(patched(self.matrix, repeated, columns))
+            scores = self.attached.decision.standings(scores)
+            classes = self.attached.labels
         elif self.judge.classes is None:
             return self.flips(rows, moves)[..., None].astype(float)
         else:
@@ -167,15 +173,15 @@ def _prune(box: _Box, rows: Array, moves: Array) -> Array:
 
 
 def search_jointly(
-    judge: Judge, plan: Plan, found: Found, shortcut: AttachedEngine | None
+    judge: Judge, plan: Plan, found: Found, attached: AttachedEngine | None
 ) -> Array:
     """The smallest flipping move found for each row, starting from the single ones.
 
-    The `shortcut`, if any, must serve every feature that the model reads.
+    The `attached`, if any, must serve every feature that the model reads.
     """
-    shortcut = shortcut if found.by_engine else None
-    box = _Box(judge, plan, found.prediction, shortcut)
-    convex = shortcut is not None and shortcut.engine.convex
+    attached = attached if found.by_engine else None
+    box = _Box(judge, plan, found.prediction, attached)
+    convex = attached is not None and attached.is_convex
     moves = nearest_single(found.levels)
     level = np.abs(moves).max(axis=1)
     level[level == 0] = len(plan.steps) + 1

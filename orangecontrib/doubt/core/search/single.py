@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array
+from ..decision import CHANGED, UNSURE, changed
 from ..errors import DoubtError
 from ..judge import Judge
 from ..moves.plan import Plan
 from ..words import listing
-from .engine import SAME, SIGNS, UNSURE, AttachedEngine, Grid, Paths
+from .engine import AttachedEngine
+from .grid import SIGNS, Grid, Paths
+from .outcomes import find_outcomes
 
 #: Numbers beyond this overflow somewhere in most models: they get no engine.
 HUGE = 1e30
@@ -34,7 +37,7 @@ def read_values(judge: Judge, plan: Plan) -> Array:
     return np.array([judge.values(name) for name in plan.features], dtype=float)
 
 
-def open_runs(judge: Judge, plan: Plan, raw: Array) -> Array:
+def open_paths(judge: Judge, plan: Plan, raw: Array) -> Array:
     """(features, 2, rows): whether the limit moves a value that the model reads."""
     ends = _raw_grid(plan, raw).ends()
     finite = np.isfinite(raw)[:, None]
@@ -51,22 +54,22 @@ def _raw_grid(plan: Plan, raw: Array) -> Grid:
     return Grid(plan, range(len(raw)), raw, [()] * len(raw))
 
 
-def search(judge: Judge, plan: Plan, shortcut: AttachedEngine | None, audit: bool) -> Found:
+def search(judge: Judge, plan: Plan, attached: AttachedEngine | None, audit: bool) -> Found:
     """Search one block of rows. With `audit`, the model vouches for a sample of them."""
     raw = read_values(judge, plan)
-    live = open_runs(judge, plan, raw)
+    live = open_paths(judge, plan, raw)
     levels = np.zeros(live.shape, np.min_scalar_type(-len(plan.steps) - 2))
     left = live.copy()
     prediction = None
-    if shortcut is not None:
-        prediction = _search_by_engine(judge, plan, shortcut, raw, left, levels, audit)
+    if attached is not None:
+        prediction = _search_by_engine(judge, plan, attached, raw, left, levels, audit)
     by_engine = prediction is not None
     if prediction is None:
         prediction = _predict_steadily(judge)
     if left.any():
-        runs = Paths.where(left)
-        unknown = np.ones((len(plan.steps), len(runs.row)), bool)
-        levels[runs] = _first_flips(judge, plan, raw, prediction, runs, ~unknown, unknown)
+        paths = Paths.where(left)
+        unknown = np.ones((len(plan.steps), len(paths.row)), bool)
+        levels[paths] = _first_flips(judge, plan, raw, prediction, paths, ~unknown, unknown)
     return Found(prediction, levels, live[:, 0] | live[:, 1], by_engine)
 
 
@@ -86,15 +89,15 @@ def _predict_steadily(judge: Judge) -> Array:
 def _search_by_engine(
     judge: Judge,
     plan: Plan,
-    shortcut: AttachedEngine,
+    attached: AttachedEngine,
     raw: Array,
     left: Array,
     levels: Array,
     audit: bool,
 ) -> Array | None:
     """Fill `levels`, and strike from `left`, the features that the engine can serve."""
-    engine, features = shortcut.engine, list(shortcut.routes)
-    columns, routes = zip(*shortcut.routes.values(), strict=True)
+    engine, features = attached.engine, list(attached.routes)
+    columns, routes = zip(*attached.routes.values(), strict=True)
     if (matrix := judge.matrix()) is None:
         return None
     asked = np.zeros(len(judge), bool)
@@ -102,28 +105,27 @@ def _search_by_engine(
         if not engine.takes_missing or (np.abs(matrix) >= HUGE).any():
             return None
         asked[np.isnan(matrix).any(axis=1).argmax()] = True  # the model may refuse them
+    grid = Grid(plan, features, raw, routes)
     with np.errstate(all="ignore"):  # what overflows comes out as unsure
-        base, runs, classes = engine.sweep(
-            matrix, np.array(columns), Grid(plan, features, raw, routes)
-        )
+        sweep = engine.sweep(matrix, np.array(columns), grid)
+        own = attached.decision.classes(sweep.start)
 
-    asked |= base == UNSURE
+    asked |= own == UNSURE
     if audit:
         asked[:: -(-len(asked) // AUDITED_ROWS)] = True
-    base = base.copy()
     if len(rows := np.flatnonzero(asked)):
-        matches = judge.labels(rows, {})[:, None] == shortcut.labels
+        matches = judge.labels(rows, {})[:, None] == attached.labels
         truth = matches.argmax(axis=1)
-        if not matches.any(axis=1).all() or ((base[rows] != truth) & (base[rows] >= 0)).any():
+        if not matches.any(axis=1).all() or ((own[rows] != truth) & (own[rows] >= 0)).any():
             raise EngineMismatch
-        base[rows] = truth
-    prediction = shortcut.labels[base]
+        own[rows] = truth
+    prediction = attached.labels[own]
 
-    runs = runs._replace(feature=np.array(features)[runs.feature])
-    live = left[runs]
-    flipped = (classes != base[runs.row]) & (classes != SAME) & live
-    unsure = flipped & (classes == UNSURE)
-    levels[runs] = _first_flips(judge, plan, raw, prediction, runs, flipped ^ unsure, unsure)
+    with np.errstate(all="ignore"):
+        paths, steps = find_outcomes(sweep, grid, attached.decision, own, left[features])
+    paths = paths._replace(feature=np.array(features)[paths.feature])
+    flipped, unsure = steps == CHANGED, steps == UNSURE
+    levels[paths] = _first_flips(judge, plan, raw, prediction, paths, flipped, unsure)
     left[features] = False
     return prediction
 
@@ -133,13 +135,13 @@ def _first_flips(
     plan: Plan,
     raw: Array,
     prediction: Array,
-    runs: Paths,
+    paths: Paths,
     flipped: Array,
     unknown: Array,
 ) -> Array:
-    """Ask the model about the `unknown` (steps, runs) that could be a first flip."""
+    """Ask the model about the `unknown` (steps, paths) that could be a first flip."""
     if len(pending := np.flatnonzero(unknown.any(axis=0))):
-        part = Paths(*(field[pending] for field in runs))
+        part = Paths(*(field[pending] for field in paths))
         values = _raw_grid(plan, raw).of(part)
         # Whole numbers and bounds repeat values; each is asked once.
         fresh = values != np.vstack((raw[part.feature, part.row], values[:-1]))
@@ -148,7 +150,7 @@ def _first_flips(
         if len(run):
             rows = part.row[run]
             labels = judge.labels_with(plan, rows, part.feature[run], values[step, run])
-            flipped[step, pending[run]] = labels != prediction[rows]
+            flipped[step, pending[run]] = changed(prediction[rows], labels)
     return np.where(flipped.any(axis=0), flipped.argmax(axis=0) + 1, 0)
 
 

@@ -1,8 +1,4 @@
-"""The engines' compiled loops, imported on first use. Plain loops compile fastest.
-
-A sweep fills `base` (rows), marks in `risky` (features, 2, rows) the runs that may
-change it, and gives `classes` (features, 2, rows, steps) for those runs.
-"""
+"""The engines' compiled loops, imported on first use. Plain loops compile fastest."""
 
 from collections.abc import Callable
 from typing import Any

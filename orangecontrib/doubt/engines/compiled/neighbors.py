@@ -1,10 +1,42 @@
 """Neighbour searches."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.search.engine import SAME, UNSURE
+from ..tabulated import StepTable
 from . import compiled
+
+#: The rows of a tally.
+LEAST, MOST, TIED = range(3)
+
+
+class Geometry(NamedTuple):
+    """Where the rows lie among the training points."""
+
+    #: (rows, points) with both norms added, the squared distances
+    products: Array
+    row_norms: Array
+    point_norms: Array
+    #: (rows) a bound on the rounding in a squared distance
+    error: Array
+    #: (features, rows) and (features, points) the columns that move
+    row_values: Array
+    point_values: Array
+    #: (features, rows) how far each value moves at most
+    reach: Array
+    #: (rows, features) the farthest move first
+    order: Array
+
+
+class Electorate(NamedTuple):
+    #: (points) the class that each votes for
+    labels: Array
+    n_classes: int
+    k: int
+    #: Whether a vote counts by its nearness.
+    weighted: bool
 
 
 @compiled
@@ -23,39 +55,42 @@ def _nearest(distances: Array, count: int, nearest: Array) -> float:
 
 
 @compiled
-def _vote(
-    distances: Array, targets: Array, count: int, error: float,
-    weighted: bool, scale: Array, nearest: Array, tally: Array,
-) -> int:  # fmt: skip
-    """The class that wins however the model breaks ties for the last places."""
-    edge = _nearest(distances, count, nearest)
-    n_classes = scale.shape[1]
+def _count_votes(
+    electorate: Electorate, points: Array, distances: Array, count: int, error: float,
+    nearest: Array, tally: Array,
+) -> None:  # fmt: skip
+    """Put each class's least and most votes in `tally`, however ties for a place are broken."""
+    labels, n_classes, places, weighted = electorate
+    edge, n_tied = _nearest(distances, count, nearest), 0
     for label in range(n_classes):
-        tally[0, label] = tally[1, label] = tally[2, label] = 0
-    places, tied = len(nearest), 0
+        tally[LEAST, label] = tally[MOST, label] = tally[TIED, label] = 0
     for index in range(count):
-        distance, label = distances[index], targets[index]
+        distance = distances[index]
         if distance < edge - 2 * error:
             places -= 1
-            tally[0, label] += (distance + error) ** -0.5 if weighted else 1
-            tally[1, label] += max(distance - error, 1e-300) ** -0.5 if weighted else 1
+            label = labels[points[index]]
+            tally[LEAST, label] += (distance + error) ** -0.5 if weighted else 1
+            tally[MOST, label] += max(distance - error, 1e-300) ** -0.5 if weighted else 1
         elif distance <= edge + 2 * error:
-            tied += 1
-            tally[2, label] += 1
+            n_tied += 1
+            tally[TIED, labels[points[index]]] += 1
     lightest = (edge + 3 * error) ** -0.5 if weighted else 1.0
     heaviest = max(edge - 3 * error, 1e-300) ** -0.5 if weighted else 1.0
-    best = 0
     for label in range(n_classes):
-        tally[0, label] += lightest * max(0, places - tied + tally[2, label])
-        tally[1, label] += heaviest * min(places, tally[2, label])
-        tally[0, label] *= scale[0, label]
-        tally[1, label] *= scale[1, label]
-        if tally[0, label] > tally[0, best]:
-            best = label
-    for label in range(n_classes):
-        if label != best and not tally[1, label] < tally[0, best]:
-            return UNSURE
-    return best
+        tally[LEAST, label] += lightest * max(0, places - n_tied + tally[TIED, label])
+        tally[MOST, label] += heaviest * min(places, tally[TIED, label])
+
+
+@compiled
+def _share(electorate: Electorate, tally: Array, label: int, bound: int) -> float:
+    """A class's LEAST or MOST share of the votes."""
+    own = total = tally[bound, label]
+    if not electorate.weighted:
+        return own / electorate.k
+    for other in range(electorate.n_classes):
+        if other != label:
+            total += tally[MOST - bound, other]
+    return own / total
 
 
 @compiled
@@ -66,40 +101,50 @@ def _radius(edge: float, reach: float, error: float) -> float:
 
 @compiled
 def sweep_neighbors(
-    products: Array, own: Array, norms: Array, error: Array, reach: Array, order: Array,
-    points: Array, targets: Array, k: int, weighted: bool, scale: Array,
-    start: Array, shifts: Array,
-    base: Array, risky: Array, classes: Array,
-) -> None:  # fmt: skip
-    """Squared distances are `products` + `own` + `norms`; `points` is (features, training)."""
-    n_features, _, n_steps, n_rows = shifts.shape
-    n_points = len(norms)
-    near = np.empty(n_points + 1, np.uint32)
+    geometry: Geometry, electorate: Electorate, shifts: Array, table: StepTable
+) -> None:
+    products, row_norms, point_norms, errors, row_values, point_values, reach, order = geometry
+    labels, n_classes, k, weighted = electorate
+    line_of, lower, upper, least, most, repeats = table
+    n_steps, n_rows, n_points = shifts.shape[2], shifts.shape[3], len(labels)
+    n_lines, n_scores = n_rows, len(least)
+    near, voters = np.empty(n_points + 1, np.uint32), np.empty(n_points + 1, np.uint32)
     level, slope, moved = np.empty(n_points), np.empty(n_points), np.empty(n_points)
-    labels = np.empty(n_points, np.int64)
     neighbours, scratch = np.empty(k, np.int64), np.empty(k, np.int64)
-    tally = np.empty((3, scale.shape[1]))
+    tally = np.empty((3, n_classes))
+
+    def record(line: int, step: int) -> None:
+        for score in range(n_scores):
+            label = n_classes - n_scores + score
+            low = lower[line, step, score] = _share(electorate, tally, label, LEAST)
+            high = upper[line, step, score] = _share(electorate, tally, label, MOST)
+            least[score, line] = min(least[score, line], low) if step else low
+            most[score, line] = max(most[score, line], high) if step else high
+        repeats[line, step] = line < n_rows
 
     for row in range(n_rows):
-        distances, slack = products[row], error[row]
+        distances, error = products[row], errors[row]
         for point in range(n_points):
-            distances[point] += own[row] + norms[point]
+            distances[point] += row_norms[row] + point_norms[point]
         edge = _nearest(distances, n_points, neighbours)
-        n_near, radius = 0, _radius(edge, reach[order[row, 0], row], slack)
+        n_near, radius = 0, _radius(edge, reach[order[row, 0], row], error)
         for point in range(n_points):
             near[n_near] = point
             n_near += distances[point] <= radius
         for index in range(n_near):
-            moved[index], labels[index] = distances[near[index]], targets[near[index]]
-        base[row] = _vote(moved, labels, n_near, slack, weighted, scale, scratch, tally)
+            moved[index] = distances[near[index]]
+        _count_votes(electorate, near, moved, n_near, error, scratch, tally)
+        for step in range(n_steps):
+            record(row, step)
+        one_label = labels[neighbours[0]]
 
         for feature in order[row]:  # the farthest move first, so that the list only shrinks
-            count, radius = 0, _radius(edge, reach[feature, row], slack)
+            count, radius = 0, _radius(edge, reach[feature, row], error)
             for index in range(n_near):
                 near[count] = near[index]
                 count += distances[near[index]] <= radius
             n_near = count
-            x, column = start[feature, row], points[feature]
+            x, column = row_values[feature, row], point_values[feature]
             for side in range(2):
                 far = shifts[feature, side, n_steps - 1, row]
                 if far == 0:
@@ -109,25 +154,21 @@ def sweep_neighbors(
                 ceiling = -np.inf
                 for kept in neighbours:
                     ceiling = max(ceiling, distances[kept] + 2 * far * (x - column[kept]))
-                count, rivals = 0, 0
+                count, unanimous = 0, True
                 for index in range(n_near):
-                    distance, gradient = distances[near[index]], 2 * (x - column[near[index]])
-                    if min(distance - edge, distance + far * gradient - ceiling) <= 4 * slack:
-                        level[count], slope[count] = distance, gradient
-                        labels[count] = targets[near[index]]
-                        rivals += labels[count] != base[row]
+                    point = near[index]
+                    distance, gradient = distances[point], 2 * (x - column[point])
+                    if min(distance - edge, distance + far * gradient - ceiling) <= 4 * error:
+                        voters[count], level[count], slope[count] = point, distance, gradient
+                        unanimous &= labels[point] == one_label
                         count += 1
-                if not rivals or (count == k and not weighted and base[row] != UNSURE):
+                if unanimous or (count == k and not weighted):
                     continue
-                flipped = False
+                line_of[feature, side, row] = n_lines
                 for step in range(n_steps):
-                    answer = SAME
-                    if not flipped:
-                        shift = shifts[feature, side, step, row]
-                        for index in range(count):
-                            moved[index] = level[index] + shift * (slope[index] + shift)
-                        answer = _vote(moved, labels, count, slack, weighted, scale, scratch, tally)
-                        if answer != base[row] or answer == UNSURE:
-                            risky[feature, side, row] = True
-                            flipped = answer != UNSURE and base[row] != UNSURE
-                    classes[feature, side, row, step] = answer
+                    shift = shifts[feature, side, step, row]
+                    for index in range(count):
+                        moved[index] = level[index] + shift * (slope[index] + shift)
+                    _count_votes(electorate, voters, moved, count, error, scratch, tally)
+                    record(n_lines, step)
+                n_lines += 1

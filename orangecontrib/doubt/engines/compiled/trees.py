@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.search.engine import SAME, UNSURE
+from ..tabulated import StepTable
+from ..trees.neutral import Forest
 from . import compiled
 
 #: The column of a leaf: -1, unsigned. Unsigned indices spare Numba a test for wrapping.
@@ -11,39 +12,23 @@ NOWHERE = np.uint32(2**32 - 1)
 
 
 @compiled
-def _leader(scores: Array, low: float, high: float, error: float) -> int:
-    if len(scores) == 1:
-        return 0 if scores[0] + error < low else 1 if scores[0] - error > high else UNSURE
-    best = 0
-    for index in range(1, len(scores)):
-        if scores[index] > scores[best]:
-            best = index
-    for index in range(len(scores)):
-        if index != best and not scores[index] + 2 * error < scores[best]:
-            return UNSURE
-    return best
-
-
-@compiled
 def sweep_trees(
-    roots: Array, nodes: Array, value: Array, offset: Array,
-    low: float, high: float, error: float,
-    spans: Array, feature_of: Array, steps: Array,
-    base: Array, risky: Array, classes: Array,
-) -> None:  # fmt: skip
+    forest: Forest, spans: Array, feature_of: Array, steps: Array, table: StepTable
+) -> None:
     """`spans` is (rows, columns, 3): each value, and the least and most that it moves to.
 
-    `steps` is (2 × features, steps, rows).
+    `steps` is (paths of a row, steps, rows): for each feature, down and then up.
     """
-    (n_runs, n_steps, n_rows), n_scores = steps.shape, len(offset)
+    roots, nodes, value, offset = forest
+    (n_paths, n_steps, n_rows), n_scores = steps.shape, len(offset)
     # Rows go through a tree together, while its nodes are in the processor's cache.
-    tile = max(1, min(256, 100_000 // (n_runs * n_steps * n_scores)))
-    scores, running = np.empty((tile, n_scores)), np.empty(n_scores)
+    tile = max(1, min(256, 100_000 // (n_paths * n_steps * n_scores)))
+    scores, n_lines = np.empty((tile, n_scores)), n_rows
     # A difference array: how the scores change on reaching each step.
-    jumps = np.zeros((tile, n_runs, n_steps + 1, n_scores))
-    cut = np.zeros((tile, n_runs, n_steps + 1), np.bool_)
-    stop = np.full(n_runs, n_steps, np.uint32)
-    forks = np.empty((n_runs * n_steps + 1, 4), np.uint32)
+    jumps = np.zeros((tile, n_paths, n_steps + 1, n_scores))
+    cut = np.zeros((tile, n_paths, n_steps + 1), np.bool_)
+    stop = np.full(n_paths, n_steps, np.uint32)
+    forks = np.empty((n_paths * n_steps + 1, 4), np.uint32)
 
     for top in range(0, n_rows, tile):
         count, span = min(tile, n_rows - top), spans[top:]
@@ -58,15 +43,15 @@ def sweep_trees(
                     node = nodes[leaf]
                     x, edge = span[row, node.column, 0], node.threshold
                     if (span[row, node.column, 1] <= edge) & (edge < span[row, node.column, 2]):
-                        run = 2 * feature_of[node.column]
-                        run += (steps[run, n_steps - 1, top + row] > edge) == (x > edge)
+                        path = 2 * feature_of[node.column]
+                        path += (steps[path, n_steps - 1, top + row] > edge) == (x > edge)
                         first = 0
                         for step in range(n_steps):
-                            first += (steps[run, step, top + row] > edge) == (x > edge)
-                        if first < stop[run]:  # later steps have left this path already
+                            first += (steps[path, step, top + row] > edge) == (x > edge)
+                        if first < stop[path]:  # later steps have left this path already
                             forks[n_forks, 0] = node.right if x <= edge else node.left
-                            forks[n_forks, 1], forks[n_forks, 2] = run, first
-                            forks[n_forks, 3], stop[run] = stop[run], first
+                            forks[n_forks, 1], forks[n_forks, 2] = path, first
+                            forks[n_forks, 3], stop[path] = stop[path], first
                             n_forks += 1
                     leaf = node.left if x <= edge else node.right if x > edge else node.missing
                 for score in range(n_scores):
@@ -96,32 +81,45 @@ def sweep_trees(
                         jumps[row, own, begin, score] += change
                         jumps[row, own, end, score] -= change
 
-        for row in range(count):
-            start = base[top + row] = _leader(scores[row], low, high, error)
-            for run in range(n_runs):
-                if not cut[row, run, n_steps]:
-                    continue
-                cut[row, run, n_steps] = False
-                for score in range(n_scores):
-                    running[score] = scores[row, score]
-                for step in range(n_steps):
-                    answer = SAME
-                    if cut[row, run, step]:
-                        cut[row, run, step] = False
-                        for score in range(n_scores):
-                            running[score] += jumps[row, run, step, score]
-                            jumps[row, run, step, score] = 0
-                        answer = _leader(running, low, high, error)
-                        if answer != start or answer == UNSURE:
-                            risky[run // 2, run % 2, top + row] = True
-                    classes[run // 2, run % 2, top + row, step] = answer
+        n_lines = _tabulate(scores[:count], jumps, cut, top, n_lines, table)
 
 
 @compiled
-def bound_trees(
-    roots: Array, nodes: Array, value: Array, low: Array, high: Array, bounds: Array
-) -> None:
+def _tabulate(
+    scores: Array, jumps: Array, cut: Array, top: int, n_lines: int, table: StepTable
+) -> int:
+    """Sum a tile's jumps into the table, and clear them. Returns the lines now in use."""
+    line_of, lines, _, least, most, repeats = table
+    (n_rows, n_scores), n_paths, n_steps = scores.shape, cut.shape[1], lines.shape[1]
+    for row in range(n_rows):
+        for score in range(n_scores):
+            least[score, top + row] = most[score, top + row] = scores[row, score]
+            for step in range(n_steps):
+                lines[top + row, step, score] = scores[row, score]
+                repeats[top + row, step] = True
+        for path in range(n_paths):
+            if not cut[row, path, n_steps]:
+                continue
+            line = line_of[path // 2, path % 2, top + row] = n_lines
+            n_lines += 1
+            for score in range(n_scores):
+                running = low = high = scores[row, score]
+                for step in range(n_steps):
+                    running += jumps[row, path, step, score]
+                    jumps[row, path, step, score] = 0
+                    lines[line, step, score] = running
+                    low, high = min(low, running), max(high, running)
+                least[score, line], most[score, line] = low, high
+            cut[row, path, n_steps] = False
+            for step in range(n_steps):
+                repeats[line, step], cut[row, path, step] = not cut[row, path, step], False
+    return n_lines
+
+
+@compiled
+def bound_trees(forest: Forest, low: Array, high: Array, bounds: Array) -> None:
     """Add to (2, scores, rows) `bounds` the extremes of the leaves that each box reaches."""
+    roots, nodes, value, _ = forest
     n_scores = value.shape[1]
     waiting = np.empty(len(nodes), np.uint32)
     least, most = np.empty(n_scores), np.empty(n_scores)

@@ -1,0 +1,22 @@
+"""Tells whether an estimator is exactly what an engine was written for."""
+
+import sys
+from typing import Any
+
+#: What decides an estimator's answer. Replace one on the instance, and it gets no engine.
+_PREDICTING = ("predict", "predict_proba", "decision_function")
+
+
+def is_exactly(estimator: Any, module: str, *names: str) -> bool:
+    """Subclasses do not count, and a module that was never imported stays so."""
+    loaded = sys.modules.get(module)
+    return any(type(estimator) is getattr(loaded, name, None) for name in names)
+
+
+def is_patched(model: Any, methods: tuple[str, ...] = _PREDICTING) -> bool:
+    return any(name in getattr(model, "__dict__", ()) for name in methods)
+
+
+def may_compile(module: str, large: bool) -> bool:
+    """A small job uses a module of compiled loops only when it is loaded already."""
+    return large or f"{__package__}.compiled.{module}" in sys.modules
