@@ -25,6 +25,12 @@ class Bounds(NamedTuple):
         # Reductions over the first axis are slow unless it is the outermost in memory.
         return cls(np.subtract(scores, error, order="C"), np.add(scores, error, order="C"))
 
+    def reaching(self, least: Array, most: Array) -> "Bounds":
+        """From (scores, rows) bounds, those for all changes up to (scores, ..., rows) ones."""
+        shape = (len(least), *[1] * (least.ndim - 2), -1)
+        lower, upper = self.lower.reshape(shape), self.upper.reshape(shape)
+        return Bounds(np.minimum(least, 0) + lower, np.maximum(most, 0) + upper)
+
 
 def changed(own: Array, labels: Array) -> Array:
     """Whether the model's answers are other classes than the rows' own."""

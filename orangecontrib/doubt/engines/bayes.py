@@ -52,7 +52,6 @@ class _BayesSweep(Sweep):
         self._error = ROUNDING * size
         #: For each moving column, the sum without its term.
         self._rests = [logs - engine.term(column, matrix[:, column]) for column in columns]
-        self._ends = grid.ends()
         self.start = engine.as_scores(Bounds.around(logs, self._error))
 
     def _with_terms(self, rest: Array, error: Array, terms: Bounds) -> Bounds:
@@ -61,10 +60,14 @@ class _BayesSweep(Sweep):
             Bounds(rest + terms.lower - error, rest + terms.upper + error)
         )
 
-    def span(self, index: int) -> Bounds:
-        column = self._columns[index]
-        terms = self._engine.span(column, self._matrix[:, column], self._ends[index])
-        return self._with_terms(self._rests[index][:, None], self._error[:, None], terms)
+    def spans(self) -> Bounds:
+        ends = self._grid.ends()
+        lower, upper = np.empty((2, len(self.start.lower), *ends.shape))
+        for index, column in enumerate(self._columns):
+            terms = self._engine.span(column, self._matrix[:, column], ends[index])
+            rest, error = self._rests[index][:, None], self._error[:, None]
+            lower[:, index], upper[:, index] = self._with_terms(rest, error, terms)
+        return Bounds(lower, upper)
 
     def steps(self, paths: Paths) -> Bounds:
         values = self._grid.of(paths)
@@ -93,9 +96,9 @@ class TableBayes(BayesEngine):
         return table.take(np.fmin(values, table.shape[1] - 1).astype(np.intp), axis=1)
 
     def span(self, column: int, start: Array, ends: Array) -> Bounds:
-        table = self.tables[column][:, None, None]
-        shape = (len(table), *ends.shape)
-        return Bounds(np.broadcast_to(table.min(-1), shape), np.broadcast_to(table.max(-1), shape))
+        table, stays = self.tables[column][:, None, None], ends == start
+        own = self.term(column, start)[:, None]
+        return Bounds(np.where(stays, own, table.min(-1)), np.where(stays, own, table.max(-1)))
 
     def as_scores(self, logs: Bounds) -> Bounds:
         lower, upper = super().as_scores(logs)

@@ -46,12 +46,9 @@ class _LinearSweep(Sweep):
         self._error = ROUNDING * (size + np.abs(engine.bias))
         self.start = Bounds.around(self._scores, self._error)
 
-    def span(self, index: int) -> Bounds:
-        change = self._slopes[:, index, None, None] * self._shifts[index]
-        lower, upper = self.start
-        return Bounds(
-            lower[:, None] + np.minimum(change, 0), upper[:, None] + np.maximum(change, 0)
-        )
+    def spans(self) -> Bounds:
+        change = self._slopes[:, :, None, None] * self._shifts
+        return self.start.reaching(change, change)
 
     def steps(self, paths: Paths) -> Bounds:
         shifts = self._grid.of(paths) - self._values[paths.feature, paths.row]

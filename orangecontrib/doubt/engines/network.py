@@ -124,14 +124,11 @@ class _NetworkSweep(Sweep):
                 inputs, outputs, columns[own], reach[:, own]
             )
 
-    def span(self, index: int) -> Bounds:
+    def spans(self) -> Bounds:
         # The bounds are linear in the step, so their extremes are at the ends.
-        straight = self._tangent[:, index, None] * self._shifts[index]
-        bend = self._play[:, index, None] * np.abs(self._shifts[index])
-        return Bounds(
-            self.start.lower[:, None] + np.minimum(straight - bend, 0),
-            self.start.upper[:, None] + np.maximum(straight + bend, 0),
-        )
+        straight = self._tangent[:, :, None] * self._shifts
+        bend = self._play[:, :, None] * np.abs(self._shifts)
+        return self.start.reaching(straight - bend, straight + bend)
 
     def steps(self, paths: Paths) -> Bounds:
         pair = (slice(None), None, paths.feature, paths.row)

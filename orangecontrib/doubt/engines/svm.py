@@ -75,11 +75,14 @@ class _SeriesSweep(Sweep):
         scores += self._bias
         return Bounds.around(scores, error + ROUNDING * np.abs(self._bias))
 
-    def span(self, index: int) -> Bounds:
-        shifts = self._shifts[index]
-        lower, upper = self._bounds(index, slice(None), shifts.reshape(-1, shifts.shape[-1]))
-        shape = (-1, *shifts.shape)
-        return Bounds(lower.reshape(shape).min(axis=2), upper.reshape(shape).max(axis=2))
+    def spans(self) -> Bounds:
+        n_columns, _, n_steps, n_rows = self._shifts.shape
+        least, most = np.empty((2, len(self._bias), n_columns, 2, n_rows))
+        for index, shifts in enumerate(self._shifts):
+            lower, upper = self._bounds(index, slice(None), shifts.reshape(-1, n_rows))
+            least[:, index] = lower.reshape(-1, 2, n_steps, n_rows).min(axis=2)
+            most[:, index] = upper.reshape(-1, 2, n_steps, n_rows).max(axis=2)
+        return Bounds(least, most)
 
     def steps(self, paths: Paths) -> Bounds:
         lower, upper = np.empty((2, len(self._bias), self._shifts.shape[2], len(paths.row)))

@@ -43,10 +43,12 @@ class TabulatedSweep(Sweep):
         rows = slice(table.line.shape[2])
         self.start = Bounds(table.least[:, rows] - error, table.most[:, rows] + error)
 
-    def span(self, index: int) -> Bounds:
-        table, lines = self._table, self._table.line[index]
-        least, most = table.least.take(lines, axis=1), table.most.take(lines, axis=1)
-        return Bounds(least - self._error, most + self._error)
+    def spans(self) -> Bounds:
+        table = self._table
+        least, most = table.least.take(table.line, axis=1), table.most.take(table.line, axis=1)
+        least -= self._error
+        most += self._error
+        return Bounds(least, most)
 
     def steps(self, paths: Paths) -> Bounds:
         lines = self._table.line[paths]

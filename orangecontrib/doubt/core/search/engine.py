@@ -21,8 +21,8 @@ class Sweep(ABC):
     tighten_at_once = 0
 
     @abstractmethod
-    def span(self, index: int) -> Bounds:
-        """(scores, 2, rows) bounds that hold at all steps of one column, down and up."""
+    def spans(self) -> Bounds:
+        """(scores, columns, 2, rows) bounds that hold at all steps, down and up."""
 
     @abstractmethod
     def steps(self, paths: Paths) -> Bounds:

@@ -21,8 +21,7 @@ def find_outcomes(
     sweep: Sweep, grid: Grid, decision: Decision, own: Array, wanted: Array
 ) -> Outcomes:
     """`own` is each row's class, and `wanted` marks the (columns, 2, rows) paths to follow."""
-    spans = [decision.compare(own, sweep.span(index)) for index in range(len(wanted))]
-    paths = Paths.where(wanted & (np.array(spans) != SAME))
+    paths = Paths.where(wanted & (decision.compare(own, sweep.spans()) != SAME))
     steps = decision.compare(own[paths.row], sweep.steps(paths))
     # A step that only repeats an answer cannot be the first to change it.
     steps[(steps == UNSURE) & sweep.repeats(paths)] = SAME

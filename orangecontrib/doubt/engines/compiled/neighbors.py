@@ -108,9 +108,10 @@ def sweep_neighbors(
     line_of, lower, upper, least, most, repeats = table
     n_steps, n_rows, n_points = shifts.shape[2], shifts.shape[3], len(labels)
     n_lines, n_scores = n_rows, len(least)
-    near, voters = np.empty(n_points + 1, np.uint32), np.empty(n_points + 1, np.uint32)
-    level, slope, moved = np.empty(n_points), np.empty(n_points), np.empty(n_points)
-    neighbours, scratch = np.empty(k, np.int64), np.empty(k, np.int64)
+    # The points that may be neighbours: after any move, along one path, and at one step.
+    near, rivals, voters = np.empty((3, n_points + 1), np.uint32)
+    level, slope, moved = np.empty((3, n_points + 1))
+    neighbours, leaders, nearest = np.empty((3, k), np.int64)
     tally = np.empty((3, n_classes))
 
     def record(line: int, step: int) -> None:
@@ -133,7 +134,7 @@ def sweep_neighbors(
             n_near += distances[point] <= radius
         for index in range(n_near):
             moved[index] = distances[near[index]]
-        _count_votes(electorate, near, moved, n_near, error, scratch, tally)
+        _count_votes(electorate, near, moved, n_near, error, nearest, tally)
         for step in range(n_steps):
             record(row, step)
         one_label = labels[neighbours[0]]
@@ -159,16 +160,27 @@ def sweep_neighbors(
                     point = near[index]
                     distance, gradient = distances[point], 2 * (x - column[point])
                     if min(distance - edge, distance + far * gradient - ceiling) <= 4 * error:
-                        voters[count], level[count], slope[count] = point, distance, gradient
+                        rivals[count], level[count], slope[count] = point, distance, gradient
                         unanimous &= labels[point] == one_label
                         count += 1
                 if unanimous or (count == k and not weighted):
                     continue
                 line_of[feature, side, row] = n_lines
+                for place in range(k):
+                    leaders[place] = neighbours[place]
                 for step in range(n_steps):
-                    shift = shifts[feature, side, step, row]
+                    # Only what is as near as the last step's neighbours can take their place.
+                    shift, ceiling = shifts[feature, side, step, row], -np.inf
+                    for kept in leaders:
+                        along = 2 * (x - column[kept]) + shift
+                        ceiling = max(ceiling, distances[kept] + shift * along)
+                    n_voters, ceiling = 0, ceiling + 4 * error
                     for index in range(count):
-                        moved[index] = level[index] + shift * (slope[index] + shift)
-                    _count_votes(electorate, voters, moved, count, error, scratch, tally)
+                        distance = level[index] + shift * (slope[index] + shift)
+                        moved[n_voters], voters[n_voters] = distance, rivals[index]
+                        n_voters += distance <= ceiling
+                    _count_votes(electorate, voters, moved, n_voters, error, nearest, tally)
+                    for place in range(k):
+                        leaders[place] = voters[nearest[place]]
                     record(n_lines, step)
                 n_lines += 1
