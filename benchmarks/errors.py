@@ -6,6 +6,7 @@ from Orange.data import Table
 from orangecontrib.doubt import Validation
 from orangecontrib.doubt.batch.command import example
 from orangecontrib.doubt.core.evaluate.scorecard import Scorecard
+from orangecontrib.doubt.core.moves.planning import Settings
 from orangecontrib.doubt.orange.builder import AnalysisBuilder, Options
 from orangecontrib.doubt.orange.sources import DataInputs, ModelSource
 
@@ -24,7 +25,9 @@ def run() -> None:
     for path in sorted((example().parent / "data").glob("*.tab"), reverse=True):
         inputs, named = DataInputs(Table(str(path)), None, Validation()), learners()
         builder = AnalysisBuilder(
-            inputs, [ModelSource(each, inputs) for each in named.values()], Options(LIMIT)
+            inputs,
+            [ModelSource(each, inputs) for each in named.values()],
+            Options(Settings(limit=LIMIT)),
         )
         builder.run(lambda _: None)
         rows = []

@@ -69,7 +69,7 @@ class TestRandElimination(WidgetCase):
         doubt = self.doubt(DATA, NaiveBayesLearner(), folds=2)
         self.send(doubt, "Preprocessor", self.output(self.widget, "Preprocessor"))
         result = self.output(doubt, "Analysis").runs[0].result
-        for fold, judge in enumerate(result.judges):
+        for fold, judge in enumerate(result.jury.judges):
             gone = [name for name, _ in by_hand(DATA[result.fold != fold])[:4]]
             assert names(judge.model) == [name for name in names(DATA) if name not in gone]
 

@@ -212,7 +212,7 @@ def test_engines_leave_few_questions_to_the_model(engine, learner, monkeypatch):
     data = people(500)
     model, asked = seeded(learner)(data[:250]), []
     labels = Judge.labels
-    monkeypatch.setattr(Judge, "labels", lambda s, r, c: asked.append(len(r)) or labels(s, r, c))
+    monkeypatch.setattr(Judge, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
     analyze(model, data[250:], NUMERIC, 10)
     assert sum(asked) < 0.02 * 250 * 3 * 20
 

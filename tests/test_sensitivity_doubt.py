@@ -4,6 +4,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from AnyQt.QtCore import Qt
@@ -31,6 +32,7 @@ from widget_case import WidgetCase
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.batch.workflow import registry
+from orangecontrib.doubt.core.judge import Judge
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 
 DATA = people(missing=0.03)
@@ -87,7 +89,7 @@ class TestSensitivityDoubt(WidgetCase):
                 learner = self.get_output("Learner", widget=source)
                 widget = self.doubt(data[:120], learner, test=data[120:], limit=20.0, step=5.0)
                 result = self.result(widget)
-                model = result.judges[0].model
+                model = result.jury.judges[0].model
                 expected = plain_loop(model, data[120:], result.features, (5, 10, 15, 20))
                 np.testing.assert_array_equal(result.first_flip, expected)
                 np.testing.assert_array_equal(result.prediction, model(data[120:]))
@@ -122,7 +124,7 @@ class TestSensitivityDoubt(WidgetCase):
             widget = self.doubt(data, Spy(), test=test, scheme=scheme)
             result, table = self.result(widget), self.output(widget, "Data")
             for row, fold in zip(result.rows, result.fold, strict=True):
-                assert table.ids[row] not in result.judges[fold].model.trained_on
+                assert table.ids[row] not in result.jury.judges[fold].model.trained_on
                 assert table[int(row)]["Fold"] == str(fold + 1)
             assert (len(result) == len(table)) == (scheme == 0)
             if data is partly:
@@ -147,7 +149,7 @@ class TestSensitivityDoubt(WidgetCase):
     def test_controls_do_not_refit_and_are_remembered_per_data_set(self):
         spy = Spy()
         widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0)
-        model, panel = self.result(widget).judges[0].model, widget.features
+        model, panel = self.result(widget).jury.judges[0].model, widget.features
         widget.controls.limit.setValue(20)
         panel.table.model().setData(
             panel.table.model().index(1, 0), Qt.Unchecked, Qt.CheckStateRole
@@ -183,8 +185,9 @@ class TestSensitivityDoubt(WidgetCase):
     def test_a_lower_limit_is_a_filter(self):
         widget = self.doubt(DATA, SVMLearner(), limit=10.0)
         full = self.result(widget)
-        widget.controls.limit.setValue(4)
-        assert self.result(widget).memo is full.memo
+        with mock.patch.object(Judge, "labels", side_effect=AssertionError("the model was asked")):
+            widget.controls.limit.setValue(4)
+            assert self.result(widget).limit == 4
         assert_flips(self.result(widget), np.where(full.first_flip <= 4, full.first_flip, np.inf))
 
     def test_threshold(self):

@@ -50,7 +50,7 @@ class TestDoubtPlot(ViewerCase):
         widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[0].result
         assert len(widget.figure.cases) == 8
         for case in widget.figure.cases:
-            model, row = result.judges[result.fold[case.row]].model, DATA[[case.row] * 21]
+            model, row = result.jury.judges[result.fold[case.row]].model, DATA[[case.row] * 21]
             for strip in case.strips:
                 percent = np.array([point.percent for point in strip.points])
                 nudged = changed(
@@ -228,7 +228,7 @@ class TestWhatIf(ViewerCase):
         analysis = self.analysis()
         widget, result = self.view(OWWhatIf, analysis), analysis.runs[0].result
         assert result.distance[widget.row] == result.distance.min()
-        model, rows = result.judges[result.fold[widget.row]].model, widget.panel.rows
+        model, rows = result.jury.judges[result.fold[widget.row]].model, widget.panel.rows
         for position in range(100, 400, 20):  # a drag, faster than the answers
             rows["income"].slider.setValue(position)
         simulate.combobox_activate_item(rows["town"].list, "c")

@@ -1,59 +1,18 @@
 """The public functions: they tell the libraries apart and hand over to the core."""
 
 import sys
-import warnings
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
-from .core.aliases import Array
-from .core.columns import shared_columns
 from .core.errors import DoubtError
 from .core.evaluate.folds import Validation
-from .core.judge import Judge
-from .core.moves.nudge import make_steps
-from .core.moves.plan import Plan
-from .core.moves.planning import Features, make_plan
-from .core.moves.rule import Reference
+from .core.explained import ExplainedResult
+from .core.moves.planning import Features, Settings
 from .core.progress import Progress, portion
-from .core.result import Result
+from .core.run import plan_or_warn, run_plan
 
 
 def _is_orange(thing: Any, module: str, name: str) -> bool:
     return isinstance(thing, getattr(sys.modules.get(module), name, ()))
-
-
-def bind(model: Any, data: Any, reference: Any = None) -> tuple[Judge, Reference]:
-    """The model with its own copy of the data, and a reader of the reference's columns."""
-    if _is_orange(model, "Orange.base", "Learner"):
-        raise DoubtError("This is a learner. Fit it first, or give it to validate.")
-    if _is_orange(model, "Orange.base", "Model"):
-        from .orange.checks import check_data
-        from .orange.judge import OrangeJudge, reference_of
-
-        check_data(data)
-        if reference is not None:
-            check_data(reference, "reference")
-        judge = OrangeJudge(model, data.copy())
-        training = getattr(model, "original_data", None)
-        return judge, reference_of(training if reference is None else reference, judge)
-    if _is_orange(data, "Orange.data", "Table"):
-        raise DoubtError(
-            "An Orange Table needs an Orange model. Give this one an array or a frame."
-        )
-
-    from .scikit.data import as_data, reader_of
-    from .scikit.judge import ScikitJudge
-
-    scikit = ScikitJudge(model, as_data(data))
-    return scikit, scikit.values if reference is None else reader_of(reference, scikit.data)
-
-
-def _plan(judges: list[Judge], reference: Reference, features: Features, *settings: Any) -> Plan:
-    if features is None:
-        for caution in judges[0].cautions():
-            warnings.warn(caution, stacklevel=3)
-    return make_plan(shared_columns([s.columns for s in judges]), reference, features, *settings)
 
 
 def analyze(
@@ -66,7 +25,7 @@ def analyze(
     reference: Any = None,
     method: str = "auto",
     progress: Progress | None = None,
-) -> Result:
+) -> ExplainedResult:
     """Nudge each numeric feature of each row, and find where the model's class changes.
 
     model, data: an Orange Model with a Table; or a fitted scikit-learn classifier
@@ -80,10 +39,23 @@ def analyze(
     method: "auto", or "general" to use no model-specific engine.
     progress: called with the fraction done, from any thread; raise in it to cancel.
     """
-    make_steps(limit, step)
-    judge, scales = bind(model, data, reference)
-    plan = _plan([judge], scales, features, limit, step, joint)
-    return Result.compute((judge,), plan, None, method, progress)
+    settings = Settings(features, limit, step, joint)
+    settings.check()
+    if _is_orange(model, "Orange.base", "Learner"):
+        raise DoubtError("This is a learner. Fit it first, or give it to validate.")
+    if _is_orange(model, "Orange.base", "Model"):
+        from .orange import entry as orange
+
+        jury, scales = orange.jury_of_model(model, data, reference)
+    elif _is_orange(data, "Orange.data", "Table"):
+        raise DoubtError(
+            "An Orange Table needs an Orange model. Give this one an array or a frame."
+        )
+    else:
+        from .scikit import entry as scikit
+
+        jury, scales = scikit.jury_of_model(model, data, reference)
+    return run_plan(jury, plan_or_warn(jury, scales, settings), method, progress)
 
 
 def validate(
@@ -96,29 +68,22 @@ def validate(
     step: float = 1,
     joint: bool = False,
     progress: Progress | None = None,
-) -> Result:
+) -> ExplainedResult:
     """Like `analyze`, with each row judged by a model that was fitted without it.
 
     learner, data, target: an Orange Learner with a Table; or a scikit-learn
         classifier with its inputs and labels. Rows with a missing label are judged too.
     validation: by default, five-fold stratified cross-validation.
     """
-    make_steps(limit, step)
-    validation = validation or Validation()
-    fit: Callable[[Array], Any]
+    settings = Settings(features, limit, step, joint)
+    settings.check()
+    validation, fitting = validation or Validation(), portion(progress, 0, 2)
     if _is_orange(learner, "Orange.base", "Learner"):
-        from .orange.learners import divide, fit_on
+        from .orange import entry as orange
 
-        fit, folds = partial(fit_on, learner, data), divide(data, None, validation)
+        jury, scales = orange.jury_of_learner(learner, data, validation, fitting)
     else:
-        from .scikit.estimator import fitter
+        from .scikit import entry as scikit
 
-        fit, folds = fitter(learner, data, target, validation)
-    judges: list[Judge] = []
-    for index, rows in enumerate(folds.training):
-        portion(progress, index, 2 * len(folds.training))(0)
-        judge, _ = bind(fit(rows), data)
-        judge.data = judges[0].data if judges else judge.data
-        judges.append(judge)
-    plan = _plan(judges, judges[0].values, features, limit, step, joint)
-    return Result.compute(tuple(judges), plan, folds.fold_of_row, "auto", portion(progress, 1, 2))
+        jury, scales = scikit.jury_of_learner(learner, data, target, validation, fitting)
+    return run_plan(jury, plan_or_warn(jury, scales, settings), progress=portion(progress, 1, 2))

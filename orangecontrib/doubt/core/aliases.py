@@ -1,6 +1,5 @@
 """The type names that every layer shares."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -8,4 +7,3 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 #: A column's name, or its index in an array.
 Name = Any
-Changes = Mapping[Name, Array]

@@ -2,8 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import Enum
 
 from .aliases import Name
+
+
+class Role(Enum):
+    """What a column's values mean to the model. The value is what the user reads."""
+
+    NUMBER = "numeric"
+    CATEGORY = "categorical"
+    TEXT = "text"
+    DATE = "date or time"
 
 
 @dataclass(frozen=True)
@@ -11,8 +21,12 @@ class Column:
     """One of the user's own columns, as far as it is known without its values."""
 
     name: Name
+    role: Role = Role.NUMBER
+    #: Whether it is stored as numbers, as codes and dates may be. Only these can be nudged.
     numeric: bool = True
-    #: Why it stays still by default, if it does.
+    #: The number that the model takes for a missing value.
+    missing_mark: float | None = None
+    #: Why it stays still by default, if not for its role.
     left_out: str = ""
     #: What the user should know about its origin.
     note: str = ""

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .aliases import Array, Changes, Name
+from .aliases import Array, Name
 from .columns import Column
-from .decision import Decision, Highest
+from .decision import Decision, changed
 from .errors import DoubtError
-from .moves.plan import Plan
-from .search.engine import AttachedEngine
+from .lineage import Lineage
+from .progress import Tick
+from .questions import Questions
+from .search.engine import AttachedEngine, Engine
 from .words import listing
 
 if TYPE_CHECKING:
@@ -24,29 +26,27 @@ BATCH_CELLS = 2_000_000
 #: Calls are sized to take about this long, so that a cancel is heard in time.
 BATCH_SECONDS = 0.15
 
-S = TypeVar("S", bound="Judge")
-Question = Callable[[Array, Changes], Array]
+J = TypeVar("J", bound="Judge")
 
 
 class Judge(ABC):
     """Answers "what would the model say if these values were different?"
 
-    A question is an array of `rows`, which may repeat, and `changes` in the
-    user's own units. Each library has one subclass.
+    Each library has one subclass.
     """
 
+    model: Any
     data: Any
     columns: Sequence[Column]
-    #: The labels that the columns of scores and probabilities stand for, if known.
+    lineage: Lineage
+    #: The labels that the columns of standings and probabilities stand for, if known.
     classes: Array | None = None
-    #: How the model picks its class from its probabilities.
-    decision: Decision = Highest()
     #: How many numbers make one row of the model's input.
     width: int
     #: Whether the model is known to repeat its answers.
     repeatable = False
-    #: Called between calls to the model; it cancels the work by raising.
-    tick: Callable[[], object] | None = None
+    #: Called between calls to the model.
+    tick: Tick = None
 
     def __init__(self) -> None:
         self._batch_sizes: dict[str, int] = {}
@@ -56,15 +56,11 @@ class Judge(ABC):
 
     @abstractmethod
     def values(self, name: Name) -> Array:
-        """A numeric column in the user's units."""
+        """A numeric column in the user's units, with NaN for a missing value."""
 
     @abstractmethod
     def matrix(self) -> Array | None:
-        """The rows as an engine's estimator sees them; None if no engine may read them."""
-
-    @abstractmethod
-    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
-        """An engine for this model. Only a `large` job may wait for a compiler."""
+        """The columns of `lineage`, dense; None if no engine may read them."""
 
     @abstractmethod
     def cautions(self) -> list[str]:
@@ -83,75 +79,79 @@ class Judge(ABC):
         """Narrow this copy down to `rows`."""
 
     @abstractmethod
-    def _labels(self, rows: Array, changes: Changes) -> Array: ...
+    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
+        """The model's engine, its decision, and the label of each of that one's classes."""
 
     @abstractmethod
-    def _probabilities(self, rows: Array, changes: Changes) -> Array: ...
+    def _labels(self, questions: Questions) -> Array: ...
 
     @abstractmethod
-    def _scores(self, rows: Array, changes: Changes) -> Array: ...
+    def _probabilities(self, questions: Questions) -> Array: ...
+
+    @abstractmethod
+    def _standings(self, questions: Questions) -> Array: ...
 
     def class_name(self, label: Any) -> str:
         return str(label)
 
-    def take(self: S, rows: Array, tick: Callable[[], object] | None = None) -> S:
+    def values_of(self, names: Sequence[Name]) -> Array:
+        """(names, rows)"""
+        return np.array([self.values(name) for name in names], dtype=float)
+
+    def take(self: J, rows: Array, tick: Tick = None) -> J:
         """The same model with only these rows."""
         part = copy.copy(self)
         part._keep(rows)
         part.tick = tick
         return part
 
-    def labels(self, rows: Array, changes: Changes) -> Array:
+    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
+        """An engine for these features. Only a `large` job may wait for a compiler."""
+        routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
+        found = self._engine(large) if routes else None
+        return AttachedEngine(*found, routes) if found else None
+
+    def labels(self, questions: Questions) -> Array:
         """The model's own classes."""
-        labels = self._ask(self._labels, rows, changes)
-        if labels.shape != rows.shape:
+        labels = self._ask(self._labels, questions)
+        if labels.shape != questions.rows.shape:
             raise DoubtError(
                 f"The model must return one label per row, but gave shape {labels.shape} "
-                f"for {len(rows)} rows. Give a classifier's labels, not its probabilities."
+                f"for {len(questions)} rows. Give a classifier's labels, not its probabilities."
             )
         if (labels != labels).any():
             raise DoubtError("The model gave no class for some rows. Impute their values.")
         return labels
 
-    def probabilities(self, rows: Array, changes: Changes) -> Array:
-        return self._ask(self._probabilities, rows, changes)
+    def flips(self, questions: Questions, prediction: Array) -> Array:
+        """Whether each answer differs from the `prediction` for its row."""
+        return changed(prediction[questions.rows], self.labels(questions))
 
-    def scores(self, rows: Array, changes: Changes) -> Array:
+    def probabilities(self, questions: Questions) -> Array:
+        return self._ask(self._probabilities, questions)
+
+    def standings(self, questions: Questions) -> Array:
         """How much the model leans to each class: a guide for searches, never a label."""
-        return self._ask(self._scores, rows, changes)
+        return self._ask(self._standings, questions)
 
-    def labels_with(self, plan: Plan, rows: Array, features: Array, values: Array) -> Array:
-        """The classes when, in each question, one feature of the plan has a new value."""
-        size = max(1, BATCH_CELLS // self.width)
-        answers = []
-        for start in range(0, len(rows), size):
-            part = slice(start, start + size)
-            changes = {
-                plan.features[feature]: np.where(features[part] == feature, values[part], np.nan)
-                for feature in np.flatnonzero(np.bincount(features[part]))
-            }
-            answers.append(self.labels(rows[part], changes))
-        return np.concatenate(answers)
-
-    def _ask(self, question: Question, rows: Array, changes: Changes) -> Array:
+    def _ask(self, answer: Callable[[Questions], Array], questions: Questions) -> Array:
         answers, start = [], 0
-        while start < len(rows):
+        while start < len(questions):
             if self.tick:
                 self.tick()
-            size = min(self._batch_sizes.get(question.__name__, 512), BATCH_CELLS // self.width)
-            part = slice(start, start + max(size, 1))
+            most = max(BATCH_CELLS // self.width, 1)
+            size = min(self._batch_sizes.get(answer.__name__, 512), most)
             began = time.perf_counter()
             try:
-                answer = question(rows[part], {k: v[part] for k, v in changes.items()})
+                answers.append(answer(questions.part(start, start + size)))
             except (DoubtError, MemoryError):
                 raise
             except Exception as error:
                 raise self.failure(error) from error
-            answers.append(answer)
-            if part.stop <= len(rows):
+            start += size
+            if start <= len(questions):
                 pace = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)
-                self._batch_sizes[question.__name__] = max(64, int(size * min(pace, 16)))
-            start = part.stop
+                self._batch_sizes[answer.__name__] = max(64, int(size * min(pace, 16)))
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
 
     def failure(self, error: Exception) -> DoubtError:

@@ -1,11 +1,13 @@
 """The few operations that must treat dense and sparse matrices alike."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from .aliases import Array, Changes
+from .aliases import Array
+from .questions import Change
 
 
 def dense(matrix: Any) -> Array:
@@ -24,18 +26,26 @@ def column(matrix: Any, index: int) -> Array:
     return np.bincount(matrix.indices[part], matrix.data[part], matrix.shape[0]).astype(float)
 
 
-def patched(matrix: Any, rows: Array, columns: Changes) -> Any:
-    """Some rows of a dense or sparse matrix, with whole columns replaced."""
+def patched(matrix: Any, rows: Array, changes: Mapping[int, Change]) -> Any:
+    """Some rows of a dense or sparse matrix, with changes to the columns at these positions."""
     if not sp.issparse(matrix):
         result = matrix.take(rows, axis=0)
-        for index, values in columns.items():
-            result[:, index] = values
+        for index, change in changes.items():
+            change.write(result[:, index])
         return result
     old = matrix[rows].tocoo()
-    kept = ~np.isin(old.col, list(columns))
-    entries = [(old.data[kept], old.row[kept], old.col[kept])]
-    for index, values in columns.items():
-        filled = np.flatnonzero(values)
-        entries.append((values[filled], filled, np.full(len(filled), index)))
-    values, row, column = map(np.concatenate, zip(*entries, strict=True))
-    return sp.csr_matrix((values, (row, column)), shape=old.shape)
+    if not changes:
+        return old.tocsr()
+    new_rows, new_values = map(np.concatenate, zip(*changes.values(), strict=True))
+    new_columns = np.repeat(list(changes), [len(change.at) for change in changes.values()])
+    replaced = np.isin(
+        np.ravel_multi_index((old.row, old.col), old.shape),
+        np.ravel_multi_index((new_rows, new_columns), old.shape),
+    )
+    kept, stored = ~replaced, new_values != 0
+    values = np.append(old.data[kept], new_values[stored]).astype(old.dtype)
+    places = (
+        np.append(old.row[kept], new_rows[stored]),
+        np.append(old.col[kept], new_columns[stored]),
+    )
+    return sp.csr_matrix((values, places), shape=old.shape)

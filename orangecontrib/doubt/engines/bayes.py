@@ -72,7 +72,7 @@ class _BayesSweep(Sweep):
     def steps(self, paths: Paths) -> Bounds:
         values = self._grid.of(paths)
         lower, upper = np.empty((2, len(self.start.lower), *values.shape))
-        for index, part in paths.by_feature():
+        for index, part in paths.by_move():
             rows = paths.row[part]
             term = self._engine.term(self._columns[index], values[:, part])
             rest, error = self._rests[index][:, None, rows], self._error[:, None, rows]

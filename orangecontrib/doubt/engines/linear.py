@@ -51,8 +51,8 @@ class _LinearSweep(Sweep):
         return self.start.reaching(change, change)
 
     def steps(self, paths: Paths) -> Bounds:
-        shifts = self._grid.of(paths) - self._values[paths.feature, paths.row]
-        scores = self._slopes[:, None, paths.feature] * shifts
+        shifts = self._grid.of(paths) - self._values[paths.move, paths.row]
+        scores = self._slopes[:, None, paths.move] * shifts
         scores += self._scores[:, None, paths.row]
         return Bounds.around(scores, self._error[:, None, paths.row])
 

@@ -131,16 +131,16 @@ class _NetworkSweep(Sweep):
         return self.start.reaching(straight - bend, straight + bend)
 
     def steps(self, paths: Paths) -> Bounds:
-        pair = (slice(None), None, paths.feature, paths.row)
-        shifts = self._grid.of(paths) - self._values[paths.feature, paths.row]
+        pair = (slice(None), None, paths.move, paths.row)
+        shifts = self._grid.of(paths) - self._values[paths.move, paths.row]
         return Bounds.around(
             self._scores[:, None, paths.row] + self._tangent[pair] * shifts,
             self._play[pair] * np.abs(shifts) + self._error[paths.row],
         )
 
     def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
-        hidden = self._weights.take(paths.feature, axis=0)
-        hidden *= (values - self._values[paths.feature, paths.row])[:, None]
+        hidden = self._weights.take(paths.move, axis=0)
+        hidden *= (values - self._values[paths.move, paths.row])[:, None]
         hidden += self._first_layer.take(paths.row, axis=0)
         inputs, _ = self._net.forward(hidden)
         return Bounds.around(inputs[-1].T, self._error[paths.row])

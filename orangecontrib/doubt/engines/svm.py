@@ -86,7 +86,7 @@ class _SeriesSweep(Sweep):
 
     def steps(self, paths: Paths) -> Bounds:
         lower, upper = np.empty((2, len(self._bias), self._shifts.shape[2], len(paths.row)))
-        for index, part in paths.by_feature():
+        for index, part in paths.by_move():
             rows = paths.row[part]
             shifts = np.ascontiguousarray(self._shifts[index][paths.side[part], :, rows].T)
             lower[..., part], upper[..., part] = self._bounds(index, rows, shifts)
@@ -103,7 +103,7 @@ class _RadialSweep(_SeriesSweep):
 
     def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
         points = self._matrix[paths.row]
-        points[np.arange(len(points)), self._columns[paths.feature]] = values
+        points[np.arange(len(points)), self._columns[paths.move]] = values
         return self._engine.at(points)
 
 

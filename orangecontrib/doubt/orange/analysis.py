@@ -8,8 +8,8 @@ import pandas as pd
 from Orange.data import Table
 
 from ..core.aliases import Array
+from ..core.explained import ExplainedResult
 from ..core.progress import Progress, portion
-from ..core.result import Result
 from .tables import frame_table, with_metas
 
 
@@ -18,7 +18,7 @@ class ModelRun:
     """One model's or learner's part of an analysis."""
 
     name: str
-    result: Result
+    result: ExplainedResult
     #: (judged rows, classes)
     probabilities: Array
     #: (judged rows) how far the probabilities are from giving another class
@@ -81,7 +81,7 @@ class Analysis:
         for run in self.runs:
             prefix, result = self._prefix(run), run.result
             flipped = result.involved.sum(axis=1)
-            down, up = np.count_nonzero(result.levels, axis=2).T
+            down, up = np.count_nonzero(result.first_steps, axis=2).T
             columns |= {
                 f"{prefix}Rows flipped": flipped,
                 f"{prefix}Share flipped": flipped / len(result),

@@ -1,6 +1,6 @@
-"""One run of Sensitivity Doubt, without its interface."""
+"""Builds Sensitivity Doubt's Analysis from its inputs, without the interface."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -8,29 +8,25 @@ import numpy as np
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 
-from ..core.columns import shared_columns
 from ..core.errors import DoubtError
-from ..core.moves.nudge import Nudge, make_steps
-from ..core.moves.planning import default_nudges, make_plan
-from ..core.moves.rule import Choice, choose
+from ..core.jury import Jury
+from ..core.moves.planning import Settings
+from ..core.moves.rule import Choice
 from ..core.progress import Cancelled, Progress, portion
+from ..core.run import planner_for
 from ..core.words import counted, listing
 from .analysis import Analysis, ModelRun
 from .checks import check_data, misread_columns, unseen_categories
 from .hesitant import HesitantModel
-from .judge import OrangeJudge, reference_of
+from .judge import reference_of
 from .sources import ClassThreshold, DataInputs, ModelSource
 from .trace import DETACHED
 
 
 @dataclass(frozen=True)
 class Options:
-    limit: float = 5
-    step: float = 1
-    joint: bool = False
+    settings: Settings = field(default_factory=Settings)
     threshold: ClassThreshold = None
-    #: Where the user overrules the default rule; None switches a feature off.
-    overrides: Mapping[str, Nudge | None] = field(default_factory=dict)
     selected: int = 0
 
 
@@ -45,7 +41,7 @@ class AnalysisBuilder:
             [str(getattr(c.source, "name", "model")) for c in sources]
         )
         self.choices: list[Choice] = []
-        #: Both by the candidate's position.
+        #: Both by the source's position.
         self.runs: dict[int, ModelRun] = {}
         self.failures: dict[int, str] = {}
         self.analysis: Analysis | None = None
@@ -55,7 +51,7 @@ class AnalysisBuilder:
 
     @property
     def selected(self) -> int:
-        """The selected candidate, or the first that worked."""
+        """The selected source, or the first that worked."""
         wanted = self.options.selected
         return wanted if wanted in self.runs else next(iter(self.runs), wanted)
 
@@ -80,44 +76,34 @@ class AnalysisBuilder:
             if table is not None:
                 self.cautions += [m for m in misread_columns(table) if m not in self.cautions]
                 check_data(table, what)
-        make_steps(options.limit, options.step)
-        if all(candidate.is_learner for candidate in self.sources) and count:
+        options.settings.check()
+        if all(source.is_learner for source in self.sources) and count:
             _ = inputs.folds  # what stops every learner is said once
 
         class_names = self._class_names()
-        judges: dict[int, tuple[OrangeJudge, ...]] = {}
-        for index, candidate in enumerate(self.sources):
+        juries: dict[int, Jury] = {}
+        for index, source in enumerate(self.sources):
             with self._attempt(index):
                 share = portion(progress, index, 2 * count)
-                judges[index] = candidate.judges(class_names, options.threshold, share)
-        if not judges:
+                juries[index] = source.jury(class_names, options.threshold, share)
+        if not juries:
             return
 
-        first = next(iter(judges.values()))[0]
-        columns = shared_columns(s.columns for folds in judges.values() for s in folds)
-        reference = reference_of(self._reference(list(judges)), first)
-        self.choices = [choose(column, reference) for column in columns]
-        numeric = {column.name for column in columns if column.numeric}
-        overrides = {name: n for name, n in options.overrides.items() if name in numeric}
-        nudges = {c.column.name: overrides.get(c.column.name, c.nudge) for c in self.choices}
-        chosen = (
-            {n: v for n, v in nudges.items() if v} if overrides else default_nudges(self.choices)
-        )
-        plan = make_plan(columns, reference, chosen, options.limit, options.step, options.joint)
+        reference = reference_of(self._reference(list(juries)), next(iter(juries.values())).first)
+        planner = planner_for(list(juries.values()), reference)
+        self.choices = planner.choices
+        plan = planner.plan(options.settings)
 
-        for index, folds in judges.items():
+        for index, jury in juries.items():
             with self._attempt(index):
                 share = portion(progress, count + index, 2 * count)
-                run = self.sources[index].run(self.names[index], folds, plan, portion(share, 0, 2))
-                # The tipping points ask the model, so they can fail too.
-                run.result.nearest_flips(np.flatnonzero(run.result.doubt), portion(share, 1, 2))
-                self.runs[index] = run
+                self.runs[index] = self.sources[index].run(self.names[index], jury, plan, share)
         if self.runs:
             position = list(self.runs).index(self.selected)
             self.analysis = Analysis(
                 inputs.judged, class_names, tuple(self.runs.values()), position
             )
-            self._remark(judges)
+            self._remark()
 
     def _class_names(self) -> tuple[str, ...]:
         """Those of the judged data first, so that its class column needs no recoding."""
@@ -131,28 +117,28 @@ class AnalysisBuilder:
 
     def _reference(self, working: list[int]) -> Table | None:
         sources = [self.sources[index] for index in working]
-        if not any(candidate.is_learner for candidate in sources):
-            for candidate in sources:
-                if (training := getattr(candidate.source, "original_data", None)) is not None:
+        if not any(source.is_learner for source in sources):
+            for source in sources:
+                if (training := getattr(source.source, "original_data", None)) is not None:
                     return training
         return self.inputs.data
 
-    def _remark(self, judges: Mapping[int, Sequence[OrangeJudge]]) -> None:
+    def _remark(self) -> None:
         judged, result = self.inputs.judged, self.runs[self.selected].result
         for index, run in self.runs.items():
-            candidate, model = self.sources[index], judges[index][0].model
+            source, model = self.sources[index], run.result.jury.first.model
             self.cautions += unseen_categories(model.original_domain, judged)
             if self.options.threshold and np.isin(run.probabilities, (0, 1)).all():
                 self.cautions.append(
                     f"{run.name} gives only probabilities of 0 and 1, so a threshold does nothing."
                 )
-            training = getattr(candidate.source, "original_data", None)
+            training = getattr(source.source, "original_data", None)
             if training is not None and (seen := np.isin(judged.ids, training.ids).sum()):
                 self.cautions.append(
                     f"{run.name} was trained on {seen} of the {len(judged)} rows that it judges, "
                     "so it looks better than it is.\nConnect its Learner instead, or Test Data."
                 )
-            elif candidate.is_learner and self.inputs.test_data and run.result.validated:
+            elif source.is_learner and self.inputs.test_data and run.result.validated:
                 self.notes.append("Test rows that are also in Data were cross-validated.")
         if detached := [
             c.column.name

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.aliases import Array
-from ..core.explain.tipping import moved_values
+from ..core.explain.explainer import Flips
+from ..core.explain.tipping import moved_values, questions_about
+from ..core.explained import ExplainedResult
 from ..core.judge import Judge
 from ..core.progress import Progress
-from ..core.result import Result
-from ..core.search.single import read_values
 from ..core.words import exact, rounded
 
 #: With more features than this, a panel shows only those that flip its row.
@@ -48,11 +48,11 @@ class Case:
     explanation: str
 
 
-def _shown_features(result: Result, position: int, wanted: int | None) -> list[int]:
+def _shown_features(result: ExplainedResult, position: int, wanted: int | None) -> list[int]:
     count = len(result.plan.features)
     if count <= MOST_FEATURES:
         return list(range(count))
-    levels = result.levels[:, :, position]
+    levels = result.first_steps[:, :, position]
     nearest = np.where(levels > 0, levels, np.inf).min(axis=1)
     nearest[result.nearest_move[position] != 0] = 0
     if wanted is not None:
@@ -70,61 +70,71 @@ def _shown_levels(count: int, first_flip: int) -> Array:
     return levels
 
 
-def _points(result: Result, judge: Judge, lines: list[tuple[Array, Array]]) -> list[list[Point]]:
+def _points(
+    result: ExplainedResult, judge: Judge, lines: list[tuple[Array, Array]]
+) -> list[list[Point]]:
     """Ask the one-row subject along each line: its step numbers, and a sign per feature."""
-    plan, raw = result.plan, read_values(judge, result.plan)
+    plan, raw = result.plan, judge.values_of(result.features)
     moves = np.vstack([np.outer(levels, signs) for levels, signs in lines])
     rows = np.zeros(len(moves), int)
-    changes = moved_values(plan, raw[:, rows], moves)
-    labels, probabilities = judge.labels(rows, changes), judge.probabilities(rows, changes)
+    values = moved_values(plan, raw.T[rows], moves)
+    questions = questions_about(plan, rows, moves, values)
+    labels, probabilities = judge.labels(questions), judge.probabilities(questions)
 
     def value(at: int, feature: int) -> str:
-        name = plan.features[feature]
-        number = changes[name][at] if moves[at, feature] else raw[feature, 0]
+        name, number = plan.features[feature], values[at, feature]
         return f"{name} = {'missing' if np.isnan(number) else rounded(number)}"
 
     def point(at: int, percent: float, signs: Array) -> Point:
-        values = ", ".join(value(at, feature) for feature in np.flatnonzero(signs).tolist())
-        return Point(percent, values, labels[at], probabilities[at, labels[at]])
+        text = ", ".join(value(at, feature) for feature in np.flatnonzero(signs).tolist())
+        return Point(percent, text, labels[at], probabilities[at, labels[at]])
 
     asked = itertools.count()
     return [[point(next(asked), p, signs) for p in plan.percent(levels)] for levels, signs in lines]
 
 
-def _case(result: Result, position: int, judge: Judge, wanted: int | None, flip: dict) -> Case:
+def _case(
+    result: ExplainedResult, position: int, judge: Judge, wanted: int | None, flip: Flips
+) -> Case:
     plan, move = result.plan, result.nearest_move[position].astype(int)
     count, shown = len(plan.steps), _shown_features(result, position, wanted)
     lines = []
     for feature in shown:
-        down, up = (_shown_levels(count, first) for first in result.levels[feature, :, position])
+        down, up = (
+            _shown_levels(count, first) for first in result.first_steps[feature, :, position]
+        )
         lines.append((np.concatenate((-down[::-1], [0], up)), np.arange(len(move)) == feature))
-    percents, lead, moved = plan.percent(move), flip["feature"], np.count_nonzero(move)
+    percents, lead, moved = plan.percent(move), int(flip.lead), np.count_nonzero(move)
     if moved > 1:
-        lines.append((np.append(0, _shown_levels(count, result.level[position])), np.sign(move)))
+        lines.append(
+            (np.append(0, _shown_levels(count, result.nearest_step[position])), np.sign(move))
+        )
         marks = [(plan.features[f], percents[f], 0.0) for f in shown] + [("together", 0.0, 0.0)]
-        label = judge.class_name(flip["class"])
+        label = judge.class_name(flip.label)
         summary = f"{label} if {moved} features move {result.distance[position]:g}%"
     else:
         # A nudge is linear in the percent, bar whole numbers and bounds.
-        start, tipping, end = (flip[key] for key in ("Flip from", "Tipping point", "Flip to"))
+        start, tipping, end = map(float, (flip.start, flip.tipping_point, flip.end))
         height = (tipping - start) / (end - start) * percents[lead]
         marks = [(plan.features[f], 0.0, height if f == lead else 0.0) for f in shown]
-        label = judge.class_name(flip["tipping class"])
+        label = judge.class_name(flip.tipping_label)
         summary = f"{label} from {plan.features[lead]} {exact(tipping)}"
     strips = [
         Strip(name, points, joint, height)
         for (name, joint, height), points in zip(marks, _points(result, judge, lines), strict=True)
     ]
-    return Case(result.rows[position], result.prediction[position], strips, summary, flip["text"])
+    return Case(
+        result.rows[position], result.prediction[position], strips, summary, str(flip.sentence)
+    )
 
 
 def cases(
-    result: Result, positions: Sequence[int], wanted: int | None, progress: Progress
+    result: ExplainedResult, positions: Sequence[int], wanted: int | None, progress: Progress
 ) -> list[Case]:
     """The panels for these doubtful rows. Feature `wanted` is shown in each."""
-    flips = result.nearest_flips(np.array(positions, int), progress)
+    flips = result.explainer.flips(np.array(positions, int), progress)
+    judges = (result.jury.judge_of(position, lambda: progress(0)) for position in positions)
     return [
-        _case(result, position, judge, wanted, {k: v[position] for k, v in flips.items()})
-        for position in positions
-        for _, judge in result.parts(np.array([position]), progress)
+        _case(result, position, judge, wanted, flips.take(index))
+        for index, (position, judge) in enumerate(zip(positions, judges, strict=True))
     ]

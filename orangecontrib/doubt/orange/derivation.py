@@ -1,7 +1,7 @@
 """What Orange's derived columns are made of, and how to undo a change of units."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from Orange.data import Variable
@@ -11,9 +11,9 @@ from Orange.preprocess.transformation import Identity, Normalizer, Transformatio
 from Orange.projection.base import ComputeValueProjector, TransformDomain
 
 from ..core.aliases import Array
+from ..core.lineage import Affine, Bins, Fill, Lookup, Route
 
 _REVERSIBLE = (Normalizer, ReplaceUnknowns, Identity)
-MONOTONE = (*_REVERSIBLE, Discretizer)
 #: After these, a column still measures what its source did.
 SAME_QUANTITY = (*_REVERSIBLE, ReplaceUnknownsModel, ReplaceUnknownsRandom)
 
@@ -37,6 +37,26 @@ def inputs_of(variable: Variable) -> Sequence[Variable] | None:
     if formulas and type(compute) is formulas.FeatureFunc:
         return [source for _, source in compute.args]
     return None
+
+
+def steps_of(
+    variable: Variable, source: Variable, transform: Callable[[Array], Array]
+) -> Route | None:
+    """As lineage, the `transform` that makes the variable from its source."""
+    compute = variable.compute_value
+    kind = type(compute)
+    if source.is_discrete:
+        if kind is ReplaceUnknownsRandom:
+            return None
+        answers = np.asarray(transform(np.append(np.arange(len(source.values)), np.nan)), float)
+        return (Lookup(answers[:-1], answers[-1]),)
+    if kind is Normalizer:
+        return (Affine(subtract=compute.offset, multiply=compute.factor),)
+    if kind is ReplaceUnknowns:
+        return (Fill(compute.value),)
+    if kind is Discretizer:
+        return (Bins(compute.points),)
+    return () if kind is Identity else None
 
 
 def unwrap(variable: Variable) -> list[Variable]:

@@ -23,7 +23,7 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
         rows = np.intersect1d(rows, run.result.rows[wanted], assume_unique=True)
     if not len(rows):
         return None
-    divided = max((run.result for run in runs), key=lambda result: len(result.judges))
+    divided = max((run.result for run in runs), key=lambda result: len(result.jury.judges))
     fold = divided.fold[np.searchsorted(divided.rows, rows)]
     order = np.argsort(fold, kind="stable")
     edges = np.append(np.unique(fold[order], return_index=True)[1], len(rows)).tolist()

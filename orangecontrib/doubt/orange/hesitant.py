@@ -10,8 +10,11 @@ from Orange.data.util import get_unique_names
 
 from ..core.aliases import Array
 from ..core.errors import DoubtError
+from ..core.explained import ExplainedResult
+from ..core.jury import Jury
 from ..core.moves.plan import Plan
 from ..core.result import STABLE, VERDICTS, Result
+from ..core.run import run_plan
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
 from ..core.words import listing
 from .judge import OrangeJudge
@@ -69,7 +72,7 @@ class HesitantModel(Model):
     def get_backmappers(self, data: Table) -> tuple[None, list[int]]:
         return None, []
 
-    def analyze(self, data: Table) -> Result:
+    def analyze(self, data: Table) -> ExplainedResult:
         """The full result for these rows, with their explanations."""
         judge = OrangeJudge(self.base_model, data, self.base_model.domain.class_var.values)
         names = {column.name for column in judge.columns if column.numeric}
@@ -77,7 +80,7 @@ class HesitantModel(Model):
             raise DoubtError(
                 f"The model nudges {listing(lost)}, which the data lacks. Add or rename the column."
             )
-        return Result.compute((judge,), self.plan)
+        return run_plan(Jury([judge]), self.plan)
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
         one = isinstance(data, Instance)
@@ -88,6 +91,6 @@ class HesitantModel(Model):
             result = self.analyze(table)
             values[:] = class_or_verdict(result, count)
             if ret != Model.Value:
-                probabilities[:, :count] = result.probabilities()[:, :count]
+                probabilities[:, :count] = result.explainer.probabilities()[:, :count]
         answers = (values[0], probabilities[0]) if one else (values, probabilities)
         return answers if ret == Model.ValueProbs else answers[ret]

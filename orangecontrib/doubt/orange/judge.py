@@ -10,12 +10,14 @@ import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
-from ..core.aliases import Array, Changes, Name
-from ..core.decision import Threshold
+from ..core.aliases import Array, Name
+from ..core.decision import Decision, Highest, Threshold
 from ..core.judge import Judge, decision_scores, log_scores
+from ..core.lineage import Lineage, ModelColumn
 from ..core.matrices import dense, patched
 from ..core.moves.rule import Reference
-from ..core.search.engine import AttachedEngine
+from ..core.questions import Change, Questions
+from ..core.search.engine import Engine
 from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .nodes import Node, Values
@@ -51,8 +53,8 @@ class OrangeJudge(Judge):
         self.classes = np.arange(len(self.class_names))
         self._codes = np.array([self.class_names.index(name) for name in own])
         self._estimator = models.estimator_of(model)
-        if (threshold := models.threshold_of(model)) is not None:
-            self.decision = Threshold(threshold)
+        threshold = models.threshold_of(model)
+        self._decision = Highest() if threshold is None else Threshold(threshold)
         self.repeatable = models.is_repeatable(model)
 
         trace = Trace(data)
@@ -66,10 +68,7 @@ class OrangeJudge(Judge):
         metas = () if self.repeatable else self._domain.metas
         self._meta_nodes = [self._find(trace, variable) for variable in metas]
         self.width = max(len(self._nodes), len(data.domain.attributes), 1)
-        self._reached: dict[str, list[int]] = {}
-        for position, node in enumerate(self._nodes):
-            for name in node.sources:
-                self._reached.setdefault(name, []).append(position)
+        self.lineage = Lineage([ModelColumn(node.sources, node.route()) for node in self._nodes])
 
         # Orange treats unstored zeros in ways of its own, so it converts sparse data itself.
         self._sparse = None
@@ -142,75 +141,73 @@ class OrangeJudge(Judge):
     def matrix(self) -> Array | None:
         return dense(self._converted)
 
-    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
-        routes = {}
-        for index, name in enumerate(features):
-            position, *others = self._reached.get(name) or (0, 0)
-            if not others and (route := self._nodes[position].route(name)) is not None:
-                routes[index] = position, route
-        found = routes and models.scorer_of(self.model, large)
-        if not found:
+    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
+        if (found := models.scorer_of(self.model, large)) is None:
             return None
         scorer, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.
         if self._sparse is not None and scorer.engine.takes_missing:
             return None
-        return AttachedEngine(scorer.engine, scorer.decision, self._codes[labels], routes)
+        return scorer.engine, scorer.decision, self._codes[labels]
 
-    def _input(self, rows: Array, changes: Changes) -> Any:
-        touched = sorted({p for name in changes for p in self._reached.get(name, ())})
-        values = self._values.changed([self._nodes[p] for p in touched], rows, changes)
-        return patched(self._converted, rows, dict(zip(touched, values, strict=True)))
+    def _input(self, questions: Questions) -> Any:
+        if self.lineage.knows(questions):
+            return self.lineage.patched(self._converted, questions)
+        touched = sorted({p for name in questions.changes for p in self.lineage.reached(name)})
+        columns = self._values.changed([self._nodes[p] for p in touched], questions)
+        everywhere = np.arange(len(questions))
+        changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}
+        return patched(self._converted, questions.rows, changes)
 
-    def _table(self, rows: Array, changes: Changes) -> Table:
+    def _table(self, questions: Questions) -> Table:
         metas = None
         if self._meta_nodes:
-            metas = np.array(self._values.changed(self._meta_nodes, rows, changes), object).T
-        return bare_table(self._domain, self._input(rows, changes), metas)
+            metas = np.array(self._values.changed(self._meta_nodes, questions), object).T
+        return bare_table(self._domain, self._input(questions), metas)
 
-    def _labels(self, rows: Array, changes: Changes) -> Array:
+    def _labels(self, questions: Questions) -> Array:
         if self._estimator is not None:  # the model would add probabilities
-            labels = self._estimator.predict(self._input(rows, changes))
+            labels = self._estimator.predict(self._input(questions))
         else:
-            labels = np.asarray(self.model(self._table(rows, changes)))
+            labels = np.asarray(self.model(self._table(questions)))
         return labels if np.isnan(labels).any() else self._codes[labels.astype(int)]
 
-    def _probabilities(self, rows: Array, changes: Changes) -> Array:
-        probabilities = np.zeros((len(rows), len(self.class_names)))
-        probabilities[:, self._codes] = self.model(self._table(rows, changes), Model.Probs)
+    def _probabilities(self, questions: Questions) -> Array:
+        probabilities = np.zeros((len(questions), len(self.class_names)))
+        probabilities[:, self._codes] = self.model(self._table(questions), Model.Probs)
         return probabilities
 
-    def _scores(self, rows: Array, changes: Changes) -> Array:
+    def _standings(self, questions: Questions) -> Array:
         estimator = self._estimator
         if estimator is not None and hasattr(estimator, "decision_function"):
-            scores = np.full((len(rows), len(self.class_names)), -1e300)
-            decision = estimator.decision_function(self._input(rows, changes))
+            scores = np.full((len(questions), len(self.class_names)), -1e300)
+            decision = estimator.decision_function(self._input(questions))
             scores[:, self._codes[estimator.classes_.astype(int)]] = decision_scores(decision)
             return scores
-        return log_scores(self.standings(self._probabilities(rows, changes)))
+        return log_scores(self.standings_at(self._probabilities(questions)))
 
-    def standings(self, probabilities: Array) -> Array:
-        """The probabilities, shifted so that the class that the model answers is the highest."""
+    def standings_at(self, probabilities: Array) -> Array:
+        """The probabilities, shifted so that a threshold's class is the highest."""
         standings = probabilities.copy()
-        standings[:, self._codes] = self.decision.standings(probabilities[:, self._codes])
+        standings[:, self._codes] = self._decision.standings(probabilities[:, self._codes])
         return standings
 
-    def edited(self, changes: Changes) -> "OrangeJudge":
-        """The same model, with `changes` written into a copy of the data."""
-        rows = np.arange(len(self))
-        judge = self.take(rows)
+    def edited(self, questions: Questions) -> "OrangeJudge":
+        """The same model, with the changed rows as its data."""
+        judge = self.take(questions.rows)
         nodes = {
-            n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)
+            name: node
+            for name, node in self._stored.items()
+            if not node.sources.isdisjoint(questions.changes)
         }
+        columns = self._values.changed(nodes.values(), questions)
         table = judge.data.to_dense().copy()
         with table.unlocked():
-            for name, values in zip(
-                nodes, self._values.changed(nodes.values(), rows, changes), strict=True
-            ):
+            for name, values in zip(nodes, columns, strict=True):
                 table.set_column(name, values)
         judge.data = table
         if self._sparse is not None:
-            judge._sparse = self._input(rows, changes)
+            judge._sparse = self._input(questions)
         return judge
 
     def to_frame(self) -> pd.DataFrame:

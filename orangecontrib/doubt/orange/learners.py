@@ -47,8 +47,8 @@ def fit_on(
     learner: Learner,
     data: Table,
     rows: Array,
-    preprocessor: Preprocess | None = None,
     progress: Progress | None = None,
+    preprocessor: Preprocess | None = None,
 ) -> Model:
     token = CANCEL.set(progress)
     try:
@@ -91,13 +91,12 @@ def divide(data: Table, test_data: Table | None, validation: Validation) -> Fold
             len(seen)
         ) % max(count, 1)
         training = [rows] * (judge.max() + 1)
-    return Folds(
-        [
-            rows[~np.isin(data.ids[rows], judged.ids[judge == index])]
-            for index, rows in enumerate(training)
-        ],
-        judge,
-    )
+    assert judge is not None
+    unseen = [
+        rows[~np.isin(data.ids[rows], judged.ids[judge == index])]
+        for index, rows in enumerate(training)
+    ]
+    return Folds(unseen, None if test_data is not None and len(unseen) == 1 else judge)
 
 
 def with_threshold(model: Model, target: str, threshold: float) -> Model:

@@ -10,9 +10,11 @@ from Orange.data import Table, Variable
 from Orange.data.util import SharedComputeValue
 from Orange.preprocess.impute import ReplaceUnknownsRandom
 
-from ..core.aliases import Array, Changes
+from ..core.aliases import Array
+from ..core.lineage import Route
 from ..core.matrices import by_columns, column, dense
-from .derivation import MONOTONE, original_units
+from ..core.questions import Questions
+from .derivation import original_units, steps_of
 from .tables import table_of
 
 
@@ -35,15 +37,17 @@ class Node:
         own = frozenset([] if self.name is None else [self.name])
         self.sources = own.union(*(node.sources for node in self.inputs))
 
-    def route(self, name: str) -> list[Callable[[Array], Array]] | None:
-        """The monotone steps from the user's column `name` to this node, if that is all."""
-        if self.name == name:
-            return []
-        compute = self.variable.compute_value
-        if self.transform is None or self.unproven or type(compute) not in MONOTONE:
+    def route(self) -> Route | None:
+        """The steps from the user's column to this node, if they are all that makes it."""
+        if len(self.sources) != 1:
             return None
-        before = self.inputs[0].route(name)
-        return None if before is None else [*before, self.transform]
+        if self.name is not None:
+            return ()
+        if self.transform is None or self.unproven:
+            return None
+        source = self.inputs[0]
+        before, steps = source.route(), steps_of(self.variable, source.variable, self.transform)
+        return None if before is None or steps is None else (*before, *steps)
 
 
 class Values:
@@ -83,25 +87,29 @@ class Values:
             )
         return self._agrees[node]
 
-    def changed(self, nodes: Iterable[Node], rows: Array, changes: Changes) -> list[Array]:
+    def changed(self, nodes: Iterable[Node], questions: Questions) -> list[Array]:
         memo: dict[object, Any] = {}
-        return [self._changed(node, rows, changes, memo) for node in nodes]
+        return [self._changed(node, questions, memo) for node in nodes]
 
-    def _changed(self, node: Node, rows: Array, changes: Changes, memo: dict[object, Any]) -> Array:
+    def _changed(self, node: Node, questions: Questions, memo: dict[object, Any]) -> Array:
         if node in memo:
             return memo[node]
+        rows, changes = questions.rows, questions.changes
         reaching = [name for name in node.sources if name in changes and name != node.name]
-        values = None if reaching else self.base(node)[rows]
-        if values is None:
-            inputs = [self._changed(source, rows, changes, memo) for source in node.inputs]
+        if reaching:
+            inputs = [self._changed(source, questions, memo) for source in node.inputs]
             values = self._compute(node, inputs, rows, memo)
             if node.stored:
-                follows = ~np.isnan([changes[name] for name in reaching]).all(axis=0)
+                follows = np.zeros(len(rows), bool)
+                for name in reaching:
+                    follows[changes[name].at] = True
                 if node.unproven:
                     follows &= self.agrees(node)[rows]
                 values = np.where(follows, values, self.base(node)[rows])
+        else:
+            values = self.base(node)[rows]
         if node.name in changes:
-            values = np.where(np.isnan(changes[node.name]), values, changes[node.name])
+            changes[node.name].write(values)
         memo[node] = values
         return values
 

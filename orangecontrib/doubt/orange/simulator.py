@@ -7,8 +7,11 @@ import numpy as np
 from Orange.data import Table
 
 from ..core.aliases import Array
+from ..core.explained import ExplainedResult
+from ..core.jury import Jury
 from ..core.progress import Progress
-from ..core.result import Result
+from ..core.questions import Change, Questions
+from ..core.run import run_plan
 from .judge import OrangeJudge
 
 #: Points along a slider's track, and quantiles of the data that stand for typical values.
@@ -42,9 +45,9 @@ class Track(NamedTuple):
     support: float
 
 
-def dials_of(result: Result, progress: Progress) -> list[Dial]:
+def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
     """The editable features: the nudged ones first. Computed columns follow by themselves."""
-    judge = result.judges[0]
+    judge = result.jury.first
     dials: list[Dial] = []
     assert isinstance(judge, OrangeJudge)
     columns = sorted(judge.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric))
@@ -68,7 +71,7 @@ def dials_of(result: Result, progress: Progress) -> list[Dial]:
         ends = np.repeat(values[[0, -1]], 2)
         if column.name in result.plan.nudges:
             percent = np.array([-1, 1, -1, 1]) * result.limit
-            ends = result.plan.move(result.features.index(column.name), ends, percent)
+            ends = result.plan.moves[result.features.index(column.name)].by_percent(ends, percent)
         low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends[0] - 1, ends[0] + 1)
         decimals = int(np.clip(3 - np.floor(np.log10(high - low)), 0, 12))
         dials.append(Dial(column.name, (), np.linspace(low, high, TRACK_POINTS), typical, decimals))
@@ -76,26 +79,28 @@ def dials_of(result: Result, progress: Progress) -> list[Dial]:
 
 
 class Simulator:
-    def __init__(self, result: Result, position: int) -> None:
-        judge = result.judges[result.fold[position]]
+    def __init__(self, result: ExplainedResult, position: int) -> None:
+        judge = result.jury.judge_of(position)
         assert isinstance(judge, OrangeJudge)
-        self._subject, self._plan = judge.take(result.rows[[position]]), result.plan
+        self._judge, self._plan = judge, result.plan
 
     def original(self, name: str) -> float:
-        return float(self._subject.values(name)[0])
+        return float(self._judge.values(name)[0])
 
     def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeJudge:
-        judge = self._subject.edited({name: np.array([v], float) for name, v in edits.items()})
+        first = np.zeros(1, int)
+        changes = {name: Change(first, np.array([v], float)) for name, v in edits.items()}
+        judge = self._judge.edited(Questions(first, changes))
         judge.tick = lambda: progress(0)
         return judge
 
     def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
         judge = self._edited(edits, progress)
-        result = Result.compute((judge,), self._plan, progress=lambda _: progress(0))
+        result = run_plan(Jury([judge]), self._plan, progress=lambda _: progress(0))
         annotations = result.annotations()
         return Answer(
             int(result.prediction[0]),
-            result.probabilities()[0],
+            result.explainer.probabilities()[0],
             int(result.verdict[0]),
             annotations["Explanation"][0],
             judge.to_table(annotations),
@@ -106,14 +111,14 @@ class Simulator:
     ) -> list[Track]:
         judge = self._edited(edits, progress)
 
-        def question(values: list[Array]) -> tuple[Array, dict[str, Array]]:
+        def question(values: list[Array]) -> Questions:
             owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
             flat = np.concatenate(values)
-            changes = {d.name: np.where(owner == i, flat, np.nan) for i, d in enumerate(dials)}
-            return np.zeros(len(flat), int), changes
+            names = [dial.name for dial in dials]
+            return Questions.one_change_each(np.zeros(len(flat), int), names, owner, flat)
 
-        labels = judge.labels(*question([dial.track for dial in dials]))
-        typical = judge.probabilities(*question([dial.typical for dial in dials]))
+        labels = judge.labels(question([dial.track for dial in dials]))
+        typical = judge.probabilities(question([dial.typical for dial in dials]))
         usual = typical[:, answer.label].reshape(len(dials), -1).mean(axis=1)
         edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
         support = answer.probabilities[answer.label] - usual

@@ -1,11 +1,11 @@
-"""The learners and models under study, each remembering the work that need not be redone."""
+"""Sensitivity Doubt's learners and models, each remembering the work that need not be redone."""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from Orange.base import Learner, Model
@@ -15,14 +15,14 @@ from Orange.preprocess import Preprocess
 from ..core.aliases import Array
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation
+from ..core.jury import Jury
 from ..core.moves.plan import Plan
 from ..core.progress import Progress, portion
-from ..core.result import Result
+from ..core.run import fit_jury, run_plan
 from .analysis import ModelRun
 from .judge import OrangeJudge
 from .learners import divide, fit_on, labelled, with_threshold
 
-T = TypeVar("T")
 #: A class, and the probability from which it is the answer.
 ClassThreshold = tuple[str, float] | None
 
@@ -53,81 +53,85 @@ class DataInputs:
         return divide(self.data, self.test_data, self.validation)
 
 
+class _Timed(NamedTuple):
+    value: Any
+    seconds: float
+
+
+def _timed(compute: Callable[[], Any]) -> _Timed:
+    began = time.perf_counter()
+    return _Timed(compute(), time.perf_counter() - began)
+
+
 class ModelSource:
-    """A learner or a model on one bench."""
+    """A learner or a model, with one set of inputs."""
 
     def __init__(self, source: Learner | Model, inputs: DataInputs) -> None:
         self.source, self.inputs = source, inputs
         self.is_learner = isinstance(source, Learner)
-        self._memo: dict[Any, tuple[Any, Any, float]] = {}
-        self._locks: dict[Any, threading.Lock] = {}
-        self._last: tuple[Any, Result, float] | None = None
+        #: Both by the training rows.
+        self._models: dict[bytes, _Timed] = {}
+        self._locks: dict[bytes, threading.Lock] = {}
+        self._juries: dict[object, Jury] = {}
+        #: At the highest limit since the jury or the rest of the plan changed.
+        self._last: ModelRun | None = None
 
-    def _remember(self, slot: Any, key: Any, compute: Callable[[], T]) -> T:
+    def _fitted(self, rows: Array, progress: Progress) -> Model:
+        key, inputs = rows.tobytes(), self.inputs
         # A cancelled job may still be fitting; its successor waits for that fit.
-        with self._locks.setdefault(slot, threading.Lock()):
-            if slot not in self._memo or self._memo[slot][0] != key:
-                began = time.perf_counter()
-                self._memo[slot] = key, compute(), time.perf_counter() - began
-            return self._memo[slot][1]
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._models:
+                self._models[key] = _timed(
+                    lambda: fit_on(self.source, inputs.data, rows, progress, inputs.preprocessor)
+                )
+            return self._models[key].value
 
-    def _fit(self, slot: Any, rows: Array, progress: Progress) -> Model:
-        progress(0)
-        data, preprocessor = self.inputs.data, self.inputs.preprocessor
-        fit = partial(fit_on, self.source, data, rows, preprocessor, progress)
-        return self._remember(slot, None, fit)
-
-    def models(self, progress: Progress) -> list[Model]:
-        """One for each fold."""
-        if not self.is_learner:
-            return [self.source]
-        training = self.inputs.folds.training
-        return [
-            self._fit(index, rows, portion(progress, index, len(training)))
-            for index, rows in enumerate(training)
-        ]
+    def _fitting_seconds(self) -> float:
+        training = self.inputs.folds.training if self.is_learner else []
+        return sum(self._models[rows.tobytes()].seconds for rows in training)
 
     def final_model(self, threshold: ClassThreshold, progress: Progress) -> Model:
         """The model, or the learner fitted on all of the data."""
         model = self.source
         if self.is_learner:
-            rows = np.flatnonzero(labelled(self.inputs.data))
-            last = self.inputs.folds.training[-1]
-            slot = len(self.inputs.folds.training) - 1 if np.array_equal(rows, last) else "all"
-            model = self._fit(slot, rows, progress)
+            progress(0)
+            model = self._fitted(np.flatnonzero(labelled(self.inputs.data)), progress)
         return with_threshold(model, *threshold) if threshold else model
 
-    def judges(
+    def jury(
         self, class_names: tuple[str, ...], threshold: ClassThreshold, progress: Progress
-    ) -> tuple[OrangeJudge, ...]:
-        models = self.models(progress)
+    ) -> Jury:
+        def bind(model: Model) -> OrangeJudge:
+            model = with_threshold(model, *threshold) if threshold else model
+            return OrangeJudge(model, self.inputs.judged, class_names)
 
-        def bind() -> tuple[OrangeJudge, ...]:
-            cut = [with_threshold(m, *threshold) if threshold else m for m in models]
-            return tuple(OrangeJudge(m, self.inputs.judged, class_names) for m in cut)
+        key = class_names, threshold
+        if (jury := self._juries.get(key)) is None:
+            if self.is_learner:
+                jury = fit_jury(self.inputs.folds, self._fitted, bind, progress)
+            else:
+                jury = Jury([bind(self.source)])
+            self._juries = {key: jury}
+        return jury
 
-        return self._remember("subjects", (class_names, threshold), bind)
-
-    def run(
-        self, name: str, judges: tuple[OrangeJudge, ...], plan: Plan, progress: Progress
-    ) -> ModelRun:
-        if self._last and self._last[0] is judges and self._last[1].plan.covers(plan):
-            _, full, seconds = self._last
-        else:
-            began = time.perf_counter()
-            single = not self.is_learner or (self.inputs.test_data and len(judges) == 1)
-            fold = None if single else self.inputs.folds.fold_of_row
-            full = Result.compute(judges, plan, fold, progress=portion(progress, 0, 2))
-            seconds = time.perf_counter() - began
-            self._last = judges, full, seconds
-        probabilities = self._remember(
-            "probabilities", judges, lambda: full.probabilities(portion(progress, 1, 2))
-        )
-        seconds += sum(self._memo[i][2] for i in range(len(judges)) if i in self._memo)
-        margin = _margin(judges[0].standings(probabilities), full.prediction)
-        return ModelRun(name, full.within(plan.limit), probabilities, margin, seconds)
+    def run(self, name: str, jury: Jury, plan: Plan, progress: Progress) -> ModelRun:
+        last = self._last if self._last and self._last.result.jury is jury else None
+        if last is None or not last.result.plan.covers(plan):
+            result, seconds = _timed(lambda: run_plan(jury, plan, progress=portion(progress, 0, 3)))
+            if last is None:
+                probabilities = result.explainer.probabilities(portion(progress, 1, 3))
+            else:
+                probabilities = last.probabilities
+            assert isinstance(jury.first, OrangeJudge)
+            margin = _margin(jury.first.standings_at(probabilities), result.prediction)
+            seconds += self._fitting_seconds()
+            self._last = last = ModelRun(name, result, probabilities, margin, seconds)
+        result = last.result.within(plan.limit)
+        # The tipping points ask the model, so they can fail too.
+        result.explainer.flips(np.flatnonzero(result.doubt), portion(progress, 2, 3))
+        return replace(last, name=name, result=result)
 
 
-def _margin(probabilities: Array, prediction: Array) -> Array:
-    own = prediction[:, None] == np.arange(probabilities.shape[1])
-    return probabilities[own] - np.where(own, 0, probabilities).max(axis=1)
+def _margin(standings: Array, prediction: Array) -> Array:
+    own = prediction[:, None] == np.arange(standings.shape[1])
+    return standings[own] - np.where(own, -np.inf, standings).max(axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 from Orange.data import Table, Variable
 from Orange.preprocess.discretize import Discretizer
 
-from ..core.columns import Column
+from ..core.columns import Column, Role
 from ..core.words import listing
 from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, is_rescaled, unwrap
 from .nodes import Node, Values
@@ -146,17 +146,17 @@ class Trace:
         variable, chain = self._columns[name], self._chains[name]
         node, origin = self.origin(name), chain[-1]
         if not variable.is_continuous:
-            kind = "categorical" if variable.is_discrete else "text"
+            role = Role.CATEGORY if variable.is_discrete else Role.TEXT
             binned = type(variable.compute_value) is Discretizer and not node.inputs
             note = "binned upstream; to nudge it, bin it in the learner" if binned else ""
-            return Column(name, False, kind, note, read, bool(node.inputs))
+            return Column(name, role, False, note=note, read=read, follows=bool(node.inputs))
         parents = inputs_of(origin) or ()
-        left_out = ""
+        role, left_out = Role.NUMBER, ""
         notes = ["in its original units"] if is_rescaled(chain) else []
         if origin.is_time:
-            left_out = "date or time"
+            role = Role.DATE
         elif is_elementwise(origin.compute_value) and parents[0].is_discrete:
-            left_out = "category coded as a number"
+            role, left_out = Role.CATEGORY, "category coded as a number"
         elif node.inputs:
             blind = inputs_of(origin) is None and origin.compute_value is not None
             sources = "the other columns" if blind else listing(sorted(node.sources - {name}), 3)
@@ -164,7 +164,8 @@ class Trace:
         elif origin.compute_value is not None and type(origin.compute_value) not in SAME_QUANTITY:
             made_of = listing(dict.fromkeys(v.name for v in parents), 3) or "other columns"
             notes.append(f"{DETACHED} {made_of}, which it cannot follow here")
-        return Column(name, True, left_out, "; ".join(notes), read, bool(node.inputs))
+        note, follows = "; ".join(notes), bool(node.inputs)
+        return Column(name, role, left_out=left_out, note=note, read=read, follows=follows)
 
 
 def _is_transparent(variable: Variable) -> bool:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from pandas.api import types
 
 from ..core.aliases import Array, Name
+from ..core.columns import Role
 from ..core.errors import DoubtError
 from ..core.matrices import by_columns, column
 from ..core.moves.rule import Reference
@@ -59,7 +60,7 @@ def reader_of(reference: Any, data: Any) -> Reference:
 
     def read(name: Name) -> Array:
         own = name if by_name else names_of(reference)[names.index(name)]
-        if (by_name and own not in reference.columns) or kind_of(reference, own):
+        if (by_name and own not in reference.columns) or role_of(reference, own) is not Role.NUMBER:
             raise DoubtError(f"The reference has no numeric column '{name}'. Add it.")
         return column_of(reference, own)
 
@@ -70,14 +71,14 @@ def take_rows(data: Any, rows: Array) -> Any:
     return data.take(rows) if isinstance(data, pd.DataFrame) else data[rows]
 
 
-def kind_of(data: Any, name: Name) -> str:
-    """Why a column is no number, if it is not."""
+def role_of(data: Any, name: Name) -> Role:
+    """As far as the way it is stored tells."""
     if not isinstance(data, pd.DataFrame):
         if data.dtype == float:
-            return ""
+            return Role.NUMBER
         numbers = types.infer_dtype(data[:, name]) in ("integer", "floating", "mixed-integer-float")
-        return "" if numbers else "categorical or text"
+        return Role.NUMBER if numbers else Role.CATEGORY
     dtype = data.dtypes[name]
     if dtype.kind in "mM":
-        return "date or time"
-    return "" if dtype.kind in "iuf" else "categorical or text"
+        return Role.DATE
+    return Role.NUMBER if dtype.kind in "iuf" else Role.CATEGORY

@@ -1,21 +1,21 @@
-"""Doubt in scikit-learn's own terms: a meta-estimator, and validation."""
+"""Doubt in scikit-learn's own terms: a meta-estimator."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array
-from ..core.errors import DoubtError
-from ..core.evaluate.folds import Folds, Validation
-from ..core.moves.planning import Features, make_plan
-from ..core.result import STABLE, VERDICTS, Result
+from ..core.explained import ExplainedResult
+from ..core.jury import Jury
+from ..core.moves.planning import Features, Settings
+from ..core.result import STABLE, VERDICTS
+from ..core.run import plan_or_warn, run_plan
 from ..core.saving import PUBLIC_MODULE
-from .data import as_data, take_rows
+from .data import as_data
 from .judge import ScikitJudge
 
 
@@ -53,10 +53,13 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        judge = ScikitJudge(self.estimator_, as_data(X))
-        settings = (self.limit, self.step, self.joint)
-        self.plan_ = make_plan(judge.columns, judge.values, self.features, *settings)
+        jury = self._jury(X)
+        settings = Settings(self.features, self.limit, self.step, self.joint)
+        self.plan_ = plan_or_warn(jury, jury.first.values, settings)
         return self
+
+    def _jury(self, X: Any) -> Jury:
+        return Jury([ScikitJudge(self.estimator_, as_data(X))])
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -72,9 +75,9 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
 
-    def analyze(self, X: Any) -> Result:
+    def analyze(self, X: Any) -> ExplainedResult:
         check_is_fitted(self)
-        return Result.compute((ScikitJudge(self.estimator_, as_data(X)),), self.plan_)
+        return run_plan(self._jury(X), self.plan_)
 
     def predict_or_doubt(self, X: Any) -> Array:
         """Each row's class if it is stable; else "doubt" or "untested"."""
@@ -88,27 +91,3 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
         tags.input_tags, tags.classifier_tags = inner.input_tags, inner.classifier_tags
         return tags
-
-
-def fitter(
-    estimator: Any, data: Any, target: Any, validation: Validation
-) -> tuple[Callable[[Array], Any], Folds]:
-    """A function that fits a seeded clone on some rows, and the folds to call it with."""
-    if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
-        raise DoubtError("validate needs an Orange learner or a scikit-learn classifier.")
-    data, target = as_data(data), np.asarray(target)
-    if target.shape != data.shape[:1]:
-        raise DoubtError("Give validate one label per row as the target.")
-    labelled = ~pd.isna(target)
-    codes, classes = pd.factorize(target, sort=True)
-    classes = np.array(classes.tolist())
-    seeds = {
-        name: 0
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    }
-
-    def fit(rows: Array) -> Any:
-        return clone(estimator).set_params(**seeds).fit(take_rows(data, rows), classes[codes[rows]])
-
-    return fit, validation.divide(codes, labelled, lambda code: str(classes[code]))

@@ -1,6 +1,5 @@
 """A scikit-learn classifier or a callable, with an array or a DataFrame."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,20 +10,20 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.aliases import Array, Changes, Name
-from ..core.columns import Column
-from ..core.decision import Threshold
+from ..core.aliases import Array, Name
+from ..core.columns import Column, Role
+from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.matrices import by_columns, dense, patched
 from ..core.misread import hides_numbers, misread_messages
-from ..core.search.engine import AttachedEngine
-from ..core.search.grid import travel
+from ..core.questions import Questions
+from ..core.search.engine import Engine
 from ..core.words import listing
 from ..engines.families import classifier_scorer
 from ..engines.thresholds import second_class_threshold
 from ..engines.trees.from_xgboost import is_xgboost
-from .data import column_of, kind_of, names_of, take_rows
+from .data import column_of, names_of, role_of, take_rows
 from .pipeline import PipelineTrace
 
 
@@ -35,17 +34,18 @@ class ScikitJudge(Judge):
         self._predict = _predictor(model)
         self._names = names_of(data)
         self._order = self._model_order()
-        self._positions = {name: index for index, name in enumerate(self._order)}
-        self._trace = PipelineTrace(model, len(self._order))
-        self.width = max(len(self._names), self._trace.width)
+        self._trace = PipelineTrace(model, self._order)
+        self.lineage = self._trace.lineage
+        self.width = max(len(self._names), len(self.lineage.columns))
         self.columns = [self._describe(name) for name in self._names]
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
         if getattr(self._trace.estimator, "decision_function_shape", "") == "ovo":
             self._scorer = None
+        self._decision: Decision = Highest()
         if (threshold := second_class_threshold(self._trace.estimator)) is not None:
-            self._scorer, self.decision = "predict_proba", Threshold(threshold)
+            self._scorer, self._decision = "predict_proba", Threshold(threshold)
         if self._scorer and isinstance(getattr(model, "classes_", None), np.ndarray):
             self.classes = model.classes_
 
@@ -67,10 +67,10 @@ class ScikitJudge(Judge):
         return self._names
 
     def _describe(self, name: Name) -> Column:
-        reached = self._trace.reached.get(self._positions.get(name, -1), [])
-        kind = kind_of(self.data, name)
-        encoded = "categorical" if any(lineage.encoded for _, lineage in reached) else ""
-        return Column(name, not kind, kind or encoded, read=bool(reached))
+        stored = role_of(self.data, name)
+        is_coded = stored is Role.NUMBER and name in self._trace.encoded
+        role, read = Role.CATEGORY if is_coded else stored, bool(self.lineage.reached(name))
+        return Column(name, role, numeric=stored is Role.NUMBER, read=read)
 
     def __len__(self) -> int:
         return self.data.shape[0]
@@ -87,34 +87,24 @@ class ScikitJudge(Judge):
     def values(self, name: Name) -> Array:
         return column_of(self._by_columns, name)
 
-    def _input(self, rows: Array | None, changes: Changes) -> Any:
-        if isinstance(self.data, pd.DataFrame):
-            frame = self.data if self._order == self._names else self.data[self._order]
-            frame = frame.copy() if rows is None else frame.take(rows)
-            # In float32, the model would round the nudge away.
-            narrow = {n: float for n, dtype in frame.dtypes.items() if dtype in ("f2", "f4")}
-            frame = frame.astype(narrow) if narrow else frame
-            for name, new in changes.items():
-                if name in self._positions:
-                    frame[name] = np.where(np.isnan(new), column_of(frame, name), new)
-            frame.index = pd.RangeIndex(len(frame))
-            return frame
-        if rows is None:
-            return self.data.copy()
-        if sp.issparse(self.data):
-            changes = {
-                n: np.where(np.isnan(v), self.values(n)[rows], v) for n, v in changes.items()
-            }
-            return patched(self.data, rows, changes)
-        matrix = self.data.take(rows, axis=0)
-        for name, new in changes.items():
-            np.copyto(matrix[:, name], new, where=~np.isnan(new))
-        return matrix
+    def _input(self, questions: Questions) -> Any:
+        if not isinstance(self.data, pd.DataFrame):
+            return patched(self.data, questions.rows, questions.changes)
+        frame = self.data if self._order == self._names else self.data[self._order]
+        frame = frame.take(questions.rows)
+        # In float32, the model would round the nudge away.
+        narrow = {n: float for n, dtype in frame.dtypes.items() if dtype in ("f2", "f4")}
+        frame = frame.astype(narrow) if narrow else frame
+        for name, change in questions.changes.items():
+            if name in frame:
+                frame[name] = change.write(column_of(frame, name).copy())
+        frame.index = pd.RangeIndex(len(frame))
+        return frame
 
     @cached_property
     def _transformed(self) -> Any:
         try:
-            return self._trace.transform(self._input(None, {}))
+            return self._trace.transform(self._input(Questions(np.arange(len(self)))))
         except Exception as error:
             raise self.failure(error) from error
 
@@ -128,46 +118,40 @@ class ScikitJudge(Judge):
         except (TypeError, ValueError):  # the model will say what is wrong with it
             return None
 
-    def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
-        routes = {
-            index: route
-            for index, name in enumerate(features)
-            if (route := self._trace.route(self._positions.get(name, -1)))
-        }
+    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
         estimator = self._trace.estimator
-        if not (scorer := routes and self._trace.plain and classifier_scorer(estimator, large)):
-            return None
-        return AttachedEngine(scorer.engine, scorer.decision, estimator.classes_, routes)
+        scorer = classifier_scorer(estimator, large) if self._trace.plain else None
+        return (scorer.engine, scorer.decision, estimator.classes_) if scorer else None
 
-    def _call(self, method: str, rows: Array, changes: Changes) -> Array:
+    def _call(self, method: str, questions: Questions) -> Array:
         """Ask the final estimator alone, if the preprocessing of the changes is known."""
         trace = self._trace
-        if trace.steps and trace.plain and type(self._transformed) is np.ndarray:
-            routes = [trace.route(self._positions.get(name, -1)) for name in changes]
-            if self._transformed.dtype == float and all(routes):
-                matrix = self._transformed.take(rows, axis=0)
-                for (position, route), new in zip(
-                    filter(None, routes), changes.values(), strict=True
-                ):
-                    np.copyto(matrix[:, position], travel(route, new), where=~np.isnan(new))
-                return np.asarray(getattr(trace.estimator, method)(matrix))
+        if (
+            trace.steps
+            and trace.plain
+            and self.lineage.knows(questions)
+            and type(self._transformed) is np.ndarray
+            and self._transformed.dtype == float
+        ):
+            matrix = self.lineage.patched(self._transformed, questions)
+            return np.asarray(getattr(trace.estimator, method)(matrix))
         call = self._predict if method == "predict" else getattr(self.model, method)
-        return np.asarray(call(self._input(rows, changes)))
+        return np.asarray(call(self._input(questions)))
 
-    def _labels(self, rows: Array, changes: Changes) -> Array:
-        labels = self._call("predict", rows, changes)
+    def _labels(self, questions: Questions) -> Array:
+        labels = self._call("predict", questions)
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         if labels.dtype.kind == "f" and self.classes is None and (labels % 1 > 0).any():
             raise DoubtError("The model returns fractions, not class labels. Use a classifier.")
         return labels
 
-    def _probabilities(self, rows: Array, changes: Changes) -> Array:
-        return self._call("predict_proba", rows, changes)
+    def _probabilities(self, questions: Questions) -> Array:
+        return self._call("predict_proba", questions)
 
-    def _scores(self, rows: Array, changes: Changes) -> Array:
+    def _standings(self, questions: Questions) -> Array:
         if self._scorer == "decision_function":
-            return decision_scores(self._call("decision_function", rows, changes))
-        return log_scores(self.decision.standings(self._probabilities(rows, changes)))
+            return decision_scores(self._call("decision_function", questions))
+        return log_scores(self._decision.standings(self._probabilities(questions)))
 
     def cautions(self) -> list[str]:
         if not isinstance(self.data, pd.DataFrame):

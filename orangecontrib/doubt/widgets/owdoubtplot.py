@@ -15,8 +15,8 @@ from Orange.widgets.widget import Msg, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
 from ..core.aliases import Array
+from ..core.explained import ExplainedResult
 from ..core.progress import Progress
-from ..core.result import Result
 from ..core.words import counted, rounded
 from ..orange.analysis import Analysis
 from ..orange.cases import Case, cases
@@ -132,13 +132,13 @@ class OWDoubtPlot(AnalysisViewer):
         self.page += pages
         self._redraw()
 
-    def _sorted(self, result: Result, feature: int | None) -> Array:
+    def _sorted(self, result: ExplainedResult, feature: int | None) -> Array:
         order = result.most_fragile()
         if self.view == OVERVIEW:  # equally fragile rows then form blocks
             moves = result.nearest_move[order]
             lead = (moves != 0).argmax(axis=1)
             order = order[
-                np.lexsort((moves[np.arange(len(order)), lead], lead, result.level[order]))
+                np.lexsort((moves[np.arange(len(order)), lead], lead, result.nearest_step[order]))
             ]
         if feature is not None:
             order = order[result.involved[feature, order]]
@@ -173,7 +173,7 @@ class OWDoubtPlot(AnalysisViewer):
         self.compute(partial(_work, self.analysis, partial(cases, result, shown.tolist(), feature)))
 
     @staticmethod
-    def _nothing(result: Result, feature: str) -> str:
+    def _nothing(result: ExplainedResult, feature: str) -> str:
         limit, untested = f"{result.limit:g}%", int((~result.tested).sum())
         if result.doubt.any():
             return f"No nudge of {feature} up to {limit} changes a prediction."
@@ -191,27 +191,27 @@ class OWDoubtPlot(AnalysisViewer):
         name = self.title_box.name()
         return str(self.analysis.data[int(row)][name]) if name else f"Row {row + 1}"
 
-    def _show_overview(self, result: Result) -> None:
+    def _show_overview(self, result: ExplainedResult) -> None:
         order, counts = self.order, result.involved[:, self.order].sum(axis=1)
         features = np.arange(len(counts))
         if len(features) > MOST_COLUMNS:
             top = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
             features = np.sort(top[counts[top] > 0])
             self.Information.many_features(len(features))
-        alone = result.levels[features][:, :, order].transpose(2, 0, 1)
+        alone = result.first_steps[features][:, :, order].transpose(2, 0, 1)
         moves = result.nearest_move[order][:, features, None] * np.array([-1, 1], alone.dtype)
         levels = np.where(moves > 0, moves, alone)
         names = [result.features[feature] for feature in features]
 
         def describe(index: int, column: int, side: int) -> str:
             row, level = result.rows[order[index]], levels[index, column, side]
-            judge = result.judges[0].take(np.array([row]))
+            judge = result.jury.judge_of(order[index])
             value = judge.values(names[column])
             head = f"{self._title(row)}: {judge.class_name(result.prediction[order[index]])}"
             if not level:
                 return f"{head}\n{names[column]} = {rounded(value[0])}"
             percent = result.plan.steps[level - 1] * (-1, 1)[side]
-            moved = result.plan.move(features[column], value, percent)[0]
+            moved = result.plan.moves[features[column]].by_percent(value, percent)[0]
             how = "flips it" if level == alone[index, column, side] else "is part of a joint flip"
             move = f"{rounded(value[0])} → {rounded(moved)} ({percent:+g}%)"
             return f"{head}\n{names[column]} {move} {how}"

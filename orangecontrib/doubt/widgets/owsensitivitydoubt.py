@@ -17,6 +17,7 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
 from ..core.evaluate.folds import SCHEMES, Validation
+from ..core.moves.planning import Settings
 from ..core.progress import Progress, portion
 from ..orange.analysis import Analysis
 from ..orange.builder import AnalysisBuilder, Options
@@ -230,12 +231,10 @@ class OWSensitivityDoubt(DoubtWidget):
 
     def _options(self) -> Options:
         cut = (self.class_box.name(), self.threshold_percent / 100)
+        overrides = {n: stored_nudge(e) if e["on"] else None for n, e in self.overrides.items()}
         return Options(
-            self.limit,
-            self.step,
-            bool(self.joint),
+            Settings(None, self.limit, self.step, bool(self.joint), overrides),
             cut if self.use_threshold and self.class_box.count() else None,
-            {name: stored_nudge(e) if e["on"] else None for name, e in self.overrides.items()},
             self.selected,
         )
 

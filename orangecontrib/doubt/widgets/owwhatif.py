@@ -13,8 +13,9 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
+from ..core.explained import ExplainedResult
 from ..core.progress import Progress
-from ..core.result import STABLE, VERDICTS, Result
+from ..core.result import STABLE, VERDICTS
 from ..core.words import exact
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls.dials import DialPanel, ProbabilityBar
@@ -25,7 +26,7 @@ from .viewer import AnalysisViewer
 
 
 def _work(
-    result: Result,
+    result: ExplainedResult,
     simulator: Simulator,
     edits: dict[str, float],
     dials: list[Dial] | None,

@@ -17,8 +17,8 @@ SCHEMES = ("cross-validation", "split", "bootstrap")
 class Folds(NamedTuple):
     #: The rows that each fold's model is fitted on.
     training: list[Array]
-    #: (rows) the fold that judges each row; -1 for none
-    fold_of_row: Array
+    #: (rows) the fold that judges each row; -1 for none. None if one model judges them all.
+    fold_of_row: Array | None
 
 
 @dataclass(frozen=True)

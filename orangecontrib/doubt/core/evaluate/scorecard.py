@@ -52,7 +52,7 @@ class Scorecard:
         self.limits = np.append(0.0, result.plan.steps)
         self.size, self.n_classes = len(result), n_classes
         never = len(self.limits)
-        level = np.where(result.doubt, result.level, never).astype(int)
+        level = np.where(result.doubt, result.nearest_step, never).astype(int)
         self.flagged = np.cumsum(np.bincount(level, minlength=never))[:never]
 
         # As many rows by lowest margin; ties are broken at random, not by the file's order.

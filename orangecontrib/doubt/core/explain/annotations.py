@@ -1,26 +1,24 @@
 """The annotated columns of a result."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..aliases import Array
 from ..progress import Progress
+from ..result import VERDICTS
 from ..words import feature_name, opening
-
-if TYPE_CHECKING:
-    from ..result import Result
+from .explainer import Explainer, Flips
 
 
-def annotate(result: "Result", progress: Progress | None) -> pd.DataFrame:
-    from ..result import VERDICTS
-
-    judge, doubt = result.judges[0], result.doubt
-    flips = result.nearest_flips(np.flatnonzero(doubt), progress)
+def annotate(explainer: Explainer, progress: Progress | None) -> pd.DataFrame:
+    result, judge = explainer.result, explainer.jury.first
+    doubt, flips = result.doubt, Flips.blank(len(result))
+    flips.put(doubt, explainer.flips(np.flatnonzero(doubt), progress))
     seen = [] if judge.classes is None else judge.classes.tolist()
-    seen += pd.unique(result.prediction).tolist() + pd.unique(flips["class"][doubt]).tolist()
+    seen += pd.unique(result.prediction).tolist() + pd.unique(flips.label[doubt]).tolist()
     labels = pd.Index(list(dict.fromkeys(seen)), dtype=object)
     names = [judge.class_name(label) for label in labels]
     predicted = labels.get_indexer(result.prediction)
@@ -38,18 +36,18 @@ def annotate(result: "Result", progress: Progress | None) -> pd.DataFrame:
         "Prediction": categories(predicted, names),
         "Doubt": categories(result.verdict, VERDICTS),
         "Flip at (%)": np.where(doubt, result.distance, np.nan),
-        "Flip feature": categories(flips["feature"], map(feature_name, result.features), doubt),
-        "Flip from": np.where(doubt, flips["Flip from"], np.nan),
-        "Flip to": np.where(doubt, flips["Flip to"], np.nan),
-        "Flip class": categories(labels.get_indexer(flips["class"]), names, doubt),
-        "Tipping point": np.where(doubt, flips["Tipping point"], np.nan),
-        "Explanation": np.where(doubt, flips["text"], texts[predicted, 1 - result.tested]),
+        "Flip feature": categories(flips.lead, map(feature_name, result.features), doubt),
+        "Flip from": flips.start,
+        "Flip to": flips.end,
+        "Flip class": categories(labels.get_indexer(flips.label), names, doubt),
+        "Tipping point": flips.tipping_point,
+        "Explanation": np.where(doubt, flips.sentence, texts[predicted, 1 - result.tested]),
         "Unmoved values": result.unmoved,
     }
     if result.plan.joint:
         columns["Features moved"] = np.count_nonzero(result.nearest_move, axis=1)
     if result.validated:
-        folds = (str(index + 1) for index in range(len(result.judges)))
+        folds = (str(index + 1) for index in range(len(explainer.jury.judges)))
         columns["Fold"] = categories(result.fold, folds)
     frame = pd.DataFrame(columns, index=result.rows).reindex(range(len(judge)))
     frame.loc[frame["Doubt"].isna(), "Explanation"] = "not judged, as it was used for training"

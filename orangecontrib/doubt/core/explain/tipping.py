@@ -1,15 +1,18 @@
 """Narrows a flip down to the value at which the class changes."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array, Changes
+from ..aliases import Array
 from ..decision import changed
 from ..errors import DoubtError
 from ..judge import Judge
+from ..moves.move import moved
 from ..moves.plan import Plan
-from ..search.single import read_values
+from ..questions import Change, Questions
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.
 FINER_TRIES = 6
@@ -18,8 +21,9 @@ FINER_TRIES = 6
 class Tipping(NamedTuple):
     """The nearest flips of some rows. Of a joint move, the first feature is narrowed."""
 
-    feature: Array
-    #: (rows, features) the values before and after the move
+    #: (rows) the position of that feature's move in the plan
+    lead: Array
+    #: (rows, moves) the values before and after the flip
     start: Array
     end: Array
     label: Array
@@ -28,68 +32,87 @@ class Tipping(NamedTuple):
     value_label: Array
 
 
-def find_tipping(judge: Judge, plan: Plan, prediction: Array, moves: Array) -> Tipping:
-    """`moves` are the signed steps that flip each of the subject's rows."""
-    rows = np.arange(len(judge))
-    raw = read_values(judge, plan)
-    changes = moved_values(plan, raw, moves)
-    label = judge.labels(rows, changes)
-    feature = (moves != 0).argmax(axis=1)
-    # A single flip is known to lie within its last step; a joint one is not.
-    single = np.count_nonzero(moves, axis=1) == 1
-    end = _after(plan, raw, changes)
-    safe = _after(plan, raw, moved_values(plan, raw, (moves - np.sign(moves)) * single[:, None]))
-    if np.count_nonzero(label == prediction) > len(rows) / 2 + 1:
+def moved_values(plan: Plan, start: Array, steps: Array) -> Array:
+    """(rows, moves) values after as many signed steps."""
+    end = start.copy()
+    for index in np.flatnonzero(steps.any(axis=0)):
+        rows = np.flatnonzero(steps[:, index])
+        end[rows, index] = moved(plan.moves[index], start[rows, index], steps[rows, index])
+    return end
+
+
+def questions_about(plan: Plan, rows: Array, steps: Array, end: Array) -> Questions:
+    """Gives each of `rows` its `end` values, wherever it has a step."""
+    changes = {
+        plan.moves[index].feature: Change.where(steps[:, index], end[:, index])
+        for index in np.flatnonzero(steps.any(axis=0))
+    }
+    return Questions(rows, changes)
+
+
+def find_tipping(judge: Judge, plan: Plan, prediction: Array, steps: Array) -> Tipping:
+    """`steps` are the signed steps that flip each of the judge's rows."""
+    rows, lead = np.arange(len(judge)), (steps != 0).argmax(axis=1)
+    start = judge.values_of(plan.features).T
+    end = moved_values(plan, start, steps)
+    label = judge.labels(questions_about(plan, rows, steps, end))
+    if np.count_nonzero(~changed(prediction, label)) > len(rows) / 2 + 1:
         raise DoubtError("The model has changed since this analysis. Run it again.")
 
-    safe, value, value_label = safe[rows, feature], end[rows, feature], label.copy()
-    whole = np.array([nudge.whole for nudge in plan.nudges.values()])[feature]
-    decimals = np.where(whole, 0, _decimals(np.abs(value - safe)))
-    sign = np.sign(value - safe)
-    rough = np.ones(len(rows), bool)
-    for _ in range(FINER_TRIES):
-        # Bisect over whole multiples of the last decimal, counted along the move.
-        low = np.floor(sign * safe * 10.0**decimals)
-        high = np.rint(sign * value * 10.0**decimals)
-        rough &= np.abs(high) < 2**52
-        searching = rough.copy()
-        rough &= _on_grid(high, decimals) != sign * value
-        high += rough & (_on_grid(high, decimals) < sign * value)
-        while len(part := np.flatnonzero(searching & (high - low > 1))):
+    def ask(part: Array, values: Array) -> Array:
+        trial = end[part]
+        trial[np.arange(len(part)), lead[part]] = values
+        return judge.labels(questions_about(plan, part, steps[part], trial))
+
+    # A single flip is known to lie within its last step; a joint one is not.
+    is_single = np.count_nonzero(steps, axis=1) == 1
+    before = moved_values(plan, start, (steps - np.sign(steps)) * is_single[:, None])
+    bisection = _Bisection(ask, prediction, before[rows, lead], end[rows, lead], label.copy())
+    bisection.run(whole=np.array([move.nudge.whole for move in plan.moves])[lead])
+    return Tipping(lead, start, end, label, bisection.flipping + 0.0, bisection.label)
+
+
+@dataclass
+class _Bisection:
+    """For each row, closes the gap between a value that keeps its class and one that flips it."""
+
+    #: The classes of some rows, given a value for each.
+    ask: Callable[[Array, Array], Array]
+    own: Array
+    keeping: Array
+    flipping: Array
+    #: The class at `flipping`.
+    label: Array
+
+    def run(self, whole: Array) -> None:
+        """Ends with `flipping` a short decimal."""
+        decimals = np.where(whole, 0, _decimals(np.abs(self.flipping - self.keeping)))
+        rows = np.arange(len(self.own))
+        for _ in range(FINER_TRIES):
+            # Beyond this, floats cannot tell neighbouring decimals apart.
+            rows = rows[np.abs(self.flipping[rows]) * 10.0 ** decimals[rows] < 2**52]
+            self._bisect(rows, decimals[rows])
+            rows = rows[~_is_decimal(self.flipping[rows], decimals[rows])]
+            decimals = decimals + 1
+
+    def _bisect(self, rows: Array, decimals: Array) -> None:
+        """Search the multiples of the last decimal, counted along the move."""
+        sign = np.sign(self.flipping[rows] - self.keeping[rows])
+        low = np.floor(sign * self.keeping[rows] * 10.0**decimals)
+        high = np.rint(sign * self.flipping[rows] * 10.0**decimals)
+        high += _decimal(high, decimals) < sign * self.flipping[rows]
+        while len(part := np.flatnonzero(high - low > 1)):
             middle = (low[part] + high[part]) // 2
-            trial = sign[part] * _on_grid(middle, decimals[part])
-            question = {
-                name: np.where(feature[part] == index, trial, changes[name][part])
-                for index, name in enumerate(plan.features)
-                if name in changes
-            }
-            answer = judge.labels(part, question)
-            flips = changed(prediction[part], answer)
-            hit, miss = part[flips], part[~flips]
-            value_label = value_label.astype(np.result_type(value_label, answer), copy=False)
-            high[hit], value[hit], value_label[hit] = middle[flips], trial[flips], answer[flips]
-            low[miss], safe[miss] = middle[~flips], trial[~flips]
-            rough[hit] = False
-        decimals = decimals + 1
-    return Tipping(feature, raw.T, end, label, value + 0.0, value_label)
+            flips = self._try(rows[part], sign[part] * _decimal(middle, decimals[part]))
+            high[part[flips]], low[part[~flips]] = middle[flips], middle[~flips]
 
-
-def moved_values(plan: Plan, raw: Array, moves: Array) -> Changes:
-    """The changes that (rows, features) `moves` make to (features, rows) values."""
-    percent = plan.percent(moves.T)
-    return {
-        name: np.where(percent[index] != 0, plan.move(index, raw[index], percent[index]), np.nan)
-        for index, name in enumerate(plan.features)
-        if percent[index].any()
-    }
-
-
-def _after(plan: Plan, raw: Array, changes: Changes) -> Array:
-    values = raw.copy()
-    for index, name in enumerate(plan.features):
-        if name in changes:
-            values[index] = np.where(np.isnan(changes[name]), raw[index], changes[name])
-    return values.T
+    def _try(self, rows: Array, values: Array) -> Array:
+        labels = self.ask(rows, values)
+        flips = changed(self.own[rows], labels)
+        self.label = self.label.astype(np.result_type(self.label, labels), copy=False)
+        self.flipping[rows[flips]], self.label[rows[flips]] = values[flips], labels[flips]
+        self.keeping[rows[~flips]] = values[~flips]
+        return flips
 
 
 def _decimals(width: Array) -> Array:
@@ -98,6 +121,10 @@ def _decimals(width: Array) -> Array:
     return np.where(needed >= 0, needed, np.minimum(needed + 3, 0))
 
 
-def _on_grid(multiple: Array, decimals: Array) -> Array:
+def _decimal(multiple: Array, decimals: Array) -> Array:
     """Exactly the number that the decimal would be read as."""
     return multiple * 10.0 ** np.maximum(-decimals, 0) / 10.0 ** np.maximum(decimals, 0)
+
+
+def _is_decimal(values: Array, decimals: Array) -> Array:
+    return _decimal(np.rint(values * 10.0**decimals), decimals) == values

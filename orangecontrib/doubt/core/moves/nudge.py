@@ -58,28 +58,6 @@ class Nudge:
         if self.low is not None and self.high is not None and self.low > self.high:
             raise DoubtError(f"The lower bound {self.low:g} is above the upper, {self.high:g}.")
 
-    def apply(self, values: Array, percent: Array | float, limit: float) -> Array:
-        """Move `values` by a signed `percent`. A larger step never moves less far."""
-        with np.errstate(over="ignore"):
-            if self.tolerance is not None:
-                moved = values + self.tolerance * (percent / limit)
-            elif self.spread is not None:
-                moved = values + self.spread * percent / 100
-            else:
-                moved = values * (100 + percent)
-                moved /= 100
-        if self.low is not None:  # a value already out of bounds is not pulled in
-            moved = np.maximum(moved, np.minimum(values, self.low))
-        if self.high is not None:
-            moved = np.minimum(moved, np.maximum(values, self.high))
-        if self.whole:  # towards the value, so that no move exceeds its step
-            moved = np.where(
-                moved > values,
-                np.maximum(np.floor(moved), values),
-                np.minimum(np.ceil(moved), values),
-            )
-        return moved
-
     def __str__(self) -> str:
         parts = [f"± {self.tolerance:g}" if self.by == "units" else f"% of {self.by}"]
         if self.whole:

@@ -11,6 +11,7 @@ from ..aliases import Array, Name
 from ..errors import DoubtError
 from ..saving import FORMAT, PUBLIC_MODULE, check_format
 from .nudge import Nudge, make_steps
+from .percent import PercentMove
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,14 @@ class Plan:
     def steps(self) -> Array:
         return make_steps(self.limit, self.step)
 
-    def percent(self, levels: Array) -> Array:
-        """Signed step numbers as signed percents; level 0 is no move."""
-        return np.sign(levels) * np.append(0.0, self.steps)[np.abs(levels)]
+    def percent(self, steps: Array) -> Array:
+        """Signed step numbers as signed percents; step 0 is no move."""
+        return np.sign(steps) * np.append(0.0, self.steps)[np.abs(steps)]
 
-    def move(self, feature: int, values: Array, percent: Array | float) -> Array:
-        return self.nudges[self.features[feature]].apply(values, percent, self.full_limit)
+    @cached_property
+    def moves(self) -> list[PercentMove]:
+        """One for each feature."""
+        return [PercentMove(*pair, self.steps, self.full_limit) for pair in self.nudges.items()]
 
     def covers(self, other: "Plan") -> bool:
         """Whether `other` is this plan, cut short at one of its steps."""

@@ -1,7 +1,8 @@
 """Freezes what the user asked for, and the default rule, into a plan."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -16,33 +17,60 @@ from .rule import Choice, Reference, choose, known_values, spread_of
 Features = Iterable[Name] | Mapping[Name, Nudge] | None
 
 
-def make_plan(
-    columns: Sequence[Column],
-    reference: Reference,
-    features: Features,
-    limit: float,
-    step: float,
-    joint: bool,
-) -> Plan:
-    """Settle the features, and read each spread from the reference."""
-    make_steps(limit, step)
-    if features is None:
-        nudges = default_nudges([choose(column, reference) for column in columns])
-    else:
-        nudges = _given_nudges(columns, features)
-    for name, nudge in nudges.items():
-        if nudge.by == "spread" and nudge.spread is None:
-            values = known_values(reference(name))
-            if not len(values) or not np.ptp(values):
-                raise DoubtError(
-                    f"'{name}' has no spread in the reference data. "
-                    "Nudge it by its value or by a tolerance."
-                )
-            nudges[name] = replace(nudge, spread=spread_of(values))
-    return Plan(nudges, float(limit), float(step), bool(joint), float(limit))
+@dataclass(frozen=True)
+class Settings:
+    """What the user asks for. The first four are the arguments of `analyze`."""
+
+    features: Features = None
+    limit: float = 5
+    step: float = 1
+    joint: bool = False
+    #: Where the user overrules the default rule; None switches a feature off.
+    overrides: Mapping[Name, Nudge | None] = field(default_factory=dict)
+
+    def check(self) -> None:
+        """Refuse what is wrong whatever the data, before any model is fitted."""
+        make_steps(self.limit, self.step)
 
 
-def default_nudges(choices: Sequence[Choice]) -> dict[Name, Nudge]:
+class Planner:
+    def __init__(self, columns: Sequence[Column], reference: Reference) -> None:
+        self._columns, self._reference = columns, reference
+
+    @cached_property
+    def choices(self) -> list[Choice]:
+        """What the default rule does with each column."""
+        return [choose(column, self._reference) for column in self._columns]
+
+    def plan(self, settings: Settings) -> Plan:
+        settings.check()
+        nudges = {name: self._with_spread(name, n) for name, n in self._nudges(settings).items()}
+        limit = float(settings.limit)
+        return Plan(nudges, limit, float(settings.step), bool(settings.joint), limit)
+
+    def _nudges(self, settings: Settings) -> dict[Name, Nudge]:
+        if settings.features is not None:
+            return _given_nudges(self._columns, settings.features)
+        numeric = {column.name for column in self._columns if column.numeric}
+        overrides = {name: n for name, n in settings.overrides.items() if name in numeric}
+        if not overrides:
+            return _default_nudges(self.choices)
+        nudges = {c.column.name: overrides.get(c.column.name, c.nudge) for c in self.choices}
+        return _given_nudges(self._columns, {name: n for name, n in nudges.items() if n})
+
+    def _with_spread(self, name: Name, nudge: Nudge) -> Nudge:
+        if nudge.by != "spread" or nudge.spread is not None:
+            return nudge
+        values = known_values(self._reference(name))
+        if not len(values) or not np.ptp(values):
+            raise DoubtError(
+                f"'{name}' has no spread in the reference data. "
+                "Nudge it by its value or by a tolerance."
+            )
+        return replace(nudge, spread=spread_of(values))
+
+
+def _default_nudges(choices: Sequence[Choice]) -> dict[Name, Nudge]:
     nudges = {c.column.name: c.nudge for c in choices if c.nudge}
     if not nudges:
         reasons = ", ".join(f"'{c.column.name}' ({c.reason})" for c in choices[:6])

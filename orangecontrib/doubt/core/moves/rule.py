@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..aliases import Array, Name
-from ..columns import Column
+from ..columns import Column, Role
 from .nudge import Nudge
 
 #: With fewer known values than this, the reference says nothing about a feature.
@@ -29,8 +29,12 @@ class Choice:
 
 def choose(column: Column, reference: Reference) -> Choice:
     """Apply the default rule to one column."""
-    nudge, reason = None, column.left_out or ("" if column.read else UNREAD)
-    if not reason:
+    nudge = None
+    if column.left_out or column.role is not Role.NUMBER:
+        reason = column.left_out or column.role.value
+    elif not column.read:
+        reason = UNREAD
+    else:
         nudge, reason = _choose_by_values(column.name, known_values(reference(column.name)))
     return Choice(column, nudge, "; ".join(filter(None, (reason, column.note))))
 

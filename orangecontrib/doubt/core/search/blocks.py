@@ -1,18 +1,22 @@
 """Cuts an analysis into blocks of rows that fit in memory, and joins their answers."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..aliases import Array
 from ..errors import DoubtError
 from ..judge import Judge
+from ..jury import Jury
 from ..moves.plan import Plan
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
+from ..result import Result
+from .corners import TRIES
 from .engine import AttachedEngine
-from .joint import ROUNDS, TRIES, search_jointly
-from .single import EngineMismatch, Found, nearest_single, search
+from .joint import ROUNDS, search_jointly
+from .single import EngineMismatch, Singles, nearest_single, search_singly
 
 #: Roughly the most numbers that a block holds at once.
 BLOCK_CELLS = 2_000_000
@@ -25,10 +29,26 @@ FEWEST_ROWS = 100
 #: From this many rows, or nudges, a job is worth a wait for the compiler.
 LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
 
-Piece = tuple[Judge, Plan, AttachedEngine | None, bool]
+
+class _Block(NamedTuple):
+    """All that a worker needs, which may be on another machine."""
+
+    judge: Judge
+    plan: Plan
+    attached: AttachedEngine | None
+    #: Whether the model is to vouch for the engine here.
+    audit: bool
 
 
-def check_size(n_rows: int, n_features: int) -> None:
+class _Answer(NamedTuple):
+    singles: Singles
+    nearest_move: Array
+    #: The name of the engine that served; empty for none.
+    engine: str
+    exhaustive: bool
+
+
+def _check_size(n_rows: int, n_features: int) -> None:
     if n_rows * n_features > MAX_VALUES:
         raise DoubtError(
             f"{n_rows} rows × {n_features} features is more than the {MAX_VALUES:,} values "
@@ -36,20 +56,19 @@ def check_size(n_rows: int, n_features: int) -> None:
         )
 
 
-def _complete(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> AttachedEngine | None:
-    """The attached, if it serves every nudged feature that the model reads."""
-    read = {column.name for column in judge.columns if column.read}
-    needed = {index for index, name in enumerate(plan.features) if name in read}
-    return attached if attached and needed <= set(attached.routes) else None
-
-
-def _work(piece: Piece, tick: Tick) -> tuple[Found, Array]:
-    judge, plan, attached, audit = piece
+def _search_block(block: _Block, tick: Tick) -> _Answer:
+    judge, plan, attached, audit = block
     judge.tick = tick
-    found = search(judge, plan, attached, audit)
-    if plan.joint:
-        return found, search_jointly(judge, plan, found, _complete(judge, plan, attached))
-    return found, nearest_single(found.levels)
+    singles = search_singly(judge, plan, attached, audit)
+    attached = attached if singles.by_engine else None
+    engine = attached.engine.name if attached else ""
+    if not plan.joint:
+        return _Answer(singles, nearest_single(singles.first_steps), engine, True)
+    read = {column.name for column in judge.columns if column.read}
+    if attached and not read.intersection(plan.features).issubset(attached.routes):
+        attached = None
+    nearest = search_jointly(judge, plan, singles, attached)
+    return _Answer(singles, nearest, engine, attached is not None and attached.is_convex)
 
 
 def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> int:
@@ -62,51 +81,43 @@ def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> in
     return min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
 
 
-def search_all(
-    judges: Sequence[Judge],
-    plan: Plan,
-    rows: Array,
-    fold: Array,
-    method: str,
-    progress: Progress | None,
-) -> tuple[Array, Array, Array, Array, str, bool]:
-    """The computed fields of a `Result`, in its order."""
+def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -> Result:
+    """Judge each row by the model that the jury gives it."""
     if method not in ("auto", "general"):
         raise DoubtError(f"The method is 'auto' or 'general', not {method!r}.")
-    features = plan.features
-    check_size(len(rows), len(features))
-    nudges = len(rows) * len(features) * 2 * len(plan.steps)
-    large = len(rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
-    shortcuts = [s.attach_engine(features, large) if method == "auto" else None for s in judges]
-    blocks = [
-        (judge, attached, block, number == 0)
-        for index, (judge, attached) in enumerate(zip(judges, shortcuts, strict=True))
-        for number, block in enumerate(
-            split(np.flatnonzero(fold == index), _block_rows(judge, plan, attached))
-        )
-    ]
-    pieces = ((s.take(rows[block]), plan, cut, audit) for s, cut, block, audit in blocks)
+    _check_size(len(jury.rows), len(plan.features))
+    nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
+    large = len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
+    # Each block gets its rows only when its turn comes, to keep memory low.
+    waiting: list[tuple[_Block, Array]] = []
+    for index, judge in enumerate(jury.judges):
+        attached = judge.attach_engine(plan.features, large) if method == "auto" else None
+        parts = split(jury.rows[jury.fold == index], _block_rows(judge, plan, attached))
+        waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]
+    blocks = (block._replace(judge=block.judge.take(rows)) for block, rows in waiting)
     try:
-        answers = dispatch(_work, pieces, len(blocks), progress)
+        answers = dispatch(_search_block, blocks, len(waiting), progress)
     except EngineMismatch:
-        return search_all(judges, plan, rows, fold, "general", progress)
+        return search_all(jury, plan, "general", progress)
+    return _joined(jury, plan, answers)
 
+
+def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
+    """The answers come fold by fold, and the result is in the order of the data."""
     order: Array | slice = slice(None)
-    if len(judges) > 1:
-        order = np.argsort(np.concatenate([block for _, _, block, _ in blocks]))
-    engines = {
-        cut.engine.name: None
-        for (_, cut, _, _), (found, _) in zip(blocks, answers, strict=True)
-        if cut and found.by_engine
-    }
-    complete = (_complete(s, plan, cut) for s, cut in zip(judges, shortcuts, strict=True))
-    exact = all(cut and cut.is_convex for cut in complete)
-    exact &= all(found.by_engine for found, _ in answers)
-    return (
-        np.concatenate([found.prediction for found, _ in answers])[order],
-        np.concatenate([found.levels for found, _ in answers], axis=2)[..., order],
-        np.concatenate([moves for _, moves in answers])[order],
-        np.concatenate([(~found.movable).sum(axis=0) for found, _ in answers])[order],
-        ", ".join(engines) or "general",
-        not plan.joint or exact,
+    if len(jury.judges) > 1:
+        order = np.argsort(np.argsort(jury.fold, kind="stable"))
+    singles = [answer.singles for answer in answers]
+    engines = dict.fromkeys(answer.engine for answer in answers if answer.engine)
+    return Result(
+        plan=plan,
+        rows=jury.rows,
+        fold=jury.fold,
+        validated=jury.validated,
+        prediction=np.concatenate([part.prediction for part in singles])[order],
+        first_steps=np.concatenate([part.first_steps for part in singles], axis=2)[..., order],
+        moving_from=np.concatenate([part.moving_from for part in singles], axis=1)[:, order],
+        nearest_move=np.concatenate([answer.nearest_move for answer in answers])[order],
+        method=", ".join(engines) or "general",
+        exhaustive=all(answer.exhaustive for answer in answers),
     )

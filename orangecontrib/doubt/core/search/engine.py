@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..aliases import Array
+from ..aliases import Array, Name
 from ..decision import Bounds, Decision
-from .grid import Grid, Paths, Route
+from ..lineage import Route
+from .grid import Grid, Paths
 
 
 class Sweep(ABC):
@@ -69,8 +70,8 @@ class AttachedEngine:
     decision: Decision
     #: The label of each of the decision's classes.
     labels: Array
-    #: By position in the plan, for the features that reach exactly one column.
-    routes: Mapping[int, tuple[int, Route]]
+    #: For the features that reach exactly one column by monotone steps.
+    routes: Mapping[Name, tuple[int, Route]]
 
     @property
     def is_convex(self) -> bool:

@@ -1,82 +1,69 @@
 """The values that moves give to a block of rows, laid out for an engine."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..aliases import Array
-from ..moves.plan import Plan
-
-SIGNS = np.array([-1.0, 1.0])
-
-#: The preprocessing of one column: elementwise, monotone, and exactly the model's.
-Route = Sequence[Callable[[Array], Array]]
-
-
-def travel(route: Route, values: Array) -> Array:
-    flat = values.ravel()  # Orange's transformations expect a column
-    for transform in route:
-        flat = transform(flat)
-    return flat.reshape(values.shape)
+from ..lineage import Route, travel
+from ..moves.move import SIGNS, Move
 
 
 class Paths(NamedTuple):
-    """A path is all the steps of one feature, one way, in one row. Sorted by feature."""
+    """A path is all the steps of one move, one way, in one row. Sorted by move."""
 
-    feature: Array
+    move: Array
     side: Array
     row: Array
 
     @classmethod
     def where(cls, mask: Array) -> "Paths":
-        """The paths marked in a (features, 2, rows) mask."""
+        """The paths marked in a (moves, 2, rows) mask."""
         return cls(*np.unravel_index(np.flatnonzero(mask), mask.shape))
 
     def take(self, positions: Array | slice) -> "Paths":
-        return Paths(self.feature[positions], self.side[positions], self.row[positions])
+        return Paths(self.move[positions], self.side[positions], self.row[positions])
 
-    def by_feature(self) -> Iterator[tuple[int, slice]]:
-        """Each feature that has paths, and where they stand."""
-        if len(self.feature):
-            edges = np.searchsorted(self.feature, np.arange(self.feature[-1] + 2))
-            for feature in np.flatnonzero(np.diff(edges)).tolist():
-                yield feature, slice(edges[feature], edges[feature + 1])
+    def by_move(self) -> Iterator[tuple[int, slice]]:
+        """Each move that has paths, and where they stand."""
+        if len(self.move):
+            edges = np.searchsorted(self.move, np.arange(self.move[-1] + 2))
+            for move in np.flatnonzero(np.diff(edges)).tolist():
+                yield move, slice(edges[move], edges[move + 1])
 
 
 class Grid:
-    """The values that nudges give to a block of rows, after `routes`."""
+    """The values that moves with as many steps give to a block of rows, after `routes`."""
 
-    def __init__(
-        self, plan: Plan, features: Sequence[int], raw: Array, routes: Sequence[Route]
-    ) -> None:
-        self._plan, self._features, self._raw, self._routes = plan, features, raw, routes
-        self.n_steps = len(plan.steps)
+    def __init__(self, moves: Sequence[Move], raw: Array, routes: Sequence[Route] = ()) -> None:
+        """`raw` is (moves, rows), in the user's units."""
+        self._moves, self._raw = moves, raw
+        self._routes = routes or [()] * len(moves)
+        self._steps = np.arange(1, moves[0].n_steps + 1)[:, None]
 
-    def _values(self, index: int, rows: Array | slice, percent: Array) -> Array:
-        feature = self._features[index]
-        values = self._plan.move(feature, self._raw[feature, rows], percent)
+    def _values(self, index: int, rows: Array | slice, signs: Array, steps: Array) -> Array:
+        values = self._moves[index].value_at(self._raw[index, rows], signs, steps)
         return travel(self._routes[index], values)
 
-    def at(self, steps: Array) -> Array:
-        """(features, 2, steps, rows): every row, both ways."""
-        percent = SIGNS[:, None, None] * steps[:, None]
-        values = np.empty((len(self._features), 2, len(steps), self._raw.shape[1]))
+    def _at(self, steps: Array) -> Array:
+        values = np.empty((len(self._moves), 2, len(steps), self._raw.shape[1]))
         for index in range(len(values)):
-            values[index] = self._values(index, slice(None), percent)
+            values[index] = self._values(index, slice(None), SIGNS[:, None, None], steps)
         return values
 
     def whole(self) -> Array:
-        return self.at(self._plan.steps)
+        """(moves, 2, steps, rows)"""
+        return self._at(self._steps)
 
     def ends(self) -> Array:
-        """(features, 2, rows): the last step. All others lie between it and the row."""
-        return self.at(self._plan.steps[-1:])[:, :, 0]
+        """(moves, 2, rows): the last step. All others lie between it and the row."""
+        return self._at(self._steps[-1:])[:, :, 0]
 
     def of(self, paths: Paths) -> Array:
         """(steps, paths)"""
-        values = np.empty((self.n_steps, len(paths.row)))
-        for index, part in paths.by_feature():
-            percent = self._plan.steps[:, None] * SIGNS[paths.side[part]]
-            values[:, part] = self._values(index, paths.row[part], percent)
+        values = np.empty((len(self._steps), len(paths.row)))
+        for index, part in paths.by_move():
+            signs = SIGNS[paths.side[part]]
+            values[:, part] = self._values(index, paths.row[part], signs, self._steps)
         return values

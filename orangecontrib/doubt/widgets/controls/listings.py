@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.explain.explainer import Flips
 from ...core.words import exact
 from ...orange.analysis import ModelRun
 from ...orange.builder import AnalysisBuilder
@@ -35,7 +36,7 @@ def _row_cells(run: ModelRun, position: int) -> list[Cell]:
     return [
         Cell(str(result.rows[position] + 1), 0),
         Cell(flip or ("" if result.tested[position] else "untested"), 0),
-        Cell(result.judges[0].class_name(result.prediction[position])),
+        Cell(result.jury.first.class_name(result.prediction[position])),
     ]
 
 
@@ -49,14 +50,14 @@ def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> N
 def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
     """The run's flips must have been explained already."""
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
-    flips = run.result.nearest_flips(order) if run else {}
+    flips = run.result.explainer.flips(order) if run else Flips.blank(0)
 
     def cell(row: int, column: int) -> Cell:
         assert run is not None
         if column < 2:
             return _row_cells(run, order[row])[column]
         if column == 2:
-            return Cell(exact(flips["Tipping point"][order[row]]), 0)
-        return Cell(flips["text"][order[row]])
+            return Cell(exact(flips.tipping_point[row]), 0)
+        return Cell(flips.sentence[row])
 
     table.fill(("Row", "Flip at", "Tipping point", "Explanation"), len(order), cell)

@@ -1,0 +1,54 @@
+"""What the public functions return: a result, with its explainer at hand."""
+
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from .explain.explainer import Explainer
+from .jury import Jury
+from .progress import Progress
+from .result import Result
+from .search.blocks import search_all
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExplainedResult(Result):
+    explainer: Explainer
+
+    @classmethod
+    def of(cls, explainer: Explainer) -> "ExplainedResult":
+        data = {field.name: getattr(explainer.result, field.name) for field in fields(Result)}
+        return cls(**data, explainer=explainer)
+
+    @property
+    def jury(self) -> Jury:
+        return self.explainer.jury
+
+    def within(self, limit: float) -> "ExplainedResult":
+        """The same analysis at a lower limit."""
+        plan = self.plan.within(limit)
+        if limit == self.limit:
+            return self
+        if limit in self.plan.steps:
+            return self.of(self.explainer.for_result(self.explainer.result.up_to(limit)))
+        # The limit is always a step, and this one is new.
+        method = "general" if self.method == "general" else "auto"
+        return self.of(Explainer(search_all(self.jury, plan, method, None), self.jury))
+
+    def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
+        """The annotated columns alone, with a row for each row of the data."""
+        from .explain.annotations import annotate  # it needs pandas, which takes long to import
+
+        return annotate(self.explainer, progress)
+
+    def to_table(self) -> Any:
+        """The data as an Orange Table, with the annotated columns as metas."""
+        return self.jury.first.to_table(self.annotations())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The data as a DataFrame, followed by the annotated columns."""
+        from .explain.annotations import join
+
+        return join(self.jury.first.to_frame(), self.annotations())

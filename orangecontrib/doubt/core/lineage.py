@@ -1,0 +1,132 @@
+"""How the model's columns are made from the user's, as data. Both libraries give this form.
+
+A step computes exactly what the model's own preprocessing does, rounding included. It works
+in place, as the arrays are large.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .aliases import Array, Name
+from .matrices import patched
+from .questions import Change, Questions
+
+
+class Affine(NamedTuple):
+    """These operations, in this order."""
+
+    subtract: float = 0
+    divide: float = 1
+    multiply: float = 1
+    add: float = 0
+
+    def apply(self, values: Array) -> None:
+        if self.subtract:
+            values -= self.subtract
+        if self.divide != 1:
+            values /= self.divide
+        if self.multiply != 1:
+            values *= self.multiply
+        if self.add:
+            values += self.add
+
+
+class Fill(NamedTuple):
+    """Replaces missing values."""
+
+    value: float
+
+    def apply(self, values: Array) -> None:
+        if (missing := np.isnan(values)).any():
+            values[missing] = self.value
+
+
+class Clip(NamedTuple):
+    low: float
+    high: float
+
+    def apply(self, values: Array) -> None:
+        np.clip(values, self.low, self.high, out=values)
+
+
+class Bins(NamedTuple):
+    """The number of edges at or below the value."""
+
+    edges: Sequence[float]
+
+    def apply(self, values: Array) -> None:
+        bins = np.zeros(values.shape)
+        for edge in self.edges:  # for the usual few, far faster than a search
+            bins += values >= edge
+        np.copyto(values, bins, where=~np.isnan(values))
+
+
+class Lookup(NamedTuple):
+    """A value for each category's code. The only step that is not monotone."""
+
+    table: Array
+    missing: float = np.nan
+
+    def apply(self, values: Array) -> None:
+        codes = np.nan_to_num(values, nan=len(self.table)).astype(np.intp)
+        values[...] = np.append(self.table, self.missing)[codes]
+
+
+Step = Affine | Fill | Clip | Bins | Lookup
+Route = tuple[Step, ...]
+
+
+def travel(route: Route, values: Array) -> Array:
+    """Take `values` through the steps, in place."""
+    for step in route:
+        step.apply(values)
+    return values
+
+
+class ModelColumn(NamedTuple):
+    #: The user's columns whose changes reach it.
+    sources: frozenset[Name]
+    #: How it is made from its one source; None if only the model's own code knows.
+    route: Route | None
+
+    def then(self, *steps: Step) -> "ModelColumn":
+        return self if self.route is None else ModelColumn(self.sources, (*self.route, *steps))
+
+
+class Lineage:
+    def __init__(self, columns: Sequence[ModelColumn]) -> None:
+        self.columns = columns
+        self._reached: dict[Name, list[int]] = {}
+        for position, column in enumerate(columns):
+            for name in column.sources:
+                self._reached.setdefault(name, []).append(position)
+
+    def reached(self, name: Name) -> list[int]:
+        """The positions of the model's columns that a change of the user's column reaches."""
+        return self._reached.get(name, [])
+
+    def monotone_route(self, name: Name) -> tuple[int, Route] | None:
+        """The one column that the user's becomes, and how, if that keeps values in order."""
+        if len(positions := self.reached(name)) != 1:
+            return None
+        route = self.columns[positions[0]].route
+        if route is None or any(isinstance(step, Lookup) for step in route):
+            return None
+        return positions[0], route
+
+    def knows(self, questions: Questions) -> bool:
+        """Whether `patched` can answer for all that these questions change."""
+        reached = (position for name in questions.changes for position in self.reached(name))
+        return all(self.columns[position].route is not None for position in reached)
+
+    def patched(self, matrix: Any, questions: Questions) -> Any:
+        """The model's input for each question, given that for the unchanged rows."""
+        changes = {}
+        for name, (at, values) in questions.changes.items():
+            for position in self.reached(name):
+                route = self.columns[position].route
+                assert route is not None
+                changes[position] = Change(at, travel(route, values.astype(float)))
+        return patched(matrix, questions.rows, changes)

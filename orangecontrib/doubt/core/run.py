@@ -1,0 +1,53 @@
+"""The run behind every interface: fit a jury, plan the moves, search them."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .aliases import Array
+from .columns import shared_columns
+from .evaluate.folds import Folds
+from .explain.explainer import Explainer
+from .explained import ExplainedResult
+from .judge import Judge
+from .jury import Jury
+from .moves.plan import Plan
+from .moves.planning import Planner, Settings
+from .moves.rule import Reference
+from .progress import Progress, portion
+from .search.blocks import search_all
+
+
+def fit_jury(
+    folds: Folds,
+    fit: Callable[[Array, Progress], Any],
+    bind: Callable[[Any], Judge],
+    progress: Progress | None,
+) -> Jury:
+    """`fit` makes a model from some training rows, and `bind` gives it the rows to judge."""
+    judges = []
+    for index, rows in enumerate(folds.training):
+        share = portion(progress, index, len(folds.training))
+        share(0)
+        judges.append(bind(fit(rows, share)))
+    return Jury(judges, folds.fold_of_row)
+
+
+def planner_for(juries: Sequence[Jury], reference: Reference) -> Planner:
+    """Models that are compared share one plan."""
+    columns = shared_columns(judge.columns for jury in juries for judge in jury.judges)
+    return Planner(columns, reference)
+
+
+def plan_or_warn(jury: Jury, reference: Reference, settings: Settings) -> Plan:
+    """For callers in Python, who are told of misread data by warnings."""
+    if settings.features is None:
+        for caution in jury.first.cautions():
+            warnings.warn(caution, stacklevel=3)
+    return planner_for([jury], reference).plan(settings)
+
+
+def run_plan(
+    jury: Jury, plan: Plan, method: str = "auto", progress: Progress | None = None
+) -> ExplainedResult:
+    return ExplainedResult.of(Explainer(search_all(jury, plan, method, progress), jury))

@@ -1,0 +1,34 @@
+"""The juries for Orange's models and learners, when they are called from Python."""
+
+from functools import partial
+
+from Orange.base import Learner, Model
+from Orange.data import Table
+
+from ..core.evaluate.folds import Validation
+from ..core.jury import Jury
+from ..core.moves.rule import Reference
+from ..core.progress import Progress
+from ..core.run import fit_jury
+from .checks import check_data
+from .judge import OrangeJudge, reference_of
+from .learners import divide, fit_on
+
+
+def jury_of_model(model: Model, data: Table, reference: Table | None) -> tuple[Jury, Reference]:
+    check_data(data)
+    if reference is None:
+        reference = getattr(model, "original_data", None)
+    else:
+        check_data(reference, "reference")
+    judge = OrangeJudge(model, data.copy())
+    return Jury([judge]), reference_of(reference, judge)
+
+
+def jury_of_learner(
+    learner: Learner, data: Table, validation: Validation, progress: Progress
+) -> tuple[Jury, Reference]:
+    folds = divide(data, None, validation)
+    bind = partial(OrangeJudge, data=data.copy())
+    jury = fit_jury(folds, partial(fit_on, learner, data), bind, progress)
+    return jury, jury.first.values

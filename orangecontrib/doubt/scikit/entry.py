@@ -1,0 +1,48 @@
+"""The juries for scikit-learn's models and for functions."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone, is_classifier
+
+from ..core.aliases import Array
+from ..core.errors import DoubtError
+from ..core.evaluate.folds import Validation
+from ..core.jury import Jury
+from ..core.moves.rule import Reference
+from ..core.progress import Progress
+from ..core.run import fit_jury
+from .data import as_data, reader_of, take_rows
+from .judge import ScikitJudge
+
+
+def jury_of_model(model: Any, data: Any, reference: Any) -> tuple[Jury, Reference]:
+    judge = ScikitJudge(model, as_data(data))
+    return Jury([judge]), judge.values if reference is None else reader_of(reference, judge.data)
+
+
+def jury_of_learner(
+    estimator: Any, data: Any, target: Any, validation: Validation, progress: Progress
+) -> tuple[Jury, Reference]:
+    """Fits a seeded clone for each fold."""
+    if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
+        raise DoubtError("validate needs an Orange learner or a scikit-learn classifier.")
+    data, target = as_data(data), np.asarray(target)
+    if target.shape != data.shape[:1]:
+        raise DoubtError("Give validate one label per row as the target.")
+    labelled = ~pd.isna(target)
+    codes, classes = pd.factorize(target, sort=True)
+    classes = np.array(classes.tolist())
+    seeds = {
+        name: 0
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    }
+
+    def fit(rows: Array, _: Progress) -> Any:
+        return clone(estimator).set_params(**seeds).fit(take_rows(data, rows), classes[codes[rows]])
+
+    folds = validation.divide(codes, labelled, lambda code: str(classes[code]))
+    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data), progress)
+    return jury, jury.first.values
