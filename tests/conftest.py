@@ -21,3 +21,9 @@ def _fail_on_exceptions_in_slots(monkeypatch):
     yield
     if caught:
         raise caught[0]
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Lets small jobs use the compiled engines."""
+    monkeypatch.setattr("orangecontrib.doubt.core.search.blocks.LARGE_ROWS", 0)

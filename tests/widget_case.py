@@ -1,14 +1,22 @@
-"""The base of the widget tests."""
+"""The bases of the widget tests."""
 
+import tempfile
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 from AnyQt.QtCore import QPoint, Qt
+from AnyQt.QtGui import QImage
 from AnyQt.QtTest import QTest
+from helpers import people
+from Orange.classification import LogisticRegressionLearner, TreeLearner
 from Orange.widgets.tests import base
+from orangewidget.io import PdfFormat, PngFormat, SvgFormat
 from orangewidget.tests.utils import simulate
 
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
+
+DATA = people(missing=0.03)
 
 
 class WidgetCase(base.WidgetTest):
@@ -77,3 +85,19 @@ class WidgetCase(base.WidgetTest):
 
 def svg_texts(path):
     return [e.text.strip() for e in ElementTree.parse(path).iter() if e.tag.endswith("}text")]
+
+
+class ViewerCase(WidgetCase):
+    def analysis(self, data=DATA, **settings):
+        learners = (LogisticRegressionLearner(), TreeLearner())
+        return self.output(self.doubt(data, *learners, **{"limit": 10.0} | settings), "Analysis")
+
+    def saved_texts(self, widget):
+        """Saves the plot in every format; returns the words of the SVG, which has no bitmaps."""
+        with tempfile.TemporaryDirectory() as folder:
+            png, svg, pdf = (Path(folder, f"plot.{kind}") for kind in ("png", "svg", "pdf"))
+            for writer, path in ((PngFormat, png), (SvgFormat, svg), (PdfFormat, pdf)):
+                writer.write_image(str(path), getattr(widget, widget.graph_name))
+            assert QImage(str(png)).width() > 300 and pdf.read_bytes().startswith(b"%PDF")
+            assert b"<image" not in svg.read_bytes()
+            return svg_texts(svg)

@@ -231,7 +231,7 @@ class TestSensitivityDoubt(WidgetCase):
         risk = DATA.domain.class_var
         for data, message in (
             (unlabelled(DATA), "target variable"),
-            (DATA.transform(Domain([income], age)), "numeric"),
+            (DATA.transform(Domain([income], age)), "ategorical"),
             (DATA.transform(Domain([income], [risk, town])), "several target"),
             (DATA[:0], "no rows"),
             (DATA[:1], "only one value"),

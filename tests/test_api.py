@@ -272,7 +272,7 @@ NOISE = np.random.default_rng(0)
         (FITTED, people(), {}, "Orange model"),
         (LogisticRegressionLearner(), people(), {}, "learner"),
         (LogisticRegressionLearner()(people()), X, {}, "Table"),
-        (LinearRegressionLearner()(people().from_file("housing")), people(), {}, "classifier"),
+        (LinearRegressionLearner()(people().from_file("housing")), people(), {}, "predicts 'MEDV'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

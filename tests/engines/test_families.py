@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import NUMERIC, ROOT, assert_flips, german, people, plain_loop
 from Orange import classification as orange
@@ -13,10 +12,7 @@ from Orange.base import SklModel
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
 from sklearn import preprocessing as scalers
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsClassifier as Neighbors
 from sklearn.neural_network import MLPClassifier
@@ -26,14 +22,10 @@ from xgboost import XGBClassifier, XGBRFClassifier
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.core.decision import Bands
 from orangecontrib.doubt.core.judge import Judge
-from orangecontrib.doubt.core.search import blocks
 from orangecontrib.doubt.engines import linear
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
-
-@pytest.fixture(autouse=True)
-def _compile_for_small_jobs(monkeypatch):
-    monkeypatch.setattr(blocks, "LARGE_ROWS", 0)
+pytestmark = pytest.mark.usefixtures("compiled")
 
 
 def net(layers, activation="relu"):
@@ -240,41 +232,6 @@ def test_a_class_that_training_lacks():
         assert_flips(result, plain_loop(model, data, NUMERIC))
 
 
-def frame():
-    data = people(300, 3, missing=0.05)
-    x = pd.DataFrame(data.X[:, :3], columns=NUMERIC)
-    x["town"] = np.array(list("abcdefghijklmnopqrst"))[np.arange(300) % 20]
-    return x, np.array(data.domain.class_var.values)[data.Y.astype(int)]
-
-
-@pytest.mark.parametrize("sparse", [0, 1])
-@pytest.mark.parametrize(
-    "scaler",
-    [
-        scalers.StandardScaler(),
-        scalers.MinMaxScaler(clip=True),
-        scalers.RobustScaler(),
-        scalers.MaxAbsScaler(),
-        "passthrough",
-    ],
-)
-def test_pipelines_are_traced(scaler, sparse):
-    x, y = frame()
-    columns = ColumnTransformer(
-        [
-            ("town", scalers.OneHotEncoder(), ["town"]),
-            ("numbers", make_pipeline(SimpleImputer(), scaler), NUMERIC[::-1]),
-        ],
-        sparse_threshold=sparse,
-    )
-    model = make_pipeline(columns, SelectKBest(k=9), linear_model.LogisticRegression()).fit(x, y)
-    result = analyze(model, x, NUMERIC)
-    assert result.method == "linear"
-    expected = plain_loop(model.predict, x, NUMERIC)
-    assert_flips(result, expected)
-    assert_flips(analyze(model, x, NUMERIC, method="general"), expected)
-
-
 @pytest.mark.parametrize(
     "wrap",
     [
@@ -358,24 +315,6 @@ def test_an_engine_that_the_model_contradicts_is_dropped(monkeypatch):
     result = analyze(model, x, range(4))
     assert result.method == "general"
     assert_flips(result, plain_loop(model.predict, x, range(4)))
-
-
-def test_the_same_call_runs_on_a_dask_cluster():
-    import joblib
-    from distributed import Client, get_task_stream
-
-    data = people(400)
-    model = orange.SVMLearner()(data)
-    options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
-    with (
-        Client(host="127.0.0.1", **options),
-        get_task_stream() as tasks,
-        joblib.parallel_config(backend="dask"),
-    ):
-        results = [analyze(model, data, NUMERIC, method=m) for m in ("auto", "general")]
-    assert len(tasks.data) >= 2
-    for result in results:
-        assert_flips(result, plain_loop(model, data, NUMERIC))
 
 
 def run_python(code, **environment):

@@ -1,0 +1,37 @@
+"""DoubtClassifier and validation, in scikit-learn's terms."""
+
+import numpy as np
+import pytest
+from helpers import people
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.utils.estimator_checks import check_estimator
+
+from orangecontrib.doubt import DoubtClassifier, DoubtError, Validation, analyze, validate
+
+
+def test_validation_from_scikit_learn():
+    data = people()
+    labels, model = np.array(["bad", "good"], object)[data.Y.astype(int)], LogisticRegression()
+    folds = StratifiedKFold(4, shuffle=True, random_state=1)
+    result = validate(model, data.X, labels, Validation(folds=4, seed=1))
+    assert result.prediction.tolist() == cross_val_predict(model, data.X, labels, cv=folds).tolist()
+    labels[:10] = None
+    split = validate(model, data.X, labels, Validation("split"))
+    assert len(split) == 10 + 69
+    assert split.to_frame()["Doubt"].isna().sum() == 161
+    with pytest.raises(DoubtError, match="one label per row"):
+        validate(model, data.X)
+
+
+def test_the_meta_estimator():
+    check_estimator(DoubtClassifier(LogisticRegression()))
+    data = people()
+    x = data.X - (3000, 0, 0, 0)  # now income moves by its spread in training
+    model = DoubtClassifier(LogisticRegression()).fit(x, data.Y)
+    doubt = analyze(model.estimator_, x).doubt
+    answers = [model.predict_or_doubt(row[None])[0] for row in x[:60]]
+    assert "doubt" in answers
+    assert answers == [
+        "doubt" if d else c for d, c in zip(doubt[:60], model.predict(x[:60]), strict=True)
+    ]

@@ -1,0 +1,111 @@
+"""Doubt Plot, fed by the real Sensitivity Doubt."""
+
+import numpy as np
+import pytest
+from AnyQt.QtCore import QPointF, Qt
+from AnyQt.QtWidgets import QApplication
+from helpers import NUMERIC, changed, people
+from Orange.base import Model
+from Orange.data import ContinuousVariable, Domain, Table
+from orangewidget.tests.utils import excepthook_catch
+from widget_case import DATA, ViewerCase
+
+from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
+
+
+class TestDoubtPlot(ViewerCase):
+    def setUp(self):
+        self.widget = self.create_widget(OWDoubtPlot)
+
+    def test_markers_are_the_models_answers(self):
+        analysis = self.analysis()
+        widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[0].result
+        assert len(widget.figure.cases) == 8
+        for case in widget.figure.cases:
+            model, row = result.jury.judges[result.fold[case.row]].model, DATA[[case.row] * 21]
+            for strip in case.strips:
+                percent = np.array([point.percent for point in strip.points])
+                nudged = changed(
+                    row, strip.name, row.get_column(strip.name) * (100 + percent) / 100
+                )
+                labels, probabilities = model(nudged, Model.ValueProbs)
+                assert [point.label for point in strip.points] == labels.tolist()
+                assert [p.probability for p in strip.points] == pytest.approx(
+                    probabilities.max(axis=1)
+                )
+        first, frame = widget.figure.cases[0], widget.figure._frames[0]
+        tip = widget.figure.tip_at(frame.topLeft() + QPointF(5, 5))
+        assert f"income = {DATA.X[first.row, 0] * 1.1:.7g} (+10%)" in tip and "probability" in tip
+
+    def test_sort_filter_page_and_title(self):
+        analysis = self.analysis()
+        widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[1].result
+        self.choose(widget, widget.model_box, "tree")
+        self.choose(widget, widget.controls.sort, "Row")
+        self.choose(widget, widget.feature_box, "income")
+        widget.next.click()
+        self.choose(widget, widget.title_box, "town")
+        rows = np.flatnonzero(np.isfinite(result.first_flip[:, 0]).any(axis=1))[8:16]
+        assert [case.row for case in widget.figure.cases] == rows.tolist()
+        assert any(
+            text.startswith(f"{DATA[int(rows[0])]['town']}: ") for text in self.saved_texts(widget)
+        )
+
+    def test_selection_is_sent_and_saved(self):
+        analysis = self.analysis()
+        widget = self.view(OWDoubtPlot, analysis)
+        frames, rows = widget.figure._frames, [case.row for case in widget.figure.cases]
+        self.drag(widget.figure, frames[0].center(), frames[2].center())
+        self.drag(widget.figure, frames[1].center(), frames[1].center(), Qt.ControlModifier)
+        chosen = sorted((rows[0], rows[2]))
+        assert self.output(widget, "Selected Data").ids.tolist() == DATA.ids[chosen].tolist()
+        assert np.flatnonzero(self.output(widget, "Data").get_column("Selected")).tolist() == chosen
+        again = self.view(OWDoubtPlot, self.analysis(), **self.reopened(widget))
+        assert self.output(again, "Selected Data").ids.tolist() == DATA.ids[chosen].tolist()
+        self.send(again, "Analysis", self.analysis(DATA[::-1]))
+        assert self.output(again, "Selected Data") is None
+        self.send(again, "Analysis", None)
+        assert self.output(again, "Data") is None
+
+    def test_overview(self):
+        analysis = self.analysis()
+        widget, result = self.view(OWDoubtPlot, analysis, view=1), analysis.runs[0].result
+        frame = widget.figure._frame
+        self.drag(widget.figure, frame.topLeft(), frame.bottomRight())
+        assert set(self.output(widget, "Selected Data").ids) == set(DATA.ids[result.doubt])
+        flips = result.first_flip[widget.order[0]].ravel()
+        tip = widget.figure.tip_at(
+            frame.topLeft() + QPointF((flips.argmin() + 0.5) * frame.width() / 6, 2)
+        )
+        assert f"{flips.min():g}%) flips it" in tip
+        assert set(NUMERIC) <= set(self.saved_texts(widget))
+
+    def test_many_features_many_steps_and_joint_moves(self):
+        random = np.random.default_rng(0)
+        x = random.lognormal(0, 0.3, (200, 40))
+        features = [ContinuousVariable(f"<b>{index}") for index in range(40)]
+        data = Table.from_numpy(Domain(features, DATA.domain.class_var), x, x[:, 0] > x[:, 1])
+        for joint in (0, 1):
+            analysis = self.analysis(data, joint=joint, step=0.25)
+            widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[0].result
+            with excepthook_catch():
+                for case in widget.figure.cases:
+                    assert len(case.strips) <= 8
+                    flipped = [
+                        p.percent for s in case.strips for p in s.points if p.label != case.label
+                    ]
+                    assert min(map(abs, flipped)) == result.distance[case.row]
+                assert ("together" in self.saved_texts(widget)) == bool(joint)
+                widget.controls.view.buttons[1].click()
+                assert "<b>0" in self.saved_texts(widget)
+
+    def test_nothing_doubtful_is_said_in_the_plot(self):
+        data = changed(people(), "income", 1000 + 5000 * people().Y + np.arange(240))
+        widget = self.view(OWDoubtPlot, self.analysis(data))
+        assert "No doubtful rows" in " ".join(self.saved_texts(widget))
+
+    def test_clipboard_and_report(self):
+        widget = self.view(OWDoubtPlot, self.analysis())
+        widget.copy_to_clipboard()
+        assert QApplication.clipboard().image().width() > 300
+        assert "<img" in self.report(widget)
