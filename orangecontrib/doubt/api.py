@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from .core.cutoffs import as_cutoffs
 from .core.errors import DoubtError
 from .core.evaluate.folds import Validation
 from .core.explained import ExplainedResult
@@ -25,11 +26,13 @@ def analyze(
     reference: Any = None,
     method: str = "auto",
     progress: Progress | None = None,
+    *,
+    cutoffs: Any = None,
 ) -> ExplainedResult:
     """Nudge each numeric feature of each row, and find where the model's class changes.
 
-    model, data: an Orange Model with a Table; or a fitted scikit-learn classifier
-        or a function that returns labels, with a DataFrame or an array.
+    model, data: an Orange Model with a Table; or a fitted scikit-learn estimator
+        or a function that predicts, with a DataFrame or an array.
     features: None for the default rule; names (indices for an array) to nudge by
         percent of their value; or a mapping of names to `Nudge`.
     limit, step: in percent. The limit itself is always a step.
@@ -38,15 +41,16 @@ def analyze(
         data, if it has any, else `data`.
     method: "auto", or "general" to use no model-specific engine.
     progress: called with the fraction done, from any thread; raise in it to cancel.
+    cutoffs: for a model that predicts numbers. Its class is the band that they fall in.
     """
-    settings = Settings(features, limit, step, joint)
+    settings = Settings(features, limit, step, joint, as_cutoffs(cutoffs))
     settings.check()
     if _is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if _is_orange(model, "Orange.base", "Model"):
         from .orange import entry as orange
 
-        jury, scales = orange.jury_of_model(model, data, reference)
+        jury, scales = orange.jury_of_model(model, data, reference, settings.cutoffs)
     elif _is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
@@ -54,7 +58,7 @@ def analyze(
     else:
         from .scikit import entry as scikit
 
-        jury, scales = scikit.jury_of_model(model, data, reference)
+        jury, scales = scikit.jury_of_model(model, data, reference, settings.cutoffs)
     return run_plan(jury, plan_or_warn(jury, scales, settings), method, progress)
 
 
@@ -68,22 +72,26 @@ def validate(
     step: float = 1,
     joint: bool = False,
     progress: Progress | None = None,
+    *,
+    cutoffs: Any = None,
 ) -> ExplainedResult:
     """Like `analyze`, with each row judged by a model that was fitted without it.
 
     learner, data, target: an Orange Learner with a Table; or a scikit-learn
-        classifier with its inputs and labels. Rows with a missing label are judged too.
-    validation: by default, five-fold stratified cross-validation.
+        estimator with its inputs and targets. Rows with a missing label are judged too.
+    validation: by default, five-fold cross-validation, stratified if there are classes.
     """
-    settings = Settings(features, limit, step, joint)
+    settings = Settings(features, limit, step, joint, as_cutoffs(cutoffs))
     settings.check()
     validation, fitting = validation or Validation(), portion(progress, 0, 2)
     if _is_orange(learner, "Orange.base", "Learner"):
         from .orange import entry as orange
 
-        jury, scales = orange.jury_of_learner(learner, data, validation, fitting)
+        jury, scales = orange.jury_of_learner(learner, data, validation, settings.cutoffs, fitting)
     else:
         from .scikit import entry as scikit
 
-        jury, scales = scikit.jury_of_learner(learner, data, target, validation, fitting)
+        jury, scales = scikit.jury_of_learner(
+            learner, data, target, validation, settings.cutoffs, fitting
+        )
     return run_plan(jury, plan_or_warn(jury, scales, settings), progress=portion(progress, 1, 2))

@@ -10,7 +10,8 @@ import numpy as np
 
 from .aliases import Array, Name
 from .columns import Column
-from .decision import Decision, changed
+from .cutoffs import Cutoffs, band_names, check_kind
+from .decision import Bands, Decision, changed
 from .errors import DoubtError
 from .lineage import Lineage
 from .progress import Tick
@@ -48,7 +49,11 @@ class Judge(ABC):
     #: Called between calls to the model.
     tick: Tick = None
 
-    def __init__(self) -> None:
+    def __init__(self, cutoffs: Cutoffs) -> None:
+        #: For a model that predicts numbers. Its labels are then the indices of the bands.
+        self.cutoffs = cutoffs
+        if cutoffs:
+            self.classes, self._band_names = np.arange(len(cutoffs) + 1), band_names(cutoffs)
         self._batch_sizes: dict[str, int] = {}
 
     @abstractmethod
@@ -83,7 +88,8 @@ class Judge(ABC):
         """The model's engine, its decision, and the label of each of that one's classes."""
 
     @abstractmethod
-    def _labels(self, questions: Questions) -> Array: ...
+    def _predict(self, questions: Questions) -> Array:
+        """Labels or, with cut-offs, numbers."""
 
     @abstractmethod
     def _probabilities(self, questions: Questions) -> Array: ...
@@ -92,7 +98,7 @@ class Judge(ABC):
     def _standings(self, questions: Questions) -> Array: ...
 
     def class_name(self, label: Any) -> str:
-        return str(label)
+        return self._band_names[int(label)] if self.cutoffs else str(label)
 
     def values_of(self, names: Sequence[Name]) -> Array:
         """(names, rows)"""
@@ -111,27 +117,39 @@ class Judge(ABC):
         found = self._engine(large) if routes else None
         return AttachedEngine(*found, routes) if found else None
 
-    def labels(self, questions: Questions) -> Array:
-        """The model's own classes."""
-        labels = self._ask(self._labels, questions)
-        if labels.shape != questions.rows.shape:
+    def predict(self, questions: Questions) -> Array:
+        """The model's own answers: classes, or numbers."""
+        answers = self._ask(self._predict, questions)
+        kind = "number" if self.cutoffs else "label"
+        if answers.shape != questions.rows.shape:
             raise DoubtError(
-                f"The model must return one label per row, but gave shape {labels.shape} "
-                f"for {len(questions)} rows. Give a classifier's labels, not its probabilities."
+                f"The model must return one {kind} per row, but gave shape {answers.shape} "
+                f"for {len(questions)} rows. Give a model of one target, and not its probabilities."
             )
-        if (labels != labels).any():
-            raise DoubtError("The model gave no class for some rows. Impute their values.")
-        return labels
+        if (answers != answers).any():
+            raise DoubtError(f"The model gave no {kind} for some rows. Impute their values.")
+        if self.cutoffs and answers.dtype.kind not in "iuf":
+            check_kind(False, self.cutoffs)
+        return answers
+
+    def labels(self, questions: Questions) -> Array:
+        answers = self.predict(questions)
+        return np.digitize(answers, self.cutoffs) if self.cutoffs else answers
 
     def flips(self, questions: Questions, prediction: Array) -> Array:
         """Whether each answer differs from the `prediction` for its row."""
         return changed(prediction[questions.rows], self.labels(questions))
 
     def probabilities(self, questions: Questions) -> Array:
+        """A predicted number has none, so its band gets it all."""
+        if self.cutoffs:
+            return np.eye(len(self.cutoffs) + 1)[self.labels(questions)]
         return self._ask(self._probabilities, questions)
 
     def standings(self, questions: Questions) -> Array:
         """How much the model leans to each class: a guide for searches, never a label."""
+        if self.cutoffs:
+            return Bands.at(self.cutoffs).standings(self.predict(questions)[:, None])
         return self._ask(self._standings, questions)
 
     def _ask(self, answer: Callable[[Questions], Array], questions: Questions) -> Array:

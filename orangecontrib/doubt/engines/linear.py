@@ -9,12 +9,19 @@ from ..core.decision import Bounds, Highest, sign_or_highest
 from ..core.matrices import dense
 from ..core.search.engine import Engine, Sweep
 from ..core.search.grid import Grid, Paths
+from .composed import with_link_of
 from .limits import ROUNDING
 from .recognition import is_exactly
 from .scorer import Scorer, logit
 
 _MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
 _RIDGES = ("RidgeClassifier", "RidgeClassifierCV")
+_REGRESSORS = (
+    "LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV",
+    "Lars", "LassoLars", "SGDRegressor", "HuberRegressor", "QuantileRegressor", "BayesianRidge",
+    "ARDRegression", "TheilSenRegressor",
+)  # fmt: skip
+_GENERALISED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 
 class LinearEngine(Engine):
@@ -75,3 +82,17 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     )
     engine = LinearEngine(estimator.coef_, estimator.intercept_)
     return Scorer(engine, sign_or_highest(len(engine.weights)), logit if is_logistic else None)
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    if not (
+        is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS, *_GENERALISED)
+        or is_exactly(estimator, "sklearn.svm", "LinearSVR")
+    ):
+        return None
+    engine = LinearEngine(estimator.coef_, estimator.intercept_)
+    if len(engine.weights) > 1:  # several targets
+        return None
+    return (
+        with_link_of(estimator._base_loss, engine) if hasattr(estimator, "_base_loss") else engine
+    )

@@ -10,6 +10,7 @@ from ..core.decision import Bands, Highest
 from ..core.matrices import dense
 from ..core.search.engine import Engine, Sweep
 from ..core.search.grid import Grid
+from .composed import weighted_sum
 from .limits import MAX_DENSE
 from .recognition import is_exactly, may_compile
 from .scorer import Scorer
@@ -24,12 +25,17 @@ class NeighborsEngine(Engine):
 
     name = "k-NN"
 
-    def __init__(self, model: Any, labels: Array, n_classes: int) -> None:
+    def __init__(
+        self, model: Any, labels: Array, n_classes: int, parts: Array | None = None
+    ) -> None:
+        """With `parts`, each point gives only that part of its vote to its class."""
         self.points = dense(model._fit_X)
         self.norms = np.einsum("ij,ij->i", self.points, self.points)
         self.labels, self.n_classes = labels.astype(np.int64), n_classes
         self.k, self.weighted = int(model.n_neighbors), model.weights == "distance"
-        self.error = _DRAW if self.weighted else 0.0
+        self.is_whole = parts is None
+        self.parts = np.ones(len(labels)) if parts is None else parts
+        self.error = 0.0 if self.is_whole and not self.weighted else _DRAW
         self.work = len(self.points)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
@@ -50,7 +56,9 @@ class NeighborsEngine(Engine):
             reach=reach,
             order=np.ascontiguousarray(np.argsort(-reach.T)),
         )
-        electorate = Electorate(self.labels, self.n_classes, self.k, self.weighted)
+        electorate = Electorate(
+            self.labels, self.parts, self.is_whole, self.n_classes, self.k, self.weighted
+        )
         n_scores = 1 if self.n_classes == 2 else self.n_classes
         table = StepTable.blank(shifts.shape, n_scores, exact=False)
         sweep_neighbors(geometry, electorate, shifts, table)
@@ -81,3 +89,18 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     if engine.n_classes == 2:
         return Scorer(engine, Bands.at([0.5 + draw]), score_at=float)
     return Scorer(engine, Highest(handicap=draw))
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    """A mean is a vote between the lowest and the highest target, which each point splits."""
+    if not (
+        may_compile("neighbors", large)
+        and is_exactly(estimator, "sklearn.neighbors", "KNeighborsRegressor")
+        and _is_served(estimator)
+        and estimator._y.dtype != np.float32
+    ):
+        return None
+    targets = estimator._y.astype(float)
+    low, width = targets.min(), np.ptp(targets) or 1.0
+    vote = NeighborsEngine(estimator, np.ones(len(targets)), 2, (targets - low) / width)
+    return weighted_sum([vote], [width], low)

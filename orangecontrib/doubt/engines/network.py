@@ -15,6 +15,7 @@ from ..core.aliases import Array
 from ..core.decision import Bounds, sign_or_highest
 from ..core.search.engine import Engine, Sweep
 from ..core.search.grid import Grid, Paths
+from .composed import linked
 from .limits import PASS_CELLS, ROUNDING
 from .recognition import is_exactly
 from .scorer import Scorer, logit
@@ -158,3 +159,13 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     if estimator.n_outputs_ > 1 and estimator.out_activation_ != "softmax":  # several labels
         return None
     return Scorer(NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), logit)
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    known = is_exactly(estimator, "sklearn.neural_network", "MLPRegressor") or is_exactly(
+        estimator, "Orange.regression.neural_network", "MLPRegressorWCallback"
+    )
+    if not known or estimator.n_outputs_ > 1:
+        return None
+    engine = NetworkEngine(estimator)
+    return {"identity": engine, "exp": linked(engine, np.exp)}.get(estimator.out_activation_)

@@ -251,3 +251,9 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     score_at = partial(_platt_score, estimator._probA, estimator._probB)
     return Scorer(engine, SIGN if n_classes == 2 else Votes(n_classes), score_at, PLATT_SLACK)
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    if not is_exactly(estimator, "sklearn.svm", "SVR", "NuSVR"):
+        return None
+    return _engine(estimator, dense(estimator.dual_coef_))

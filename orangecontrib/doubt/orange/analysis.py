@@ -8,9 +8,11 @@ import pandas as pd
 from Orange.data import Table
 
 from ..core.aliases import Array
+from ..core.cutoffs import Cutoffs
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress, portion
 from .tables import frame_table, with_metas
+from .targets import actual_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +23,7 @@ class ModelRun:
     result: ExplainedResult
     #: (judged rows, classes)
     probabilities: Array
-    #: (judged rows) how far the probabilities are from giving another class
+    #: (judged rows) how far the probabilities, or the number, are from giving another class
     margin: Array
     seconds: float
 
@@ -40,15 +42,17 @@ class Analysis:
         return self.runs[0].result.limit
 
     @property
+    def cutoffs(self) -> Cutoffs:
+        return self.runs[0].result.plan.cutoffs
+
+    @property
     def names(self) -> list[str]:
         return [run.name for run in self.runs]
 
     @cached_property
     def actual(self) -> Array:
         """Each row's index in `class_names`; -1 if it is unlabelled."""
-        if self.data.domain.class_var is None:
-            return np.full(len(self.data), -1)
-        return np.nan_to_num(self.data.get_column(self.data.domain.class_var), nan=-1).astype(int)
+        return actual_classes(self.data, self.cutoffs)
 
     def within(self, limit: float) -> "Analysis":
         if limit == self.limit:

@@ -1,25 +1,28 @@
 """Builds Sensitivity Doubt's Analysis from its inputs, without the interface."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 
+from ..core.cutoffs import Cutoffs, band_names, round_cutoff
 from ..core.errors import DoubtError
 from ..core.jury import Jury
 from ..core.moves.planning import Settings
 from ..core.moves.rule import Choice
 from ..core.progress import Cancelled, Progress, portion
+from ..core.questions import Questions
 from ..core.run import planner_for
 from ..core.words import counted, listing
 from .analysis import Analysis, ModelRun
 from .checks import check_data, misread_columns, unseen_categories
 from .hesitant import HesitantModel
-from .judge import reference_of
+from .judge import OrangeJudge, reference_of
 from .sources import ClassThreshold, DataInputs, ModelSource
+from .targets import labelled, target_of
 from .trace import DETACHED
 
 
@@ -41,6 +44,8 @@ class AnalysisBuilder:
             [str(getattr(c.source, "name", "model")) for c in sources]
         )
         self.choices: list[Choice] = []
+        #: Those of the options or, if the target is numeric, a default.
+        self.cutoffs = options.settings.cutoffs
         #: Both by the source's position.
         self.runs: dict[int, ModelRun] = {}
         self.failures: dict[int, str] = {}
@@ -80,19 +85,20 @@ class AnalysisBuilder:
         if all(source.is_learner for source in self.sources) and count:
             _ = inputs.folds  # what stops every learner is said once
 
+        self.cutoffs = self.cutoffs or self._default_cutoffs()
         class_names = self._class_names()
         juries: dict[int, Jury] = {}
         for index, source in enumerate(self.sources):
             with self._attempt(index):
                 share = portion(progress, index, 2 * count)
-                juries[index] = source.jury(class_names, options.threshold, share)
+                juries[index] = source.jury(class_names, options.threshold, self.cutoffs, share)
         if not juries:
             return
 
         reference = reference_of(self._reference(list(juries)), next(iter(juries.values())).first)
         planner = planner_for(list(juries.values()), reference)
         self.choices = planner.choices
-        plan = planner.plan(options.settings)
+        plan = planner.plan(replace(options.settings, cutoffs=self.cutoffs))
 
         for index, jury in juries.items():
             with self._attempt(index):
@@ -105,8 +111,30 @@ class AnalysisBuilder:
             )
             self._remark()
 
+    def _default_cutoffs(self) -> Cutoffs:
+        """For a numeric target: by its known values or, failing those, the predicted ones."""
+        models = [each.source for each in self.sources if not each.is_learner]
+        tables = [
+            self._reference(list(range(len(self.sources)))),
+            self.inputs.data,
+            self.inputs.judged,
+        ]
+        target = target_of([self.inputs.data, self.inputs.test_data, *models])
+        if target is None or not target.is_continuous:
+            return ()
+        for table in tables:
+            if table is not None and table.domain.class_var == target and labelled(table).any():
+                return (round_cutoff(table.get_column(target)),)
+        for model in models:
+            with suppress(Exception):  # the analysis will say what is wrong with this model
+                judge = OrangeJudge(model, self.inputs.judged, (0.0,))
+                return (round_cutoff(judge.predict(Questions(np.arange(len(judge))))),)
+        return (0.0,)
+
     def _class_names(self) -> tuple[str, ...]:
         """Those of the judged data first, so that its class column needs no recoding."""
+        if self.cutoffs:
+            return tuple(band_names(self.cutoffs))
         tables = (self.inputs.judged, self.inputs.data)
         domains = [table.domain for table in tables if table is not None]
         domains += [c.source.domain for c in self.sources if not c.is_learner]

@@ -8,6 +8,7 @@ import numpy as np
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable
 
+from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.misread import (
     ends_in_totals,
@@ -30,17 +31,12 @@ def check_data(data: Any, what: str = "data") -> None:
         raise DoubtError(f"The {what} has no rows.")
     if len(data.domain.class_vars) > 1:
         raise DoubtError(f"The {what} has several target variables. Keep one, in Select Columns.")
-    if data.domain.has_continuous_class:
-        raise DoubtError(
-            f"The target '{data.domain.class_var.name}' is numeric. "
-            "Doubt needs a categorical one; choose it in Select Columns."
-        )
 
 
-def check_model(model: Model, data: Table) -> None:
+def check_model(model: Model, data: Table, cutoffs: Cutoffs) -> None:
     targets, given = model.domain.class_vars, data.domain.class_var
-    if len(targets) != 1 or not targets[0].is_discrete:
-        raise DoubtError("The model must be a classifier with one categorical target.")
+    if len(targets) != 1:
+        raise DoubtError(f"The model must predict one target, but it has {len(targets)}.")
     if isinstance(getattr(model, "plan", None), Plan):
         raise DoubtError("A Hesitant Model doubts already. Connect it to Predictions instead.")
     if given is not None and given.name != targets[0].name:
@@ -48,6 +44,12 @@ def check_model(model: Model, data: Table) -> None:
             f"The model predicts '{targets[0].name}', but the data's target is '{given.name}'. "
             "Give it data of its own kind."
         )
+    if given is not None and given.is_discrete != targets[0].is_discrete:
+        raise DoubtError(
+            f"The model's target '{given.name}' is {_kind(targets[0])}, but the data's is "
+            f"{_kind(given)}. Change its type in Edit Domain."
+        )
+    check_kind(targets[0].is_continuous, cutoffs)
 
 
 def _kind(variable: Variable) -> str:

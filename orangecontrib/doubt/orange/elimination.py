@@ -12,8 +12,9 @@ from ..core.aliases import Array
 from ..core.errors import DoubtError
 from ..core.evaluate.elimination import Removal, accepted, check_stop, eliminate
 from ..core.progress import Progress
-from .learners import CANCEL, check_training, labelled, seeded
+from .learners import CANCEL, check_training, seeded
 from .tables import frame_table
+from .targets import labelled
 
 
 def _select(data: Table, features: Sequence[int]) -> Table:
@@ -41,6 +42,11 @@ class RandElimination(Preprocess):
         self, data: Table, done: Sequence[Removal] = (), progress: Progress | None = None
     ) -> Iterator[Removal]:
         check_training(data)
+        if data.domain.has_continuous_class:
+            raise DoubtError(
+                f"The target '{data.domain.class_var.name}' is numeric, and the Rand index "
+                "compares classes. Bin it with Discretize."
+            )
         if not data.domain.attributes:
             raise DoubtError("The data has no features to eliminate.")
         learner = seeded(self.learner)

@@ -5,6 +5,7 @@ from functools import partial
 from Orange.base import Learner, Model
 from Orange.data import Table
 
+from ..core.cutoffs import Cutoffs, check_kind
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
 from ..core.moves.rule import Reference
@@ -15,20 +16,23 @@ from .judge import OrangeJudge, reference_of
 from .learners import divide, fit_on
 
 
-def jury_of_model(model: Model, data: Table, reference: Table | None) -> tuple[Jury, Reference]:
+def jury_of_model(
+    model: Model, data: Table, reference: Table | None, cutoffs: Cutoffs
+) -> tuple[Jury, Reference]:
     check_data(data)
     if reference is None:
         reference = getattr(model, "original_data", None)
     else:
         check_data(reference, "reference")
-    judge = OrangeJudge(model, data.copy())
+    judge = OrangeJudge(model, data.copy(), cutoffs)
     return Jury([judge]), reference_of(reference, judge)
 
 
 def jury_of_learner(
-    learner: Learner, data: Table, validation: Validation, progress: Progress
+    learner: Learner, data: Table, validation: Validation, cutoffs: Cutoffs, progress: Progress
 ) -> tuple[Jury, Reference]:
     folds = divide(data, None, validation)
-    bind = partial(OrangeJudge, data=data.copy())
+    check_kind(data.domain.has_continuous_class, cutoffs)
+    bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs)
     jury = fit_jury(folds, partial(fit_on, learner, data), bind, progress)
     return jury, jury.first.values

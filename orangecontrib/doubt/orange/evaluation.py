@@ -3,12 +3,26 @@
 import numpy as np
 from Orange.data import DiscreteVariable, Domain
 from Orange.evaluation import Results
+from scipy.stats import norm
 
+from ..core.aliases import Array
 from ..core.result import DOUBT, STABLE
-from .analysis import Analysis
+from .analysis import Analysis, ModelRun
 from .hesitant import class_or_verdict, with_verdicts
+from .targets import classes_of
 
 FORMS = ("Doubt as its own column", "Stable rows only", "Doubtful rows only")
+
+
+def _probabilities(analysis: Analysis, run: ModelRun) -> Array:
+    """The curves need grades, so a predicted number is spread by the model's typical error."""
+    if not analysis.cutoffs:
+        return run.probabilities
+    numbers = run.result.explainer.numbers()
+    errors = numbers - analysis.data.Y[run.result.rows]
+    spread = np.sqrt(np.nanmean(errors**2)) or np.finfo(float).tiny
+    edges = np.array([-np.inf, *analysis.cutoffs, np.inf])
+    return np.diff(norm.cdf(edges, numbers[:, None], spread), axis=1)
 
 
 def evaluation_results(analysis: Analysis, form: int) -> Results | None:
@@ -32,7 +46,7 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
     positions = [np.searchsorted(run.result.rows, rows[order]) for run in runs]
     pairs = list(zip(runs, positions, strict=True))
     predicted = np.array([run.result.prediction[at] for run, at in pairs], dtype=float)
-    probabilities = np.array([run.probabilities[at] for run, at in pairs])
+    probabilities = np.array([_probabilities(analysis, run)[at] for run, at in pairs])
     names = list(analysis.class_names)
     if not form:
         predicted[:] = [class_or_verdict(run.result, count)[at] for run, at in pairs]
@@ -42,9 +56,11 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
 
     data = analysis.data[rows]
     old = data.domain
-    if names != list(old.class_var.values):
+    if names != list(classes_of(old, ())):
         target = DiscreteVariable(old.class_var.name, names)
-        data.domain = Domain(old.attributes, target, old.metas)
+        with data.unlocked_reference():
+            data.domain = Domain(old.attributes, target, old.metas)
+            data.Y = analysis.actual[rows].astype(float)
     results = Results(
         data,
         row_indices=order,

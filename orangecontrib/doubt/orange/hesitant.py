@@ -9,6 +9,7 @@ from Orange.data import DiscreteVariable, Domain, Instance, Table
 from Orange.data.util import get_unique_names
 
 from ..core.aliases import Array
+from ..core.cutoffs import check_kind
 from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
 from ..core.jury import Jury
@@ -18,6 +19,7 @@ from ..core.run import run_plan
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
 from ..core.words import listing
 from .judge import OrangeJudge
+from .targets import classes_of
 
 
 def with_verdicts(class_names: Any) -> list[str]:
@@ -52,8 +54,10 @@ class HesitantModel(Model):
 
     def __init__(self, model: Model, plan: Plan) -> None:
         target = model.domain.class_var
+        check_kind(target.is_continuous, plan.cutoffs)
+        self._class_names = classes_of(model.domain, plan.cutoffs)
         # Under the target's own name, Orange would map "doubt" back to a real class.
-        answer = DiscreteVariable(f"{target.name} or doubt", with_verdicts(target.values))
+        answer = DiscreteVariable(f"{target.name} or doubt", with_verdicts(self._class_names))
         super().__init__(Domain([], answer), model.original_domain)
         self.base_model = _without_rows(model)
         self.plan = plan
@@ -74,7 +78,7 @@ class HesitantModel(Model):
 
     def analyze(self, data: Table) -> ExplainedResult:
         """The full result for these rows, with their explanations."""
-        judge = OrangeJudge(self.base_model, data, self.base_model.domain.class_var.values)
+        judge = OrangeJudge(self.base_model, data, self.plan.cutoffs, self._class_names)
         names = {column.name for column in judge.columns if column.numeric}
         if lost := [name for name in self.plan.features if name not in names]:
             raise DoubtError(
@@ -85,7 +89,7 @@ class HesitantModel(Model):
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
         one = isinstance(data, Instance)
         table = Table.from_list(data.domain, [data]) if one else data
-        count = len(self.base_model.domain.class_var.values)
+        count = len(self._class_names)
         values, probabilities = np.empty(len(table)), np.zeros((len(table), count + 2))
         if len(table):
             result = self.analyze(table)

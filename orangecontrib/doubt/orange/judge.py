@@ -11,6 +11,7 @@ from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
 from ..core.aliases import Array, Name
+from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.lineage import Lineage, ModelColumn
@@ -22,6 +23,7 @@ from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .nodes import Node, Values
 from .tables import bare_table, with_metas
+from .targets import classes_of
 from .trace import Lacking, Trace
 
 
@@ -42,13 +44,14 @@ def reference_of(reference: Table | None, fallback: Judge) -> Reference:
 class OrangeJudge(Judge):
     """Its labels index `class_names`: the data's classes, then any others of the model."""
 
-    def __init__(self, model: Model, data: Table, class_names: Sequence[str] = ()) -> None:
-        super().__init__()
+    def __init__(
+        self, model: Model, data: Table, cutoffs: Cutoffs = (), class_names: Sequence[str] = ()
+    ) -> None:
+        super().__init__(cutoffs)
         check_data(data)
-        check_model(model, data)
+        check_model(model, data, cutoffs)
         self.model, self.data = model, data
-        own = model.domain.class_var.values
-        given = data.domain.class_var.values if data.domain.class_var else ()
+        own, given = classes_of(model.domain, cutoffs), classes_of(data.domain, cutoffs)
         self.class_names = list(dict.fromkeys((*class_names, *given, *own)))
         self.classes = np.arange(len(self.class_names))
         self._codes = np.array([self.class_names.index(name) for name in own])
@@ -142,7 +145,7 @@ class OrangeJudge(Judge):
         return dense(self._converted)
 
     def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
-        if (found := models.scorer_of(self.model, large)) is None:
+        if (found := models.scorer_of(self.model, self.cutoffs, large)) is None:
             return None
         scorer, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.
@@ -165,12 +168,12 @@ class OrangeJudge(Judge):
             metas = np.array(self._values.changed(self._meta_nodes, questions), object).T
         return bare_table(self._domain, self._input(questions), metas)
 
-    def _labels(self, questions: Questions) -> Array:
+    def _predict(self, questions: Questions) -> Array:
         if self._estimator is not None:  # the model would add probabilities
             labels = self._estimator.predict(self._input(questions))
         else:
             labels = np.asarray(self.model(self._table(questions)))
-        return labels if np.isnan(labels).any() else self._codes[labels.astype(int)]
+        return labels if self.cutoffs or np.isnan(labels).any() else self._codes[labels.astype(int)]
 
     def _probabilities(self, questions: Questions) -> Array:
         probabilities = np.zeros((len(questions), len(self.class_names)))

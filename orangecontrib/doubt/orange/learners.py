@@ -16,17 +16,18 @@ from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation, check_classes
 from ..core.progress import Progress
 from .checks import check_data
+from .targets import classes_of, labelled
 
 SEED = 0
 #: Lets our slow preprocessor hear of a cancel; Orange passes preprocessors no callback.
 CANCEL: ContextVar[Progress | None] = ContextVar("cancel", default=None)
 
 
-def seeded(learner: Learner) -> Learner:
+def seeded(learner: Learner, regression: bool = False) -> Learner:
     """A copy of the learner whose randomness is fixed, unless the user fixed it."""
     name = learner.name
     if isinstance(learner, Fitter) and type(learner).__call__ is Learner.__call__:
-        learner = learner.get_learner(Fitter.CLASSIFICATION)
+        learner = learner.get_learner(Fitter.REGRESSION if regression else Fitter.CLASSIFICATION)
     learner = copy.copy(learner)
     learner.name = name
     if isinstance(learner, SklLearner):
@@ -37,9 +38,9 @@ def seeded(learner: Learner) -> Learner:
         learner.params = params
     for part, value in list(vars(learner).items()):
         if part in ("base_learner", "aggregate") and isinstance(value, Learner):
-            setattr(learner, part, seeded(value))
+            setattr(learner, part, seeded(value, regression))
         elif part == "learners":
-            learner.learners = [seeded(member) for member in value]
+            learner.learners = [seeded(member, regression) for member in value]
     return learner
 
 
@@ -52,7 +53,8 @@ def fit_on(
 ) -> Model:
     token = CANCEL.set(progress)
     try:
-        return seeded(learner)(data[rows] if preprocessor is None else preprocessor(data[rows]))
+        learner = seeded(learner, data.domain.has_continuous_class)
+        return learner(data[rows] if preprocessor is None else preprocessor(data[rows]))
     finally:
         CANCEL.reset(token)
 
@@ -64,12 +66,6 @@ def check_training(data: Table) -> None:
     check_classes(len(np.unique(data.Y[labelled(data)])))
 
 
-def labelled(data: Table) -> Array:
-    if data.domain.class_var is None:
-        return np.zeros(len(data), bool)
-    return ~np.isnan(data.get_column(data.domain.class_var))
-
-
 def divide(data: Table, test_data: Table | None, validation: Validation) -> Folds:
     """Which rows of `data` train each model, and which judges each test row.
 
@@ -78,8 +74,9 @@ def divide(data: Table, test_data: Table | None, validation: Validation) -> Fold
     check_training(data)
     if test_data is None:
         judged = data
-        names = data.domain.class_var.values
-        training, judge = validation.divide(data.Y, labelled(data), lambda y: names[int(y)])
+        target = data.domain.class_var
+        class_name = target.str_val if target.is_discrete else None
+        training, judge = validation.divide(data.Y, labelled(data), class_name)
     else:
         judged = test_data
         rows = np.flatnonzero(labelled(data))
@@ -101,7 +98,7 @@ def divide(data: Table, test_data: Table | None, validation: Validation) -> Fold
 
 def with_threshold(model: Model, target: str, threshold: float) -> Model:
     """The model that answers `target` from this probability of it on."""
-    values = model.domain.class_var.values
+    values = classes_of(model.domain, ())
     if len(values) != 2 or target not in values:
         raise DoubtError(f"A threshold needs two classes, one of them '{target}'.")
     if not 0 < threshold < 1:

@@ -12,12 +12,13 @@ from Orange.ensembles.stack import StackedModel
 from Orange.tree import TreeModel
 
 from ..core.aliases import Array
+from ..core.cutoffs import Cutoffs
 from ..engines.bayes import TableBayes
-from ..engines.families import classifier_scorer
+from ..engines.families import scorer_for
 from ..engines.recognition import is_patched, may_compile
 from ..engines.scorer import Scorer
-from ..engines.trees.engine import averaging
-from ..engines.trees.from_orange import orange_tree
+from ..engines.trees import from_orange
+from .targets import classes_of
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
@@ -72,24 +73,22 @@ def threshold_of(model: Model) -> float | None:
     return model.threshold if _acts_as(model, ThresholdClassifier) else None
 
 
-def scorer_of(model: Model, large: bool) -> tuple[Scorer, Array] | None:
+def scorer_of(model: Model, cutoffs: Cutoffs, large: bool) -> tuple[Scorer, Array] | None:
     """The model's engine and decision, and the class index for each of that one's classes."""
-    labels = np.arange(len(model.domain.class_var.values))
+    labels = np.arange(len(classes_of(model.domain, cutoffs)))
     scorer: Scorer | None = None
     if (threshold := threshold_of(model)) is not None:
         while threshold_of(model) is not None:  # they all pass the same probabilities on
             model = model.base_model
-        inner = scorer_of(model, large)
+        inner = scorer_of(model, cutoffs, large)
         scorer = inner[0].with_threshold(threshold) if inner and len(inner[1]) == 2 else None
     elif (estimator := estimator_of(model)) is not None:
-        if scorer := classifier_scorer(estimator, large):
+        if (scorer := scorer_for(estimator, cutoffs, large)) and not cutoffs:
             labels = estimator.classes_.astype(int)
     elif len(labels) < 2:
         return None
     elif _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
         scorer = TableBayes(model.class_prob, model.log_cont_prob).scorer()
     elif _acts_as(model, TreeModel) and may_compile("trees", large):
-        with np.errstate(invalid="ignore"):
-            shares = model._values / model._values.sum(axis=1)[:, None]
-        scorer = averaging([orange_tree(model, shares)], np.float64)
+        scorer = from_orange.scorer(model, cutoffs)
     return (scorer, labels) if scorer else None

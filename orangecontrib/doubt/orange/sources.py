@@ -13,15 +13,19 @@ from Orange.data import Table
 from Orange.preprocess import Preprocess
 
 from ..core.aliases import Array
+from ..core.cutoffs import Cutoffs
+from ..core.decision import Bands
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation
+from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.plan import Plan
 from ..core.progress import Progress, portion
 from ..core.run import fit_jury, run_plan
 from .analysis import ModelRun
 from .judge import OrangeJudge
-from .learners import divide, fit_on, labelled, with_threshold
+from .learners import divide, fit_on, with_threshold
+from .targets import labelled
 
 #: A class, and the probability from which it is the answer.
 ClassThreshold = tuple[str, float] | None
@@ -99,13 +103,17 @@ class ModelSource:
         return with_threshold(model, *threshold) if threshold else model
 
     def jury(
-        self, class_names: tuple[str, ...], threshold: ClassThreshold, progress: Progress
+        self,
+        class_names: tuple[str, ...],
+        threshold: ClassThreshold,
+        cutoffs: Cutoffs,
+        progress: Progress,
     ) -> Jury:
         def bind(model: Model) -> OrangeJudge:
             model = with_threshold(model, *threshold) if threshold else model
-            return OrangeJudge(model, self.inputs.judged, class_names)
+            return OrangeJudge(model, self.inputs.judged, cutoffs, class_names)
 
-        key = class_names, threshold
+        key = class_names, threshold, cutoffs
         if (jury := self._juries.get(key)) is None:
             if self.is_learner:
                 jury = fit_jury(self.inputs.folds, self._fitted, bind, progress)
@@ -119,19 +127,26 @@ class ModelSource:
         if last is None or not last.result.plan.covers(plan):
             result, seconds = _timed(lambda: run_plan(jury, plan, progress=portion(progress, 0, 3)))
             if last is None:
-                probabilities = result.explainer.probabilities(portion(progress, 1, 3))
+                probabilities, margin = _confidence(result, portion(progress, 1, 3))
             else:
-                probabilities = last.probabilities
-            assert isinstance(jury.first, OrangeJudge)
-            margin = _margin(jury.first.standings_at(probabilities), result.prediction)
+                probabilities, margin = last.probabilities, last.margin
             seconds += self._fitting_seconds()
             self._last = last = ModelRun(name, result, probabilities, margin, seconds)
         result = last.result.within(plan.limit)
+        if plan.cutoffs:
+            result.explainer.numbers(portion(progress, 1, 3))
         # The tipping points ask the model, so they can fail too.
         result.explainer.flips(np.flatnonzero(result.doubt), portion(progress, 2, 3))
         return replace(last, name=name, result=result)
 
 
-def _margin(standings: Array, prediction: Array) -> Array:
-    own = prediction[:, None] == np.arange(standings.shape[1])
-    return standings[own] - np.where(own, -np.inf, standings).max(axis=1)
+def _confidence(result: ExplainedResult, progress: Progress) -> tuple[Array, Array]:
+    """A ModelRun's probabilities and margins."""
+    probabilities, judge = result.explainer.probabilities(progress), result.jury.first
+    assert isinstance(judge, OrangeJudge)
+    if judge.cutoffs:
+        standings = Bands.at(judge.cutoffs).standings(result.explainer.numbers(progress)[:, None])
+    else:
+        standings = judge.standings_at(probabilities)
+    own = result.prediction[:, None] == np.arange(standings.shape[1])
+    return probabilities, standings[own] - np.where(own, -np.inf, standings).max(axis=1)

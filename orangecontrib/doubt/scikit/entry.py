@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
 from ..core.aliases import Array
+from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
@@ -17,17 +18,27 @@ from .data import as_data, reader_of, take_rows
 from .judge import ScikitJudge
 
 
-def jury_of_model(model: Any, data: Any, reference: Any) -> tuple[Jury, Reference]:
-    judge = ScikitJudge(model, as_data(data))
+def jury_of_model(
+    model: Any, data: Any, reference: Any, cutoffs: Cutoffs
+) -> tuple[Jury, Reference]:
+    judge = ScikitJudge(model, as_data(data), cutoffs)
     return Jury([judge]), judge.values if reference is None else reader_of(reference, judge.data)
 
 
 def jury_of_learner(
-    estimator: Any, data: Any, target: Any, validation: Validation, progress: Progress
+    estimator: Any,
+    data: Any,
+    target: Any,
+    validation: Validation,
+    cutoffs: Cutoffs,
+    progress: Progress,
 ) -> tuple[Jury, Reference]:
     """Fits a seeded clone for each fold."""
-    if not isinstance(estimator, BaseEstimator) or not is_classifier(estimator):
-        raise DoubtError("validate needs an Orange learner or a scikit-learn classifier.")
+    if not isinstance(estimator, BaseEstimator) or not (
+        is_classifier(estimator) or is_regressor(estimator)
+    ):
+        raise DoubtError("validate needs an Orange learner or a scikit-learn estimator.")
+    check_kind(is_regressor(estimator), cutoffs)
     data, target = as_data(data), np.asarray(target)
     if target.shape != data.shape[:1]:
         raise DoubtError("Give validate one label per row as the target.")
@@ -43,6 +54,6 @@ def jury_of_learner(
     def fit(rows: Array, _: Progress) -> Any:
         return clone(estimator).set_params(**seeds).fit(take_rows(data, rows), classes[codes[rows]])
 
-    folds = validation.divide(codes, labelled, lambda code: str(classes[code]))
-    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data), progress)
+    folds = validation.divide(codes, labelled, None if cutoffs else lambda code: str(classes[code]))
+    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress)
     return jury, jury.first.values

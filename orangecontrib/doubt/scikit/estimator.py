@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array
+from ..core.cutoffs import Cutoffs, as_cutoffs, check_kind
 from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.planning import Features, Settings
@@ -27,10 +28,13 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """A classifier that can also say "doubt". `predict` stays the inner classifier's.
 
     The other parameters are those of `analyze`. Fitting freezes the nudges, as read
-    from the training data, in `plan_`.
+    from the training data, in `plan_`. With `cutoffs`, the inner estimator is a regressor,
+    and the classes are the indices of the bands.
     """
 
     __module__ = PUBLIC_MODULE
+    #: What a classifier that was saved without this parameter gets.
+    cutoffs = None
 
     def __init__(
         self,
@@ -39,31 +43,43 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         limit: float = 5,
         step: float = 1,
         joint: bool = False,
+        *,
+        cutoffs: Any = None,
     ) -> None:
         self.estimator = estimator
         self.features = features
         self.limit = limit
         self.step = step
         self.joint = joint
+        self.cutoffs = cutoffs
 
     def fit(self, X: Any, y: Any, **params: Any) -> "DoubtClassifier":
+        cutoffs = as_cutoffs(self.cutoffs)
+        check_kind(is_regressor(self.estimator), cutoffs)
         self.estimator_ = clone(self.estimator).fit(X, y, **params)
-        self.classes_ = self.estimator_.classes_
+        self.classes_ = np.arange(len(cutoffs) + 1) if cutoffs else self.estimator_.classes_
         for name in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        jury = self._jury(X)
-        settings = Settings(self.features, self.limit, self.step, self.joint)
+        jury = self._jury(X, cutoffs)
+        settings = Settings(self.features, self.limit, self.step, self.joint, cutoffs)
         self.plan_ = plan_or_warn(jury, jury.first.values, settings)
         return self
 
-    def _jury(self, X: Any) -> Jury:
-        return Jury([ScikitJudge(self.estimator_, as_data(X))])
+    def _jury(self, X: Any, cutoffs: Cutoffs) -> Jury:
+        return Jury([ScikitJudge(self.estimator_, as_data(X), cutoffs)])
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.estimator_.predict(X)
+        return self._as_classes(self.estimator_.predict(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        check_is_fitted(self)
+        return super().score(X, self._as_classes(y), sample_weight)
+
+    def _as_classes(self, targets: Any) -> Any:
+        return np.digitize(targets, self.plan_.cutoffs) if self.plan_.cutoffs else targets
 
     @available_if(_inner_has("predict_proba"))
     def predict_proba(self, X: Any) -> Array:
@@ -77,7 +93,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def analyze(self, X: Any) -> ExplainedResult:
         check_is_fitted(self)
-        return run_plan(self._jury(X), self.plan_)
+        return run_plan(self._jury(X, self.plan_.cutoffs), self.plan_)
 
     def predict_or_doubt(self, X: Any) -> Array:
         """Each row's class if it is stable; else "doubt" or "untested"."""
@@ -89,5 +105,6 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         from sklearn.utils import get_tags
 
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
-        tags.input_tags, tags.classifier_tags = inner.input_tags, inner.classifier_tags
+        tags.input_tags = inner.input_tags
+        tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
         return tags

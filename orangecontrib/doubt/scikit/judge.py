@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array, Name
 from ..core.columns import Column, Role
+from ..core.cutoffs import Cutoffs, check_kind
 from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
 from ..core.judge import Judge, decision_scores, log_scores
@@ -20,7 +21,7 @@ from ..core.misread import hides_numbers, misread_messages
 from ..core.questions import Questions
 from ..core.search.engine import Engine
 from ..core.words import listing
-from ..engines.families import classifier_scorer
+from ..engines.families import scorer_for
 from ..engines.thresholds import second_class_threshold
 from ..engines.trees.from_xgboost import is_xgboost
 from .data import column_of, names_of, role_of, take_rows
@@ -28,10 +29,10 @@ from .pipeline import PipelineTrace
 
 
 class ScikitJudge(Judge):
-    def __init__(self, model: Any, data: Any) -> None:
-        super().__init__()
+    def __init__(self, model: Any, data: Any, cutoffs: Cutoffs = ()) -> None:
+        super().__init__(cutoffs)
         self.model, self.data = model, data
-        self._predict = _predictor(model)
+        self._predictor = _predictor(model, cutoffs)
         self._names = names_of(data)
         self._order = self._model_order()
         self._trace = PipelineTrace(model, self._order)
@@ -46,7 +47,11 @@ class ScikitJudge(Judge):
         self._decision: Decision = Highest()
         if (threshold := second_class_threshold(self._trace.estimator)) is not None:
             self._scorer, self._decision = "predict_proba", Threshold(threshold)
-        if self._scorer and isinstance(getattr(model, "classes_", None), np.ndarray):
+        if (
+            self._scorer
+            and not cutoffs
+            and isinstance(getattr(model, "classes_", None), np.ndarray)
+        ):
             self.classes = model.classes_
 
     def _model_order(self) -> list[Name]:
@@ -120,8 +125,10 @@ class ScikitJudge(Judge):
 
     def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
         estimator = self._trace.estimator
-        scorer = classifier_scorer(estimator, large) if self._trace.plain else None
-        return (scorer.engine, scorer.decision, estimator.classes_) if scorer else None
+        if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large)):
+            return None
+        labels = np.arange(len(self.cutoffs) + 1) if self.cutoffs else estimator.classes_
+        return scorer.engine, scorer.decision, labels
 
     def _call(self, method: str, questions: Questions) -> Array:
         """Ask the final estimator alone, if the preprocessing of the changes is known."""
@@ -135,14 +142,16 @@ class ScikitJudge(Judge):
         ):
             matrix = self.lineage.patched(self._transformed, questions)
             return np.asarray(getattr(trace.estimator, method)(matrix))
-        call = self._predict if method == "predict" else getattr(self.model, method)
+        call = self._predictor if method == "predict" else getattr(self.model, method)
         return np.asarray(call(self._input(questions)))
 
-    def _labels(self, questions: Questions) -> Array:
+    def _predict(self, questions: Questions) -> Array:
         labels = self._call("predict", questions)
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         if labels.dtype.kind == "f" and self.classes is None and (labels % 1 > 0).any():
-            raise DoubtError("The model returns fractions, not class labels. Use a classifier.")
+            raise DoubtError(
+                "The model returns fractions, not class labels. Give cutoffs, or a classifier."
+            )
         return labels
 
     def _probabilities(self, questions: Questions) -> Array:
@@ -175,10 +184,10 @@ class ScikitJudge(Judge):
         return with_metas(table_from_frame(frame), annotations)
 
 
-def _predictor(model: Any) -> Any:
+def _predictor(model: Any, cutoffs: Cutoffs) -> Any:
     if isinstance(model, BaseEstimator):
-        if is_regressor(model):
-            raise DoubtError("The model is a regressor. Doubt needs a classifier.")
+        if is_regressor(model) or is_classifier(model):
+            check_kind(is_regressor(model), cutoffs)
         if hasattr(model, "fit") and type(model).__module__.startswith(("sklearn.", "xgboost.")):
             try:
                 check_is_fitted(model)

@@ -233,7 +233,7 @@ class OWSensitivityDoubt(DoubtWidget):
         cut = (self.class_box.name(), self.threshold_percent / 100)
         overrides = {n: stored_nudge(e) if e["on"] else None for n, e in self.overrides.items()}
         return Options(
-            Settings(None, self.limit, self.step, bool(self.joint), overrides),
+            Settings(None, self.limit, self.step, bool(self.joint), overrides=overrides),
             cut if self.use_threshold and self.class_box.count() else None,
             self.selected,
         )

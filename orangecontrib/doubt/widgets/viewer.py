@@ -9,6 +9,7 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input
 
 from ..orange.analysis import Analysis, ModelRun
+from ..orange.targets import classes_of
 from .base import DoubtWidget
 
 
@@ -46,6 +47,6 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
         """The data's own colours, which users set in the Color widget."""
         assert self.analysis is not None
         variable, names = self.analysis.data.domain.class_var, self.analysis.class_names
-        if variable is None or variable.values != names:
+        if classes_of(self.analysis.data.domain, ()) != names:
             variable = DiscreteVariable("class", names)
         return [QColor(*map(int, color)) for color in variable.colors]

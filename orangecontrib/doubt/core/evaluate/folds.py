@@ -43,34 +43,49 @@ class Validation:
 
     def __str__(self) -> str:
         if self.scheme == "split":
-            return f"stratified split, {self.train:.0%} to train"
+            return f"a split, {self.train:.0%} to train"
         if self.scheme == "bootstrap":
             return f"{self.folds} bootstrap samples, judged out-of-bag"
-        return f"{self.folds}-fold stratified cross-validation"
+        return f"{self.folds}-fold cross-validation"
 
-    def divide(self, target: Array, labelled: Array, class_name: Callable[[Any], str]) -> Folds:
-        """Unlabelled rows train nothing, and are dealt out among the folds."""
-        from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+    def divide(
+        self, target: Array, labelled: Array, class_name: Callable[[Any], str] | None
+    ) -> Folds:
+        """Stratified by class; a numeric target has no `class_name`.
 
+        Unlabelled rows train nothing, and are dealt out among the folds.
+        """
         rows = np.flatnonzero(labelled)
-        y = target[rows]
-        self._check(y, class_name)
-        if self.scheme == "bootstrap":
-            pairs = self._bootstrap(y)
-        elif self.scheme == "split":
-            splitter = StratifiedShuffleSplit(1, train_size=self.train, random_state=self.seed)
-            try:
-                pairs = list(splitter.split(y, y))
-            except ValueError as error:
-                raise DoubtError(f"There are too few rows for this split: {error}") from error
+        if class_name is None:
+            strata = np.zeros(len(rows))
+            if len(rows) < self.folds:
+                raise DoubtError(
+                    f"The target is known in {counted(len(rows), 'row')}, too few for {self}."
+                )
         else:
-            splitter = StratifiedKFold(self.folds, shuffle=True, random_state=self.seed)
-            pairs = list(splitter.split(y, y))
+            strata = target[rows]
+            self._check(strata, class_name)
+        pairs = self._pairs(strata, stratified=class_name is not None)
         judge = np.full(len(target), -1)
         for index, (_, test) in enumerate(pairs):
             judge[rows[test]] = index
         judge[~labelled] = np.arange(len(target) - len(rows)) % len(pairs)
         return Folds([rows[train] for train, _ in pairs], judge)
+
+    def _pairs(self, y: Array, stratified: bool) -> list[tuple[Array, Array]]:
+        """The positions that train, and those that are judged, for each fold."""
+        from sklearn import model_selection as splitters
+
+        if self.scheme == "bootstrap":
+            return self._bootstrap(y)
+        if self.scheme == "split":
+            kind = splitters.StratifiedShuffleSplit if stratified else splitters.ShuffleSplit
+            try:
+                return list(kind(1, train_size=self.train, random_state=self.seed).split(y, y))
+            except ValueError as error:
+                raise DoubtError(f"There are too few rows for this split: {error}") from error
+        kind = splitters.StratifiedKFold if stratified else splitters.KFold
+        return list(kind(self.folds, shuffle=True, random_state=self.seed).split(y, y))
 
     def _check(self, y: Array, class_name: Callable[[Any], str]) -> None:
         classes, counts = np.unique(y, return_counts=True)
@@ -102,5 +117,5 @@ def check_classes(count: int) -> None:
     if count < 2:
         raise DoubtError(
             f"The target variable has {'only one value' if count else 'no values'}. "
-            "Training needs rows of two or more classes."
+            "Training needs rows with two or more."
         )

@@ -32,8 +32,10 @@ def annotate(explainer: Explainer, progress: Progress | None) -> pd.DataFrame:
         calm = f"no flip found up to {limit}"
     endings = (calm, "untested, as none of its values could move")
     texts = np.array([[f"{opening(n)}; {e}" for e in endings] for n in names], object)
-    columns = {
-        "Prediction": categories(predicted, names),
+    columns = {"Prediction": categories(predicted, names)}
+    if result.plan.cutoffs:
+        columns["Predicted value"] = explainer.numbers(progress)
+    columns |= {
         "Doubt": categories(result.verdict, VERDICTS),
         "Flip at (%)": np.where(doubt, result.distance, np.nan),
         "Flip feature": categories(flips.lead, map(feature_name, result.features), doubt),

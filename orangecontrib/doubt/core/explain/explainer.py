@@ -54,6 +54,7 @@ class Explainer:
         self.result, self.jury = result, jury
         self._is_known = np.zeros(len(result), bool)
         self._store: Flips | None = None
+        self._numbers: Array | None = None
 
     @property
     def _known(self) -> Flips:
@@ -66,6 +67,7 @@ class Explainer:
     def for_result(self, result: Result) -> "Explainer":
         """For the same rows at another limit. It knows the flips that stayed the same."""
         other = Explainer(result, self.jury)
+        other._numbers = self._numbers
         known = np.flatnonzero(self._is_known)
         same = known[(result.nearest_move[known] == self.result.nearest_move[known]).all(axis=1)]
         if len(same):
@@ -113,6 +115,14 @@ class Explainer:
             answers.append(ask(judge, Questions(np.arange(len(block)))))
         return np.concatenate(answers)[np.argsort(np.concatenate(positions))]
 
+    def numbers(self, progress: Progress | None = None) -> Array:
+        """(rows) what a regression model predicts."""
+        if self._numbers is None:
+            self._numbers = self._for_all_rows(Judge.predict, progress).astype(float)
+        return self._numbers
+
     def probabilities(self, progress: Progress | None = None) -> Array:
         """(rows, classes) from the model that judged each row."""
+        if cutoffs := self.result.plan.cutoffs:  # as a judge would, but without asking again
+            return np.eye(len(cutoffs) + 1)[self.result.prediction]
         return self._for_all_rows(Judge.probabilities, progress)

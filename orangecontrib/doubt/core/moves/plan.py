@@ -1,13 +1,14 @@
 """The plan: the moves to try, frozen."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..aliases import Array, Name
+from ..cutoffs import Cutoffs
 from ..errors import DoubtError
 from ..saving import FORMAT, PUBLIC_MODULE, check_format
 from .nudge import Nudge, make_steps
@@ -26,6 +27,8 @@ class Plan:
     joint: bool
     #: The limit at which tolerances are reached. It outlives `within`.
     full_limit: float
+    #: For a model that predicts numbers.
+    cutoffs: Cutoffs = ()
 
     @cached_property
     def features(self) -> list[Name]:
@@ -51,7 +54,7 @@ class Plan:
         )
         return (
             list(self.nudges.items()) == list(other.nudges.items())
-            and (self.step, self.joint) == (other.step, other.joint)
+            and (self.step, self.joint, self.cutoffs) == (other.step, other.joint, other.cutoffs)
             and other.limit in self.steps
             and not rescaled
         )
@@ -71,10 +74,10 @@ class Plan:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Plan":
         check_format(data)
-        nudges = data["nudges"]
+        own = {field.name: data[field.name] for field in fields(cls) if field.name in data}
         if "format" in data:  # 0.1.0 saved the objects themselves
-            nudges = {name: Nudge(**fields) for name, fields in nudges.items()}
-        return cls(nudges, data["limit"], data["step"], data["joint"], data["full_limit"])
+            own["nudges"] = {name: Nudge(**nudge) for name, nudge in data["nudges"].items()}
+        return cls(**own)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.to_data()

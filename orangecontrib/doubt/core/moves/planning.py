@@ -8,6 +8,7 @@ import numpy as np
 
 from ..aliases import Name
 from ..columns import Column
+from ..cutoffs import Cutoffs
 from ..errors import DoubtError
 from ..words import listing
 from .nudge import Nudge, make_steps
@@ -19,12 +20,13 @@ Features = Iterable[Name] | Mapping[Name, Nudge] | None
 
 @dataclass(frozen=True)
 class Settings:
-    """What the user asks for. The first four are the arguments of `analyze`."""
+    """What the user asks for. All but the last are the arguments of `analyze`."""
 
     features: Features = None
     limit: float = 5
     step: float = 1
     joint: bool = False
+    cutoffs: Cutoffs = ()
     #: Where the user overrules the default rule; None switches a feature off.
     overrides: Mapping[Name, Nudge | None] = field(default_factory=dict)
 
@@ -46,7 +48,9 @@ class Planner:
         settings.check()
         nudges = {name: self._with_spread(name, n) for name, n in self._nudges(settings).items()}
         limit = float(settings.limit)
-        return Plan(nudges, limit, float(settings.step), bool(settings.joint), limit)
+        return Plan(
+            nudges, limit, float(settings.step), bool(settings.joint), limit, settings.cutoffs
+        )
 
     def _nudges(self, settings: Settings) -> dict[Name, Nudge]:
         if settings.features is not None:

@@ -33,6 +33,10 @@ class Geometry(NamedTuple):
 class Electorate(NamedTuple):
     #: (points) the class that each votes for
     labels: Array
+    #: (points) the part of its vote that it gives; the rest goes to the first class
+    parts: Array
+    #: Whether all parts are 1. Sums of other numbers depend on their order.
+    is_whole: bool
     n_classes: int
     k: int
     #: Whether a vote counts by its nearness.
@@ -60,20 +64,29 @@ def _count_votes(
     nearest: Array, tally: Array,
 ) -> None:  # fmt: skip
     """Put each class's least and most votes in `tally`, however ties for a place are broken."""
-    labels, n_classes, places, weighted = electorate
+    labels, parts, is_whole, n_classes, places, weighted = electorate
     edge, n_tied = _nearest(distances, count, nearest), 0
     for label in range(n_classes):
         tally[LEAST, label] = tally[MOST, label] = tally[TIED, label] = 0
     for index in range(count):
         distance = distances[index]
+        if distance > edge + 2 * error:
+            continue
+        label = labels[points[index]]
+        part = 1.0 if is_whole else parts[points[index]]
         if distance < edge - 2 * error:
             places -= 1
-            label = labels[points[index]]
-            tally[LEAST, label] += (distance + error) ** -0.5 if weighted else 1
-            tally[MOST, label] += max(distance - error, 1e-300) ** -0.5 if weighted else 1
-        elif distance <= edge + 2 * error:
+            least = (distance + error) ** -0.5 if weighted else 1.0
+            most = max(distance - error, 1e-300) ** -0.5 if weighted else 1.0
+            tally[LEAST, label] += least * part
+            tally[MOST, label] += most * part
+            if not is_whole:
+                tally[LEAST, 0] += least * (1 - part)
+                tally[MOST, 0] += most * (1 - part)
+        else:
             n_tied += 1
-            tally[TIED, labels[points[index]]] += 1
+            tally[TIED, label] += part
+            tally[TIED, 0] += 1 - part
     lightest = (edge + 3 * error) ** -0.5 if weighted else 1.0
     heaviest = max(edge - 3 * error, 1e-300) ** -0.5 if weighted else 1.0
     for label in range(n_classes):
@@ -104,7 +117,7 @@ def sweep_neighbors(
     geometry: Geometry, electorate: Electorate, shifts: Array, table: StepTable
 ) -> None:
     products, row_norms, point_norms, errors, row_values, point_values, reach, order = geometry
-    labels, n_classes, k, weighted = electorate
+    labels, _, is_whole, n_classes, k, weighted = electorate
     line_of, lower, upper, least, most, repeats = table
     n_steps, n_rows, n_points = shifts.shape[2], shifts.shape[3], len(labels)
     n_lines, n_scores = n_rows, len(least)
@@ -121,7 +134,7 @@ def sweep_neighbors(
             high = upper[line, step, score] = _share(electorate, tally, label, MOST)
             least[score, line] = min(least[score, line], low) if step else low
             most[score, line] = max(most[score, line], high) if step else high
-        repeats[line, step] = line < n_rows
+        repeats[line, step] = is_whole and line < n_rows
 
     for row in range(n_rows):
         distances, error = products[row], errors[row]
@@ -155,7 +168,7 @@ def sweep_neighbors(
                 ceiling = -np.inf
                 for kept in neighbours:
                     ceiling = max(ceiling, distances[kept] + 2 * far * (x - column[kept]))
-                count, unanimous = 0, True
+                count, unanimous = 0, is_whole
                 for index in range(n_near):
                     point = near[index]
                     distance, gradient = distances[point], 2 * (x - column[point])

@@ -13,6 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.cutoffs import Cutoffs
+from ...core.decision import Bands
+from ..scorer import Scorer
+from .engine import TreeEngine, averaging
 from .neutral import Tree
 
 _INDEX, _COLUMN, _FIRST_JUMP = 1, 2, 3
@@ -48,7 +52,7 @@ def _questions(code: Array, starts: Array, ways: Array) -> _Questions:
     return _Questions(np.repeat(splits, counts), branch, np.repeat(own_ways, counts))
 
 
-def orange_tree(model: Any, values: Array) -> Tree:
+def _tree(model: Any, values: Array) -> Tree:
     """`values` has the scores for each of Orange's nodes."""
     code, variables = model._code, model.domain.attributes
     ways = np.array([len(v.values) if v.is_discrete else 2 for v in variables], int)
@@ -70,3 +74,12 @@ def orange_tree(model: Any, values: Array) -> Tree:
     threshold = np.zeros(len(code))
     threshold[node] = np.where(is_numeric, model._thresholds[code[own_leaf]], branch)
     return Tree(column, threshold, left, right, missing, value)
+
+
+def scorer(model: Any, cutoffs: Cutoffs) -> Scorer:
+    if cutoffs:  # a node holds its mean and its variance
+        engine = TreeEngine([_tree(model, model._values[:, :1])], np.zeros(1), np.float64)
+        return Scorer(engine, Bands.at(cutoffs))
+    with np.errstate(invalid="ignore"):
+        shares = model._values / model._values.sum(axis=1)[:, None]
+    return averaging([_tree(model, shares)], np.float64)

@@ -5,6 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.cutoffs import Cutoffs
+from ...core.decision import Highest
+from ...core.search.engine import Engine
+from ..composed import with_link_of
 from ..recognition import is_exactly, may_compile
 from ..scorer import Scorer, logit
 from .engine import TreeEngine, averaging
@@ -12,6 +16,8 @@ from .neutral import Tree, branches, one_score
 
 _SINGLE = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
+_SINGLE_REGRESSORS = ("DecisionTreeRegressor", "ExtraTreeRegressor")
+_FOREST_REGRESSORS = ("RandomForestRegressor", "ExtraTreesRegressor")
 
 
 def _tree(estimator: Any, value: Array) -> Tree:
@@ -87,3 +93,44 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     if engine is None or len(estimator.classes_) < 2:
         return None
     return engine.scorer(logit if estimator.loss == "log_loss" else None)
+
+
+def _mean(members: list[Any]) -> Engine | None:
+    if any(tree.n_outputs_ != 1 for tree in members):
+        return None
+    trees = [_tree(tree, tree.tree_.value[:, 0] / len(members)) for tree in members]
+    return TreeEngine(trees, np.zeros(1))
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    if not may_compile("trees", large):
+        return None
+    if is_exactly(estimator, "sklearn.tree", *_SINGLE_REGRESSORS):
+        return _mean([estimator])
+    if is_exactly(estimator, "sklearn.ensemble", *_FOREST_REGRESSORS):
+        return _mean(estimator.estimators_)
+    if is_exactly(estimator, "sklearn.ensemble", "GradientBoostingRegressor"):
+        return _gradient_boosting(estimator)
+    if is_exactly(estimator, "sklearn.ensemble", "HistGradientBoostingRegressor"):
+        engine = _histogram_boosting(estimator)
+        return with_link_of(estimator._loss, engine) if engine else None
+    return None
+
+
+def median_regressor(estimator: Any, cutoffs: Cutoffs, large: bool) -> Scorer | None:
+    """AdaBoost predicts its trees' weighted median, which is no sum.
+
+    But the median's band is the one that is nearest, in sum, to the trees' bands.
+    """
+    if not (
+        may_compile("trees", large)
+        and is_exactly(estimator, "sklearn.ensemble", "AdaBoostRegressor")
+        and all(is_exactly(t, "sklearn.tree", *_SINGLE_REGRESSORS) for t in estimator.estimators_)
+    ):
+        return None
+    bands = np.arange(len(cutoffs) + 1)
+    trees = [
+        _tree(tree, -weight * np.abs(np.digitize(tree.tree_.value[:, 0], cutoffs) - bands))
+        for tree, weight in zip(estimator.estimators_, estimator.estimator_weights_, strict=False)
+    ]
+    return Scorer(TreeEngine(trees, np.zeros(len(bands))), Highest())

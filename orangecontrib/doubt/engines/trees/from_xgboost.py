@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.search.engine import Engine
+from ..composed import linked
 from ..recognition import is_exactly, may_compile
 from ..scorer import Scorer, logit
 from .engine import TreeEngine
@@ -14,12 +16,19 @@ from .neutral import Tree, branches, one_score
 
 _CLASSIFIERS = ("XGBClassifier", "XGBRFClassifier")
 _CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
+_REGRESSORS = ("XGBRegressor", "XGBRFRegressor")
+#: Those that predict the sum itself, and those that predict its exponential.
+_PLAIN_OBJECTIVES = (
+    "reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror", "reg:pseudohubererror",
+    "reg:quantileerror",
+)  # fmt: skip
+_LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie")
 #: Any other field, such as the weights of dropout, may change the sum.
 _KNOWN_FIELDS = {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees"}
 
 
 def is_xgboost(estimator: Any) -> bool:
-    return is_exactly(estimator, "xgboost", *_CLASSIFIERS)
+    return is_exactly(estimator, "xgboost", *_CLASSIFIERS, *_REGRESSORS)
 
 
 def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
@@ -80,3 +89,12 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     engine = _engine(estimator, _CLASS_OBJECTIVES)
     return engine.scorer(logit) if engine else None
+
+
+def regressor(estimator: Any, large: bool) -> Engine | None:
+    if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_REGRESSORS)):
+        return None
+    if estimator.objective not in _LOG_OBJECTIVES:
+        return _engine(estimator, _PLAIN_OBJECTIVES)
+    engine = _engine(estimator, _LOG_OBJECTIVES)
+    return linked(engine, np.exp, engine.slack) if engine else None
