@@ -4,8 +4,11 @@ import csv
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+from AnyQt.QtCore import QT_VERSION_STR
 from helpers import ROOT, german
 from Orange.classification import SVMLearner
 
@@ -13,6 +16,7 @@ from orangecontrib.doubt import validate
 from orangecontrib.doubt.batch.command import main
 
 FLOW = ROOT / "tutorials" / "1-german-credit.ows"
+COMMAND = [sys.executable, "-m", "orangecontrib.doubt.batch.command"]
 
 
 @pytest.fixture
@@ -23,19 +27,26 @@ def flow(tmp_path):
     (tmp_path / "data/german-credit.tab").write_text(
         "".join(lines[:203]).replace("amount", "=amount")
     )
-    return shutil.copy(FLOW, tmp_path)
+    return Path(shutil.copy(FLOW, tmp_path))
+
+
+def add_script(flow, script):
+    """Adds a Python Script widget, which runs when the data arrives."""
+    tree = ElementTree.parse(flow)
+    widget = "Orange.widgets.data.owpythonscript.OWPythonScript"
+    link = {"source_node_id": "0", "source_channel": "Data", "sink_channel": "Data"}
+    add = ElementTree.SubElement
+    add(
+        tree.find("nodes"), "node", id="9", title="Script", position="(0, 0)", qualified_name=widget
+    )
+    add(tree.find("links"), "link", link, id="9", sink_node_id="9", enabled="true")
+    settings = add(tree.find("node_properties"), "properties", node_id="9", format="literal")
+    settings.text = repr({"scriptText": script, "__version__": 2})
+    tree.write(flow)
 
 
 def test_the_command_writes_tables_and_plots(flow, tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "orangecontrib.doubt.batch.command",
-        "run",
-        flow,
-        "--out",
-        "out",
-    ]
+    command = [*COMMAND, "run", flow, "--out", "out"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     expected = validate(SVMLearner(kernel="poly", coef0=1), german()[:200], limit=10)
@@ -67,6 +78,22 @@ def test_failures_give_a_message_and_a_status(flow, tmp_path, capsys):
     fails(tmp_path / "none.ows", "none.ows")
     (tmp_path / "alien.ows").write_text(FLOW.read_text().replace("owsvm.OWSVM", "owsvm.Alien"))
     fails(tmp_path / "alien.ows", "Alien")
+
+
+WEB_VIEW = """
+from AnyQt.QtWidgets import QApplication
+from orangewidget.utils.webview import WebviewWidget
+[widget] = [w for w in QApplication.topLevelWidgets() if w.windowTitle() == "Script"]
+WebviewWidget(widget).setHtml("A page")
+open("viewed", "w").close()
+"""
+
+
+@pytest.mark.skipif(QT_VERSION_STR < "6", reason="PyQt 5.15.13 crashes on any web view")
+def test_a_workflow_with_a_web_view_runs(flow, tmp_path):
+    add_script(flow, WEB_VIEW)
+    subprocess.run([*COMMAND, "run", flow], cwd=tmp_path, check=True, timeout=120)
+    assert (tmp_path / "viewed").exists()
 
 
 def test_the_help_warns_that_workflows_run_code(capsys):

@@ -25,7 +25,8 @@ QUIET_POLLS, POLL_SECONDS = 40, 0.005
 @cache
 def application() -> QApplication:
     QApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # for widgets that show web pages
-    return QApplication.instance() or QApplication([])
+    # Qt WebEngine aborts if the program has no name.
+    return QApplication.instance() or QApplication(["orange-doubt"])
 
 
 @cache
@@ -81,6 +82,8 @@ class Workflow:
         self.scheme.clear()
         QApplication.sendEvent(self.scheme, QEvent(QEvent.Close))
         application().processEvents()
+        # Only an event loop deletes the widgets, and a web view left until exit crashes there.
+        QApplication.sendPostedEvents(None, QEvent.DeferredDelete)
         sys.excepthook = self._hook
 
     def __getitem__(self, title: str) -> Any:
