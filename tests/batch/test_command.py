@@ -1,6 +1,7 @@
 """The `orange-doubt` command."""
 
 import csv
+import os
 import shutil
 import subprocess
 import sys
@@ -47,8 +48,11 @@ def add_script(flow, script):
 
 def test_the_command_writes_tables_and_plots(flow, tmp_path):
     command = [*COMMAND, "run", flow, "--out", "out"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    flow.write_text(flow.read_text().replace('title="Doubt Plot"', 'title="Doubt &#8594; Plot"'))
+    env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="cp1252")
     assert (done.returncode, done.stderr) == (0, "")
+    assert r"Doubt \u2192 Plot" in done.stdout
     expected = validate(SVMLearner(kernel="poly", coef0=1), german()[:200], limit=10)
     assert f"SVM: {expected.doubt.sum()} of 200 rows in doubt" in done.stdout
     with open(tmp_path / "out/sensitivity-doubt.data.csv", encoding="utf-8-sig") as file:
