@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from AnyQt.QtCore import QT_VERSION_STR
+from AnyQt.QtGui import QImage
 from helpers import ROOT, german
 from Orange.classification import SVMLearner
 
@@ -26,7 +27,7 @@ def flow(tmp_path):
     (tmp_path / "data").mkdir()
     lines = (FLOW.parent / "data/german-credit.tab").read_text().splitlines(keepends=True)
     (tmp_path / "data/german-credit.tab").write_text(
-        "".join(lines[:203]).replace("amount", "=amount")
+        "".join(lines[:203]).replace("amount", "=Łączna"), encoding="utf-8"
     )
     return Path(shutil.copy(FLOW, tmp_path))
 
@@ -58,13 +59,12 @@ def test_the_command_writes_tables_and_plots(flow, tmp_path):
     with open(tmp_path / "out/sensitivity-doubt.data.csv", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["Doubt"] == "doubt" for row in rows] == expected.doubt.tolist()
-    assert "'=amount" in rows[0]
+    assert "'=Łączna" in rows[0]
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
-    assert {path.suffix for path in (tmp_path / "out").glob("doubt-plot.*")} >= {
-        ".png",
-        ".svg",
-        ".pdf",
-    }
+    plot = tmp_path / "out/doubt-plot"
+    assert QImage(str(plot.with_suffix(".png"))).width() > 100
+    assert plot.with_suffix(".pdf").read_bytes().rstrip().endswith(b"%%EOF")
+    assert "Łączna" in "".join(ElementTree.parse(plot.with_suffix(".svg")).getroot().itertext())
 
 
 def test_failures_give_a_message_and_a_status(flow, tmp_path, capsys):
@@ -73,7 +73,7 @@ def test_failures_give_a_message_and_a_status(flow, tmp_path, capsys):
         assert message in capsys.readouterr().err
 
     data = tmp_path / "data/german-credit.tab"
-    data.write_text("".join(data.read_text().splitlines(keepends=True)[:4]))
+    data.write_bytes(b"".join(data.read_bytes().splitlines(keepends=True)[:4]))
     fails(flow, "Sensitivity Doubt: The target variable has only one value")
     fails(data, "not an Orange workflow")
     data.unlink()

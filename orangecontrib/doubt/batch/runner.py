@@ -5,34 +5,16 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from AnyQt.QtCore import qInstallMessageHandler
-from Orange.data import Table, table_to_frame
+from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
-from orangewidget.io import PdfFormat, PngFormat, SvgFormat
 from orangewidget.utils.signals import LazyValue
 
-from ..core.words import FORMULA_STARTS
 from ..widgets.base import DoubtWidget
+from .images import images
+from .tables import write_table
 from .workflow import Workflow
-
-CELLS_AT_ONCE = 2_000_000
-
-
-def _as_text(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
-
-
-def write_table(table: Table, path: Path) -> None:
-    """CSV for spreadsheets: UTF-8 with a mark, and no text that one would run as a formula."""
-    size = CELLS_AT_ONCE // (len(table.domain.variables) + len(table.domain.metas)) + 1
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        for start in range(0, max(len(table), 1), size):
-            frame = table_to_frame(table[start : start + size].to_dense(), include_metas=True)
-            for name in frame.select_dtypes(exclude=["number", "datetime"]):
-                frame[name] = frame[name].astype(object).map(_as_text)
-            frame.rename(columns=_as_text).to_csv(file, header=not start, index=False)
 
 
 def _slug(text: str) -> str:
@@ -50,9 +32,9 @@ def _save(widget: DoubtWidget, stem: Path) -> Iterator[Path]:
                 write_table(value.get_value() if LazyValue.is_lazy(value) else value, path)
                 yield path
     if widget.graph_name:
-        for writer in (PngFormat, SvgFormat, PdfFormat):
-            path = stem.with_name(stem.name + writer.EXTENSIONS[0])
-            writer.write_image(str(path), getattr(widget, widget.graph_name))
+        for suffix, image in images(getattr(widget, widget.graph_name)).items():
+            path = stem.with_name(stem.name + suffix)
+            path.write_bytes(image)
             yield path
 
 
