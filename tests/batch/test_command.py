@@ -32,6 +32,19 @@ def flow(tmp_path):
     return Path(shutil.copy(FLOW, tmp_path))
 
 
+@pytest.fixture
+def out(tmp_path):
+    """A folder with an earlier run's files, and one of the user's own."""
+    (tmp_path / "out").mkdir()
+    for name in ("sensitivity-doubt.data.csv", "doubt-plot.selected-data.csv", "notes.txt"):
+        (tmp_path / "out" / name).write_text("earlier")
+    return tmp_path / "out"
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
 def add_script(flow, script):
     """Adds a Python Script widget, which runs when the data arrives."""
     tree = ElementTree.parse(flow)
@@ -47,7 +60,7 @@ def add_script(flow, script):
     tree.write(flow)
 
 
-def test_the_command_writes_tables_and_plots(flow, tmp_path):
+def test_the_command_writes_tables_and_plots(flow, out, tmp_path):
     command = [*COMMAND, "run", flow, "--out", "out"]
     flow.write_text(flow.read_text().replace('title="Doubt Plot"', 'title="Doubt &#8594; Plot"'))
     env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
@@ -61,24 +74,31 @@ def test_the_command_writes_tables_and_plots(flow, tmp_path):
     assert [row["Doubt"] == "doubt" for row in rows] == expected.doubt.tolist()
     assert "'=Łączna" in rows[0]
     assert not any(cell.startswith("=") for row in rows for cell in row.values())
-    plot = tmp_path / "out/doubt-plot"
+    written = {Path(line).name for line in done.stdout.splitlines() if line.startswith("wrote")}
+    assert set(contents(out)) == {*written, "notes.txt"}
+    plot = out / "doubt-plot"
     assert QImage(str(plot.with_suffix(".png"))).width() > 100
     assert plot.with_suffix(".pdf").read_bytes().rstrip().endswith(b"%%EOF")
     assert "Łączna" in "".join(ElementTree.parse(plot.with_suffix(".svg")).getroot().itertext())
 
 
-def test_failures_give_a_message_and_a_status(flow, tmp_path, capsys):
+def test_failures_give_a_message_and_change_nothing(flow, out, tmp_path, capsys):
     def fails(path, message):
-        assert main(["run", str(path), "--out", str(tmp_path / "out")]) == 1
-        assert message in capsys.readouterr().err
+        before = contents(out)
+        assert main(["run", str(path), "--out", str(out)]) == 1
+        printed = capsys.readouterr()
+        assert message in printed.err and "wrote" not in printed.out
+        assert contents(out) == before
 
+    (out / "doubt-plot.png").mkdir()
+    fails(flow, "doubt-plot.png: Something other than a file")
+    (out / "doubt-plot.png").rmdir()
     data = tmp_path / "data/german-credit.tab"
     data.write_bytes(b"".join(data.read_bytes().splitlines(keepends=True)[:4]))
     fails(flow, "Sensitivity Doubt: The target variable has only one value")
     fails(data, "not an Orange workflow")
     data.unlink()
     fails(flow, "error: German credit: ")
-    assert not list((tmp_path / "out").glob("*.csv"))
     fails(tmp_path / "none.ows", "none.ows")
     (tmp_path / "alien.ows").write_text(FLOW.read_text().replace("owsvm.OWSVM", "owsvm.Alien"))
     fails(tmp_path / "alien.ows", "Alien")

@@ -3,8 +3,9 @@
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from AnyQt.QtCore import qInstallMessageHandler
 from Orange.data import Table
@@ -12,6 +13,7 @@ from Orange.data.util import get_unique_names_duplicates
 from orangewidget.utils.signals import LazyValue
 
 from ..widgets.base import DoubtWidget
+from .folder import Writer, replace_files
 from .images import images
 from .tables import write_table
 from .workflow import Workflow
@@ -21,29 +23,25 @@ def _slug(text: str) -> str:
     return re.sub(r"\W+", "-", text.lower()).strip("-")[:80] or "widget"
 
 
-def _save(widget: DoubtWidget, stem: Path) -> Iterator[Path]:
+def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
+    files: dict[str, Writer | None] = {}
     for output in widget.get_signals("outputs"):
         if output.type is Table:
-            path = stem.with_name(f"{stem.name}.{_slug(output.name)}.csv")
-            value = widget.sent.get(output.name)
-            if value is None:
-                path.unlink(missing_ok=True)  # an earlier run's table would pass for this one's
-            else:
-                write_table(value.get_value() if LazyValue.is_lazy(value) else value, path)
-                yield path
+            value: Any = widget.sent.get(output.name)
+            table = value.get_value() if LazyValue.is_lazy(value) else value
+            # With no table the file must go: an earlier run's would pass for this one's.
+            writer = None if table is None else partial(write_table, table)
+            files[f"{stem}.{_slug(output.name)}.csv"] = writer
     if widget.graph_name:
         for suffix, image in images(getattr(widget, widget.graph_name)).items():
-            path = stem.with_name(stem.name + suffix)
-            path.write_bytes(image)
-            yield path
+            files[stem + suffix] = partial(Path.write_bytes, data=image)
+    return files
 
 
-def run_and_save(path: Path, folder: Path) -> int:
-    """Returns the exit status."""
-    qInstallMessageHandler(lambda *_: None)  # Qt's remarks on having no screen
-    warnings.showwarning = lambda *_, **__: None  # as on the canvas, only widgets speak
+def _run(path: Path) -> dict[str, Writer | None] | None:
+    """Prints what the widgets say. Returns their files, or None if the workflow fails."""
+    files: dict[str, Writer | None] = {}
     with Workflow(path) as workflow:
-        folder.mkdir(parents=True, exist_ok=True)
         ours = [(title, w) for title, w in workflow.widgets if isinstance(w, DoubtWidget)]
         for _, widget in ours:
             widget.resize(widget.sizeHint())
@@ -54,8 +52,7 @@ def run_and_save(path: Path, folder: Path) -> int:
             print(title)
             for line in (*widget.summary(), *map(str, widget.Information.active)):
                 print(f"  {line}".replace("\n", " "))
-            for saved in _save(widget, folder / stem):
-                print(f"  wrote {saved}")
+            files |= _files(widget, stem)
         if not ours:
             print("The workflow has no Doubt widgets, so there is nothing to write.")
         errors = workflow.errors() or [
@@ -66,4 +63,18 @@ def run_and_save(path: Path, folder: Path) -> int:
         for kind, messages in (("warning", workflow.messages("Warning")), ("error", errors)):
             for message in messages:
                 print(f"{kind}: {message}", file=sys.stderr)
-    return 1 if errors else 0
+    return None if errors else files
+
+
+def run_and_save(path: Path, folder: Path) -> int:
+    """Returns the exit status."""
+    qInstallMessageHandler(lambda *_: None)  # Qt's remarks on having no screen
+    warnings.showwarning = lambda *_, **__: None  # as on the canvas, only widgets speak
+    files = _run(path)
+    if files is None:
+        return 1
+    replace_files(folder, files)
+    for name, writer in files.items():
+        if writer:
+            print(f"wrote {folder / name}")
+    return 0
