@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -118,6 +119,31 @@ def test_a_workflow_with_a_web_view_runs(flow, tmp_path):
     add_script(flow, WEB_VIEW)
     subprocess.run([*COMMAND, "run", flow], cwd=tmp_path, check=True, timeout=120)
     assert (tmp_path / "viewed").exists()
+
+
+#: Like a fit, it never returns to Python.
+ENDLESS = "import os; os.write(1, b'busy'); sum(range(10**15))"
+#: The first table's draft is begun and never finished.
+STALLED = """import os, time, pandas
+pandas.DataFrame.to_csv = lambda *_, **__: (os.write(1, b'busy'), time.sleep(600))"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
+@pytest.mark.parametrize("script", [ENDLESS, STALLED], ids=["computing", "writing"])
+def test_ctrl_c_stops_it_and_changes_nothing(flow, out, script):
+    add_script(flow, script)
+    before = contents(out)
+    command = [*COMMAND, "run", flow, "--out", out]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            while (printed := process.stdout.read1()) and b"busy" not in printed:
+                pass
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert (process.returncode, errors) == (-signal.SIGINT, b"")
+    assert contents(out) == before
 
 
 def test_the_help_warns_that_workflows_run_code(capsys):

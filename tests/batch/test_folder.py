@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 from orangecontrib.doubt import DoubtError
 from orangecontrib.doubt.batch.folder import replace_files
+from orangecontrib.doubt.batch.interrupts import Interrupted
 
 EARLIER = {"kept": "earlier", "stale": "earlier", "last": "earlier"}
 
@@ -65,4 +67,22 @@ def test_a_read_only_file_is_not_replaced(folder):
     (folder / "last").chmod(0o400)
     with pytest.raises(DoubtError, match="last: Permission denied"):
         replace_files(folder, {"kept": write, "last": write})
+    assert texts(folder) == EARLIER
+
+
+def test_an_interrupt_among_the_renames_comes_too_late(folder, monkeypatch):
+    def rename(path, target):
+        signal.raise_signal(signal.SIGINT)
+        return path.replace(target)
+
+    monkeypatch.setattr(Path, "rename", rename)
+    replace_files(folder, {"stale": None, "last": write})
+    assert texts(folder) == {"kept": "earlier", "last": "new"}
+
+
+def test_a_kill_while_writing_changes_nothing(folder):
+    with pytest.raises(Interrupted):
+        replace_files(
+            folder, {"kept": write, "last": lambda _: signal.raise_signal(signal.SIGTERM)}
+        )
     assert texts(folder) == EARLIER

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.resources import files
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.errors import DoubtError
+from . import interrupts
 
 TRUST = "Like a script, a workflow can run any code. Run only workflows that you trust."
 
@@ -42,6 +44,7 @@ def has_display() -> bool:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    interrupts.end_at_once()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As stderr does: redirected on Windows, it has a code page that lacks most letters.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -61,6 +64,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (DoubtError, OSError) as error:
         print(f"orange-doubt: {error}", file=sys.stderr)
         return 1
+    except interrupts.Interrupted as interrupt:
+        interrupts.end_at_once()
+        signal.raise_signal(interrupt.number)  # so that a shell's loop stops too
     from Orange.canvas.__main__ import main as canvas
 
     return canvas(["orange-canvas", "--no-welcome", str(example())]) or 0

@@ -7,23 +7,29 @@ from pathlib import Path
 from uuid import uuid4
 
 from ..core.errors import DoubtError
+from . import interrupts
 
 #: Writes a file's contents to the given path.
 Writer = Callable[[Path], object]
 
 
 def replace_files(folder: Path, writers: Mapping[str, Writer | None]) -> None:
-    """Writes each named file, or removes it if its writer is None."""
+    """Writes each named file, or removes it if its writer is None.
+
+    Ctrl-C counts only while the drafts are written. After that it is too late to stop.
+    """
+    interrupts.ignore()
     drafts = {name: _spare_path(folder) for name, write in writers.items() if write}
     earlier: list[Path] = []
     with ExitStack() as undo:
         with _naming(folder):
             _create(folder, undo)
-        for name, write in writers.items():
-            if write:
-                undo.callback(_remove, drafts[name])
-                with _naming(folder / name):
-                    write(drafts[name])
+        with interrupts.raised():
+            for name, write in writers.items():
+                if write:
+                    undo.callback(_remove, drafts[name])
+                    with _naming(folder / name):
+                        write(drafts[name])
         for name in writers:
             path = folder / name
             with _naming(path):
