@@ -16,6 +16,7 @@ from helpers import ROOT, german
 from Orange.classification import SVMLearner
 
 from orangecontrib.doubt import validate
+from orangecontrib.doubt.batch import runner
 from orangecontrib.doubt.batch.command import main
 
 FLOW = ROOT / "tutorials" / "1-german-credit.ows"
@@ -144,6 +145,14 @@ def test_ctrl_c_stops_it_and_changes_nothing(flow, out, script):
             process.kill()
     assert (process.returncode, errors) == (-signal.SIGINT, b"")
     assert contents(out) == before
+
+
+@pytest.mark.parametrize("system, platform", [("win32", "windows"), ("darwin", "offscreen")])
+def test_plots_are_drawn_on_a_platform_that_has_fonts(monkeypatch, system, platform):
+    monkeypatch.setattr(runner, "run_and_save", lambda *_: os.environ["QT_QPA_PLATFORM"])
+    monkeypatch.setenv("QT_QPA_PLATFORM", "minimal")
+    monkeypatch.setattr(sys, "platform", system)
+    assert main(["run", "any.ows"]).startswith(platform)
 
 
 def test_the_help_warns_that_workflows_run_code(capsys):

@@ -14,6 +14,8 @@ from ..core.errors import DoubtError
 from . import interrupts
 
 TRUST = "Like a script, a workflow can run any code. Run only workflows that you trust."
+#: On Windows "offscreen" looks for fonts only in Qt's own folder, which has none.
+WINDOWS_PLATFORM = "windows:darkmode=0"
 
 
 def example() -> Path:
@@ -55,7 +57,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not (find_spec("PyQt6") or find_spec("PyQt5")):
             raise DoubtError("Orange needs Qt. Install it: pip install PyQt6 PyQt6-WebEngine")
         if arguments.command == "run":
-            os.environ["QT_QPA_PLATFORM"] = "offscreen"
+            os.environ["QT_QPA_PLATFORM"] = (
+                WINDOWS_PLATFORM if sys.platform == "win32" else "offscreen"
+            )
             from .runner import run_and_save
 
             return run_and_save(arguments.workflow, arguments.out)

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from AnyQt.QtCore import qInstallMessageHandler
+from AnyQt.QtCore import Qt, qInstallMessageHandler
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 from orangewidget.utils.signals import LazyValue
@@ -45,6 +45,7 @@ def _run(path: Path) -> dict[str, Writer | None] | None:
         ours = [(title, w) for title, w in workflow.widgets if isinstance(w, DoubtWidget)]
         for _, widget in ours:
             widget.resize(widget.sizeHint())
+            widget.setAttribute(Qt.WA_DontShowOnScreen)
             widget.show()
         workflow.wait()
         stems = get_unique_names_duplicates([_slug(title) for title, _ in ours])
