@@ -18,6 +18,7 @@ from Orange.classification import SVMLearner
 from orangecontrib.doubt import validate
 from orangecontrib.doubt.batch import runner
 from orangecontrib.doubt.batch.command import main
+from orangecontrib.doubt.batch.workflow import Workflow
 
 FLOW = ROOT / "tutorials" / "1-german-credit.ows"
 COMMAND = [sys.executable, "-m", "orangecontrib.doubt.batch.command"]
@@ -153,6 +154,40 @@ def test_plots_are_drawn_on_a_platform_that_has_fonts(monkeypatch, system, platf
     monkeypatch.setenv("QT_QPA_PLATFORM", "minimal")
     monkeypatch.setattr(sys, "platform", system)
     assert main(["run", "any.ows"]).startswith(platform)
+
+
+#: The real canvas, with a user who presses Save and names a file in place of its event loop.
+SAVING = """
+import sys
+from pathlib import Path
+from AnyQt.QtWidgets import QFileDialog
+import Orange.canvas.__main__ as orange
+from orangecanvas.application.application import CanvasApplication
+from orangecontrib.doubt.batch import command
+
+def save(application):
+    [window] = [w for w in application.topLevelWidgets() if isinstance(w, orange.MainWindow)]
+    scheme = window.current_document().scheme()
+    file = scheme.widget_for_node(scheme.nodes[0])
+    application.processEvents()
+    assert file.data
+    window.save_action.trigger()
+
+orange.check_for_updates = orange.send_usage_statistics = orange.pull_notifications = lambda: None
+sys.argv[0] = "orange-doubt"
+command.example = lambda: Path(sys.argv[1])
+QFileDialog.exec, QFileDialog.selectedFiles = lambda _: True, lambda _: [sys.argv[2]]
+CanvasApplication.exec = save
+command.main([])
+"""
+
+
+def test_saving_the_example_makes_a_copy_that_finds_its_data(flow, out):
+    copy = out / "copy.ows"
+    subprocess.run([sys.executable, "-c", SAVING, flow, copy], check=True, timeout=120)
+    assert flow.read_bytes() == FLOW.read_bytes()
+    with Workflow(copy) as reopened:
+        assert len(reopened["Sensitivity Doubt"].sent["Data"]) == 200
 
 
 def test_the_help_warns_that_workflows_run_code(capsys):

@@ -71,9 +71,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except interrupts.Interrupted as interrupt:
         interrupts.end_at_once()
         signal.raise_signal(interrupt.number)  # so that a shell's loop stops too
-    from Orange.canvas.__main__ import main as canvas
+    from .canvas import ExampleCanvas
 
-    return canvas(["orange-canvas", "--no-welcome", str(example())]) or 0
+    return ExampleCanvas(example()).run(["orange-canvas"]) or 0
 
 
 if __name__ == "__main__":
