@@ -105,6 +105,8 @@ def test_failures_give_a_message_and_change_nothing(flow, out, tmp_path, capsys)
     fails(tmp_path / "none.ows", "none.ows")
     (tmp_path / "alien.ows").write_text(FLOW.read_text().replace("owsvm.OWSVM", "owsvm.Alien"))
     fails(tmp_path / "alien.ows", "Alien")
+    flow.write_text(FLOW.read_text().replace("'kernel_type': 1", "'kernel_type': 99"))
+    fails(flow, "SVM cannot be opened: IndexError")
 
 
 WEB_VIEW = """

@@ -68,9 +68,13 @@ class Workflow:
     def __enter__(self) -> "Workflow":
         self._hook, sys.excepthook = sys.excepthook, self._crashed
         #: (title, widget) in the workflow's order
-        self.widgets = [
-            (node.title, self.scheme.widget_for_node(node)) for node in self.scheme.nodes
-        ]
+        self.widgets: list[tuple[str, Any]] = []
+        for node in self.scheme.nodes:
+            try:
+                self.widgets.append((node.title, self.scheme.widget_for_node(node)))
+            except Exception as error:
+                self.__exit__()
+                raise DoubtError(f"{node.title} cannot be opened: {error!r}") from error
         self.scheme.signal_manager.resume()
         self.wait()
         return self
