@@ -192,6 +192,12 @@ def test_saving_the_example_makes_a_copy_that_finds_its_data(flow, out):
         assert len(reopened["Sensitivity Doubt"].sent["Data"]) == 200
 
 
+def test_a_long_title_in_any_script_names_a_file(flow, out):
+    flow.write_text(FLOW.read_text().replace("Doubt Plot", "疑" * 90), encoding="utf-8")
+    assert main(["run", str(flow), "--out", str(out)]) == 0
+    assert list(out.glob("疑*.png"))
+
+
 def test_the_help_warns_that_workflows_run_code(capsys):
     with pytest.raises(SystemExit):
         main(["run", "--help"])

@@ -18,9 +18,13 @@ from .images import images
 from .tables import write_table
 from .workflow import Workflow
 
+#: A file's whole name can have 255 bytes, and a letter can take four.
+SLUG_BYTES = 200
+
 
 def _slug(text: str) -> str:
-    return re.sub(r"\W+", "-", text.lower()).strip("-")[:80] or "widget"
+    slug = re.sub(r"\W+", "-", text.lower()).strip("-")[:80]
+    return slug.encode()[:SLUG_BYTES].decode(errors="ignore") or "widget"
 
 
 def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
