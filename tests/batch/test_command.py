@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -196,6 +197,15 @@ def test_a_long_title_in_any_script_names_a_file(flow, out):
     flow.write_text(FLOW.read_text().replace("Doubt Plot", "疑" * 90), encoding="utf-8")
     assert main(["run", str(flow), "--out", str(out)]) == 0
     assert list(out.glob("疑*.png"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its closed pipes give another error")
+def test_a_reader_that_leaves_does_not_fail_the_run(flow, out):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "w") as pipe, redirect_stdout(pipe):
+        assert main(["run", str(flow), "--out", str(out)]) == 0
+    assert (out / "doubt-plot.png").exists()
 
 
 def test_the_help_warns_that_workflows_run_code(capsys):

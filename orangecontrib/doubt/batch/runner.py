@@ -1,5 +1,6 @@
 """`orange-doubt run`: saves what the Doubt widgets of a workflow make."""
 
+import os
 import re
 import sys
 import warnings
@@ -20,6 +21,13 @@ from .workflow import Workflow
 
 #: A file's whole name can have 255 bytes, and a letter can take four.
 SLUG_BYTES = 200
+
+
+def _say(line: str) -> None:
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:  # the reader has left, as `head` does; the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _slug(text: str) -> str:
@@ -54,12 +62,12 @@ def _run(path: Path) -> dict[str, Writer | None] | None:
         workflow.wait()
         stems = get_unique_names_duplicates([_slug(title) for title, _ in ours])
         for (title, widget), stem in zip(ours, stems, strict=True):
-            print(title)
+            _say(title)
             for line in (*widget.summary(), *map(str, widget.Information.active)):
-                print(f"  {line}".replace("\n", " "))
+                _say(f"  {line}".replace("\n", " "))
             files |= _files(widget, stem)
         if not ours:
-            print("The workflow has no Doubt widgets, so there is nothing to write.")
+            _say("The workflow has no Doubt widgets, so there is nothing to write.")
         errors = workflow.errors() or [
             f"{title}: an input is missing, so it has no results."
             for title, widget in ours
@@ -81,5 +89,5 @@ def run_and_save(path: Path, folder: Path) -> int:
     replace_files(folder, files)
     for name, writer in files.items():
         if writer:
-            print(f"wrote {folder / name}")
+            _say(f"wrote {folder / name}")
     return 0
