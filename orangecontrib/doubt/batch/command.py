@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib.resources import files
@@ -46,7 +45,7 @@ def has_display() -> bool:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    interrupts.end_at_once()
+    interrupts.end_from_python()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As stderr does: redirected on Windows, it has a code page that lacks most letters.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -69,8 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"orange-doubt: {error}", file=sys.stderr)
         return 1
     except interrupts.Interrupted as interrupt:
-        interrupts.end_at_once()
-        signal.raise_signal(interrupt.number)  # so that a shell's loop stops too
+        interrupts.end(interrupt.number)
     from .canvas import ExampleCanvas
 
     return ExampleCanvas(example()).run(["orange-canvas"]) or 0

@@ -18,6 +18,21 @@ def _handle_with(handler: signal.Handlers | Callable[[int, Any], None]) -> None:
         signal.signal(number, handler)
 
 
+def end(number: int, _frame: Any = None) -> None:
+    """Ends the process by the signal itself, so that a shell's loop stops too."""
+    end_at_once()
+    signal.raise_signal(number)
+
+
+def end_from_python() -> None:
+    """For the time of imports.
+
+    Polars, which CatBoost imports, takes Ctrl-C over. It passes it on to a handler such as this
+    one, but not to the system.
+    """
+    _handle_with(end)
+
+
 def end_at_once() -> None:
     """A handler in Python would wait for a fit to end, and Qt would swallow its exception."""
     _handle_with(signal.SIG_DFL)

@@ -14,6 +14,7 @@ from Orange.data.util import get_unique_names_duplicates
 from orangewidget.utils.signals import LazyValue
 
 from ..widgets.base import DoubtWidget
+from . import interrupts
 from .folder import Writer, replace_files
 from .images import images
 from .tables import write_table
@@ -53,7 +54,9 @@ def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
 def _run(path: Path) -> dict[str, Writer | None] | None:
     """Prints what the widgets say. Returns their files, or None if the workflow fails."""
     files: dict[str, Writer | None] = {}
-    with Workflow(path) as workflow:
+    workflow = Workflow(path)
+    interrupts.end_at_once()  # only now that every widget's libraries are imported
+    with workflow:
         ours = [(title, w) for title, w in workflow.widgets if isinstance(w, DoubtWidget)]
         for _, widget in ours:
             widget.resize(widget.sizeHint())
