@@ -1,13 +1,25 @@
 """The same call on other workers."""
 
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
 from helpers import NUMERIC, assert_flips, people, plain_loop
 from Orange import classification as orange
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from orangecontrib.doubt import analyze
+from orangecontrib.doubt.core.search import blocks
 
 
 def test_the_same_call_runs_on_a_dask_cluster():
-    import joblib
     from distributed import Client, get_task_stream
 
     data = people(400)
@@ -22,3 +34,39 @@ def test_the_same_call_runs_on_a_dask_cluster():
     assert len(tasks.data) >= 2
     for result in results:
         assert_flips(result, plain_loop(model, data, NUMERIC))
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "loky"])
+def test_backends_of_processes(backend):
+    data, seen = people(400), []
+    model = orange.SVMLearner()(data)
+    with joblib.parallel_backend(backend, n_jobs=2):
+        result = analyze(model, data, NUMERIC, method="general", progress=seen.append)
+    assert_flips(result, plain_loop(model, data, NUMERIC))
+    assert seen[-1] == 1
+
+
+def test_workers_keep_scikit_learns_configuration(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 5000)
+    data = people(600)
+    frame = pd.DataFrame(data.X[:, :3], columns=NUMERIC)
+    with sklearn.config_context(transform_output="pandas"):
+        by_name = make_column_transformer((PCA(2), ["income", "age"]))
+        model = make_pipeline(StandardScaler(), by_name, LogisticRegression()).fit(frame, data.Y)
+        result, expected = analyze(model, frame, NUMERIC), plain_loop(model.predict, frame, NUMERIC)
+    assert_flips(result, expected)
+    assert result.to_frame()["Tipping point"].notna().sum() == result.doubt.sum()
+
+
+def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch):
+    random = np.random.default_rng(0)
+    x = np.column_stack((random.random((2500, 19)) < 0.5, random.integers(1, 4, 2500)))
+    model = KNeighborsClassifier().fit(x[:1200], random.integers(0, 2, 1200))
+    answers = []
+    with threadpool_limits(2, "openmp"):
+        for cells in (2000, 2_000_000):
+            monkeypatch.setattr("orangecontrib.doubt.core.judge.BATCH_CELLS", cells)
+            answers.append(analyze(model, x[1200:], [19], 4, 2, method="general"))
+        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
+    assert_flips(answers[0], answers[1].first_flip)
+    np.testing.assert_array_equal(answers[0].prediction, answers[1].prediction)

@@ -3,7 +3,8 @@
 import copy
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from .lineage import Lineage
 from .progress import Tick
 from .questions import Questions
 from .search.engine import AttachedEngine, Engine
+from .threads import ONE_OPENMP_THREAD
 from .words import listing
 
 if TYPE_CHECKING:
@@ -55,6 +57,9 @@ class Judge(ABC):
         if cutoffs:
             self.classes, self._band_names = np.arange(len(cutoffs) + 1), band_names(cutoffs)
         self._batch_sizes: dict[str, int] = {}
+        from sklearn import get_config  # here, as it takes long to import
+
+        self._config = get_config()
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -152,6 +157,19 @@ class Judge(ABC):
             return Bands.at(self.cutoffs).standings(self.predict(questions)[:, None])
         return self._ask(self._standings, questions)
 
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """Around every call to the model, so that it acts alike on any thread and at any time."""
+        from sklearn import config_context
+
+        try:
+            with config_context(**self._config), ONE_OPENMP_THREAD:
+                yield
+        except (DoubtError, MemoryError):
+            raise
+        except Exception as error:
+            raise self.failure(error) from error
+
     def _ask(self, answer: Callable[[Questions], Array], questions: Questions) -> Array:
         answers, start = [], 0
         while start < len(questions):
@@ -160,12 +178,8 @@ class Judge(ABC):
             most = max(BATCH_CELLS // self.width, 1)
             size = min(self._batch_sizes.get(answer.__name__, 512), most)
             began = time.perf_counter()
-            try:
+            with self.asking():
                 answers.append(answer(questions.part(start, start + size)))
-            except (DoubtError, MemoryError):
-                raise
-            except Exception as error:
-                raise self.failure(error) from error
             start += size
             if start <= len(questions):
                 pace = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)

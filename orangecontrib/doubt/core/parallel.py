@@ -3,17 +3,16 @@
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import cached_property
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from .aliases import Array
 from .progress import Progress, Tick
+from .threads import ONE_BLAS_THREAD
 
 T = TypeVar("T")
 #: Other processes cannot report, so each gets this many pieces between two reports.
@@ -58,33 +57,6 @@ class _Reporter:
                 raise
 
 
-class _SingleBlas:
-    """While our threads fill the cores, BLAS's own would only get in their way."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-
-    @cached_property
-    def _controller(self) -> ThreadpoolController:
-        return ThreadpoolController()
-
-    def __enter__(self) -> None:
-        with self._lock:  # counted, because the limit is the process's and jobs overlap
-            if not self._users:
-                self._limit = self._controller.limit(limits=1, user_api="blas")
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-_SINGLE_BLAS = _SingleBlas()
-
-
 def dispatch(
     work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
 ) -> list[T]:
@@ -104,7 +76,7 @@ def dispatch(
     cores = effective_n_jobs(n_jobs)
     parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
     try:
-        with _SINGLE_BLAS if cores > 1 else nullcontext():
+        with ONE_BLAS_THREAD if cores > 1 else nullcontext():
             if threads:
                 return parallel(delayed(reporting)(piece) for piece in pieces)
             answers: list[T] = []

@@ -108,10 +108,8 @@ class ScikitJudge(Judge):
 
     @cached_property
     def _transformed(self) -> Any:
-        try:
+        with self.asking():
             return self._trace.transform(self._input(Questions(np.arange(len(self)))))
-        except Exception as error:
-            raise self.failure(error) from error
 
     def matrix(self) -> Array | None:
         matrix = self._transformed
