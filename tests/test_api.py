@@ -1,10 +1,12 @@
 """The public function on arrays, frames and callables."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from helpers import NUMERIC, assert_flips, people, plain_loop
+from helpers import NUMERIC, assert_flips, changed, people, plain_loop
 from Orange.classification import LogisticRegressionLearner, SVMLearner
 from Orange.regression import LinearRegressionLearner
 from sklearn.compose import make_column_transformer
@@ -13,7 +15,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from orangecontrib.doubt import DoubtError, Nudge, analyze
+from orangecontrib.doubt import DoubtClassifier, DoubtError, Nudge, analyze
 from orangecontrib.doubt.core.search import blocks
 
 
@@ -29,8 +31,7 @@ def above(edge):
 
 def test_the_books_logistic_example():
     frame = pd.DataFrame({"years": [6, 7, 0], "overtime": "yes"})
-    result = analyze(leaves, frame, limit=10)
-    assert result.features == ["years"]
+    result = analyze(leaves, frame, ["years"], limit=10)
     assert result.prediction.tolist() == ["leaves", "stays", "leaves"]
     assert result.first_flip[:, 0].tolist() == [[np.inf, 5], [np.inf] * 2, [np.inf] * 2]
     assert result.moves.tolist() == [[5], [0], [0]]
@@ -45,18 +46,18 @@ def test_the_books_logistic_example():
 
 
 def test_a_nudge_lands_exactly():
-    assert analyze(above(110), [[100]], limit=10).distance[0] == 10
-    assert not analyze(above(np.nextafter(110, 200)), [[100]], limit=10).doubt[0]
+    assert analyze(above(110), [[100]], [0], limit=10).distance[0] == 10
+    assert not analyze(above(np.nextafter(110, 200)), [[100]], [0], limit=10).doubt[0]
 
 
 def test_the_limit_is_always_a_step():
-    assert analyze(above(102.4), [[100]], limit=2.5).distance[0] == 2.5
-    assert analyze(above(100.25), [[100]], limit=1, step=0.1).distance[0] == 0.3
-    assert analyze(above(101), [[100]], limit=2, step=5).distance[0] == 2
+    assert analyze(above(102.4), [[100]], [0], limit=2.5).distance[0] == 2.5
+    assert analyze(above(100.25), [[100]], [0], limit=1, step=0.1).distance[0] == 0.3
+    assert analyze(above(101), [[100]], [0], limit=2, step=5).distance[0] == 2
 
 
 def test_a_class_that_flips_back_is_found():
-    result = analyze(lambda x: (x[:, 0] > 101.5) & (x[:, 0] < 102.5), [[100]], limit=10)
+    result = analyze(lambda x: (x[:, 0] > 101.5) & (x[:, 0] < 102.5), [[100]], [0], limit=10)
     assert result.first_flip[0, 0].tolist() == [np.inf, 2]
 
 
@@ -107,7 +108,29 @@ def test_the_default_rule():
     }
     assert nudges["pH"].spread == pytest.approx(np.ptp(np.percentile(frame["pH"], (1, 99))))
     assert analyze(model, frame[:1], reference=frame).plan.nudges == nudges
-    assert set(analyze(model, frame[:1]).plan.nudges.values()) == {Nudge()}
+
+
+def test_a_scale_is_never_guessed_from_a_handful_of_rows():
+    data = people()
+    model = SVMLearner()(data)
+    loaded, few = pickle.loads(pickle.dumps(model)), data[:15]
+    scikit = LogisticRegression().fit(data.X, data.Y)
+    mostly_missing = changed(data, "age", np.where(np.arange(len(data)) < 5, data.X[:, 1], np.nan))
+    for own, rows in ((loaded, few), (scikit, data.X[:1]), (loaded, mostly_missing)):
+        with pytest.raises(DoubtError, match="reference= or features="):
+            analyze(own, rows)
+    with pytest.raises(DoubtError, match="reference="):
+        analyze(loaded, few, {"age": Nudge("spread")})
+    assert_flips(
+        analyze(loaded, few, limit=20, reference=data), analyze(model, few, limit=20).first_flip
+    )
+
+
+def test_a_small_training_set_is_its_own_reference():
+    few = changed(people()[:15], "age", np.linspace(40, 42, 15))
+    careful = DoubtClassifier(LogisticRegression()).fit(few.X, few.Y)
+    assert analyze(SVMLearner()(few), few[:1]).plan.nudges["age"].by == "spread"
+    assert careful.plan_.nudges[1].by == "spread"
 
 
 def credit():
@@ -143,7 +166,7 @@ def test_annotations_keep_the_input_and_get_unique_names():
 
 def test_the_result_does_not_follow_later_changes_to_the_data():
     x = np.array([[100.0]])
-    result = analyze(above(101), x)
+    result = analyze(above(101), x, [0])
     x[:] = 0
     assert result.to_frame()["Flip from"][0] == 100
     with pytest.raises(ValueError, match="read-only"):
@@ -211,7 +234,7 @@ def test_the_printed_tipping_point_flips_the_model(scale, joint):
 
 
 def test_tipping_points_are_round_numbers():
-    table = analyze(above(5031.4), [[5000], [5031], [5040]]).to_frame()
+    table = analyze(above(5031.4), [[5000], [5031], [5040]], [0]).to_frame()
     assert table["Tipping point"].tolist() == [5032, 5032, 5031]
 
 
@@ -263,7 +286,7 @@ NOISE = np.random.default_rng(0)
         (FITTED.predict_proba, X, {}, "not class labels"),
         (lambda x: x > 1.5, X, {}, "one label per row"),
         (lambda x: x[:, 0], X, {}, "fractions"),
-        (lambda x: NOISE.integers(0, 2, len(x)), X[:1], {}, "different classes"),
+        (lambda x: NOISE.integers(0, 2, len(x)), X[:1], {"features": [0]}, "different classes"),
         (above(1), X * 1e307, {"features": [0]}, "too large"),
         (None, X, {}, "fitted classifier"),
         (leaves, pd.DataFrame({"overtime": ["no"]}), {}, "no numeric features"),

@@ -99,7 +99,7 @@ def test_the_guided_search_finds_what_the_corners_do(model, classes):
 
 def test_labels_alone_are_enough_and_unneeded_features_stay():
     x = np.array([[100.0, 100, 100, 100, 0]])
-    result = analyze(lambda x: (x[:, 0] > 101.5) & (x[:, 2] < 97.5), x, joint=True)
+    result = analyze(lambda x: (x[:, 0] > 101.5) & (x[:, 2] < 97.5), x, range(5), joint=True)
     assert result.moves.tolist() == [[3, 0, -3, 0, 0]]
     assert result.to_frame()["Explanation"][0] == (
         "False, but True if column 0 were 3% higher (100 → 103) and column 2 were 3% lower "

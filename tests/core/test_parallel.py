@@ -61,12 +61,12 @@ def test_workers_keep_scikit_learns_configuration(monkeypatch):
 def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch):
     random = np.random.default_rng(0)
     x = np.column_stack((random.random((2500, 19)) < 0.5, random.integers(1, 4, 2500)))
-    model = KNeighborsClassifier().fit(x[:1200], random.integers(0, 2, 1200))
+    model = KNeighborsClassifier().fit(x[:600], random.integers(0, 2, 600))
     answers = []
     with threadpool_limits(2, "openmp"):
         for cells in (2000, 2_000_000):
             monkeypatch.setattr("orangecontrib.doubt.core.judge.BATCH_CELLS", cells)
-            answers.append(analyze(model, x[1200:], [19], 4, 2, method="general"))
+            answers.append(analyze(model, x[600:], [19], 10, method="general"))
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
     assert_flips(answers[0], answers[1].first_flip)
     np.testing.assert_array_equal(answers[0].prediction, answers[1].prediction)

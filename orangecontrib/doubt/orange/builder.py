@@ -149,6 +149,8 @@ class AnalysisBuilder:
             for source in sources:
                 if (training := getattr(source.source, "original_data", None)) is not None:
                     return training
+            if self.inputs.test_data is None:  # then Data is what is judged
+                return None
         return self.inputs.data
 
     def _remark(self) -> None:

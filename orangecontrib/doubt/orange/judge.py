@@ -16,7 +16,7 @@ from ..core.decision import Decision, Highest, Threshold
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.lineage import Lineage, ModelColumn
 from ..core.matrices import dense, patched
-from ..core.moves.rule import Reference
+from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.questions import Change, Questions
 from ..core.search.engine import Engine
 from . import models
@@ -29,14 +29,15 @@ from .trace import Lacking, Trace
 
 def reference_of(reference: Table | None, fallback: Judge) -> Reference:
     """Reads columns in their original units; what `reference` lacks comes from `fallback`."""
+    from_judged = judged_rows_as_reference(fallback.values)
     if reference is None or not len(reference):
-        return fallback.values
+        return from_judged
     trace, values = Trace(reference), Values(reference)
 
     def read(name: Name) -> Array:
         if name in reference.domain and reference.domain[name].is_continuous:
             return values.read(trace.origin(name))
-        return fallback.values(name)
+        return from_judged(name)
 
     return read
 

@@ -11,7 +11,7 @@ from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
-from ..core.moves.rule import Reference
+from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from .data import as_data, reader_of, take_rows
@@ -22,7 +22,9 @@ def jury_of_model(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
 ) -> tuple[Jury, Reference]:
     judge = ScikitJudge(model, as_data(data), cutoffs)
-    return Jury([judge]), judge.values if reference is None else reader_of(reference, judge.data)
+    if reference is None:
+        return Jury([judge]), judged_rows_as_reference(judge.values)
+    return Jury([judge]), reader_of(reference, judge.data)
 
 
 def jury_of_learner(

@@ -57,6 +57,10 @@ class Planner:
             return _given_nudges(self._columns, settings.features)
         numeric = {column.name for column in self._columns if column.numeric}
         overrides = {name: n for name, n in settings.overrides.items() if name in numeric}
+        # Once the user has chosen features, those without a scale are simply not among them.
+        refusals = [c.refusal for c in self.choices if c.refusal and c.column.name not in overrides]
+        if refusals and not any(overrides.values()):
+            raise refusals[0]
         if not overrides:
             return _default_nudges(self.choices)
         nudges = {c.column.name: overrides.get(c.column.name, c.nudge) for c in self.choices}

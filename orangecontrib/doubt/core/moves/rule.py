@@ -8,14 +8,20 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..columns import Column, Role
+from ..errors import DoubtError
+from ..words import counted
 from .nudge import Nudge
 
-#: With fewer known values than this, the reference says nothing about a feature.
+#: Fewer known values than this say nothing about a scale, unless the model was trained on them.
 MIN_REFERENCE = 20
 UNREAD = "not read by the model"
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uid|key|index|no|nr)\.?$|^id[\W_])|[a-z](Id|ID)$")
 
 Reference = Callable[[Name], Array]
+
+
+class TooFewRows(DoubtError):
+    """A scale would have to be guessed."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,25 @@ class Choice:
     column: Column
     nudge: Nudge | None
     reason: str
+    #: Set if the rule could not be applied, so that the user must choose.
+    refusal: TooFewRows | None = None
+
+
+def judged_rows_as_reference(read: Reference) -> Reference:
+    """For when the training rows are not at hand. It refuses to guess from a handful."""
+
+    def guarded(name: Name) -> Array:
+        values = read(name)
+        count = len(known_values(values))
+        if count < MIN_REFERENCE and (count or len(values) < MIN_REFERENCE):
+            raise TooFewRows(
+                f"The model does not carry its training data, and {counted(count, 'value')} of "
+                f"'{name}' cannot tell its scale.\nConnect the training rows to Data and these "
+                "to Test Data, or choose the features.\nIn Python, give reference= or features=."
+            )
+        return values
+
+    return guarded
 
 
 def choose(column: Column, reference: Reference) -> Choice:
@@ -35,7 +60,10 @@ def choose(column: Column, reference: Reference) -> Choice:
     elif not column.read:
         reason = UNREAD
     else:
-        nudge, reason = _choose_by_values(column.name, known_values(reference(column.name)))
+        try:
+            nudge, reason = _choose_by_values(column.name, known_values(reference(column.name)))
+        except TooFewRows as refusal:
+            return Choice(column, None, "too few rows to read its scale from", refusal)
     return Choice(column, nudge, "; ".join(filter(None, (reason, column.note))))
 
 
@@ -44,14 +72,14 @@ def known_values(values: Array) -> Array:
 
 
 def _choose_by_values(name: Name, values: Array) -> tuple[Nudge | None, str]:
-    if len(values) < MIN_REFERENCE:
-        return Nudge(), "too few values to judge its scale"
+    if not len(values):
+        return None, "no known values"
     low, high = values.min(), values.max()
     if low == high:
         return None, "constant"
-    if not ((values > low) & (values < high)).any():
+    if not ((values > low) & (values < high)).any() and len(values) > 2:
         return None, "two-valued flag"
-    if _is_identifier(name, values, high - low):
+    if len(values) >= MIN_REFERENCE and _is_identifier(name, values, high - low):
         return None, "row identifier"
     if low < 0:
         return Nudge(spread=spread_of(values)), "has negative values"
