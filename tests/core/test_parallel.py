@@ -60,7 +60,7 @@ def test_workers_keep_scikit_learns_configuration(monkeypatch):
 
 def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch):
     random = np.random.default_rng(0)
-    x = np.column_stack((random.random((2500, 19)) < 0.5, random.integers(1, 4, 2500)))
+    x = np.column_stack((random.random((2500, 19)) < 0.5, random.integers(1, 4, 2500) / 1))
     model = KNeighborsClassifier().fit(x[:600], random.integers(0, 2, 600))
     monkeypatch.setenv("OMP_NUM_THREADS", "2")  # or scikit-learn counts the physical cores
     answers = []
