@@ -19,6 +19,7 @@ from ..core.run import run_plan
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
 from ..core.words import listing
 from .judge import OrangeJudge
+from .predictions import leave_out_the_error_column
 from .targets import classes_of
 
 
@@ -87,6 +88,8 @@ class HesitantModel(Model):
         return run_plan(Jury([judge]), self.plan)
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
+        if self.plan.cutoffs:
+            leave_out_the_error_column()
         one = isinstance(data, Instance)
         table = Table.from_list(data.domain, [data]) if one else data
         count = len(self._class_names)
