@@ -1,7 +1,6 @@
 """Doubt Plot, fed by the real Sensitivity Doubt."""
 
 import numpy as np
-import pytest
 from AnyQt.QtCore import QPointF, Qt
 from AnyQt.QtWidgets import QApplication
 from helpers import NUMERIC, changed, people
@@ -30,9 +29,9 @@ class TestDoubtPlot(ViewerCase):
                 )
                 labels, probabilities = model(nudged, Model.ValueProbs)
                 assert [point.label for point in strip.points] == labels.tolist()
-                assert [p.probability for p in strip.points] == pytest.approx(
-                    probabilities.max(axis=1)
-                )
+                assert [point.remark for point in strip.points] == [
+                    f"with probability {p:.2f}" for p in probabilities.max(axis=1)
+                ]
         first, frame = widget.figure.cases[0], widget.figure._frames[0]
         tip = widget.figure.tip_at(frame.topLeft() + QPointF(5, 5))
         assert f"income = {DATA.X[first.row, 0] * 1.1:.7g} (+10%)" in tip and "probability" in tip

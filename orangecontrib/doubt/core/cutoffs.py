@@ -10,7 +10,7 @@ import numpy as np
 
 from .aliases import Array
 from .errors import DoubtError
-from .words import exact
+from .words import exact, rounded
 
 Cutoffs = tuple[float, ...]
 MAX_CUTOFFS = 100
@@ -46,6 +46,15 @@ def band_names(cutoffs: Sequence[float]) -> list[str]:
     edges = [exact(cutoff) for cutoff in cutoffs]
     between = (f"{low} to under {high}" for low, high in itertools.pairwise(edges))
     return [f"under {edges[0]}", *between, f"{edges[-1]} or more"]
+
+
+def number_in_band(number: float, cutoffs: Cutoffs) -> str:
+    """Rounded, but never across a cut-off: 19.9996 must not read as 20."""
+    band = np.digitize(number, cutoffs)
+    texts = (rounded(number, digits) for digits in range(4, 17))
+    return next(
+        (text for text in texts if np.digitize(float(text), cutoffs) == band), exact(number)
+    )
 
 
 def round_cutoff(values: Array) -> float:

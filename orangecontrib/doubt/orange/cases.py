@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.aliases import Array
+from ..core.cutoffs import number_in_band
 from ..core.explain.explainer import Flips
 from ..core.explain.tipping import moved_values, questions_about
 from ..core.explained import ExplainedResult
@@ -25,7 +26,8 @@ class Point(NamedTuple):
     percent: float
     values: str
     label: int
-    probability: float
+    #: What else the model says there: the probability, or the predicted number.
+    remark: str
 
 
 class Strip(NamedTuple):
@@ -79,7 +81,12 @@ def _points(
     rows = np.zeros(len(moves), int)
     values = moved_values(plan, raw.T[rows], moves)
     questions = questions_about(plan, rows, moves, values)
-    labels, probabilities = judge.labels(questions), judge.probabilities(questions)
+    labels = judge.labels(questions)
+    if plan.cutoffs:
+        remarks = [f"predicted {number_in_band(n, plan.cutoffs)}" for n in judge.predict(questions)]
+    else:
+        own = judge.probabilities(questions)[np.arange(len(labels)), labels]
+        remarks = [f"with probability {probability:.2f}" for probability in own]
 
     def value(at: int, feature: int) -> str:
         name, number = plan.features[feature], values[at, feature]
@@ -87,7 +94,7 @@ def _points(
 
     def point(at: int, percent: float, signs: Array) -> Point:
         text = ", ".join(value(at, feature) for feature in np.flatnonzero(signs).tolist())
-        return Point(percent, text, labels[at], probabilities[at, labels[at]])
+        return Point(percent, text, labels[at], remarks[at])
 
     asked = itertools.count()
     return [[point(next(asked), p, signs) for p in plan.percent(levels)] for levels, signs in lines]

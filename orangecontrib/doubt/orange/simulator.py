@@ -34,6 +34,8 @@ class Dial(NamedTuple):
 class Answer(NamedTuple):
     label: int
     probabilities: Array
+    #: What a regression model predicts.
+    number: float | None
     verdict: int
     explanation: str
     table: Table
@@ -41,7 +43,8 @@ class Answer(NamedTuple):
 
 class Track(NamedTuple):
     labels: Array
-    #: How much likelier the predicted class is than with a typical value here.
+    #: How much higher the predicted class's probability, or the predicted number, is than
+    #: with a typical value here.
     support: float
 
 
@@ -101,6 +104,7 @@ class Simulator:
         return Answer(
             int(result.prediction[0]),
             result.explainer.probabilities()[0],
+            result.explainer.numbers()[0] if self._plan.cutoffs else None,
             int(result.verdict[0]),
             annotations["Explanation"][0],
             judge.to_table(annotations),
@@ -118,8 +122,14 @@ class Simulator:
             return Questions.one_change_each(np.zeros(len(flat), int), names, owner, flat)
 
         labels = judge.labels(question([dial.track for dial in dials]))
-        typical = judge.probabilities(question([dial.typical for dial in dials]))
-        usual = typical[:, answer.label].reshape(len(dials), -1).mean(axis=1)
+        typical = question([dial.typical for dial in dials])
+        if answer.number is None:
+            own, usual = (
+                answer.probabilities[answer.label],
+                judge.probabilities(typical)[:, answer.label],
+            )
+        else:
+            own, usual = answer.number, judge.predict(typical)
         edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
-        support = answer.probabilities[answer.label] - usual
+        support = own - usual.reshape(len(dials), -1).mean(axis=1)
         return list(map(Track, np.split(labels, edges), support))

@@ -33,5 +33,5 @@ def actual_classes(data: Table, cutoffs: Cutoffs) -> Array:
 
 def target_of(inputs: Iterable[Table | Model | None]) -> Variable | None:
     """That of the first input that has one."""
-    targets = (each.domain.class_var for each in inputs if each is not None)
-    return next((target for target in targets if target is not None), None)
+    targets = (v for each in inputs if each is not None for v in each.domain.class_vars)
+    return next(targets, None)

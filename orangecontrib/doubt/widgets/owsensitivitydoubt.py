@@ -19,11 +19,14 @@ from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 from ..core.evaluate.folds import SCHEMES, Validation
 from ..core.moves.planning import Settings
 from ..core.progress import Progress, portion
+from ..core.words import exact
 from ..orange.analysis import Analysis
 from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
 from ..orange.sources import DataInputs, ModelSource
+from ..orange.targets import target_of
 from .base import DoubtWidget
+from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
 from .controls.fields import NameBox, form
 from .controls.listings import MODEL_HEADER, list_doubtful, list_models
@@ -98,6 +101,8 @@ class OWSensitivityDoubt(DoubtWidget):
     threshold_class = Setting("", schema_only=True)
     threshold_percent = Setting(30)
     overrides = ContextSetting({})
+    #: Empty for the default.
+    cutoffs = ContextSetting([])
 
     def __init__(self) -> None:
         super().__init__()
@@ -124,7 +129,7 @@ class OWSensitivityDoubt(DoubtWidget):
         box.addRow(combo("joint", items=("One feature at a time", "All features together")))
 
         self._validation = box = form(self.controlArea, "Validation of Learners")
-        box.addRow(combo("scheme", items=("Cross-validation", "Stratified split", "Bootstrap")))
+        box.addRow(combo("scheme", items=("Cross-validation", "Split", "Bootstrap")))
         box.addRow("Folds:", spin("folds", 2, 50, alignment=Qt.AlignRight))
         box.addRow(
             "Training:", spin("train_percent", 5, 95, 5, suffix=" %", alignment=Qt.AlignRight)
@@ -139,6 +144,11 @@ class OWSensitivityDoubt(DoubtWidget):
         box.addRow(
             "From:", spin("threshold_percent", 1, 99, 5, suffix=" %", alignment=Qt.AlignRight)
         )
+
+        self.cutoff_list = CutoffList()
+        self.cutoff_list.edited.connect(self._set_cutoffs)
+        self._cutoff_box = box = form(self.controlArea, "Decision Cut-offs")
+        box.addRow(self.cutoff_list)
 
         form(self.controlArea, "Evaluation Results").addRow(combo("results_form", items=FORMS))
         gui.rubber(self.controlArea)
@@ -202,11 +212,12 @@ class OWSensitivityDoubt(DoubtWidget):
     def handleNewSignals(self) -> None:
         tables = [table for table in (self.data, self.test_data) if table is not None]
         self.closeContext()
-        self.overrides = {}
+        self.overrides, self.cutoffs = {}, []
         if tables:
             self.openContext(tables[0].domain)
-        domains = [source.domain for source in (*tables, *self.models) if source is not None]
-        classes = next((d.class_var.values for d in domains if d.has_discrete_class), ())
+        target = target_of([*tables, *self.models])
+        self._is_regression = target is not None and target.is_continuous
+        classes = target.values if target is not None and target.is_discrete else ()
         self.class_box.offer(classes if len(classes) == 2 else (), default=1)
         self.restart()
 
@@ -218,6 +229,10 @@ class OWSensitivityDoubt(DoubtWidget):
         self.overrides = stored
         self.restart()
 
+    def _set_cutoffs(self, cutoffs: list[float]) -> None:
+        self.cutoffs = cutoffs
+        self.restart()
+
     def _enable_controls(self) -> None:
         split, two_classes = SCHEMES[self.scheme] == "split", self.class_box.count() == 2
         box = self._validation
@@ -226,14 +241,17 @@ class OWSensitivityDoubt(DoubtWidget):
         self.controls.folds.setEnabled(not split)
         self.controls.train_percent.setEnabled(split)
         self._threshold.parentWidget().setEnabled(two_classes)
+        self._threshold.parentWidget().setHidden(self._is_regression)
+        self._cutoff_box.parentWidget().setVisible(self._is_regression)
         self.class_box.setEnabled(self.use_threshold)
         self.controls.threshold_percent.setEnabled(self.use_threshold)
 
     def _options(self) -> Options:
         cut = (self.class_box.name(), self.threshold_percent / 100)
         overrides = {n: stored_nudge(e) if e["on"] else None for n, e in self.overrides.items()}
+        cutoffs = tuple(self.cutoffs) if self._is_regression else ()
         return Options(
-            Settings(None, self.limit, self.step, bool(self.joint), overrides=overrides),
+            Settings(None, self.limit, self.step, bool(self.joint), cutoffs, overrides),
             cut if self.use_threshold and self.class_box.count() else None,
             self.selected,
         )
@@ -273,6 +291,7 @@ class OWSensitivityDoubt(DoubtWidget):
             else {}
         )
         self.features.display(builder.choices, self.overrides, flips)
+        self.cutoff_list.display(builder.cutoffs)
         self._show_messages(builder)
 
     def _show_messages(self, builder: AnalysisBuilder) -> None:
@@ -313,6 +332,7 @@ class OWSensitivityDoubt(DoubtWidget):
                 ("Nudges", f"up to {self.limit:g}% in steps of {self.step:g}%"),
                 ("Features move", "together" if self.joint else "one at a time"),
                 ("Validation", builder.inputs.validation if validated else None),
+                ("Cut-offs", "; ".join(map(exact, builder.cutoffs)) or None),
                 ("Threshold", cut and f"{cut[0]} from {cut[1]:.0%}"),
             ),
         )

@@ -13,16 +13,21 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
+from ..core.cutoffs import number_in_band
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress
 from ..core.result import STABLE, VERDICTS
-from ..core.words import exact
+from ..core.words import exact, rounded
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
-from .controls.dials import DialPanel, ProbabilityBar
+from .controls.answer_bar import AnswerBar
+from .controls.dials import DialPanel
 from .controls.fields import NameBox, form, plain_label, tooltip
 from .controls.listings import list_cases
 from .controls.table import CellTable
 from .viewer import AnalysisViewer
+
+#: A smaller effect is not shown: of a probability, or as a share of the predictions' range.
+NEGLIGIBLE = 0.005
 
 
 def _work(
@@ -82,7 +87,7 @@ class OWWhatIf(AnalysisViewer):
             self.buttonsArea, self, "Reset", self._reset, autoDefault=False
         )
 
-        self.headline, self.explanation, self.bar = plain_label(), plain_label(), ProbabilityBar()
+        self.headline, self.explanation, self.bar = plain_label(), plain_label(), AnswerBar()
         font = self.headline.font()
         font.setBold(True)
         font.setPointSizeF(font.pointSizeF() * 1.3)
@@ -116,7 +121,7 @@ class OWWhatIf(AnalysisViewer):
         if analysis is None or run is None:
             self.headline.setText("")
             self.explanation.setText("Connect the Analysis output of Sensitivity Doubt.")
-            self.bar.display((), (), np.empty(0))
+            self.bar.show_probabilities((), (), np.empty(0))
             self.case_table.empty()
             self._build_panel([])
             self.clear_outputs()
@@ -180,23 +185,43 @@ class OWWhatIf(AnalysisViewer):
         if answer.verdict == STABLE and not self.run.result.exhaustive:
             verdict = "no flip found"
         edited = ", edited" if self.edits else ""
-        self.headline.setText(f"Row {self.row + 1}{edited}: {classes[answer.label]} ({verdict})")
+        said, cutoffs = classes[answer.label], self.analysis.cutoffs
+        if answer.number is None:
+            self.bar.show_probabilities(classes, self.class_colors(), answer.probabilities)
+        else:
+            said = f"{number_in_band(answer.number, cutoffs)}, which is {said}"
+            self.bar.show_number(self.class_colors(), answer.number, cutoffs, self._extent())
+        self.headline.setText(f"Row {self.row + 1}{edited}: {said} ({verdict})")
         text = answer.explanation
         if answer.probabilities[answer.label] < answer.probabilities.max():
             text += "\nThis model does not always answer with its likeliest class."
         self.explanation.setText(text)
         self.explanation.setToolTip(tooltip(text))
-        self.bar.display(classes, self.class_colors(), answer.probabilities)
         self.reset_button.setEnabled(bool(self.edits))
         self.scroll.setEnabled(True)
         if self._stale:
             self._ask()
 
+    def _extent(self) -> tuple[float, float]:
+        """The range of a regression model's predictions."""
+        assert self.run is not None
+        numbers = self.run.result.explainer.numbers()
+        return numbers.min(), numbers.max()
+
+    def _effect(self, size: float) -> str:
+        assert self.answer is not None
+        if self.answer.number is None:
+            scale, text = 1.0, f"{'▲ supports' if size > 0 else '▼ contradicts'} {size:+.2f}"
+        else:
+            scale = np.ptp(self._extent())
+            text = f"{'▲ raises' if size > 0 else '▼ lowers'} it by {rounded(abs(size), 2)}"
+        return text.replace("-", "−") if size and abs(size) >= NEGLIGIBLE * scale else ""
+
     def on_done(self, tracks: list[Track]) -> None:
         assert self.answer is not None
         colors = self.class_colors()
         for row, track in zip(self.panel.rows.values(), tracks, strict=True):
-            row.show_track(track, colors)
+            row.show_track(track, colors, self._effect(track.support))
         self.publish(data=self.answer.table)
 
     def on_exception(self, error: Exception) -> None:
@@ -213,7 +238,8 @@ class OWWhatIf(AnalysisViewer):
         if self.answer is None or self.run is None or self.simulator is None:
             return
         facts = (("Model", self.run.name), ("Case", self.headline.text()))
-        self.report_facts("", (*facts, ("Probabilities", self.bar.text())))
+        shares = self.bar.text() if self.answer.number is None else None
+        self.report_facts("", (*facts, ("Probabilities", shares)))
         self.report_text(self.answer.explanation)
 
         def text(dial: Dial, value: float) -> str:

@@ -31,6 +31,8 @@ class CostTable(QTableWidget):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
         self.horizontalHeader().setMinimumSectionSize(48)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.Stretch)
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.setTextElideMode(Qt.ElideRight)
         self.itemChanged.connect(self._edit)
         self.display((), {})
 

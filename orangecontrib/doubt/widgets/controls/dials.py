@@ -9,13 +9,10 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
 from AnyQt.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QWidget
 
-from ...core.aliases import Array
 from ...orange.simulator import Dial, Track
 from .fields import NumberEdit, plain_label, tooltip
 
 POSITIONS, INSET = 1000, 8
-#: A smaller change of probability counts as neither support nor contradiction.
-NEGLIGIBLE = 0.005
 
 
 class TrackSlider(QSlider):
@@ -121,16 +118,14 @@ class DialRow:
         self.slider.blockSignals(False)
         self.slider.update()
 
-    def show_track(self, track: Track, colors: Sequence[QColor]) -> None:
+    def show_track(self, track: Track, colors: Sequence[QColor], effect: str) -> None:
         if self.dial.categories:
             for index, label in enumerate(track.labels):
                 self.list.setItemIcon(index, swatch(colors[label]))
         else:
             self.slider.colors = [colors[label] for label in track.labels]
             self.slider.update()
-        word = "▲ supports" if track.support > 0 else "▼ contradicts"
-        text = f"{word} {track.support:+.2f}".replace("-", "−")
-        self.support.setText(text if abs(track.support) >= NEGLIGIBLE else "")
+        self.support.setText(effect)
 
     def _slide(self, position: int) -> None:
         value = self.dial.track[0] + np.ptp(self.dial.track) * position / POSITIONS
@@ -154,30 +149,3 @@ class DialPanel(QWidget):
         grid.setColumnStretch(1, 1)
         self.rows = {dial.name: DialRow(dial, self, grid, row) for row, dial in enumerate(dials)}
         grid.setRowStretch(len(dials), 1)
-
-
-class ProbabilityBar(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setFixedHeight(2 * self.fontMetrics().height() + 2)
-        self.display((), (), np.empty(0))
-
-    def display(self, classes: Sequence[str], colors: Sequence[QColor], shares: Array) -> None:
-        self._parts = list(zip(classes, colors, np.nan_to_num(shares), strict=True))
-        self.setToolTip(tooltip(self.text().replace("; ", "\n")))
-        self.update()
-
-    def text(self) -> str:
-        return "; ".join(f"{name} {share:.0%}" for name, _, share in self._parts)
-
-    def paintEvent(self, _: Any) -> None:
-        painter, line = QPainter(self), self.fontMetrics().height()
-        left = x = 0.0
-        for name, color, share in self._parts:
-            painter.fillRect(QRectF(left, 0, share * self.width(), line - 4), color)
-            left += share * self.width()
-            painter.fillRect(QRectF(x, line + line / 2 - 5, 10, 10), color)
-            text = f"{name} {share:.0%}"
-            width = self.fontMetrics().horizontalAdvance(text) + 18
-            painter.drawText(QRectF(x + 15, line, width, line), int(Qt.AlignVCenter), text)
-            x += width + 15

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.cutoffs import number_in_band
 from ...core.explain.explainer import Flips
 from ...core.words import exact
 from ...orange.analysis import ModelRun
@@ -52,12 +53,19 @@ def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
     flips = run.result.explainer.flips(order) if run else Flips.blank(0)
 
+    numbers = run.result.explainer.numbers() if run and run.result.plan.cutoffs else None
+    header = ["Row", "Flip at", "Predicted", "Tipping point", "Explanation"]
+    if numbers is None:
+        header.remove("Predicted")
+
     def cell(row: int, column: int) -> Cell:
         assert run is not None
-        if column < 2:
-            return _row_cells(run, order[row])[column]
-        if column == 2:
+        if header[column] == "Explanation":
+            return Cell(flips.sentence[row])
+        if header[column] == "Tipping point":
             return Cell(exact(flips.tipping_point[row]), 0)
-        return Cell(flips.sentence[row])
+        if header[column] == "Predicted" and numbers is not None:
+            return Cell(number_in_band(numbers[order[row]], run.result.plan.cutoffs), 0)
+        return _row_cells(run, order[row])[column]
 
-    table.fill(("Row", "Flip at", "Tipping point", "Explanation"), len(order), cell)
+    table.fill(header, len(order), cell)

@@ -206,8 +206,5 @@ class CasesFigure(Figure):
             strip = case.strips[min(index, len(case.strips) - 1)]
             near = min(strip.points, key=lambda p: abs(self._y(frame, p.percent) - point.y()))
             step = f"{near.percent:+g}%" if near.percent else "as it is"
-            return (
-                f"{near.values} ({step})\n"
-                f"{self._classes[near.label]}, with probability {near.probability:.2f}"
-            )
+            return f"{near.values} ({step})\n{self._classes[near.label]}, {near.remark}"
         return ""
