@@ -312,9 +312,29 @@ def test_an_engine_that_the_model_contradicts_is_dropped(monkeypatch):
     x, y = sample("smooth", 2)
     model = linear_model.LogisticRegression().fit(x, y)
     monkeypatch.setattr(linear, "sign_or_highest", lambda _: Bands.at([2.0]))
-    result = analyze(model, x, range(4))
+    with pytest.warns(RuntimeWarning, match="contradicted"):
+        result = analyze(model, x, range(4))
     assert result.method == "general"
     assert_flips(result, plain_loop(model.predict, x, range(4)))
+
+
+@pytest.mark.parametrize("where", ["__init__", "sweep"])
+def test_a_surprise_in_an_engine_warns_and_takes_the_general_path(where, monkeypatch):
+    x, y = sample("smooth", 2)
+    model = linear_model.LogisticRegression().fit(x, y)
+    monkeypatch.setattr(linear.LinearEngine, where, lambda *_: {}["_private"])
+    with pytest.warns(RuntimeWarning, match="_private"):
+        result = analyze(model, x, range(4))
+    assert result.method == "general"
+    assert_flips(result, plain_loop(model.predict, x, range(4)))
+
+
+@pytest.mark.filterwarnings("ignore:The fast engine")
+@pytest.mark.parametrize("silent", range(3))
+def test_an_svm_with_a_class_weighted_to_zero(silent):
+    x, y = sample("smooth", 3)
+    model = svm.SVC().fit(x, y, sample_weight=(y != silent).astype(float))
+    assert_flips(analyze(model, x, range(4)), plain_loop(model.predict, x, range(4)))
 
 
 def run_python(code, **environment):

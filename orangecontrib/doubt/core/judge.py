@@ -17,7 +17,7 @@ from .errors import DoubtError
 from .lineage import Lineage
 from .progress import Tick
 from .questions import Questions
-from .search.engine import AttachedEngine, Engine
+from .search.engine import AttachedEngine, Engine, engine_at_work
 from .threads import ONE_OPENMP_THREAD
 from .words import listing
 
@@ -119,7 +119,8 @@ class Judge(ABC):
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         """An engine for these features. Only a `large` job may wait for a compiler."""
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
-        found = self._engine(large) if routes else None
+        with engine_at_work():
+            found = self._engine(large) if routes else None
         return AttachedEngine(*found, routes) if found else None
 
     def predict(self, questions: Questions) -> Array:

@@ -1,5 +1,6 @@
 """Cuts an analysis into blocks of rows that fit in memory, and joins their answers."""
 
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,9 +15,9 @@ from ..parallel import dispatch, split
 from ..progress import Progress, Tick
 from ..result import Result
 from .corners import TRIES
-from .engine import AttachedEngine
+from .engine import AttachedEngine, EngineFailure
 from .joint import ROUNDS, search_jointly
-from .single import EngineMismatch, Singles, nearest_single, search_singly
+from .single import Singles, nearest_single, search_singly
 
 #: Roughly the most numbers that a block holds at once.
 BLOCK_CELLS = 2_000_000
@@ -86,20 +87,25 @@ def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -
     if method not in ("auto", "general"):
         raise DoubtError(f"The method is 'auto' or 'general', not {method!r}.")
     _check_size(len(jury.rows), len(plan.features))
+    try:
+        return _search(jury, plan, method == "auto", progress)
+    except EngineFailure as failure:
+        message = f"The fast engine failed on this model ({failure}). The model is asked instead."
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return _search(jury, plan, False, progress)
+
+
+def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None) -> Result:
     nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
     large = len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
     # Each block gets its rows only when its turn comes, to keep memory low.
     waiting: list[tuple[_Block, Array]] = []
     for index, judge in enumerate(jury.judges):
-        attached = judge.attach_engine(plan.features, large) if method == "auto" else None
+        attached = judge.attach_engine(plan.features, large) if use_engines else None
         parts = split(jury.rows[jury.fold == index], _block_rows(judge, plan, attached))
         waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]
     blocks = (block._replace(judge=block.judge.take(rows)) for block, rows in waiting)
-    try:
-        answers = dispatch(_search_block, blocks, len(waiting), progress)
-    except EngineMismatch:
-        return search_all(jury, plan, "general", progress)
-    return _joined(jury, plan, answers)
+    return _joined(jury, plan, dispatch(_search_block, blocks, len(waiting), progress))
 
 
 def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:

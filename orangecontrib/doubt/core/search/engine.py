@@ -1,13 +1,32 @@
 """The seam between the search and the engines, which bound a model's scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+
+import numpy as np
 
 from ..aliases import Array, Name
 from ..decision import Bounds, Decision
 from ..lineage import Route
 from .grid import Grid, Paths
+
+
+class EngineFailure(Exception):
+    """An engine that must not be trusted. The model is then asked everything."""
+
+
+@contextmanager
+def engine_at_work() -> Iterator[None]:
+    """Engines read what libraries keep private, so any surprise in one is its failure."""
+    try:
+        with np.errstate(all="ignore"):  # what overflows comes out as unsure
+            yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise EngineFailure(f"{type(error).__name__}: {error}") from error
 
 
 class Sweep(ABC):

@@ -12,17 +12,13 @@ from ..moves.move import SIGNS, differs
 from ..moves.plan import Plan
 from ..questions import Questions
 from ..words import listing
-from .engine import AttachedEngine, Engine
+from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 from .grid import Grid, Paths
 from .outcomes import find_outcomes
 
 #: Numbers beyond this overflow somewhere in most models: they get no engine.
 HUGE = 1e30
 AUDITED_ROWS = 16
-
-
-class EngineMismatch(Exception):
-    """The model contradicted its engine, which must not be trusted."""
 
 
 class Singles(NamedTuple):
@@ -90,12 +86,12 @@ class _Search:
         moves = [self._moves[index] for index in served]
         columns, routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
         grid = Grid(moves, self._raw[served], routes)
-        with np.errstate(all="ignore"):  # what overflows comes out as unsure
+        with engine_at_work():
             sweep = attached.engine.sweep(matrix, np.array(columns), grid)
             own = attached.decision.classes(sweep.start)
         _confirm(self._judge, attached, matrix, own, audit)
         self.prediction = attached.labels[own]
-        with np.errstate(all="ignore"):
+        with engine_at_work():
             paths, steps = find_outcomes(sweep, grid, attached.decision, own, self._open[served])
         self._finish(paths._replace(move=served[paths.move]), steps)
         self._open[served] = False
@@ -143,7 +139,7 @@ def _confirm(
         matches = judge.labels(Questions(rows))[:, None] == attached.labels
         truth = matches.argmax(axis=1)
         if not matches.any(axis=1).all() or ((own[rows] != truth) & (own[rows] != UNSURE)).any():
-            raise EngineMismatch
+            raise EngineFailure("the model contradicted it")
         own[rows] = truth
 
 
