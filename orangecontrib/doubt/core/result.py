@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .aliases import Array, Name
+from .moves.move import SIGNS
 from .moves.plan import Plan
 
 VERDICTS = ("stable", "doubt", "untested")
@@ -15,6 +16,18 @@ STABLE, DOUBT, UNTESTED = range(3)
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
+
+
+def nearest_single(first_steps: Array) -> Array:
+    """(rows, moves) the nearest flip among (moves, 2, rows) first steps, signed."""
+    count = first_steps.shape[2]
+    flat = first_steps.reshape(-1, count)
+    rows = np.flatnonzero(flat.any(axis=0))
+    flips = flat[:, rows]
+    best = np.where(flips > 0, flips, np.iinfo(flat.dtype).max).argmin(axis=0)
+    nearest = np.zeros((count, len(first_steps)), flat.dtype)
+    nearest[rows, best // 2] = flat[best, rows] * SIGNS[best % 2]
+    return nearest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,11 +44,11 @@ class Result:
     first_steps: Array
     #: (moves, rows) the first step that changes the value; 0 if none
     moving_from: Array
-    #: (rows, moves) the nearest flip, in signed steps
-    nearest_move: Array
+    #: Of a joint search: (rows, features) the nearest flip in signed percents, and (rows) the
+    #: last step whose whole box is proven to hold none.
+    joint_percents: Array | None
+    proven_to: Array | None
     method: str
-    #: Whether a row without a flip is proven to have none.
-    exhaustive: bool
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -67,6 +80,21 @@ class Result:
         return self._percent(self.first_steps.transpose(2, 0, 1))
 
     @cached_property
+    def nearest_move(self) -> Array:
+        """(rows, moves) the nearest flip, in signed steps. A part of a step counts as one."""
+        if self.joint_percents is None:
+            return _frozen(nearest_single(self.first_steps))
+        steps = np.searchsorted(np.append(0, self.plan.steps), np.abs(self.joint_percents))
+        return _frozen((np.sign(self.joint_percents) * steps).astype(self.first_steps.dtype))
+
+    @cached_property
+    def exhaustive(self) -> bool:
+        """Whether every row without a flip is proven to have none."""
+        if self.proven_to is None:
+            return True
+        return bool((self.doubt | ~self.tested | (self.proven_to >= len(self.plan.steps))).all())
+
+    @cached_property
     def nearest_step(self) -> Array:
         """(rows) the step number of the nearest flip; 0 if none."""
         return _frozen(np.abs(self.nearest_move).max(axis=1))
@@ -77,6 +105,8 @@ class Result:
 
     @cached_property
     def moves(self) -> Array:
+        if self.joint_percents is not None:
+            return self.joint_percents
         return _frozen(self.plan.percent(self.nearest_move))
 
     @cached_property
@@ -116,10 +146,13 @@ class Result:
         """Without what lies beyond `limit`, which is one of the plan's steps."""
         plan = self.plan.within(limit)
         count = len(plan.steps)
+        joint_percents = self.joint_percents
+        if joint_percents is not None:
+            joint_percents = np.where((self.nearest_step <= count)[:, None], joint_percents, 0)
         return replace(
             self,
             plan=plan,
             first_steps=self.first_steps * (self.first_steps <= count),
             moving_from=self.moving_from * (self.moving_from <= count),
-            nearest_move=self.nearest_move * (self.nearest_step <= count)[:, None],
+            joint_percents=joint_percents,
         )

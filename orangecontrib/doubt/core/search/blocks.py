@@ -16,8 +16,8 @@ from ..progress import Progress, Tick
 from ..result import Result
 from .corners import TRIES
 from .engine import AttachedEngine, EngineFailure
-from .joint import ROUNDS, search_jointly
-from .single import Singles, nearest_single, search_singly
+from .joint import ROUNDS, JointFlips, search_jointly
+from .single import Singles, search_singly
 
 #: Roughly the most numbers that a block holds at once.
 BLOCK_CELLS = 2_000_000
@@ -43,10 +43,9 @@ class _Block(NamedTuple):
 
 class _Answer(NamedTuple):
     singles: Singles
-    nearest_move: Array
+    joint: JointFlips | None
     #: The name of the engine that served; empty for none.
     engine: str
-    exhaustive: bool
 
 
 def _check_size(n_rows: int, n_features: int) -> None:
@@ -64,12 +63,11 @@ def _search_block(block: _Block, tick: Tick) -> _Answer:
     attached = attached if singles.by_engine else None
     engine = attached.engine.name if attached else ""
     if not plan.joint:
-        return _Answer(singles, nearest_single(singles.first_steps), engine, True)
+        return _Answer(singles, None, engine)
     read = {column.name for column in judge.columns if column.read}
     if attached and not read.intersection(plan.features).issubset(attached.routes):
         attached = None
-    nearest = search_jointly(judge, plan, singles, attached)
-    return _Answer(singles, nearest, engine, attached is not None and attached.is_convex)
+    return _Answer(singles, search_jointly(judge, plan, singles, attached), engine)
 
 
 def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> int:
@@ -115,6 +113,10 @@ def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
         order = np.argsort(np.argsort(jury.fold, kind="stable"))
     singles = [answer.singles for answer in answers]
     engines = dict.fromkeys(answer.engine for answer in answers if answer.engine)
+    joint_percents = proven_to = None
+    if joint := [answer.joint for answer in answers if answer.joint]:
+        joint_percents = np.concatenate([part.percents for part in joint])[order]
+        proven_to = np.concatenate([part.proven_to for part in joint])[order]
     return Result(
         plan=plan,
         rows=jury.rows,
@@ -123,7 +125,7 @@ def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
         prediction=np.concatenate([part.prediction for part in singles])[order],
         first_steps=np.concatenate([part.first_steps for part in singles], axis=2)[..., order],
         moving_from=np.concatenate([part.moving_from for part in singles], axis=1)[:, order],
-        nearest_move=np.concatenate([answer.nearest_move for answer in answers])[order],
+        joint_percents=joint_percents,
+        proven_to=proven_to,
         method=", ".join(engines) or "general",
-        exhaustive=all(answer.exhaustive for answer in answers),
     )

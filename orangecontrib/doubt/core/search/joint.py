@@ -3,18 +3,28 @@
 The model's scores only steer the search; a move counts when the model's own label changes.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..aliases import Array
 from ..judge import Judge
 from ..moves.plan import Plan
+from ..result import nearest_single
 from .box import Box
 from .corners import CornerHunt
 from .engine import AttachedEngine
-from .single import Singles, nearest_single
+from .single import Singles
 
 #: Rounds of the first hunt, and of each later one for a smaller move than was found.
 ROUNDS, LATER_ROUNDS = 14, 2
+
+
+class JointFlips(NamedTuple):
+    #: (rows, features) the nearest flip, in signed percents; all zero if none was found
+    percents: Array
+    #: (rows) the last step whose whole box is proven to hold no flip; 0 if none
+    proven_to: Array
 
 
 def _shrink(box: Box, rows: Array, corners: Array) -> Array:
@@ -47,7 +57,7 @@ def _prune(box: Box, rows: Array, moves: Array) -> Array:
 
 def search_jointly(
     judge: Judge, plan: Plan, singles: Singles, attached: AttachedEngine | None
-) -> Array:
+) -> JointFlips:
     """The smallest flipping move found for each row, starting from the single ones."""
     box = Box(judge, plan, singles.prediction, attached if singles.by_engine else None)
     moves, movable = nearest_single(singles.first_steps), singles.moving_from.T > 0
@@ -68,4 +78,4 @@ def search_jointly(
         rounds = LATER_ROUNDS
     if len(rows := np.flatnonzero(improved)):
         moves[rows] = _prune(box, rows, moves[rows] * movable[rows])
-    return moves
+    return JointFlips(plan.percent(moves), (known - 1) * box.is_convex)

@@ -154,15 +154,3 @@ def _predict_steadily(judge: Judge) -> Array:
                 "for doubt. Remove the random step, such as imputing with random values."
             )
     return prediction
-
-
-def nearest_single(first_steps: Array) -> Array:
-    """(rows, moves) the nearest flip among (moves, 2, rows) first steps, signed."""
-    count = first_steps.shape[2]
-    flat = first_steps.reshape(-1, count)
-    rows = np.flatnonzero(flat.any(axis=0))
-    flips = flat[:, rows]
-    best = np.where(flips > 0, flips, np.iinfo(flat.dtype).max).argmin(axis=0)
-    nearest = np.zeros((count, len(first_steps)), flat.dtype)
-    nearest[rows, best // 2] = flat[best, rows] * SIGNS[best % 2]
-    return nearest
