@@ -23,6 +23,8 @@ from Orange.classification import (
 )
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table, TimeVariable
 from Orange.ensembles.stack import StackedFitter
+from Orange.modelling import KNNLearner
+from Orange.modelling import SVMLearner as SVMFitter
 from Orange.preprocess import impute, score
 from Orange.preprocess.preprocess import ProjectPCA
 from Orange.widgets.data.owcontinuize import DefaultKey, Normalize, OWContinuize
@@ -185,9 +187,11 @@ def test_preprocessing_inside_the_model_survives_saving(learner):
     assert_like_raw(pickle.loads(pickle.dumps(model)), RAW)
 
 
-def test_imputing_by_a_model_follows_the_nudge():
+@pytest.mark.parametrize("imputer", [SimpleTreeLearner(), KNNLearner(), SVMFitter()], ids=str)
+def test_imputing_by_a_model_follows_the_nudge(imputer):
     raw = people(260, missing=0.2)
-    assert_like_raw(logistic(preprocess.Impute(impute.Model(SimpleTreeLearner())))(raw), raw, raw)
+    model = logistic(preprocess.Impute(impute.Model(imputer)))(raw)
+    np.testing.assert_array_equal(assert_like_raw(model, raw, raw).prediction, model(raw))
 
 
 def test_a_column_that_the_model_does_not_read_is_left_out():

@@ -29,7 +29,8 @@ def inputs_of(variable: Variable) -> Sequence[Variable] | None:
     if is_elementwise(compute):
         return [compute.variable]
     if type(compute) is ReplaceUnknownsModel:
-        return [compute.variable, *compute.model.domain.attributes]
+        # Its model converts whatever it is given to its original domain first.
+        return [compute.variable, *compute.model.original_domain.attributes]
     if type(compute) is ComputeValueProjector and type(compute.compute_shared) is TransformDomain:
         return compute.compute_shared.projection.pre_domain.attributes
     # A Formula column can exist only if its widget's module, which needs Qt, is loaded.
