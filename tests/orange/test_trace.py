@@ -33,7 +33,7 @@ from Orange.widgets.tests.base import WidgetTest
 from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine
 
-from orangecontrib.doubt import DoubtError, Nudge, analyze, validate
+from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, analyze, validate
 from orangecontrib.doubt.core.moves.rule import choose
 from orangecontrib.doubt.orange.checks import unseen_categories
 from orangecontrib.doubt.orange.judge import OrangeJudge
@@ -111,6 +111,15 @@ class TestWidgetsUpstream(WidgetTest):
     def test_components_beside_their_sources_are_not_stale(self):
         both, scores = self.pca()
         assert_like_raw(logistic()(scores), both)
+
+    def test_a_hesitant_model_of_components_takes_raw_rows(self):
+        both, scores = self.pca()
+        model = logistic()(scores)
+        result = analyze(model, scores, limit=10)
+        expected = np.where(result.doubt, 2, model(RAW))
+        assert result.doubt.any()
+        for data in (scores, RAW, both):
+            np.testing.assert_array_equal(HesitantModel(model, result.plan)(data), expected)
 
     def test_components_alone_say_what_is_nudged(self):
         _, scores = self.pca()

@@ -8,7 +8,7 @@ from Orange.base import Model
 from Orange.data import DiscreteVariable, Domain, Instance, Table
 from Orange.data.util import get_unique_names
 
-from ..core.aliases import Array
+from ..core.aliases import Array, Name
 from ..core.cutoffs import check_kind
 from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
@@ -79,13 +79,21 @@ class HesitantModel(Model):
 
     def analyze(self, data: Table) -> ExplainedResult:
         """The full result for these rows, with their explanations."""
-        judge = OrangeJudge(self.base_model, data, self.plan.cutoffs, self._class_names)
-        names = {column.name for column in judge.columns if column.numeric}
-        if lost := [name for name in self.plan.features if name not in names]:
+        judge = self._judge(data)
+        if self._lost(judge):  # such as components, which the model makes from their sources
+            judge = self._judge(data.transform(self.original_domain))
+        if lost := self._lost(judge):
             raise DoubtError(
                 f"The model nudges {listing(lost)}, which the data lacks. Add or rename the column."
             )
         return run_plan(Jury([judge]), self.plan)
+
+    def _judge(self, data: Table) -> OrangeJudge:
+        return OrangeJudge(self.base_model, data, self.plan.cutoffs, self._class_names)
+
+    def _lost(self, judge: OrangeJudge) -> list[Name]:
+        held = {column.name for column in judge.columns}
+        return [name for name in self.plan.features if name not in held]
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
         if self.plan.cutoffs:
