@@ -18,6 +18,9 @@ from Orange.data.util import get_unique_names
 
 from ..core.aliases import Array
 
+#: Columns whose values, if rounded, might not flip the row.
+_EXACT = ("Tipping point", "Flip from", "Flip to")
+
 
 def bare_table(domain: Domain, x: Any, metas: Array | None = None) -> Table:
     """An unlabelled table for a model to read. `from_numpy` would erase infinite values."""
@@ -45,15 +48,24 @@ def table_of(variables: Sequence[Variable], columns: Sequence[Array], count: int
     return bare_table(Domain([v for v, _ in numbers], None, [v for v, _ in texts]), x, metas)
 
 
+def _lossless_format(values: Array) -> str:
+    """Orange shows and saves a number as its format gives it. 17 digits always do, but are ugly."""
+    known = np.unique(values[np.isfinite(values)]).tolist()
+    return "%.15g" if all(float(f"{value:.15g}") == value for value in known) else "%.17g"
+
+
 def _as_variable(name: str, column: pd.Series) -> tuple[Variable, Array]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes = column.cat.codes.to_numpy(float)
         codes[codes < 0] = np.nan
         return DiscreteVariable(name, list(column.cat.categories)), codes
     if pd.api.types.is_numeric_dtype(column):
-        variable = ContinuousVariable(name)
-        variable.format_str = "%.10g"  # a rounded tipping point might not flip
-        return variable, column.to_numpy(float)
+        variable, values = ContinuousVariable(name), column.to_numpy(float)
+        variable.format_str = "%.10g"
+        if any(part in name for part in _EXACT):
+            variable.format_str = _lossless_format(values)
+            variable._max_round_diff = np.inf  # or it would stop at five decimals
+        return variable, values
     return StringVariable(name), column.to_numpy(object)
 
 
