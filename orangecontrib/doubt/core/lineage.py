@@ -66,12 +66,14 @@ class Bins(NamedTuple):
 class Lookup(NamedTuple):
     """A value for each category's code. The only step that is not monotone."""
 
+    #: Its last entry is for a missing value.
     table: Array
-    missing: float = np.nan
 
     def apply(self, values: Array) -> None:
-        codes = np.nan_to_num(values, nan=len(self.table)).astype(np.intp)
-        values[...] = np.append(self.table, self.missing)[codes]
+        values[...] = self.table.take(self.positions(values))
+
+    def positions(self, values: Array) -> Array:
+        return np.fmin(values, len(self.table) - 1).astype(np.intp)
 
 
 Step = Affine | Fill | Clip | Bins | Lookup
@@ -85,6 +87,13 @@ def travel(route: Route, values: Array) -> Array:
     return values
 
 
+def joined(first: Route, second: Route) -> Route:
+    """One after the other. Whatever follows a lookup is worked into its table."""
+    if first and isinstance(last := first[-1], Lookup):
+        return (*first[:-1], Lookup(travel(second, last.table.copy())))
+    return (*first, *second)
+
+
 class ModelColumn(NamedTuple):
     #: The user's columns whose changes reach it.
     sources: frozenset[Name]
@@ -92,7 +101,7 @@ class ModelColumn(NamedTuple):
     route: Route | None
 
     def then(self, *steps: Step) -> "ModelColumn":
-        return self if self.route is None else ModelColumn(self.sources, (*self.route, *steps))
+        return self if self.route is None else ModelColumn(self.sources, joined(self.route, steps))
 
 
 class Lineage:
@@ -120,6 +129,20 @@ class Lineage:
         """Whether `patched` can answer for all that these questions change."""
         reached = (position for name in questions.changes for position in self.reached(name))
         return all(self.columns[position].route is not None for position in reached)
+
+    def fill(self, columns: Array, name: Name, values: Array) -> None:
+        """Write the model's columns that are known to come from these values of the user's."""
+        codes = None
+        for position in self.reached(name):
+            match self.columns[position].route:
+                case None:
+                    pass
+                case (Lookup() as lookup,):  # a category's dummies share the work
+                    codes = lookup.positions(values) if codes is None else codes
+                    lookup.table.take(codes, out=columns[position], mode="clip")
+                case route:
+                    columns[position] = values
+                    travel(route, columns[position])
 
     def patched(self, matrix: Any, questions: Questions) -> Any:
         """The model's input for each question, given that for the unchanged rows."""

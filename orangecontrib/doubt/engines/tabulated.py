@@ -51,11 +51,11 @@ class TabulatedSweep(Sweep):
         return Bounds(least, most)
 
     def steps(self, paths: Paths) -> Bounds:
-        lines = self._table.line[paths]
-        return Bounds(
-            np.subtract(self._table.lower[lines].T, self._error, order="C"),
-            np.add(self._table.upper[lines].T, self._error, order="C"),
-        )
+        table, lines = self._table, self._table.line[paths]
+        lower = upper = np.ascontiguousarray(table.lower.take(lines, axis=0).T)
+        if table.upper is not table.lower:
+            upper = np.ascontiguousarray(table.upper.take(lines, axis=0).T)
+        return Bounds(lower - self._error, upper + self._error)
 
     def repeats(self, paths: Paths) -> Array:
         return self._table.repeats[self._table.line[paths]].T

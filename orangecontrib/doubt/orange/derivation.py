@@ -50,7 +50,7 @@ def steps_of(
         if kind is ReplaceUnknownsRandom:
             return None
         answers = np.asarray(transform(np.append(np.arange(len(source.values)), np.nan)), float)
-        return (Lookup(answers[:-1], answers[-1]),)
+        return (Lookup(answers),)
     if kind is Normalizer:
         return (Affine(subtract=compute.offset, multiply=compute.factor),)
     if kind is ReplaceUnknowns:

@@ -123,8 +123,14 @@ class OrangeJudge(Judge):
         if self._sparse is not None:
             return self._sparse
         matrix = np.empty((len(self._nodes), len(self)))
-        for column, node in zip(matrix, self._nodes, strict=True):
-            column[:] = self._values.base(node)
+        routed: set[Name] = set()
+        for column, node, traced in zip(matrix, self._nodes, self.lineage.columns, strict=True):
+            if traced.route is None:
+                column[:] = self._values.base(node)
+            else:
+                routed |= traced.sources
+        for name in routed:
+            self.lineage.fill(matrix, name, self.values(name))
         return np.ascontiguousarray(matrix.T)
 
     def class_name(self, label: Any) -> str:

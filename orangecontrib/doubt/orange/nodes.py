@@ -11,7 +11,7 @@ from Orange.data.util import SharedComputeValue
 from Orange.preprocess.impute import ReplaceUnknownsRandom
 
 from ..core.aliases import Array
-from ..core.lineage import Route
+from ..core.lineage import Route, joined
 from ..core.matrices import by_columns, column, dense
 from ..core.questions import Questions
 from .derivation import original_units, steps_of
@@ -47,7 +47,7 @@ class Node:
             return None
         source = self.inputs[0]
         before, steps = source.route(), steps_of(self.variable, source.variable, self.transform)
-        return None if before is None or steps is None else (*before, *steps)
+        return None if before is None or steps is None else joined(before, steps)
 
 
 class Values:
