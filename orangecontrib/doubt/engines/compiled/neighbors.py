@@ -59,6 +59,12 @@ def _nearest(distances: Array, count: int, nearest: Array) -> float:
 
 
 @compiled
+def _weights(distance: float, error: float) -> tuple[float, float]:
+    """The least and the most that a vote from this distance² can weigh."""
+    return 1 / np.sqrt(distance + error), 1 / np.sqrt(max(distance - error, 1e-300))
+
+
+@compiled
 def _count_votes(
     electorate: Electorate, points: Array, distances: Array, count: int, error: float,
     nearest: Array, tally: Array,
@@ -76,8 +82,7 @@ def _count_votes(
         part = 1.0 if is_whole else parts[points[index]]
         if distance < edge - 2 * error:
             places -= 1
-            least = (distance + error) ** -0.5 if weighted else 1.0
-            most = max(distance - error, 1e-300) ** -0.5 if weighted else 1.0
+            least, most = _weights(distance, error) if weighted else (1.0, 1.0)
             tally[LEAST, label] += least * part
             tally[MOST, label] += most * part
             if not is_whole:
@@ -87,23 +92,10 @@ def _count_votes(
             n_tied += 1
             tally[TIED, label] += part
             tally[TIED, 0] += 1 - part
-    lightest = (edge + 3 * error) ** -0.5 if weighted else 1.0
-    heaviest = max(edge - 3 * error, 1e-300) ** -0.5 if weighted else 1.0
+    lightest, heaviest = _weights(edge, 3 * error) if weighted else (1.0, 1.0)
     for label in range(n_classes):
         tally[LEAST, label] += lightest * max(0, places - n_tied + tally[TIED, label])
         tally[MOST, label] += heaviest * min(places, tally[TIED, label])
-
-
-@compiled
-def _share(electorate: Electorate, tally: Array, label: int, bound: int) -> float:
-    """A class's LEAST or MOST share of the votes."""
-    own = total = tally[bound, label]
-    if not electorate.weighted:
-        return own / electorate.k
-    for other in range(electorate.n_classes):
-        if other != label:
-            total += tally[MOST - bound, other]
-    return own / total
 
 
 @compiled
@@ -127,11 +119,20 @@ def sweep_neighbors(
     neighbours, leaders, nearest = np.empty((3, k), np.int64)
     tally = np.empty((3, n_classes))
 
+    # Inner functions, as passing arrays to others would cost more than the work.
+    def share(label: int, bound: int) -> float:
+        own = total = tally[bound, label]
+        if not weighted:
+            return own / k
+        for other in range(n_classes):
+            total += tally[MOST - bound, other] * (other != label)
+        return own / total
+
     def record(line: int, step: int) -> None:
         for score in range(n_scores):
             label = n_classes - n_scores + score
-            low = lower[line, step, score] = _share(electorate, tally, label, LEAST)
-            high = upper[line, step, score] = _share(electorate, tally, label, MOST)
+            low = lower[line, step, score] = share(label, LEAST)
+            high = upper[line, step, score] = share(label, MOST)
             least[score, line] = min(least[score, line], low) if step else low
             most[score, line] = max(most[score, line], high) if step else high
         repeats[line, step] = is_whole and line < n_rows
@@ -166,7 +167,8 @@ def sweep_neighbors(
                 # Less the shift², which all share, each distance is a line in the shift.
                 # One above the present neighbours' at both ends is above them throughout.
                 ceiling = -np.inf
-                for kept in neighbours:
+                for place in range(k):
+                    kept = neighbours[place]
                     ceiling = max(ceiling, distances[kept] + 2 * far * (x - column[kept]))
                 count, unanimous = 0, is_whole
                 for index in range(n_near):
@@ -178,13 +180,14 @@ def sweep_neighbors(
                         count += 1
                 if unanimous or (count == k and not weighted):
                     continue
-                line_of[feature, side, row] = n_lines
+                line_of[feature, side, row], n_before = n_lines, 0
                 for place in range(k):
                     leaders[place] = neighbours[place]
                 for step in range(n_steps):
                     # Only what is as near as the last step's neighbours can take their place.
                     shift, ceiling = shifts[feature, side, step, row], -np.inf
-                    for kept in leaders:
+                    for place in range(k):
+                        kept = leaders[place]
                         along = 2 * (x - column[kept]) + shift
                         ceiling = max(ceiling, distances[kept] + shift * along)
                     n_voters, ceiling = 0, ceiling + 4 * error
@@ -192,8 +195,10 @@ def sweep_neighbors(
                         distance = level[index] + shift * (slope[index] + shift)
                         moved[n_voters], voters[n_voters] = distance, rivals[index]
                         n_voters += distance <= ceiling
-                    _count_votes(electorate, voters, moved, n_voters, error, nearest, tally)
-                    for place in range(k):
-                        leaders[place] = voters[nearest[place]]
+                    if weighted or not n_voters == n_before == k:  # else the votes stand
+                        _count_votes(electorate, voters, moved, n_voters, error, nearest, tally)
+                        for place in range(k):
+                            leaders[place] = voters[nearest[place]]
+                    n_before = n_voters
                     record(n_lines, step)
                 n_lines += 1
