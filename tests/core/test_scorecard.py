@@ -1,5 +1,8 @@
 """Scoring against the course's worked figures, and against plain loops."""
 
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import people
@@ -26,7 +29,7 @@ def test_the_books_measures():
         "Kappa": -0.09,
     }
     assert positive == pytest.approx(book, abs=0.005)
-    assert measures.accuracy(matrix) == 0.5
+    assert card_of(matrix).scores(0, Costs(1 - np.eye(2), 0), None)["Accuracy, all"] == 0.5
     assert (negative["Precision"], negative["Recall"]) == pytest.approx((0.67, 0.57), abs=0.005)
 
 
@@ -118,3 +121,18 @@ def test_the_verdict_says_who_won_or_that_it_cannot_tell():
     assert "better than lowest margin; better than random" in verdict(result.doubt)
     assert "worse than lowest margin; worse than random" in verdict(far)
     assert verdict(np.arange(2000) % 500 == 0).count("too few rows") == 2
+
+
+def test_many_classes_folds_and_steps_need_little_memory():
+    x = np.linspace(1, 50.9, 600)[:, None]
+    result = analyze(lambda x: x[:, 0].astype(int) % 50, x, [0], limit=50, step=0.1)
+    result = replace(result.up_to(50), fold=np.arange(600) % 10)
+    costs = Costs(1 - np.eye(50), 0.3)
+    tracemalloc.start()
+    cards = [Scorecard(result, np.arange(600) % 50, x[:, 0], 50) for _ in range(3)]
+    for card in cards:
+        card.scores(250, costs, None), card.curves(costs), card.advise(costs), card.verdict(250)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(cards[0].limits) == 501
+    assert peak < 5e6

@@ -15,18 +15,6 @@ def ratio(part: Array | float, whole: Array | float) -> Array:
     return np.asarray(part) / np.where(np.asarray(whole) > 0, whole, np.nan)
 
 
-def correct(confusion: Array) -> Array:
-    return np.trace(confusion, axis1=-2, axis2=-1)
-
-
-def total(confusion: Array) -> Array:
-    return confusion.sum(axis=(-2, -1))
-
-
-def accuracy(confusion: Array) -> Array:
-    return ratio(correct(confusion), total(confusion))
-
-
 def measures(confusion: Array, target: int | None) -> dict[str, float]:
     """`MEASURES` for one class or, as in Test and Score, weighted over all."""
     actual, predicted = np.nonzero(confusion)
@@ -49,8 +37,8 @@ def measures(confusion: Array, target: int | None) -> dict[str, float]:
     return dict(zip(MEASURES, map(float, values), strict=True))
 
 
-def total_cost(confusion: Array, costs: Array) -> Array:
-    return total(confusion * costs)
+def total_cost(confusion: Array, costs: Array) -> float:
+    return float((confusion * costs).sum())
 
 
 def constant_cost(confusion: Array, costs: Array) -> float:
@@ -58,7 +46,7 @@ def constant_cost(confusion: Array, costs: Array) -> float:
     return float((confusion.sum(axis=1) @ costs).min())
 
 
-def gain_lift_ks(hits: Array, others: Array, all_hits: Array, all_others: Array) -> Array:
+def gain_lift_ks(hits: Array, others: Array, all_hits: int, all_others: int) -> Array:
     """Three curves, from the running counts of hits and other rows among those picked."""
     gain = ratio(hits, all_hits)
     lift = ratio(gain, ratio(hits + others, all_hits + all_others))

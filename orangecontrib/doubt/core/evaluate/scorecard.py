@@ -1,7 +1,6 @@
 """Is the flag worth heeding? Counts at every limit, beside two baselines.
 
-Everything is counted once, so moving the limit costs the same for any number of rows.
-Level 0 is no limit: nothing is flagged.
+A level is a limit's step number. Level 0 is no limit: nothing is flagged.
 """
 
 from dataclasses import dataclass
@@ -13,16 +12,7 @@ from scipy import stats
 from ..aliases import Array
 from ..result import Result
 from ..words import counted
-from .measures import (
-    accuracy,
-    constant_cost,
-    correct,
-    gain_lift_ks,
-    measures,
-    ratio,
-    total,
-    total_cost,
-)
+from .measures import constant_cost, gain_lift_ks, measures, ratio, total_cost
 
 #: The flag, then rejecting as many rows by lowest probability margin, and at random.
 METHODS = ("doubt", "lowest margin", "random")
@@ -46,100 +36,125 @@ class Advice(NamedTuple):
     cost_without: float
 
 
+class Tally(NamedTuple):
+    """How many rows of some kind there are, and how many of them are labelled and wrong."""
+
+    rows: Array
+    labelled: Array
+    errors: Array
+
+    def at(self, level: int) -> "Tally":
+        return Tally(*(counts[:, level] for counts in self))
+
+    def without(self, other: "Tally") -> "Tally":
+        return Tally(*(own - less for own, less in zip(self, other, strict=True)))
+
+
 class Scorecard:
     def __init__(self, result: Result, actual: Array, margin: Array, n_classes: int) -> None:
         """`actual` has a class index for each judged row, or -1."""
         self.limits = np.append(0.0, result.plan.steps)
         self.size, self.n_classes = len(result), n_classes
-        never = len(self.limits)
-        level = np.where(result.doubt, result.nearest_step, never).astype(int)
-        self.flagged = np.cumsum(np.bincount(level, minlength=never))[:never]
+        self._actual, self._predicted = actual, result.prediction
+        self._labelled = actual >= 0
+        self._wrong = self._labelled & (actual != result.prediction)
+        self.labelled, self._errors = int(self._labelled.sum()), int(self._wrong.sum())
 
-        # As many rows by lowest margin; ties are broken at random, not by the file's order.
         shuffle = np.random.default_rng(0).permutation(self.size)
-        rank = np.argsort(np.lexsort((shuffle, margin)))
-        self.levels = np.array([level, np.searchsorted(self.flagged, rank, side="right")])
-
         self.has_folds = len(np.unique(result.fold)) > 1
         self._fold = result.fold if self.has_folds else shuffle % PARTS
-        self._cell = np.where(actual < 0, n_classes, actual) * n_classes + result.prediction
-        self._wrong = (actual >= 0) & (actual != result.prediction)
-        self._labelled = actual >= 0
-        self.labelled = int(self._labelled.sum())
-        # (folds, levels, actual, predicted); the last actual class stands for unlabelled
-        self._doubt, self._by_margin = (self._up_to(levels) for levels in self.levels)
-        self._all = self._up_to(np.zeros(self.size, int))
-        self._untested = self._all - self._up_to(result.first_tested())
-        # (levels) rows and errors that only the flag picks, then only the margin
-        self._only = [
-            [self._between(own, other, rows) for rows in (self._labelled, self._wrong)]
-            for own, other in (self.levels, self.levels[::-1])
-        ]
 
-    def _up_to(self, levels: Array) -> Array:
-        shape = (self._fold.max() + 1, len(self.limits) + 1, self.n_classes + 1, self.n_classes)
-        cells = (self._fold * shape[1] + levels) * (shape[2] * shape[3]) + self._cell
-        counts = np.bincount(cells, minlength=int(np.prod(shape))).reshape(shape)
-        return counts.cumsum(axis=1)[:, :-1]
+        # (rows) the level from which the flag picks each row
+        never = len(self.limits)
+        self._flagged_from = np.where(result.doubt, result.nearest_step, never).astype(int)
+        # (folds, levels) for each of the tallies
+        self._all = self._tally(np.zeros(self.size, int))
+        self._tested = self._tally(result.first_tested())
+        self._doubt = self._tally(self._flagged_from)
+        self.flagged = self._doubt.rows.sum(axis=0)
 
-    def _between(self, own: Array, other: Array, rows: Array) -> Array:
-        """How many of `rows` are picked by `own` but not yet by `other`, at each level."""
-        rows = rows & (own < other)
-        enter, leave = (np.bincount(x[rows], minlength=len(self.limits) + 1) for x in (own, other))
-        return np.cumsum(enter - leave)[:-1]
+        # As many rows by lowest margin; ties are broken at random, not by the file's order.
+        rank = np.argsort(np.lexsort((shuffle, margin)))
+        self._margin_from = np.searchsorted(self.flagged, rank, side="right")
+        self._by_margin = self._tally(self._margin_from)
+        self._by_both = self._tally(np.maximum(self._flagged_from, self._margin_from))
 
-    def _rejected(self) -> tuple[Array, Array]:
-        """(methods, levels, actual, predicted) rejected labelled rows, and all of them."""
-        everyone = self._all[:, 0, :-1].sum(axis=0)
-        random = everyone * (self.flagged / self.size)[:, None, None]
-        pooled = (counts[:, :, :-1].sum(axis=0) for counts in (self._doubt, self._by_margin))
-        return np.array([*pooled, random]), everyone
+    def _running_sum(self, levels: Array, weights: Array, groups: Array, count: int) -> Array:
+        """(groups, levels) the sum of `weights`, with each row counting from its level on."""
+        width = len(self.limits) + 1  # the last is for rows that never count
+        sums = np.bincount(groups * width + levels, weights, count * width)
+        return sums.reshape(count, width).cumsum(axis=1)[:, :-1]
 
-    @staticmethod
-    def _cost(everyone: Array, rejected: Array, costs: Costs) -> Array:
-        reviewed = costs.review + np.diag(costs.matrix)[:, None]
-        return total_cost(everyone - rejected, costs.matrix) + total_cost(rejected, reviewed)
+    def _by_fold(self, levels: Array, weights: Array) -> Array:
+        return self._running_sum(levels, weights, self._fold, self._fold.max() + 1)
+
+    def _tally(self, levels: Array) -> Tally:
+        kinds = np.ones(self.size), self._labelled, self._wrong
+        return Tally(*(self._by_fold(levels, kind).astype(int) for kind in kinds))
+
+    def _confusion(self, rows: Array) -> Array:
+        cells = self._actual[rows] * self.n_classes + self._predicted[rows]
+        return np.bincount(cells, minlength=self.n_classes**2).reshape(self.n_classes, -1)
+
+    def _picked(self) -> tuple[Array, Array]:
+        """(methods, levels) the labelled rows that each method rejects, and the errors in them."""
+        tallies, share = (self._doubt, self._by_margin), self.flagged / self.size
+        rows = [*(tally.labelled.sum(axis=0) for tally in tallies), self.labelled * share]
+        errors = [*(tally.errors.sum(axis=0) for tally in tallies), self._errors * share]
+        return np.array(rows), np.array(errors)
+
+    def _row_costs(self, costs: Costs) -> tuple[Array, Array]:
+        """(rows) what the model's answer costs, and how much more a review would."""
+        answer = costs.matrix[self._actual, self._predicted]
+        review = costs.review + costs.matrix[self._actual, self._actual]
+        return answer * self._labelled, (review - answer) * self._labelled
+
+    def _cost_curves(self, costs: Costs) -> Array:
+        answer, extra = self._row_costs(costs)
+        doubt = self._by_fold(self._flagged_from, extra).sum(axis=0)
+        margin = self._by_fold(self._margin_from, extra).sum(axis=0)
+        random = extra.sum() * self.flagged / self.size
+        return ratio(answer.sum() + np.array([doubt, margin, random]), self.labelled)
 
     def curves(self, costs: Costs) -> dict[str, Array]:
         """(methods, levels) for each curve. Without labels, only the first two are known."""
         rate = np.tile(self.flagged / self.size, (len(METHODS), 1))
-        rejected, everyone = self._rejected()
-        right = correct(rejected)
+        rows, caught = self._picked()
         gain, lift, ks = gain_lift_ks(
-            total(rejected) - right, right, total(everyone) - correct(everyone), correct(everyone)
+            caught, rows - caught, self._errors, self.labelled - self._errors
         )
         return {
             "Doubt rate": rate,
             "Coverage": 1 - rate,
-            "Remaining error": 1 - accuracy(everyone - rejected),
+            "Remaining error": ratio(self._errors - caught, self.labelled - rows),
             "Errors caught": gain,
             "Lift": lift,
             "K-S": ks,
-            "Cost": ratio(self._cost(everyone, rejected, costs), total(everyone)),
+            "Cost": self._cost_curves(costs),
         }
 
     def scores(self, level: int, costs: Costs, target: int | None) -> dict[str, float]:
         """The table's row. "± x" is the standard deviation of x over the folds."""
-        everyone, doubt, untested = (c[:, level] for c in (self._all, self._doubt, self._untested))
-        untested = untested * (level > 0)
-        stable = everyone - doubt - untested
-        errors, caught = (total(c[:, :-1]) - correct(c[:, :-1]) for c in (everyone, doubt))
-        shares = {"Doubt rate": (total(doubt), total(everyone))}
-        row = {"Rows": self.size, "Doubtful": total(doubt).sum(), "Untested": total(untested).sum()}
+        everyone, doubt = self._all.at(level), self._doubt.at(level)
+        tested = self._tested.at(level) if level else everyone
+        stable, untested = tested.without(doubt), everyone.without(tested)
+        shares = {"Doubt rate": (doubt.rows, everyone.rows)}
+        row = {"Rows": self.size, "Doubtful": doubt.rows.sum(), "Untested": untested.rows.sum()}
         if self.labelled:
-            for name, counts in (("all", everyone), ("stable", stable), ("doubtful", doubt)):
-                shares[f"Accuracy, {name}"] = correct(counts[:, :-1]), total(counts[:, :-1])
-            shares["Errors caught"] = caught, errors
+            for name, tally in (("all", everyone), ("stable", stable), ("doubtful", doubt)):
+                shares[f"Accuracy, {name}"] = tally.labelled - tally.errors, tally.labelled
+            shares["Errors caught"] = doubt.errors, everyone.errors
         for name, (parts, wholes) in shares.items():
             by_fold = ratio(parts, wholes)[wholes > 0]
             spread = by_fold.std(ddof=1) if self.has_folds and len(by_fold) > 1 else np.nan
             row |= {name: ratio(parts.sum(), wholes.sum()), f"± {name}": spread}
             row |= {f"{name}: count": parts.sum(), f"{name}: of": wholes.sum()}
         if self.labelled:
-            pooled, rejected = everyone[:, :-1].sum(axis=0), doubt[:, :-1].sum(axis=0)
-            by_margin = self._by_margin[:, level, :-1].sum(axis=0)
-            cost = self._cost(pooled, rejected, costs)
-            row["Caught by margin"] = ratio(total(by_margin) - correct(by_margin), errors.sum())
+            pooled = self._confusion(self._labelled)
+            rejected = self._confusion(self._labelled & (self._flagged_from <= level))
+            reviewed = costs.review + np.diag(costs.matrix)[:, None]
+            cost = total_cost(pooled - rejected, costs.matrix) + total_cost(rejected, reviewed)
+            row["Caught by margin"] = ratio(self._by_margin.at(level).errors.sum(), self._errors)
             row |= measures(pooled - rejected, target)
             row |= {
                 "Cost": cost / self.labelled,
@@ -149,18 +164,18 @@ class Scorecard:
 
     def advise(self, costs: Costs) -> Advice:
         """The cheapest limit. Each fold is priced at the limit that the others choose."""
-        by_fold = self._cost(self._all[:, :, :-1], self._doubt[:, :, :-1], costs)
+        answer, extra = self._row_costs(costs)
+        by_fold = self._by_fold(self._flagged_from, extra)
         pooled = by_fold.sum(axis=0)
-        chosen = np.round(pooled - by_fold, 9).argmin(axis=1)  # the lowest of equal limits
-        cost = by_fold[np.arange(len(chosen)), chosen].sum()
-        level = int(np.round(pooled, 9).argmin())
-        return Advice(level, cost / self.labelled, pooled[0] / self.labelled)
+        chosen = _cheapest(pooled - by_fold, extra)
+        cost = answer.sum() + by_fold[np.arange(len(chosen)), chosen].sum()
+        level = int(_cheapest(pooled, extra))
+        return Advice(level, cost / self.labelled, answer.sum() / self.labelled)
 
     def catch(self, level: int) -> tuple[int, int, Array]:
         """Of the labelled rows: how many are flagged, how many wrong, and each method's catch."""
-        rejected, everyone = self._rejected()
-        caught = total(rejected[:, level]) - correct(rejected[:, level])
-        return int(total(rejected[0, level])), int(total(everyone) - correct(everyone)), caught
+        rows, caught = self._picked()
+        return int(rows[0, level]), self._errors, caught[:, level]
 
     def verdict(self, level: int) -> str:
         """In words, how the flag did against the baselines."""
@@ -170,7 +185,8 @@ class Scorecard:
         chance = stats.hypergeom(self.labelled, errors, rows)
         beats_chance = 2 * min(chance.sf(doubt - 1), chance.cdf(doubt)) < SIGNIFICANCE
         # The rows that both pick say nothing about which is better.
-        table = [(wrong[level], picked[level] - wrong[level]) for picked, wrong in self._only]
+        alone = (t.without(self._by_both).at(level) for t in (self._doubt, self._by_margin))
+        table = [(own.errors.sum(), (own.labelled - own.errors).sum()) for own in alone]
         differs = stats.fisher_exact(table).pvalue < SIGNIFICANCE
 
         def judged(clear: bool, rival: float, name: str) -> str:
@@ -187,11 +203,15 @@ class Scorecard:
 
     def by_group(self, groups: Array, count: int) -> tuple[Array, Array]:
         """For group indices (-1 for none): sizes, and (2, levels, groups) rows picked."""
-        known, width = groups >= 0, len(self.limits) + 1
+        known = groups >= 0
         picked = [
-            np.bincount(levels[known] * count + groups[known], minlength=width * count)
-            .reshape(width, count)
-            .cumsum(axis=0)
-            for levels in self.levels
+            self._running_sum(levels[known], np.ones(known.sum()), groups[known], count).T
+            for levels in (self._flagged_from, self._margin_from)
         ]
-        return picked[0][-1], np.array(picked)[:, :-1]
+        return np.bincount(groups[known], minlength=count), np.array(picked, int)
+
+
+def _cheapest(sums: Array, terms: Array) -> Array:
+    """The lowest of the levels that cost the least, but for the rounding of `terms` in `sums`."""
+    noise = 1e-11 * np.abs(terms).sum()
+    return (sums <= sums.min(axis=-1, keepdims=True) + noise).argmax(axis=-1)
