@@ -12,6 +12,7 @@ from ..core.moves.rule import Reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from .checks import check_data
+from .class_match import check_model_classes
 from .judge import OrangeJudge, reference_of
 from .learners import divide, fit_on
 
@@ -20,6 +21,7 @@ def jury_of_model(
     model: Model, data: Table, reference: Table | None, cutoffs: Cutoffs
 ) -> tuple[Jury, Reference]:
     check_data(data)
+    check_model_classes(model, data)
     if reference is None:
         reference = getattr(model, "original_data", None)
     else:
