@@ -125,4 +125,12 @@ class Explainer:
         """(rows, classes) from the model that judged each row."""
         if cutoffs := self.result.plan.cutoffs:  # as a judge would, but without asking again
             return np.eye(len(cutoffs) + 1)[self.result.prediction]
-        return self._for_all_rows(Judge.probabilities, progress)
+        return self._for_all_rows(self._probabilities, progress)
+
+    def _probabilities(self, judge: Judge, questions: Questions) -> Array:
+        """A fold's model may not have met a rare class, which then gets zero."""
+        own = judge.probabilities(questions)
+        if judge.classes is None or len(self.jury.judges) == 1:
+            return own
+        classes = np.unique(np.concatenate([np.asarray(j.classes) for j in self.jury.judges]))
+        return own @ (judge.classes[:, None] == classes)
