@@ -237,7 +237,7 @@ class TestSensitivityDoubt(WidgetCase):
             (DATA[:1], "only one value"),
             (changed(DATA, "risk", np.nan), "no values"),
             (DATA.transform(Domain([town], risk)), "no numeric features"),
-            (DATA[:7], "too few for 5-fold"),
+            (DATA[:4], "too few for 5-fold"),
         ):
             widget = self.doubt(DATA, NaiveBayesLearner())
             self.send(widget, "Data", data)

@@ -16,6 +16,8 @@ from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation, check_classes
 from ..core.progress import Progress
 from .checks import check_data
+from .class_match import check_same_classes, classes_in
+from .copies import same_rows_of
 from .targets import classes_of, labelled
 
 SEED = 0
@@ -69,31 +71,16 @@ def check_training(data: Table) -> None:
 def divide(data: Table, test_data: Table | None, validation: Validation) -> Folds:
     """Which rows of `data` train each model, and which judges each test row.
 
-    Rows are told apart by their ids, so a copy of a row never trains its judge.
+    A copy of a row never trains its judge.
     """
     check_training(data)
+    target, same = data.domain.class_var, same_rows_of(data, test_data)
+    values = data.get_column(target)
     if test_data is None:
-        judged = data
-        target = data.domain.class_var
-        class_name = target.str_val if target.is_discrete else None
-        training, judge = validation.divide(data.Y, labelled(data), class_name)
-    else:
-        judged = test_data
-        rows = np.flatnonzero(labelled(data))
-        seen = np.flatnonzero(np.isin(test_data.ids, data.ids[rows]))
-        # Test rows that are also training rows are cross-validated instead.
-        count = min(validation.folds, len(seen))
-        judge = np.full(len(test_data), count)
-        judge[np.random.default_rng(validation.seed).permutation(seen)] = np.arange(
-            len(seen)
-        ) % max(count, 1)
-        training = [rows] * (judge.max() + 1)
-    assert judge is not None
-    unseen = [
-        rows[~np.isin(data.ids[rows], judged.ids[judge == index])]
-        for index, rows in enumerate(training)
-    ]
-    return Folds(unseen, None if test_data is not None and len(unseen) == 1 else judge)
+        return validation.divide(values, same, target.str_val if target.is_discrete else None)
+    if target in test_data.domain.class_vars:
+        check_same_classes(classes_in(data), test_data)
+    return validation.divide_with_test(values, same, target.is_discrete)
 
 
 def with_threshold(model: Model, target: str, threshold: float) -> Model:

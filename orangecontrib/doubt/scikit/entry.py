@@ -9,11 +9,13 @@ from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
+from ..core.evaluate.copies import same_rows
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
 from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
+from ..core.words import listing
 from .data import as_data, reader_of, take_rows
 from .judge import ScikitJudge
 
@@ -44,7 +46,6 @@ def jury_of_learner(
     data, target = as_data(data), np.asarray(target)
     if target.shape != data.shape[:1]:
         raise DoubtError("Give validate one label per row as the target.")
-    labelled = ~pd.isna(target)
     codes, classes = pd.factorize(target, sort=True)
     classes = np.array(classes.tolist())
     seeds = {
@@ -54,8 +55,19 @@ def jury_of_learner(
     }
 
     def fit(rows: Array, _: Progress) -> Any:
-        return clone(estimator).set_params(**seeds).fit(take_rows(data, rows), classes[codes[rows]])
+        model, labels = clone(estimator).set_params(**seeds), classes[codes[rows]]
+        try:
+            return model.fit(take_rows(data, rows), labels)
+        except ValueError as error:  # XGBoost needs every class
+            if cutoffs or not len(absent := np.setdiff1d(classes, labels)):
+                raise
+            raise DoubtError(
+                f"A fold has no training rows of class {listing(absent)}, and fitting failed: "
+                f"{error}\nAdd rows of that class, or remove it."
+            ) from error
 
-    folds = validation.divide(codes, labelled, None if cutoffs else lambda code: str(classes[code]))
+    known = np.where(codes < 0, np.nan, codes)
+    class_name = None if cutoffs else lambda code: str(classes[int(code)])
+    folds = validation.divide(known, same_rows([data], known), class_name)
     jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress)
     return jury, jury.first.values

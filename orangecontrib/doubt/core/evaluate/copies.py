@@ -1,0 +1,59 @@
+"""Which rows are the same row: by their ids, and by contents that chance cannot explain.
+
+Where rows are equal by chance, many more are equal in the first or the second half of the
+columns. Copying adds no such rows, so they tell how many repeats chance explains. Halves,
+unlike single columns, allow for columns that go together.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from ..aliases import Array
+from .fingerprints import fingerprints
+
+#: Repeated rows are copies if chance explains less than this share of them.
+CHANCE = 0.05
+
+
+def same_rows(parts: list[Any], target: Array, ids: Array | None = None) -> Array:
+    """A number for each row of `parts`, which its copies share; from 0, in the rows' order.
+
+    parts: frames, arrays or sparse matrices with the same columns, taken end to end.
+    target: as numbers, NaN where it is unknown. A copy need not have one.
+    """
+    halves = np.concatenate([fingerprints(part) for part in parts])
+    ids = np.arange(len(halves)) if ids is None else pd.factorize(ids)[0]
+    # Blank rows are equal in any data, and rows of one id are known to be.
+    filled = np.flatnonzero(halves.any(axis=1))
+    witnesses = filled[np.unique(ids[filled], return_index=True)[1]]
+    if not _repeats_are_copies(halves[witnesses], target[witnesses]):
+        return ids
+    contents = pd.factorize(halves[filled].sum(axis=1))[0]
+    size = 2 * len(ids)
+    links = sp.coo_matrix((np.ones(len(filled)), (ids[filled], len(ids) + contents)), (size, size))
+    return pd.factorize(connected_components(links, directed=False)[1][ids])[0]
+
+
+def _repeats_are_copies(halves: Array, target: Array) -> bool:
+    _, distinct, contents, counts = np.unique(
+        halves.sum(axis=1), return_index=True, return_inverse=True, return_counts=True
+    )
+    repeated = np.count_nonzero(counts > 1)
+    if not repeated or len(distinct) < 2:
+        return False
+    pairs = len(distinct) * (len(distinct) - 1)
+    first, second = (_share_of_equal_pairs(half) for half in halves[distinct].T)
+    expected = pairs * first * second
+    # Equal rows with different targets are seen to be no copies.
+    disputed = np.count_nonzero(pd.Series(target).groupby(contents).nunique() > 1)
+    return bool(max(expected, float(disputed)) < CHANCE * repeated)
+
+
+def _share_of_equal_pairs(values: Array) -> float:
+    """With one pair more than was found: finding none does not make it impossible."""
+    counts = np.unique(values, return_counts=True)[1]
+    return float((counts @ (counts - 1) + 2) / (len(values) * (len(values) - 1)))
