@@ -1,6 +1,7 @@
 """The public functions: they tell the libraries apart and hand over to the core."""
 
 import sys
+from collections.abc import Hashable
 from typing import Any
 
 from .core.cutoffs import as_cutoffs
@@ -83,11 +84,23 @@ def validate(
     """
     settings = Settings(features, limit, step, joint, as_cutoffs(cutoffs))
     settings.check()
-    validation, fitting = validation or Validation(), portion(progress, 0, 2)
+    _check_places(target, features, joint, progress)
+    validation, fitting = _as_validation(validation), portion(progress, 0, 2)
     if _is_orange(learner, "Orange.base", "Learner"):
         from .orange import entry as orange
 
+        if target is not None:
+            raise DoubtError(
+                "An Orange learner takes its target from the Table. Leave the target out, "
+                "and name the other arguments, as in features=[...]."
+            )
         jury, scales = orange.jury_of_learner(learner, data, validation, settings.cutoffs, fitting)
+    elif _is_orange(learner, "Orange.base", "Model"):
+        raise DoubtError("This model is fitted already. Give its learner, or give it to analyze.")
+    elif _is_orange(data, "Orange.data", "Table"):
+        raise DoubtError(
+            "An Orange Table needs an Orange learner. Give this one an array or a frame."
+        )
     else:
         from .scikit import entry as scikit
 
@@ -95,3 +108,31 @@ def validate(
             learner, data, target, validation, settings.cutoffs, fitting
         )
     return run_plan(jury, plan_or_warn(jury, scales, settings), progress=portion(progress, 1, 2))
+
+
+def _check_places(target: Any, features: Any, joint: Any, progress: Any) -> None:
+    """Refuse arguments that slipped into another's place, before any model is fitted."""
+    if isinstance(target, Validation) or isinstance(features, Validation):
+        raise DoubtError("The Validation is in the wrong place. Write validation=Validation(...).")
+    if not isinstance(joint, Hashable) or joint not in (True, False):
+        raise DoubtError(f"Give joint as True or False, not as {joint!r}.")
+    if progress is not None and not callable(progress):
+        raise DoubtError(f"Give progress as a function, not as {progress!r}, or leave it out.")
+
+
+def _as_validation(given: Any) -> Validation:
+    default = Validation()
+    if given is None:
+        return default
+    if not isinstance(given, Validation):
+        raise DoubtError(
+            f"The validation cannot be {given!r}. Write, say, validation=Validation('split') "
+            "or validation=Validation(folds=10), and name the other arguments."
+        )
+    if given.scheme == "split" and given.folds != default.folds:
+        raise DoubtError("A split has no folds. Give its share, as in train=0.8.")
+    if given.scheme != "split" and given.train != default.train:
+        raise DoubtError(
+            f"Only a split has a training share. Write Validation('split', train={given.train})."
+        )
+    return given
