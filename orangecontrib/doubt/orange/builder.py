@@ -19,6 +19,8 @@ from ..core.run import planner_for
 from ..core.words import counted, listing
 from .analysis import Analysis, ModelRun
 from .checks import check_data, misread_columns, unseen_categories
+from .class_match import check_model_classes
+from .copies import count_seen
 from .hesitant import HesitantModel
 from .judge import OrangeJudge, reference_of
 from .sources import ClassThreshold, DataInputs, ModelSource
@@ -90,6 +92,7 @@ class AnalysisBuilder:
         juries: dict[int, Jury] = {}
         for index, source in enumerate(self.sources):
             with self._attempt(index):
+                check_model_classes(source.source, inputs.judged)
                 share = portion(progress, index, 2 * count)
                 juries[index] = source.jury(class_names, options.threshold, self.cutoffs, share)
         if not juries:
@@ -163,7 +166,7 @@ class AnalysisBuilder:
                     f"{run.name} gives only probabilities of 0 and 1, so a threshold does nothing."
                 )
             training = getattr(source.source, "original_data", None)
-            if training is not None and (seen := np.isin(judged.ids, training.ids).sum()):
+            if training is not None and (seen := count_seen(training, judged)):
                 self.cautions.append(
                     f"{run.name} was trained on {seen} of the {len(judged)} rows that it judges, "
                     "so it looks better than it is.\nConnect its Learner instead, or Test Data."
