@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import Any
 
 from .aliases import Name
 
@@ -33,6 +34,8 @@ class Column:
     read: bool = True
     #: Whether it is recomputed when other columns move.
     follows: bool = False
+    #: The values that the model knows, in its order, if it tells them.
+    categories: tuple[Any, ...] = ()
 
 
 def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:
