@@ -48,6 +48,8 @@ class Judge(ABC):
     width: int
     #: Whether the model is known to repeat its answers.
     repeatable = False
+    #: The columns whose new values may not reach the model as they are: see `as_asked`.
+    inexact: frozenset[Name] = frozenset()
     #: Called between calls to the model.
     tick: Tick = None
 
@@ -104,6 +106,10 @@ class Judge(ABC):
 
     def class_name(self, label: Any) -> str:
         return self._band_names[int(label)] if self.cutoffs else str(label)
+
+    def as_asked(self, name: Name, values: Array) -> Array:
+        """New values as the data holds them: rounded, or NaN if the model takes them so."""
+        return values
 
     def values_of(self, names: Sequence[Name]) -> Array:
         """(names, rows)"""

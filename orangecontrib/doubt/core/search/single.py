@@ -68,13 +68,18 @@ class _Search:
     def _first_moving_steps(self) -> Array:
         first = (self._open[:, 0] | self._open[:, 1]).astype(self.first_steps.dtype)
         for move, values, own in zip(self._moves, self._raw, first, strict=True):
-            rows = np.flatnonzero(own) if move.nudge.whole else np.empty(0, int)
-            for step in range(1, move.n_steps):  # whole numbers may need several steps
+            # Whole and rounded numbers may need several steps, or never get anywhere.
+            if not (move.nudge.whole or move.feature in self._judge.inexact):
+                continue
+            rows = np.flatnonzero(own)
+            for step in range(1, move.n_steps + 1):
                 if not len(rows):
                     break
                 ends = move.value_at(values[rows], SIGNS[:, None], step)
+                ends = self._judge.as_asked(move.feature, ends)
                 rows = rows[~differs(values[rows], ends).any(axis=0)]
                 own[rows] += 1
+            own[rows] = 0
         return first
 
     def use_engine(self, attached: AttachedEngine, audit: bool) -> bool:
