@@ -61,6 +61,7 @@ setup(
     install_requires=[
         "Orange3>=3.39",
         "joblib>=1.2",
+        "narwhals>=2.0.1",
         "numba>=0.60",
         # Later versions have no wheel for Intel Macs, and pip would try to compile LLVM's binding.
         "numba<0.63; sys_platform == 'darwin' and platform_machine == 'x86_64'",
@@ -72,7 +73,14 @@ setup(
     ],
     extras_require={
         "qt": ["PyQt6>=6.5", "PyQt6-WebEngine>=6.5"],
-        "test": ["pytest>=8", "dask[distributed]>=2024.1"],
+        "test": [
+            "pytest>=8",
+            "catboost>=1.2",
+            "dask[distributed]>=2024.1",
+            "imbalanced-learn>=0.12",
+            "lightgbm>=4",
+            "polars>=1",
+        ],
         "dev": ["ruff>=0.8", "mypy>=1.13"],
         "benchmark": ["dalex>=1.7"],
     },
