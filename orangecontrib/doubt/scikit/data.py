@@ -1,18 +1,28 @@
-"""Reads arrays, sparse matrices and DataFrames alike."""
+"""Reads arrays, sparse matrices and data frames alike. They stay what the user gave.
 
+Frames other than pandas' are read through Narwhals.
+"""
+
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from pandas.api import types
 
 from ..core.aliases import Array, Name
-from ..core.columns import Role
+from ..core.columns import Column, Role
 from ..core.errors import DoubtError
-from ..core.matrices import by_columns, column
-from ..core.moves.rule import Reference
+from ..core.matrices import column
 from ..core.words import listing
+
+_NUMPY_TYPES = {
+    getattr(nw, name): np.dtype(name.lower())
+    for kind, sizes in (("Int", (8, 16, 32, 64)), ("UInt", (8, 16, 32, 64)), ("Float", (32, 64)))
+    for name in (f"{kind}{size}" for size in sizes)
+} | {kind: np.dtype("M8") for kind in (nw.Date, nw.Datetime, nw.Duration)}
 
 
 def as_data(data: Any, what: str = "data") -> Any:
@@ -23,15 +33,14 @@ def as_data(data: Any, what: str = "data") -> Any:
             raise DoubtError(f"The {what} has several columns named {listing(twice)}. Rename them.")
         data = data.copy()
     elif sp.issparse(data):
-        data = sp.csr_matrix(data, dtype=float, copy=True)
+        data = data.tocsr(copy=True)
+    elif isinstance(frame := nw.from_native(data, pass_through=True), nw.LazyFrame):
+        raise DoubtError(f"The {what} is a lazy frame. Collect it first.")
+    elif isinstance(frame, nw.DataFrame):
+        data = frame.select(nw.all()).to_native()
     else:
-        try:
-            data = np.array(data)
-        except ValueError as error:
-            raise DoubtError(f"The rows of the {what} differ in length.") from error
-        if data.dtype.kind in "iufb":
-            data = data.astype(float, copy=False)
-    if data.ndim != 2:
+        data = _as_array(data, what)
+    if len(data.shape) != 2:
         raise DoubtError(
             f"The {what} must be a table of rows and columns: a DataFrame or a 2-D array."
         )
@@ -40,45 +49,106 @@ def as_data(data: Any, what: str = "data") -> Any:
     return data
 
 
+def _as_array(data: Any, what: str) -> Array:
+    try:
+        array = np.array(data)
+    except ValueError as error:
+        raise DoubtError(f"The rows of the {what} differ in length.") from error
+    # NumPy makes text of the numbers in a list that also holds text.
+    return np.array(data, object) if array.dtype.kind == "U" and isinstance(data, list) else array
+
+
+def is_frame(data: Any) -> bool:
+    return not (isinstance(data, np.ndarray) or sp.issparse(data))
+
+
+def neutral(frame: Any) -> Any:
+    return nw.from_native(frame, eager_only=True)
+
+
 def names_of(data: Any) -> list[Name]:
-    return list(data.columns if isinstance(data, pd.DataFrame) else range(data.shape[1]))
-
-
-def column_of(data: Any, name: Name) -> Array:
-    if isinstance(data, pd.DataFrame):
-        return data[name].to_numpy(dtype=float, na_value=np.nan)
-    return column(data, name)
-
-
-def reader_of(reference: Any, data: Any) -> Reference:
-    """Reads the columns of `data` from `reference`: by name, or else by position."""
-    reference = by_columns(as_data(reference, "reference"))
-    names = names_of(data)
-    by_name = isinstance(reference, pd.DataFrame) and isinstance(data, pd.DataFrame)
-    if not by_name and reference.shape[1] != len(names):
-        raise DoubtError("The reference must have the same columns as the data.")
-
-    def read(name: Name) -> Array:
-        own = name if by_name else names_of(reference)[names.index(name)]
-        if (by_name and own not in reference.columns) or role_of(reference, own) is not Role.NUMBER:
-            raise DoubtError(f"The reference has no numeric column '{name}'. Add it.")
-        return column_of(reference, own)
-
-    return read
+    if not is_frame(data):
+        return list(range(data.shape[1]))
+    return list((data if isinstance(data, pd.DataFrame) else neutral(data)).columns)
 
 
 def take_rows(data: Any, rows: Array) -> Any:
-    return data.take(rows) if isinstance(data, pd.DataFrame) else data[rows]
+    if isinstance(data, pd.DataFrame):
+        return data.take(rows)
+    return neutral(data)[rows].to_native() if is_frame(data) else data[rows]
 
 
-def role_of(data: Any, name: Name) -> Role:
-    """As far as the way it is stored tells."""
-    if not isinstance(data, pd.DataFrame):
-        if data.dtype == float:
-            return Role.NUMBER
-        numbers = types.infer_dtype(data[:, name]) in ("integer", "floating", "mixed-integer-float")
-        return Role.NUMBER if numbers else Role.CATEGORY
-    dtype = data.dtypes[name]
-    if dtype.kind in "mM":
-        return Role.DATE
-    return Role.NUMBER if dtype.kind in "iuf" else Role.CATEGORY
+def take_columns(frame: Any, names: list[Name]) -> Any:
+    if isinstance(frame, pd.DataFrame):
+        return frame[names]
+    return neutral(frame).select(names).to_native()
+
+
+def cells_of(data: Any, name: Name) -> Array:
+    """A column of a frame or a dense array, whatever it holds."""
+    if not is_frame(data):
+        return data[:, name]
+    return (data[name] if isinstance(data, pd.DataFrame) else neutral(data)[name]).to_numpy()
+
+
+def column_of(data: Any, name: Name) -> Array:
+    """A column of numbers, as floats."""
+    if sp.issparse(data):
+        return column(data, name)
+    cells = cells_of(data, name)
+    if cells.dtype == object:
+        cells = np.where(pd.isna(cells), np.nan, cells)
+    return np.asarray(cells, float)
+
+
+def numpy_type(dtype: Any) -> np.dtype:
+    """The NumPy type nearest to a column's own; object if it is not one of numbers or times."""
+    if isinstance(dtype, np.dtype):
+        return dtype
+    if isinstance(dtype, nw.dtypes.DType):
+        return _NUMPY_TYPES.get(type(dtype), np.dtype(object))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return dtype.base
+    inner = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
+    inner = getattr(inner, "numpy_dtype", inner)
+    return inner if isinstance(inner, np.dtype) else np.dtype(object)
+
+
+def dtypes_of(data: Any) -> dict[Name, Any]:
+    """In the terms of the data's own library."""
+    if not is_frame(data):
+        return dict.fromkeys(names_of(data), data.dtype)
+    return dict(data.dtypes.items() if isinstance(data, pd.DataFrame) else neutral(data).schema)
+
+
+def stored_columns(data: Any) -> list[Column]:
+    """The columns, as far as the way they are stored tells."""
+    return [_stored_column(data, name, dtype) for name, dtype in dtypes_of(data).items()]
+
+
+def _stored_column(data: Any, name: Name, dtype: Any) -> Column:
+    kind = numpy_type(dtype).kind
+    if kind in "iuf" or (kind == "b" and not is_frame(data)):
+        return Column(name)
+    if kind in "mM":
+        return Column(name, Role.DATE, numeric=False)
+    if kind == "O" and not isinstance(dtype, pd.CategoricalDtype | nw.Categorical | nw.Enum):
+        cells = cells_of(data, name)
+        if not isinstance(cells[0], str):  # which spares most texts a search
+            known = cells[~pd.isna(cells)]
+            if all(map(is_number, known)):  # if none is known, only the user can say
+                return Column(name, Role.NUMBER if len(known) else Role.CATEGORY)
+    return Column(name, Role.CATEGORY, numeric=False)
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
+def as_pandas(data: Any) -> pd.DataFrame:
+    """A new frame."""
+    if sp.issparse(data):
+        return pd.DataFrame.sparse.from_spmatrix(data)
+    if isinstance(data, pd.DataFrame | np.ndarray):
+        return pd.DataFrame(data, copy=True)
+    return pd.DataFrame({name: cells_of(data, name) for name in names_of(data)})  # without Arrow

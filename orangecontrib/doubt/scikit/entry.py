@@ -16,8 +16,9 @@ from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from ..core.words import listing
-from .data import as_data, reader_of, take_rows
+from .data import as_data, take_rows
 from .judge import ScikitJudge
+from .reference import reader_of
 
 
 def jury_of_model(
@@ -26,7 +27,7 @@ def jury_of_model(
     judge = ScikitJudge(model, as_data(data), cutoffs)
     if reference is None:
         return Jury([judge]), judged_rows_as_reference(judge.values)
-    return Jury([judge]), reader_of(reference, judge.data)
+    return Jury([judge]), reader_of(reference, judge)
 
 
 def jury_of_learner(

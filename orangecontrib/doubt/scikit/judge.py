@@ -1,44 +1,60 @@
-"""A scikit-learn classifier or a callable, with an array or a DataFrame."""
+"""A scikit-learn estimator or a callable, with an array or a data frame."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
 
 from ..core.aliases import Array, Name
 from ..core.columns import Column, Role
-from ..core.cutoffs import Cutoffs, check_kind
+from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
 from ..core.judge import Judge, decision_scores, log_scores
-from ..core.matrices import by_columns, dense, patched
+from ..core.lineage import Fill, Lineage, ModelColumn
+from ..core.matrices import by_columns, dense
 from ..core.misread import hides_numbers, misread_messages
-from ..core.questions import Questions
+from ..core.questions import Change, Questions
 from ..core.search.engine import Engine
-from ..core.words import listing
 from ..engines.families import scorer_for
 from ..engines.thresholds import second_class_threshold
 from ..engines.trees.from_xgboost import is_xgboost
-from .data import column_of, names_of, role_of, take_rows
-from .pipeline import PipelineTrace
+from .binding import columns_to_give, predictor_of
+from .data import (
+    as_pandas,
+    cells_of,
+    column_of,
+    is_frame,
+    names_of,
+    stored_columns,
+    take_columns,
+    take_rows,
+)
+from .trace import Claim, Trace
+from .writing import narrow_types, with_changes
 
 
 class ScikitJudge(Judge):
     def __init__(self, model: Any, data: Any, cutoffs: Cutoffs = ()) -> None:
         super().__init__(cutoffs)
         self.model, self.data = model, data
-        self._predictor = _predictor(model, cutoffs)
+        self._predictor = predictor_of(model, cutoffs)
         self._names = names_of(data)
-        self._order = self._model_order()
-        self._trace = PipelineTrace(model, self._order)
-        self.lineage = self._trace.lineage
-        self.width = max(len(self._names), len(self.lineage.columns))
-        self.columns = [self._describe(name) for name in self._names]
+        self.columns = []  # `failure` reads them
+        with self.asking():
+            self._order = columns_to_give(model, data)
+            self._trace = Trace(model, self._order, is_frame(data), sp.issparse(data))
+        narrow = narrow_types(data, self._trace.company)
+        self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
+        self.inexact = frozenset(self._narrow).union(self._trace.marks)
+        self.lineage = Lineage(list(self._model_columns()))
+        self.width = max(len(self._names), len(self._trace.columns))
+        self.columns = [self._describe(column) for column in stored_columns(data)]
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
@@ -54,28 +70,43 @@ class ScikitJudge(Judge):
         ):
             self.classes = model.classes_
 
-    def _model_order(self) -> list[Name]:
-        """The columns to give the model, in the order that it was fitted on."""
-        fitted = getattr(self.model, "feature_names_in_", None)
-        if fitted is not None and isinstance(self.data, pd.DataFrame):
-            if missing := [name for name in fitted if name not in self.data.columns]:
-                raise DoubtError(
-                    f"The model needs {listing(missing)}, which the data lacks. "
-                    "Add or rename the column."
-                )
-            return list(fitted)
-        expected = getattr(self.model, "n_features_in_", len(self._names))
-        if expected != len(self._names):
-            raise DoubtError(
-                f"The model was fitted on {expected} columns, but the data has {len(self._names)}."
-            )
-        return self._names
+    def _model_columns(self) -> Iterator[ModelColumn]:
+        """A route knows nothing of marks, and computes in double precision."""
+        columns = [traced.column for traced in self._trace.columns]
+        # With no engine to read them, thousands of mixed columns may as well be one.
+        for column in columns if self._trace.plain else _without_repeats(columns):
+            if column.route is not None and not self.inexact.isdisjoint(column.sources):
+                computes = not all(isinstance(step, Fill) for step in column.route)
+                if computes or not self._trace.marks.keys().isdisjoint(column.sources):
+                    column = column._replace(route=None)
+            yield column
 
-    def _describe(self, name: Name) -> Column:
-        stored = role_of(self.data, name)
-        is_coded = stored is Role.NUMBER and name in self._trace.encoded
-        role, read = Role.CATEGORY if is_coded else stored, bool(self.lineage.reached(name))
-        return Column(name, role, numeric=stored is Role.NUMBER, read=read)
+    def _describe(self, stored: Column) -> Column:
+        name = stored.name
+        claims = [c for c in self._trace.claims.get(name, ()) if self._holds(c, stored)]
+        return replace(
+            stored,
+            role=Role.CATEGORY if claims and stored.role is Role.NUMBER else stored.role,
+            categories=next((claim.values for claim in claims if claim.values), ()),
+            missing_mark=self._trace.marks.get(name, [None])[0],
+            read=name in self._trace.read,
+        )
+
+    def _holds(self, claim: Claim, stored: Column) -> bool:
+        """The user's own code may have binned the column. Then its values are not the known."""
+        if not claim.presumed or not stored.numeric:
+            return True
+        values = self.values(stored.name)
+        known = np.array(claim.values or self._on_arrival(stored.name), object)
+        found = np.isin(values, pd.to_numeric(known, errors="coerce"))
+        return 2 * found.sum() > np.isfinite(values).sum()
+
+    def _on_arrival(self, name: Name) -> Any:
+        """What the final estimator gets under this name, from the user's own steps."""
+        arrived = self._transformed if self._trace.steps else None
+        if not isinstance(arrived, pd.DataFrame) or name not in arrived:
+            return ()
+        return cells_of(arrived, name)
 
     def __len__(self) -> int:
         return self.data.shape[0]
@@ -90,21 +121,40 @@ class ScikitJudge(Judge):
         return by_columns(self.data)
 
     def values(self, name: Name) -> Array:
-        return column_of(self._by_columns, name)
+        return self.unmarked(name, column_of(self._by_columns, name))
+
+    def unmarked(self, name: Name, values: Array) -> Array:
+        """With NaN for what the model takes for missing."""
+        if name not in self._trace.marks:
+            return values
+        marks = self._rounded(name, np.array(self._trace.marks[name]))
+        return np.where(np.isin(self._rounded(name, values), marks), np.nan, values)
+
+    def _rounded(self, name: Name, values: Array) -> Array:
+        with np.errstate(over="ignore"):
+            return values.astype(self._narrow.get(name, float), copy=False)
+
+    def as_asked(self, name: Name, values: Array) -> Array:
+        return self.unmarked(name, self._rounded(name, values).astype(float))
 
     def _input(self, questions: Questions) -> Any:
-        if not isinstance(self.data, pd.DataFrame):
-            return patched(self.data, questions.rows, questions.changes)
-        frame = self.data if self._order == self._names else self.data[self._order]
-        frame = frame.take(questions.rows)
-        # In float32, the model would round the nudge away.
-        narrow = {n: float for n, dtype in frame.dtypes.items() if dtype in ("f2", "f4")}
-        frame = frame.astype(narrow) if narrow else frame
-        for name, change in questions.changes.items():
-            if name in frame:
-                frame[name] = change.write(column_of(frame, name).copy())
-        frame.index = pd.RangeIndex(len(frame))
-        return frame
+        changes = {n: c for n, c in questions.changes.items() if n in self._trace.read}
+        for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
+            at, values = changes[name]
+            if values.dtype.kind == "f":
+                taken = ~np.isnan(self.unmarked(name, values))
+                changes[name] = Change(at[taken], values[taken])
+        data = self.data if self._order == self._names else take_columns(self.data, self._order)
+        data = with_changes(data, Questions(questions.rows, changes), self._fractions)
+        if isinstance(data, pd.DataFrame):
+            data.index = pd.RangeIndex(len(data))
+        return data
+
+    @cached_property
+    def _fractions(self) -> dict[Name, np.dtype]:
+        if isinstance(self.data, np.ndarray) and self._trace.needs_integer_codes:
+            return dict.fromkeys(self._names, np.dtype(object))
+        return self._narrow
 
     @cached_property
     def _transformed(self) -> Any:
@@ -125,6 +175,10 @@ class ScikitJudge(Judge):
         estimator = self._trace.estimator
         if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large)):
             return None
+        # Only an engine that rounds its input as the data does is right about such data.
+        precision = np.dtype(getattr(scorer.engine, "precision", float))
+        if any(dtype != precision for dtype in self._narrow.values()):
+            return None
         labels = np.arange(len(self.cutoffs) + 1) if self.cutoffs else estimator.classes_
         return scorer.engine, scorer.decision, labels
 
@@ -134,6 +188,7 @@ class ScikitJudge(Judge):
         if (
             trace.steps
             and trace.plain
+            and self.inexact.isdisjoint(questions.changes)
             and self.lineage.knows(questions)
             and type(self._transformed) is np.ndarray
             and self._transformed.dtype == float
@@ -146,6 +201,11 @@ class ScikitJudge(Judge):
     def _predict(self, questions: Questions) -> Array:
         labels = self._call("predict", questions)
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
+        if labels.ndim == 2 and isinstance(self.model, BaseEstimator):
+            raise DoubtError(
+                f"The model predicts {labels.shape[1]} targets. Fit a model for each target, "
+                "or give a function that returns one of them."
+            )
         if labels.dtype.kind == "f" and self.classes is None and (labels % 1 > 0).any():
             raise DoubtError(
                 "The model returns fractions, not class labels. Give cutoffs, or a classifier."
@@ -161,15 +221,18 @@ class ScikitJudge(Judge):
         return log_scores(self._decision.standings(self._probabilities(questions)))
 
     def cautions(self) -> list[str]:
-        if not isinstance(self.data, pd.DataFrame):
-            return []
-        texts = (c.name for c in self.columns if not c.numeric)
-        return misread_messages([n for n in texts if hides_numbers(self.data[n].array[:50])], [])
+        texts = [column.name for column in self.columns if not column.numeric]
+        head = take_rows(self.data, np.arange(min(len(self), 50))) if texts else None
+        cautions = misread_messages([n for n in texts if hides_numbers(cells_of(head, n))], [])
+        if self._trace.is_shuffled:
+            cautions.append(
+                "The model reads its columns by position, and was fitted on them in another "
+                "order. Put them in that order."
+            )
+        return cautions
 
     def to_frame(self) -> pd.DataFrame:
-        if sp.issparse(self.data):
-            return pd.DataFrame.sparse.from_spmatrix(self.data)
-        return pd.DataFrame(self.data, copy=True)
+        return as_pandas(self.data)
 
     def to_table(self, annotations: pd.DataFrame) -> Any:
         from Orange.data import Table, table_from_frame
@@ -177,23 +240,15 @@ class ScikitJudge(Judge):
         from ..orange.tables import with_metas
 
         if sp.issparse(self.data):
-            return with_metas(Table.from_numpy(None, self.data.copy()), annotations)
-        frame = self.to_frame().infer_objects().rename(columns=str).reset_index(drop=True)
+            return with_metas(Table.from_numpy(None, self.data.astype(float)), annotations)
+        frame = self.to_frame()
+        for column in self.columns:  # Orange knows neither decimals nor nullable numbers
+            if column.numeric:
+                frame[column.name] = column_of(frame, column.name)
+        frame = frame.infer_objects().rename(columns=str).reset_index(drop=True)
         return with_metas(table_from_frame(frame), annotations)
 
 
-def _predictor(model: Any, cutoffs: Cutoffs) -> Any:
-    if isinstance(model, BaseEstimator):
-        if is_regressor(model) or is_classifier(model):
-            check_kind(is_regressor(model), cutoffs)
-        if hasattr(model, "fit") and type(model).__module__.startswith(("sklearn.", "xgboost.")):
-            try:
-                check_is_fitted(model)
-            except NotFittedError as error:
-                raise DoubtError("The model is not fitted. Call its fit method first.") from error
-    predict = getattr(model, "predict", model)
-    if isinstance(model, type) or not callable(predict):
-        raise DoubtError(
-            "The model must be a fitted classifier, or a function that returns labels."
-        )
-    return predict
+def _without_repeats(columns: list[ModelColumn]) -> list[ModelColumn]:
+    single = [column for column in columns if len(column.sources) == 1]
+    return single + list(dict.fromkeys(column for column in columns if len(column.sources) > 1))

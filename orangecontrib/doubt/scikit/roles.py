@@ -1,0 +1,115 @@
+"""What one fitted step takes for a category, or for its mark for a missing value."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .data import is_number
+
+
+class Roles(NamedTuple):
+    #: By the position among its inputs: the values that it knows, if it tells them.
+    categories: dict[int, Iterable[Any]]
+    #: In any of its inputs.
+    missing_mark: Any = None
+
+
+def _encoder(step: Any) -> Roles:
+    return Roles(dict(enumerate(step.categories_)))
+
+
+def _imputer(step: Any) -> Roles:
+    return Roles({}, step.missing_values)
+
+
+def _categorical_bayes(step: Any) -> Roles:
+    return Roles({index: range(count) for index, count in enumerate(step.n_categories_)})
+
+
+def _histogram_boosting(step: Any) -> Roles:
+    if step.is_categorical_ is None:
+        return Roles({})
+    known = step._preprocessor.named_transformers_["encoder"].categories_
+    return Roles(dict(zip(np.flatnonzero(step.is_categorical_).tolist(), known, strict=True)))
+
+
+def _smote_nc(step: Any) -> Roles:
+    known = getattr(step.categorical_encoder_, "categories_", None)
+    positions = step.categorical_features_.tolist()
+    return Roles(dict(zip(positions, known or [()] * len(positions), strict=True)))
+
+
+def _smote_n(step: Any) -> Roles:
+    return Roles(dict.fromkeys(range(step.n_features_in_), ()))
+
+
+def _xgboost(step: Any) -> Roles:
+    types = step.get_booster().feature_types or step.feature_types or ()
+    return Roles({index: () for index, kind in enumerate(types) if kind == "c"}, step.missing)
+
+
+def _lightgbm(step: Any) -> Roles:
+    """Its saved form is the one place where the many ways to say these things end up."""
+    booster = getattr(step, "booster_", step)
+    text = booster.model_to_string(num_iteration=1)
+    settings = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
+    # A number has a "[low:high]", a category its codes, and a useless column "none".
+    infos = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
+    declared = settings.get("categorical_feature", "").split(",")
+    categories: dict[int, Iterable[Any]] = {
+        index: sorted(int(code) for code in info.split(":") if code.isdigit())
+        for index, info in enumerate(infos)
+        if str(index) in declared or not info.startswith(("[", "none"))
+    }
+    if labels := booster.pandas_categorical:  # then the codes are not the user's values
+        labels = labels if len(labels) == len(categories) else [()] * len(categories)
+        categories = dict(zip(categories, labels, strict=True))
+    zero = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
+    return Roles(categories, 0 if zero else None)
+
+
+def _catboost(step: Any) -> Roles:
+    return Roles(dict.fromkeys(step.get_cat_feature_indices(), ()))
+
+
+#: By the library and the name of a class. Its subclasses count too.
+_READERS: dict[tuple[str, str], Callable[[Any], Roles]] = {
+    ("sklearn", "OneHotEncoder"): _encoder,
+    ("sklearn", "OrdinalEncoder"): _encoder,
+    ("sklearn", "TargetEncoder"): _encoder,
+    ("sklearn", "SimpleImputer"): _imputer,
+    ("sklearn", "KNNImputer"): _imputer,
+    ("sklearn", "IterativeImputer"): _imputer,
+    ("sklearn", "MissingIndicator"): _imputer,
+    ("sklearn", "CategoricalNB"): _categorical_bayes,
+    ("sklearn", "BaseHistGradientBoosting"): _histogram_boosting,
+    ("imblearn", "SMOTENC"): _smote_nc,
+    ("imblearn", "SMOTEN"): _smote_n,
+    ("xgboost", "XGBModel"): _xgboost,
+    ("lightgbm", "LGBMModel"): _lightgbm,
+    ("lightgbm", "Booster"): _lightgbm,
+    ("catboost", "CatBoost"): _catboost,
+}
+
+
+def ancestry(step: Any) -> Iterator[tuple[str, str]]:
+    """The library and the name of each of its classes."""
+    return ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(step).__mro__)
+
+
+def roles_of(step: Any) -> Roles:
+    """Categories come as tuples without missing values, and a mark only if it is a number."""
+    reader = next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
+    categories, mark = reader(step) if reader else Roles({})
+    return Roles(
+        {index: _known(values) for index, values in categories.items()},
+        float(mark) if is_number(mark) and mark == mark else None,
+    )
+
+
+def _known(values: Iterable[Any]) -> tuple[Any, ...]:
+    cells = np.array(values, object)
+    return tuple(cells[~pd.isna(cells)])

@@ -1,0 +1,130 @@
+"""What each of scikit-learn's transformers makes of its columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_selection import SelectorMixin
+
+from ..core.aliases import Name
+from ..core.lineage import Affine, Clip, Fill, ModelColumn, Route
+from .data import is_number
+
+
+class Traced(NamedTuple):
+    """One column at some stage of a model."""
+
+    column: ModelColumn
+    #: The user's column whose distinct values stay distinct in it. Bins have none.
+    origin: Name | None = None
+    #: Whether it still holds the very values of its origin.
+    intact: bool = False
+    #: Whether the origin is only presumed, as code of the user's own stands in between.
+    presumed: bool = False
+    #: Whether all steps up to it are understood, and so known to be free of randomness.
+    plain: bool = True
+
+    def rescaled(self, route: Route | None) -> "Traced":
+        column = self.column.then(*route) if route else self.column._replace(route=None)
+        return self._replace(column=column, intact=False)
+
+    def derived(self) -> "Traced":
+        """Some function of this column alone."""
+        return Traced(self.column._replace(route=None), plain=self.plain)
+
+
+Columns = list[Traced]
+
+
+def mixed(columns: Iterable[Traced]) -> Traced:
+    sources = frozenset().union(*{traced.column.sources for traced in columns})
+    return Traced(ModelColumn(sources, None), plain=False)
+
+
+def _scaler(route: Callable[[Any, int], Route | None]) -> Callable[[Any, Columns], Columns]:
+    return lambda step, columns: [c.rescaled(route(step, i)) for i, c in enumerate(columns)]
+
+
+def _standard(step: Any, index: int) -> Route:
+    offset = step.mean_[index] if step.with_mean else 0
+    return (Affine(offset, step.scale_[index] if step.with_std else 1),)
+
+
+def _robust(step: Any, index: int) -> Route:
+    offset = step.center_[index] if step.with_centering else 0
+    return (Affine(offset, step.scale_[index] if step.with_scaling else 1),)
+
+
+def _max_abs(step: Any, index: int) -> Route:
+    clip = [Clip(-1, 1)] if getattr(step, "clip", False) else []
+    return (Affine(divide=step.scale_[index]), *clip)
+
+
+def _min_max(step: Any, index: int) -> Route:
+    clip = [Clip(*step.feature_range)] if step.clip else []
+    return (Affine(multiply=step.scale_[index], add=step.min_[index]), *clip)
+
+
+def _expander(widths: Callable[[Any], Any]) -> Callable[[Any, Columns], Columns]:
+    """Each column becomes some of its own: one width for all, or one for each."""
+
+    def expand(step: Any, columns: Columns) -> Columns:
+        counts = np.broadcast_to(widths(step), len(columns)).tolist()
+        return [c.derived() for c, n in zip(columns, counts, strict=True) for _ in range(n)]
+
+    return expand
+
+
+def _indicators(indicator: Any, columns: Columns) -> Columns:
+    return [] if indicator is None else [columns[i].derived() for i in indicator.features_]
+
+
+def _simply_imputed(step: Any, columns: Columns) -> Columns:
+    filled = [
+        each._replace(column=each.column.then(Fill(float(value)))) if is_number(value) else each
+        for each, value in zip(columns, step.statistics_, strict=True)
+        if value == value  # it drops the columns that were empty
+    ]
+    return filled + _indicators(step.indicator_, columns)
+
+
+def _jointly_imputed(step: Any, columns: Columns, was_filled: Sequence[bool]) -> Columns:
+    """A known value stays, and a missing one follows all the others."""
+    everything = mixed(columns).column
+    filled = [
+        each._replace(column=everything, plain=False)
+        for each, kept in zip(columns, was_filled, strict=True)
+        if kept or step.keep_empty_features
+    ]
+    return filled + _indicators(step.indicator_, columns)
+
+
+_TRANSFORMERS: dict[str, Callable[[Any, Columns], Columns]] = {
+    "StandardScaler": _scaler(_standard),
+    "RobustScaler": _scaler(_robust),
+    "MaxAbsScaler": _scaler(_max_abs),
+    "MinMaxScaler": _scaler(_min_max),
+    "PowerTransformer": _scaler(lambda step, index: None),
+    "QuantileTransformer": _scaler(lambda step, index: None),
+    "OneHotEncoder": _expander(lambda step: step._n_features_outs),
+    "OrdinalEncoder": _expander(lambda step: 1),
+    "TargetEncoder": _expander(lambda step: len(step.encodings_) // step.n_features_in_),
+    "KBinsDiscretizer": _expander(lambda step: 1 if step.encode == "ordinal" else step.n_bins_),
+    "Binarizer": _expander(lambda step: 1),
+    "SplineTransformer": _expander(lambda step: step.n_features_out_ // step.n_features_in_),
+    "MissingIndicator": _indicators,
+    "SimpleImputer": _simply_imputed,
+    "KNNImputer": lambda step, columns: _jointly_imputed(step, columns, step._valid_mask),
+    "IterativeImputer": lambda step, columns: _jointly_imputed(
+        step, columns, pd.notna(step.initial_imputer_.statistics_)
+    ),
+}
+
+
+def transformed(step: Any, columns: Columns) -> Columns | None:
+    """The columns after a library's fitted `step`; None if it mixes them."""
+    if getattr(type(step), "transform", None) is SelectorMixin.transform:
+        return [columns[index] for index in step.get_support(indices=True)]
+    transform = _TRANSFORMERS.get(type(step).__name__)
+    return transform(step, columns) if transform else None
