@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from helpers import people
+from credit import codes, logistic
+from helpers import NUMERIC, assert_flips, people, plain_loop
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from orangecontrib.doubt import DoubtClassifier, DoubtError, Validation, analyze, validate
@@ -35,3 +37,16 @@ def test_the_meta_estimator():
     assert answers == [
         "doubt" if d else c for d, c in zip(doubt[:60], model.predict(x[:60]), strict=True)
     ]
+
+
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_the_meta_estimator_takes_a_frame_for_an_array_and_the_reverse():
+    x, y = codes()
+    frame, array = x[NUMERIC], x[NUMERIC].to_numpy()
+    for fitted, given, features in ((frame, array, [0, 1, 2]), (array, frame, NUMERIC)):
+        model = DoubtClassifier(logistic(StandardScaler())).fit(fitted, y)
+        result = model.analyze(given)
+        assert result.features == features
+        assert_flips(result, plain_loop(model.predict, given, features))
+    with pytest.raises(DoubtError, match="no numbers in 'age'"):
+        model.analyze(frame.astype({"age": str}))

@@ -1,6 +1,7 @@
 """Doubt in scikit-learn's own terms: a meta-estimator."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs, as_cutoffs, check_kind
+from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
+from ..core.judge import Judge
 from ..core.jury import Jury
+from ..core.moves.plan import Plan
 from ..core.moves.planning import Features, Settings
 from ..core.result import STABLE, VERDICTS
 from ..core.run import plan_or_warn, run_plan
 from ..core.saving import PUBLIC_MODULE
-from .data import as_data
+from ..core.words import listing
+from .data import as_data, is_frame, names_of
 from .judge import ScikitJudge
 
 
@@ -63,6 +68,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         jury = self._jury(X, cutoffs)
+        self._frame_names = names_of(jury.first.data) if is_frame(jury.first.data) else None
         settings = Settings(self.features, self.limit, self.step, self.joint, cutoffs)
         self.plan_ = plan_or_warn(jury, jury.first.values, settings)
         return self
@@ -93,7 +99,26 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def analyze(self, X: Any) -> ExplainedResult:
         check_is_fitted(self)
-        return run_plan(self._jury(X, self.plan_.cutoffs), self.plan_)
+        jury = self._jury(X, self.plan_.cutoffs)
+        return run_plan(jury, self._plan_for(jury.first))
+
+    def _plan_for(self, judge: Judge) -> Plan:
+        """The frozen nudges, under the names that these rows have for the columns."""
+        # Classifiers that earlier versions saved have only scikit-learn's names.
+        fitted = getattr(self, "_frame_names", getattr(self, "feature_names_in_", None))
+        names, nudges = names_of(judge.data), self.plan_.nudges
+        fitted_on = list(range(len(names)) if fitted is None else fitted)
+        by_name = fitted is not None and is_frame(judge.data) and set(nudges) <= set(names)
+        if not by_name and len(fitted_on) == len(names):
+            own = dict(zip(fitted_on, names, strict=True))
+            nudges = {own[name]: nudge for name, nudge in nudges.items()}
+        numeric = {column.name for column in judge.columns if column.numeric}
+        if lacking := [name for name in nudges if name not in numeric]:
+            raise DoubtError(
+                f"The data has no numbers in {listing(lacking)}, as the training data had. "
+                "Add or convert the column."
+            )
+        return replace(self.plan_, nudges=nudges)
 
     def predict_or_doubt(self, X: Any) -> Array:
         """Each row's class if it is stable; else "doubt" or "untested"."""
