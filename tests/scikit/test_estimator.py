@@ -50,3 +50,13 @@ def test_the_meta_estimator_takes_a_frame_for_an_array_and_the_reverse():
         assert_flips(result, plain_loop(model.predict, given, features))
     with pytest.raises(DoubtError, match="no numbers in 'age'"):
         model.analyze(frame.astype({"age": str}))
+
+
+def test_validation_of_catboost():
+    catboost, data = pytest.importorskip("catboost"), people()
+    model = catboost.CatBoostClassifier(5, verbose=False, allow_writing_files=False)
+    folds = StratifiedKFold(5, shuffle=True, random_state=42)
+    expected = np.empty(len(data))
+    for training, test in folds.split(data.X, data.Y):
+        expected[test] = model.copy().fit(data.X[training], data.Y[training]).predict(data.X[test])
+    np.testing.assert_array_equal(validate(model, data.X, data.Y).prediction, expected)

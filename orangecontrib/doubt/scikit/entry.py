@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import clone, is_classifier, is_regressor
 
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs, check_kind
@@ -16,7 +16,7 @@ from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from ..core.words import listing
-from .data import as_data, take_rows
+from .data import as_data, as_pandas, is_frame, take_rows
 from .judge import ScikitJudge
 from .reference import reader_of
 
@@ -39,7 +39,7 @@ def jury_of_learner(
     progress: Progress,
 ) -> tuple[Jury, Reference]:
     """Fits a seeded clone for each fold."""
-    if not isinstance(estimator, BaseEstimator) or not (
+    if not hasattr(estimator, "get_params") or not (
         is_classifier(estimator) or is_regressor(estimator)
     ):
         raise DoubtError("validate needs an Orange learner or a scikit-learn estimator.")
@@ -69,6 +69,8 @@ def jury_of_learner(
 
     known = np.where(codes < 0, np.nan, codes)
     class_name = None if cutoffs else lambda code: str(classes[int(code)])
-    folds = validation.divide(known, same_rows([data], known), class_name)
+    folds = validation.divide(
+        known, same_rows([as_pandas(data) if is_frame(data) else data], known), class_name
+    )
     jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress)
     return jury, jury.first.values
