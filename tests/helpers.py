@@ -63,6 +63,16 @@ def plain_loop(predict, data, features, steps=range(1, 6), move=None):
     return first
 
 
+def default_loop(predict, data, features, steps=range(1, 6)):
+    """The same by the default rule, in which a column of whole numbers stays one."""
+
+    def move(name, x, k):
+        moved = x * (100 + k) / 100
+        return moved if np.nansum(x % 1) else np.floor(moved) if k > 0 else np.ceil(moved)
+
+    return plain_loop(predict, data, features, steps, move)
+
+
 def assert_flips(result, expected):
     assert np.isfinite(expected).any(), "nothing flips, so the comparison would prove little"
     np.testing.assert_array_equal(result.first_flip, expected)

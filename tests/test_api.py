@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from helpers import NUMERIC, assert_flips, changed, people, plain_loop
+from helpers import NUMERIC, assert_flips, changed, default_loop, people, plain_loop
 from Orange.classification import LogisticRegressionLearner, SVMLearner
 from Orange.regression import LinearRegressionLearner
 from sklearn.compose import make_column_transformer
@@ -41,7 +41,7 @@ def test_the_books_logistic_example():
     # The boundary is 6.2942: the book rounds it, and we give the first value past it.
     assert table["Tipping point"][0] == pytest.approx(6.294, abs=0.0011)
     assert table["Explanation"][0] == (
-        "leaves, but stays if years were 5% higher (6 → 6.3); stays from years 6.295"
+        "Prediction: leaves. It would be stays if years were 6.3 or more (it is 6)."
     )
 
 
@@ -148,7 +148,7 @@ def test_a_pipeline_says_which_columns_are_categories_or_unread():
     before = frame.copy()
     result = analyze(model, frame[frame.columns[::-1]])
     assert result.features == NUMERIC[::-1]
-    assert_flips(result, plain_loop(model.predict, frame, NUMERIC[::-1]))
+    assert_flips(result, default_loop(model.predict, frame, NUMERIC[::-1]))
     pd.testing.assert_frame_equal(frame, before)
     with pytest.raises(DoubtError, match="'age'"):
         analyze(model, frame.drop(columns="age"))
@@ -216,17 +216,15 @@ def test_a_verdict_depends_on_its_row_alone(seed, options, monkeypatch):
 
 @pytest.mark.parametrize("scale", [1e-7, 1, 1e4, 1e12])
 @pytest.mark.parametrize("joint", [False, True])
-def test_the_printed_tipping_point_flips_the_model(scale, joint):
+def test_the_tipping_point_flips_the_model(scale, joint):
     random = np.random.default_rng(1)
     x = random.normal(1, 1, (300, 3)) * scale
     model = lambda x: np.digitize(x @ (1, -1, 0.5) / scale, (0, 1))  # noqa: E731
     result = analyze(model, x, range(3), limit=10, joint=joint)
     table = result.to_frame()[result.doubt]
-    printed = np.array([float(text.split()[-1]) for text in table["Explanation"]])
-    np.testing.assert_array_equal(printed, table["Tipping point"])
     moved = (x * (100 + result.moves) / 100)[result.doubt]
     lead = (np.arange(len(moved)), table["Flip feature"].cat.codes)
-    moved[lead] = printed
+    moved[lead] = table["Tipping point"]
     assert (model(moved) != result.prediction[result.doubt]).all()
     # A tenth of the move back towards the row, the class is the row's own.
     moved[lead] -= (table["Flip to"] - table["Flip from"]) / 9.9
@@ -289,7 +287,7 @@ NOISE = np.random.default_rng(0)
         (lambda x: NOISE.integers(0, 2, len(x)), X[:1], {"features": [0]}, "different classes"),
         (above(1), X * 1e307, {"features": [0]}, "too large"),
         (None, X, {}, "fitted classifier"),
-        (leaves, pd.DataFrame({"overtime": ["no"]}), {}, "no numeric features"),
+        (leaves, pd.DataFrame({"overtime": ["no"] * 30}), {}, "No feature can be nudged"),
         (leaves, pd.DataFrame({"overtime": ["no"]}), {"features": ["overtime"]}, "Only numeric"),
         (leaves, pd.DataFrame([[1, 2]], columns=["a", "a"]), {}, "several columns named 'a'"),
         (FITTED, people(), {}, "Orange model"),
@@ -320,6 +318,10 @@ def test_a_result_past_the_limit_is_refused_before_the_model_is_asked():
         {"tolerance": -1},
         {"tolerance": 1, "spread": 1},
         {"low": 2, "high": 1},
+        {"percent": 0},
+        {"percent": 5, "tolerance": 1},
+        {"by": "spread", "percent": 5},
+        {"by": "category", "whole": True},
     ],
 )
 def test_bad_nudges(options):

@@ -52,12 +52,12 @@ def paper(flow):
     doubt, result = flow["Sensitivity Doubt"], results(flow["Sensitivity Doubt"])["SVM"]
     flips = result.involved.sum(axis=1)
     yield "1a", f"{result.doubt.sum()} of 1000", f"{result.within(5).doubt.sum()} at 5%"
-    yield "1b", f"Row {doubt.row_table.texts()[0][0]}", doubt.row_table.texts()[0][3]
+    yield "1b", f"Row {doubt.row_table.texts()[0][0]}", doubt.row_table.texts()[0][-1]
     yield "1c", f"{result.features[flips.argmax()]}, {flips.max()} rows"
-    whole = {"on": True, "by": "value", "whole": True}
-    doubt.features.edited.emit(dict.fromkeys(("instalment rate", "residence", "credits"), whole))
+    doubt.features.reset.click()
     flow.wait()
-    yield "1d", f"{results(doubt)['SVM'].doubt.sum()} rows"
+    result = results(doubt)["SVM"]
+    yield "1d", f"{result.doubt.sum()} rows", f"{(result.cause == 'unit').sum()} of them"
 
 
 def attrition(flow):

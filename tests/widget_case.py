@@ -17,6 +17,7 @@ from orangewidget.tests.utils import simulate
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 
 DATA = people(missing=0.03)
+PAPER = {"paper": True, "fill_missing": False}
 
 
 class WidgetCase(base.WidgetTest):
@@ -90,7 +91,9 @@ def svg_texts(path):
 class ViewerCase(WidgetCase):
     def analysis(self, data=DATA, **settings):
         learners = (LogisticRegressionLearner(), TreeLearner())
-        return self.output(self.doubt(data, *learners, **{"limit": 10.0} | settings), "Analysis")
+        return self.output(
+            self.doubt(data, *learners, **{"limit": 10.0} | PAPER | settings), "Analysis"
+        )
 
     def saved_texts(self, widget):
         """Saves the plot in every format; returns the words of the SVG, which has no bitmaps."""

@@ -28,9 +28,10 @@ def analyze(
     method: str = "auto",
     progress: Progress | None = None,
     *,
+    missing: bool | None = None,
     cutoffs: Any = None,
 ) -> ExplainedResult:
-    """Nudge each numeric feature of each row, and find where the model's class changes.
+    """Nudge each feature of each row, and find where the model's class changes.
 
     model, data: an Orange Model with a Table; or a fitted scikit-learn estimator
         or a function that predicts, with a DataFrame or an array.
@@ -42,9 +43,10 @@ def analyze(
         data, if it has any, else `data`.
     method: "auto", or "general" to use no model-specific engine.
     progress: called with the fraction done, from any thread; raise in it to cancel.
+    missing: try typical values where one is missing. None is on for the default features.
     cutoffs: for a model that predicts numbers. Its class is the band that they fall in.
     """
-    settings = Settings(features, limit, step, joint, as_cutoffs(cutoffs))
+    settings = Settings(features, limit, step, joint, missing, as_cutoffs(cutoffs))
     settings.check()
     if _is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
@@ -74,6 +76,7 @@ def validate(
     joint: bool = False,
     progress: Progress | None = None,
     *,
+    missing: bool | None = None,
     cutoffs: Any = None,
 ) -> ExplainedResult:
     """Like `analyze`, with each row judged by a model that was fitted without it.
@@ -82,7 +85,7 @@ def validate(
         estimator with its inputs and targets. Rows with a missing label are judged too.
     validation: by default, five-fold cross-validation, stratified if there are classes.
     """
-    settings = Settings(features, limit, step, joint, as_cutoffs(cutoffs))
+    settings = Settings(features, limit, step, joint, missing, as_cutoffs(cutoffs))
     settings.check()
     _check_places(target, features, joint, progress)
     validation, fitting = _as_validation(validation), portion(progress, 0, 2)

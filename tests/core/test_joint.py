@@ -94,7 +94,7 @@ def test_the_guided_search_finds_what_the_corners_do(model, classes):
     np.testing.assert_array_equal(result.first_flip, alone.first_flip)
     assert (result.distance <= alone.distance).all()
     assert result.doubt.sum() > alone.doubt.sum()
-    assert "no flip found" in result.to_frame()["Explanation"][~result.doubt].iloc[0]
+    assert "No flip was found" in result.to_frame()["Explanation"][~result.doubt].iloc[0]
 
 
 def test_labels_alone_are_enough_and_unneeded_features_stay():
@@ -102,8 +102,8 @@ def test_labels_alone_are_enough_and_unneeded_features_stay():
     result = analyze(lambda x: (x[:, 0] > 101.5) & (x[:, 2] < 97.5), x, range(5), joint=True)
     assert result.moves.tolist() == [[3, 0, -3, 0, 0]]
     assert result.to_frame()["Explanation"][0] == (
-        "False, but True if column 0 were 3% higher (100 → 103) and column 2 were 3% lower "
-        "(100 → 97); with the others moved, True from column 0 101.6"
+        "Prediction: False. It would be True if column 0 were 103 (it is 100) "
+        "and column 2 were 97 (it is 100)."
     )
 
 

@@ -61,7 +61,7 @@ class TestSavedFiles(WidgetCase):
         return self.doubt(data, SVMLearner(), limit=20.0)
 
     def explanations(self, widget):
-        return [row[3] for row in widget.row_table.texts()]
+        return [row[-1] for row in widget.row_table.texts()]
 
     def test_the_same_answer(self):
         clean = self.judge(CLEAN)

@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from helpers import NUMERIC, assert_flips, changed, people, plain_loop
+from helpers import NUMERIC, assert_flips, changed, default_loop, people, plain_loop
 from Orange import preprocess
 from Orange.classification import (
     CalibratedLearner,
@@ -34,7 +34,7 @@ from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine
 
 from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, analyze, validate
-from orangecontrib.doubt.core.moves.rule import choose
+from orangecontrib.doubt.core.moves.rule import choose_all
 from orangecontrib.doubt.orange.checks import unseen_categories
 from orangecontrib.doubt.orange.judge import OrangeJudge
 
@@ -60,12 +60,12 @@ def select(data, names, metas=()):
 
 def reasons(model, data):
     judge = OrangeJudge(model, data)
-    return {column.name: choose(column, judge.values).reason for column in judge.columns}
+    return {c.column.name: c.reason for c in choose_all(judge.columns, judge.sample, paper=False)}
 
 
 def assert_like_raw(model, data, raw=RAW, features=NUMERIC):
     """Orange itself carries a change in the raw data through every derived column."""
-    expected = plain_loop(model, raw, features)
+    expected = default_loop(model, raw, features)
     for method in ("auto", "general"):
         result = analyze(model, data, method=method)
         assert result.features == features
@@ -163,7 +163,7 @@ def test_a_formula_that_no_longer_explains_its_column_does_not_follow():
     data = changed(data, "burden", data.get_column("burden")[::-1])
     model = SVMLearner()(data)
     result = analyze(model, data)
-    assert_flips(result, plain_loop(model, data, [*NUMERIC, "burden"]))
+    assert_flips(result, default_loop(model, data, [*NUMERIC, "burden"]))
 
 
 def test_a_column_computed_by_unknown_code_follows():
@@ -236,10 +236,11 @@ def test_a_column_that_the_model_cannot_find(learner, replacement, message):
         analyze(learner(RAW), data)
 
 
-def test_data_binned_upstream_names_the_cure():
+def test_data_binned_upstream_moves_to_the_next_bin_and_names_the_cure():
     data = preprocess.Discretize()(RAW)
-    with pytest.raises(DoubtError, match="bin it in the learner"):
-        analyze(NaiveBayesLearner()(data), data)
+    model = NaiveBayesLearner()(data)
+    assert analyze(model, data).plan.nudges["age"] == Nudge("neighbor")
+    assert "bin it in the learner" in reasons(model, data)["age"]
 
 
 def test_data_standardised_separately_is_refused():
@@ -267,10 +268,10 @@ def test_random_imputation_is_held_still():
     raw = people(300, missing=0.25)
     model = logistic(preprocess.Impute(impute.Random()))(raw)
     assert (model(raw) != model(raw)).any()
-    assert not analyze(model, raw, limit=1e-7).doubt.any()
+    assert not analyze(model, raw, NUMERIC, limit=1e-7).doubt.any()
     result, complete = analyze(model, raw), ~np.isnan(raw.X).any(axis=1)
     np.testing.assert_array_equal(analyze(model, raw[::-1]).first_flip[::-1], result.first_flip)
-    assert_flips(analyze(model, raw[complete]), plain_loop(model, raw[complete], NUMERIC))
+    assert_flips(analyze(model, raw[complete]), default_loop(model, raw[complete], NUMERIC))
 
 
 def test_randomness_out_of_reach_is_refused():

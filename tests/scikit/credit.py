@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, assert_flips, people, plain_loop
+from helpers import NUMERIC, assert_flips, default_loop, people
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -74,7 +74,7 @@ def assert_as_loop(model, x, features, predict=None, **options):
     result, predict = analyze(model, x, limit=10, **options), predict or model.predict
     assert result.features == features
     np.testing.assert_array_equal(result.prediction, predict(x))
-    assert_flips(result, plain_loop(predict, x, features, range(1, 11)))
+    assert_flips(result, default_loop(predict, x, features, range(1, 11)))
     return result
 
 

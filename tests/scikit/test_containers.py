@@ -22,7 +22,7 @@ from orangecontrib.doubt.scikit.writing import with_changes
 @pytest.mark.parametrize(
     ("make", "method"),
     [
-        (lambda: make_pipeline(StandardScaler(), xgboost()), "general"),
+        (lambda: make_pipeline(StandardScaler(), xgboost()), "trees"),
         (lambda: HistGradientBoostingClassifier(max_iter=10), "general"),
         (xgboost, "trees"),
     ],

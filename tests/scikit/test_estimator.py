@@ -48,7 +48,7 @@ def test_the_meta_estimator_takes_a_frame_for_an_array_and_the_reverse():
         result = model.analyze(given)
         assert result.features == features
         assert_flips(result, plain_loop(model.predict, given, features))
-    with pytest.raises(DoubtError, match="no numbers in 'age'"):
+    with pytest.raises(DoubtError, match="no 'age' of the kind"):
         model.analyze(frame.astype({"age": str}))
 
 

@@ -18,7 +18,7 @@ from credit import (
     reloaded,
     xgboost,
 )
-from helpers import NUMERIC, assert_flips, plain_loop
+from helpers import NUMERIC, assert_flips, default_loop, plain_loop
 from sklearn import ensemble, multiclass, preprocessing
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
@@ -157,7 +157,7 @@ def test_catboost_gets_its_codes_as_integers():
 
     result = analyze(model, whole, limit=10)
     assert result.features == [0, 2, 3]
-    assert_flips(result, plain_loop(predict, whole, [0, 2, 3], range(1, 11)))
+    assert_flips(result, default_loop(predict, whole, [0, 2, 3], range(1, 11)))
     model = catboost(cat_features=["town"]).fit(x, y)
     assert_as_loop(
         model, x.assign(extra=x["age"])[["debt", "town", "age", "income", "extra"]], NUMERIC[::-1]

@@ -6,7 +6,7 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 from credit import catboost, codes, encoding, lightgbm, optional, reloaded, xgboost
-from helpers import NUMERIC, plain_loop
+from helpers import NUMERIC, default_loop
 from joblib import parallel_backend
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression
@@ -67,7 +67,7 @@ def test_the_verdicts_are_always_those_of_the_plain_loop(seed, name, monkeypatch
     x, y = codes()
     x = x.astype({"age": int})
     plain = make_pipeline(encoding(), MODELS[name]()).fit(x, y)
-    expected, labels = plain_loop(plain.predict, x, NUMERIC), plain.predict(x)
+    expected, labels = default_loop(plain.predict, x, NUMERIC), plain.predict(x)
     models = [plain] + [
         wrap(make_pipeline(encoding(), MODELS[name]())).fit(x, y) for wrap in available(WRAPPERS)
     ]

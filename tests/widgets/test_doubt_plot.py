@@ -9,6 +9,7 @@ from Orange.data import ContinuousVariable, Domain, Table
 from orangewidget.tests.utils import excepthook_catch
 from widget_case import DATA, ViewerCase
 
+from orangecontrib.doubt.orange.cases import cases
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 
 
@@ -17,24 +18,35 @@ class TestDoubtPlot(ViewerCase):
         self.widget = self.create_widget(OWDoubtPlot)
 
     def test_markers_are_the_models_answers(self):
-        analysis = self.analysis()
-        widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[0].result
+        analysis = self.analysis(paper=False, fill_missing=True)
+        result, kinds = analysis.runs[0].result, set()
+        widget = self.view(OWDoubtPlot, analysis)
         assert len(widget.figure.cases) == 8
-        for case in widget.figure.cases:
-            model, row = result.jury.judges[result.fold[case.row]].model, DATA[[case.row] * 21]
-            for strip in case.strips:
-                percent = np.array([point.percent for point in strip.points])
-                nudged = changed(
-                    row, strip.name, row.get_column(strip.name) * (100 + percent) / 100
-                )
-                labels, probabilities = model(nudged, Model.ValueProbs)
-                assert [point.label for point in strip.points] == labels.tolist()
-                assert [point.remark for point in strip.points] == [
-                    f"with probability {p:.2f}" for p in probabilities.max(axis=1)
-                ]
         first, frame = widget.figure.cases[0], widget.figure._frames[0]
         tip = widget.figure.tip_at(frame.topLeft() + QPointF(5, 5))
-        assert f"income = {DATA.X[first.row, 0] * 1.1:.7g} (+10%)" in tip and "probability" in tip
+        assert f"income = {DATA.X[first.row, 0] + 1:g} (one unit)" in tip and "probability" in tip
+        for case in cases(result, np.flatnonzero(result.doubt), "", lambda _: None):
+            model = result.jury.judges[result.fold[case.row]].model
+            for strip in case.strips:
+                variable = DATA.domain[strip.name.removesuffix(" (unknown)")]
+                values = [variable.to_val(point.value) for point in strip.points]
+                rows = changed(DATA[[case.row] * len(values)], variable.name, values)
+                labels, probabilities = model(rows, Model.ValueProbs)
+                assert [point.label for point in strip.points] == labels.tolist()
+                assert [p.tip[-4:] for p in strip.points] == [
+                    f"{p:.2f}" for p in probabilities.max(1)
+                ]
+                # Only what was tried: no value twice, and no column for a zero that cannot move.
+                assert len({point.value for point in strip.steps}) == len(strip.steps) != 1
+                kinds |= {kind for kind in ("steps", "units", "listed") if getattr(strip, kind)}
+        assert len(kinds) == 3
+
+    def test_categories_are_drawn_by_name(self):
+        widget = self.view(OWDoubtPlot, self.analysis(Table("titanic"), paper=False))
+        texts = self.saved_texts(widget)
+        assert {"female", "survived:"} <= set(texts) and not any("%" in text for text in texts)
+        widget.controls.view.buttons[1].click()
+        assert not any("%" in text for text in self.saved_texts(widget))
 
     def test_sort_filter_page_and_title(self):
         analysis = self.analysis()
@@ -47,7 +59,8 @@ class TestDoubtPlot(ViewerCase):
         rows = np.flatnonzero(np.isfinite(result.first_flip[:, 0]).any(axis=1))[8:16]
         assert [case.row for case in widget.figure.cases] == rows.tolist()
         assert any(
-            text.startswith(f"{DATA[int(rows[0])]['town']}: ") for text in self.saved_texts(widget)
+            text.startswith(f"{DATA[int(rows[0])]['town']} · risk: ")
+            for text in self.saved_texts(widget)
         )
 
     def test_selection_is_sent_and_saved(self):
@@ -76,7 +89,7 @@ class TestDoubtPlot(ViewerCase):
         tip = widget.figure.tip_at(
             frame.topLeft() + QPointF((flips.argmin() + 0.5) * frame.width() / 6, 2)
         )
-        assert f"{flips.min():g}%) flips it" in tip
+        assert f"{flips.min():g}% flips it" in tip
         assert set(NUMERIC) <= set(self.saved_texts(widget))
 
     def test_many_features_many_steps_and_joint_moves(self):
@@ -91,7 +104,7 @@ class TestDoubtPlot(ViewerCase):
                 for case in widget.figure.cases:
                     assert len(case.strips) <= 8
                     flipped = [
-                        p.percent for s in case.strips for p in s.points if p.label != case.label
+                        p.height for s in case.strips for p in s.points if p.label != case.label
                     ]
                     assert min(map(abs, flipped)) == result.distance[case.row]
                 assert ("together" in self.saved_texts(widget)) == bool(joint)

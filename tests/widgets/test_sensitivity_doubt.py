@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 from AnyQt.QtCore import Qt
 from AnyQt.QtWidgets import QAbstractButton, QComboBox
-from helpers import NUMERIC, assert_flips, changed, german, people, plain_loop
+from helpers import NUMERIC, assert_flips, changed, default_loop, german, people, plain_loop
 from Orange.base import Learner, Model
 from Orange.classification import (
     LogisticRegressionLearner,
@@ -28,11 +28,12 @@ from Orange.widgets.model.owloadmodel import OWLoadModel
 from Orange.widgets.model.owsavemodel import OWSaveModel
 from orangecanvas.utils import name_lookup
 from orangewidget.tests.utils import excepthook_catch, simulate
-from widget_case import WidgetCase
+from widget_case import PAPER, WidgetCase
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.batch.workflow import registry
 from orangecontrib.doubt.core.judge import Judge
+from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 
 DATA = people(missing=0.03)
@@ -90,14 +91,14 @@ class TestSensitivityDoubt(WidgetCase):
                 widget = self.doubt(data[:120], learner, test=data[120:], limit=20.0, step=5.0)
                 result = self.result(widget)
                 model = result.jury.judges[0].model
-                expected = plain_loop(model, data[120:], result.features, (5, 10, 15, 20))
+                expected = default_loop(model, data[120:], result.features, (5, 10, 15, 20))
                 np.testing.assert_array_equal(result.first_flip, expected)
                 np.testing.assert_array_equal(result.prediction, model(data[120:]))
                 assert result.doubt.any() == (description.name != "Constant")
 
     def test_outputs(self):
         before = DATA.copy()
-        widget = self.doubt(DATA, LogisticRegressionLearner())
+        widget = self.doubt(DATA, LogisticRegressionLearner(), **PAPER)
         result, table = self.result(widget), self.output(widget, "Data")
         for part in ("X", "Y", "W", "ids"):
             np.testing.assert_array_equal(getattr(table, part), getattr(before, part))
@@ -143,12 +144,12 @@ class TestSensitivityDoubt(WidgetCase):
         assert "trained on 100 of the 240 rows" in self.said(widget.Warning)
         self.send(widget, "Test Data", unlabelled(DATA[100:]))
         assert "trained on" not in self.said(widget.Warning)
-        assert_flips(self.result(widget), plain_loop(model, DATA[100:], NUMERIC))
+        assert_flips(self.result(widget), default_loop(model, DATA[100:], NUMERIC))
         assert self.output(widget, "Evaluation Results") is None
 
     def test_controls_do_not_refit_and_are_remembered_per_data_set(self):
         spy = Spy()
-        widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0)
+        widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0, **PAPER)
         model, panel = self.result(widget).jury.judges[0].model, widget.features
         widget.controls.limit.setValue(20)
         panel.table.model().setData(
@@ -156,7 +157,7 @@ class TestSensitivityDoubt(WidgetCase):
         )
         self.settle(widget)
         panel.table.selectRow(2)
-        simulate.combobox_activate_item(panel.kind, "± units")
+        simulate.combobox_activate_item(panel.kind, "± tolerance")
         panel.tolerance.setText("2,5")
         panel.low.setText("0")
         panel.low.editingFinished.emit()
@@ -182,8 +183,93 @@ class TestSensitivityDoubt(WidgetCase):
         again.features.reset.click()
         assert self.result(again).features == NUMERIC
 
+    def test_whole_numbers_categories_and_own_percents(self):
+        model = LogisticRegressionLearner()(DATA)
+        widget = self.doubt(DATA, models=[model])
+        panel, cells = widget.features, widget.features.table.model()
+        assert "1 feature was held still" in panel.caption.text()
+        assert "Scales were read from Data (240 rows)" in panel.caption.text()
+        cells.setData(cells.index(3, 0), Qt.Checked, Qt.CheckStateRole)
+        assert self.result(widget).plan.nudges["town"] == Nudge("category")
+        panel.table.selectRow(3)
+        self.choose(widget, panel.kind, "the next value")
+        panel.table.selectRow(1)
+        panel.tolerance.setText("10%")
+        panel.tolerance.editingFinished.emit()
+        nudges = {"income": Nudge(unit=True), "age": Nudge(percent=10, unit=True), "debt": Nudge()}
+        expected = analyze(model, DATA, nudges | {"town": Nudge("neighbor")}, missing=True)
+        np.testing.assert_array_equal(self.result(widget).cause, expected.cause)
+        assert {"percent", "category"} <= set(expected.cause)
+        assert (panel.tolerance.text(), panel.kind.currentText()) == ("10%", "± tolerance")
+        assert "No feature was held still" in panel.caption.text()
+
+        panel.paper.click()
+        assert_flips(self.result(widget), plain_loop(model, DATA, NUMERIC))
+        assert set(self.result(widget).cause) == {"", "percent"}
+
+    def test_which_unknown_values_would_settle_rows(self):
+        data, model = people(missing=0.1), LogisticRegressionLearner()(DATA)
+        widget = self.doubt(DATA, models=[model], test=data)
+        scores, table = (self.output(widget, name) for name in ("Feature Scores", "Data"))
+        missing = np.isnan(data.get_column("town"))
+        settled = missing & np.any(
+            [model(changed(data, "town", t)) != model(data) for t in range(3)], 0
+        )
+        assert settled.any() and texts(scores, "Feature")[3] == "town"
+        assert (scores[3]["Rows missing"], scores[3]["Rows it would settle"]) == (
+            missing.sum(),
+            settled.sum(),
+        )
+        assert ["town" in text for text in texts(table, "Hangs on unknown")] == settled.tolist()
+        review = self.output(widget, "Doubtful Data")
+        rows = review.get_column("Row number").astype(int) - 1
+        np.testing.assert_array_equal(review.ids, data.ids[rows])
+        np.testing.assert_allclose(
+            review.get_column("Probability"), model(data[rows], Model.Probs).max(1)
+        )
+        assert "unknown value" in texts(review, "Cause")
+        widget.controls.fill_missing.click()
+        assert "missing" not in self.result(widget).cause
+
+    def test_a_tolerance_is_never_shown_as_a_percentage(self):
+        widget = self.doubt(
+            DATA.transform(Domain(["debt"], "risk", source=DATA.domain)), TreeLearner()
+        )
+        widget.features.edited.emit({"debt": {"on": True, "by": "units", "tolerance": 8.0}})
+        table = self.output(widget, "Data")
+        assert widget.row_table.texts()[0][1] in ("−1.6", "+1.6")
+        assert "%" not in str(widget.row_table.texts()) + str(texts(table, "Explanation"))
+        assert np.isnan(table.get_column("Flip at (%)")).all()
+
+    def test_a_negative_value_has_one_direction_everywhere(self):
+        x = -np.linspace(50, 150, 201)[:, None]
+        domain = Domain([ContinuousVariable("balance")], DATA.domain.class_var)
+        data = Table.from_numpy(domain, x, x[:, 0] > -101.5)
+        widget = self.doubt(data, models=[TreeLearner()(data)], test=data[100:101], **PAPER)
+        assert widget.row_table.texts()[0][1] == "−2%"
+        assert "or less (it is -100)" in widget.row_table.texts()[0][2]
+        scores, analysis = self.output(widget, "Feature Scores"), self.output(widget, "Analysis")
+        assert (scores[0]["Flipped down"], scores[0]["Flipped up"]) == (1, 0)
+        (case,) = self.view(OWDoubtPlot, analysis).figure.cases
+        assert [p.height for p in case.strips[0].points if p.label != case.label] == [
+            -5,
+            -4,
+            -3,
+            -2,
+        ]
+        assert self.view(OWDoubtPlot, analysis, view=1).figure._overview.rank.tolist() == [[[2, 0]]]
+
+    def test_a_loaded_model_with_a_few_rows_asks_for_its_scales(self):
+        model = LogisticRegressionLearner()(DATA)
+        expected = analyze(model, DATA[:15], limit=20)
+        widget = self.doubt(DATA[:15], models=[pickle.loads(pickle.dumps(model))], limit=20.0)
+        assert "Connect the training rows to Data" in self.said(widget.Error)
+        self.send(widget, "Test Data", DATA[:15])
+        self.send(widget, "Data", DATA)
+        assert_flips(self.result(widget), expected.first_flip)
+
     def test_a_lower_limit_is_a_filter(self):
-        widget = self.doubt(DATA, SVMLearner(), limit=10.0)
+        widget = self.doubt(DATA, SVMLearner(), limit=10.0, **PAPER)
         full = self.result(widget)
         with mock.patch.object(Judge, "labels", side_effect=AssertionError("the model was asked")):
             widget.controls.limit.setValue(4)
@@ -201,7 +287,7 @@ class TestSensitivityDoubt(WidgetCase):
 
             assert result.method == "linear"
             np.testing.assert_array_equal(result.prediction == index, is_chosen(DATA))
-            assert_flips(result, plain_loop(is_chosen, DATA, NUMERIC))
+            assert_flips(result, default_loop(is_chosen, DATA, NUMERIC))
 
     def test_several_models_and_one_that_fails(self):
         widget = self.doubt(DATA, Spy(error=RuntimeError("no luck")), TreeLearner(), TreeLearner())
@@ -236,7 +322,7 @@ class TestSensitivityDoubt(WidgetCase):
             (DATA[:0], "no rows"),
             (DATA[:1], "only one value"),
             (changed(DATA, "risk", np.nan), "no values"),
-            (DATA.transform(Domain([town], risk)), "no numeric features"),
+            (changed(DATA.transform(Domain([age], risk)), "age", 3), "No feature can be nudged"),
             (DATA[:4], "too few for 5-fold"),
         ):
             widget = self.doubt(DATA, NaiveBayesLearner())
@@ -252,7 +338,7 @@ class TestSensitivityDoubt(WidgetCase):
 
     def test_values_that_cannot_move_are_counted(self):
         data = DATA.transform(Domain(DATA.domain.attributes[2:], DATA.domain.class_var))
-        widget, stuck = self.doubt(data, TreeLearner()), ~(data.get_column("debt") > 0)
+        widget, stuck = self.doubt(data, TreeLearner(), **PAPER), ~(data.get_column("debt") > 0)
         assert f"{stuck.sum()} of 240 values could not move" in self.said(widget.Information)
         table = self.output(widget, "Data")
         np.testing.assert_array_equal(table.get_column("Unmoved values"), stuck)
@@ -307,7 +393,7 @@ class TestSensitivityDoubt(WidgetCase):
         with new.unlocked():
             new.X[0, :2] = np.nan
         for learner in (TreeLearner(), LogisticRegressionLearner()):
-            model = self.output(self.doubt(DATA, learner, limit=10.0), "Hesitant Model")
+            model = self.output(self.doubt(DATA, learner, limit=10.0, **PAPER), "Hesitant Model")
             base = learner(DATA)
             flips = np.isfinite(plain_loop(base, new, NUMERIC, range(1, 11))).any(axis=(1, 2))
             expected = [
@@ -345,4 +431,4 @@ class TestSensitivityDoubt(WidgetCase):
         assert fresh.stdout.decode().strip() == str(model(new).tolist())
         self.send_signal("Data", DATA, widget=predictions)
         assert not self.said(predictions.Error)
-        np.testing.assert_array_equal(model(DATA) == 2, analyze(base, DATA, limit=10).doubt)
+        np.testing.assert_array_equal(model(DATA) == 2, analyze(base, DATA, NUMERIC, 10).doubt)

@@ -29,10 +29,9 @@ class TestWhatIf(ViewerCase):
         )
         np.testing.assert_array_equal(self.output(widget, "Data").X, case.X)
         np.testing.assert_allclose(widget.answer.probabilities, model(case, Model.Probs)[0])
-        assert (
-            widget.answer.verdict
-            == np.isfinite(plain_loop(model, case, NUMERIC, range(1, 11))).any()
-        )
+        assert (widget.answer.verdict == "doubt") == np.isfinite(
+            plain_loop(model, case, NUMERIC, range(1, 11))
+        ).any()
 
         track = rows["age"].dial.track
         along = model(changed(case[[0] * len(track)], "age", track)).astype(int)
@@ -51,8 +50,18 @@ class TestWhatIf(ViewerCase):
         widget.panel.edited.emit("income", 4500)
         self.settle(widget)
         assert "good" in widget.headline.text()
-        assert "supports" in widget.panel.rows["age"].support.text()
-        assert "contradicts" in widget.panel.rows["debt"].support.text()
+        assert "towards good" in widget.panel.rows["age"].support.text()
+        assert "towards bad" in widget.panel.rows["debt"].support.text()
+
+    def test_sliders_keep_to_possible_values_and_the_model_is_named(self):
+        analysis = self.analysis()
+        widget = self.view(OWWhatIf, analysis)
+        assert f"fold {analysis.runs[0].result.fold[widget.row] + 1} of 5" in self.report(widget)
+        for position in (1, 333, 777):
+            for name, decimals in (("age", 0), ("debt", 1)):
+                widget.panel.rows[name].slider.setValue(position)
+                assert 0 <= widget.edits[name] == round(widget.edits[name], decimals)
+        self.settle(widget)
 
     def test_a_click_in_doubt_plot_opens_the_case(self):
         analysis = self.analysis()

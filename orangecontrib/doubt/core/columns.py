@@ -1,7 +1,7 @@
 """What is known of the user's own columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
@@ -23,10 +23,12 @@ class Column:
 
     name: Name
     role: Role = Role.NUMBER
-    #: Whether it is stored as numbers, as codes and dates may be. Only these can be nudged.
+    #: Whether it is stored as numbers, as codes and dates may be. Only these can move by steps.
     numeric: bool = True
     #: The number that the model takes for a missing value.
     missing_mark: float | None = None
+    #: Whether its categories are known to be bins, of which only neighbours are alike.
+    ordered: bool = False
     #: Why it stays still by default, if not for its role.
     left_out: str = ""
     #: What the user should know about its origin.
@@ -39,8 +41,18 @@ class Column:
 
 
 def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:
-    """The columns of one data set as several models see it: read if any reads them."""
+    """The columns of one data set as several models see it."""
     merged: dict[Name, Column] = {}
     for columns in descriptions:
-        merged.update((c.name, c) for c in columns if c.read or c.name not in merged)
+        for column in columns:
+            known = merged.setdefault(column.name, column)
+            if column.read and column != known:
+                merged[column.name] = _merged(known, column) if known.read else column
     return list(merged.values())
+
+
+def _merged(first: Column, second: Column) -> Column:
+    """A category to any model is one, with all the values that any of them knows."""
+    fuller, other = sorted((first.categories, second.categories), key=len, reverse=True)
+    column = first if first.role is Role.CATEGORY else second
+    return replace(column, categories=tuple(dict.fromkeys((*fuller, *other))))

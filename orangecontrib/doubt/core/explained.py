@@ -3,6 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+from .columns import shared_columns
+from .explain.coverage import plan_words
 from .explain.explainer import Explainer
 from .jury import Jury
 from .progress import Progress
@@ -36,6 +38,14 @@ class ExplainedResult(Result):
         # The limit is always a step, and this one is new.
         method = "general" if self.method == "general" else "auto"
         return self.of(Explainer(search_all(self.jury, plan, method, None), self.jury))
+
+    def coverage(self) -> str:
+        """In words, what was tried and what was held still."""
+        return plan_words(self, shared_columns(judge.columns for judge in self.jury.judges))
+
+    def flipped(self) -> Any:
+        """The data, in the form it came in, with each doubtful row's nearest flip applied."""
+        return self.explainer.flipped()
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
         """The annotated columns alone, with a row for each row of the data."""

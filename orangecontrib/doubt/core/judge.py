@@ -3,7 +3,7 @@
 import copy
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,8 +15,9 @@ from .cutoffs import Cutoffs, band_names, check_kind
 from .decision import Bands, Decision, changed
 from .errors import DoubtError
 from .lineage import Lineage
+from .moves.reference import Sample
 from .progress import Tick
-from .questions import Questions
+from .questions import Change, Questions
 from .search.engine import AttachedEngine, Engine, engine_at_work
 from .threads import ONE_OPENMP_THREAD
 from .words import listing
@@ -44,6 +45,10 @@ class Judge(ABC):
     lineage: Lineage
     #: The labels that the columns of standings and probabilities stand for, if known.
     classes: Array | None = None
+    #: The name of what the model predicts, if it is known.
+    target_name = ""
+    #: Whether `probabilities` can answer.
+    has_probabilities = True
     #: How many numbers make one row of the model's input.
     width: int
     #: Whether the model is known to repeat its answers.
@@ -58,7 +63,9 @@ class Judge(ABC):
         self.cutoffs = cutoffs
         if cutoffs:
             self.classes, self._band_names = np.arange(len(cutoffs) + 1), band_names(cutoffs)
+        #: Both are shared with the copies that `take` makes.
         self._batch_sizes: dict[str, int] = {}
+        self._found_engine: list[tuple[Engine, Decision, Array]] = []
         from sklearn import get_config  # here, as it takes long to import
 
         self._config = get_config()
@@ -68,11 +75,23 @@ class Judge(ABC):
 
     @abstractmethod
     def values(self, name: Name) -> Array:
-        """A numeric column in the user's units, with NaN for a missing value."""
+        """A column in the user's units, or as indices into its `categories`. NaN is missing."""
+
+    @abstractmethod
+    def categories(self, name: Name) -> Sequence[Any] | None:
+        """None if the column is stored as numbers."""
 
     @abstractmethod
     def matrix(self) -> Array | None:
         """The columns of `lineage`, dense; None if no engine may read them."""
+
+    @abstractmethod
+    def model_input(self, questions: Questions) -> Array:
+        """`matrix`, with the changes."""
+
+    @abstractmethod
+    def with_changes(self, changes: Mapping[Name, Change]) -> Any:
+        """A copy of the data, in the form that it came in."""
 
     @abstractmethod
     def cautions(self) -> list[str]:
@@ -111,6 +130,22 @@ class Judge(ABC):
         """New values as the data holds them: rounded, or NaN if the model takes them so."""
         return values
 
+    def value_name(self, name: Name, value: float) -> str | None:
+        """The category that a value stands for; None if the column is stored as numbers."""
+        categories = self.categories(name)
+        return None if categories is None else str(categories[int(value)])
+
+    def encode(self, name: Name, labels: Sequence[Any]) -> Array:
+        """Categories as `values` has them, without those that the model cannot take."""
+        if (categories := self.categories(name)) is None:
+            return np.array(labels, float)
+        codes = {label: code for code, label in enumerate(categories)}
+        return np.array([codes[label] for label in labels if label in codes], float)
+
+    def sample(self, name: Name) -> Sample:
+        """So that the judged rows can be their own reference."""
+        return Sample(self.values(name), self.categories(name))
+
     def values_of(self, names: Sequence[Name]) -> Array:
         """(names, rows)"""
         return np.array([self.values(name) for name in names], dtype=float)
@@ -125,9 +160,10 @@ class Judge(ABC):
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         """An engine for these features. Only a `large` job may wait for a compiler."""
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
-        with engine_at_work():
-            found = self._engine(large) if routes else None
-        return AttachedEngine(*found, routes) if found else None
+        if not self._found_engine:
+            with engine_at_work():
+                self._found_engine += filter(None, [self._engine(large)])
+        return AttachedEngine(*self._found_engine[0], routes) if self._found_engine else None
 
     def predict(self, questions: Questions) -> Array:
         """The model's own answers: classes, or numbers."""
@@ -153,9 +189,6 @@ class Judge(ABC):
         return changed(prediction[questions.rows], self.labels(questions))
 
     def probabilities(self, questions: Questions) -> Array:
-        """A predicted number has none, so its band gets it all."""
-        if self.cutoffs:
-            return np.eye(len(self.cutoffs) + 1)[self.labels(questions)]
         return self._ask(self._probabilities, questions)
 
     def standings(self, questions: Questions) -> Array:

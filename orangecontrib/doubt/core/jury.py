@@ -1,12 +1,18 @@
 """Which model judges which row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
 
 from .aliases import Array
 from .judge import Judge
-from .progress import Tick
+from .parallel import dispatch, split
+from .progress import Progress, Tick
+from .questions import Questions
+
+#: The most numbers, and the most rows, in a block that one thread asks about.
+BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 5000
 
 
 class Jury:
@@ -20,12 +26,61 @@ class Jury:
         #: The rows that are judged, in the data's order, and the fold of each.
         self.rows = np.flatnonzero(fold_of_row >= 0)
         self.fold = fold_of_row[self.rows]
+        self._numbers: Array | None = None
+        self._probabilities: Array | None = None
 
     @property
     def first(self) -> Judge:
         """For what all judges share: the data, and the names of the classes."""
         return self.judges[0]
 
-    def judge_of(self, position: int, tick: Tick = None) -> Judge:
-        """The model that judged the row at this position of `rows`, with that row alone."""
-        return self.judges[self.fold[position]].take(self.rows[[position]], tick)
+    def blocks(self, positions: Array, cells_a_row: int = 0) -> list[Array]:
+        """Cut `positions` into blocks that each have one judge."""
+        size = min(BLOCK_ROWS, BLOCK_CELLS // (self.first.width + cells_a_row))
+        by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.judges)))
+        return [block for own in by_fold for block in split(own, size)]
+
+    def judge_for(self, block: Array, tick: Tick = None) -> Judge:
+        """The model that judged the rows at these positions, with those rows alone."""
+        return self.judges[self.fold[block[0]]].take(self.rows[block], tick)
+
+    def numbers(self, progress: Progress | None = None) -> Array:
+        """(rows) what a regression model predicts."""
+        if self._numbers is None:
+            self._numbers = self._for_all_rows(_numbers, progress)
+        return self._numbers
+
+    @cached_property
+    def classes(self) -> Array | None:
+        """Those of all judges, if they tell them. A fold may not have met a rare one."""
+        known = [judge.classes for judge in self.judges if judge.classes is not None]
+        return known[0] if len(known) == 1 else np.unique(np.concatenate(known)) if known else None
+
+    def probabilities(self, progress: Progress | None = None) -> Array:
+        """(rows, classes). A predicted number has none, so its band gets it all."""
+        if self._probabilities is None:
+            if cutoffs := self.first.cutoffs:
+                bands = np.digitize(self.numbers(progress), cutoffs)
+                self._probabilities = np.eye(len(cutoffs) + 1)[bands]
+            else:
+                ask = partial(_probabilities, self.classes)
+                self._probabilities = self._for_all_rows(ask, progress)
+        return self._probabilities
+
+    def _for_all_rows(
+        self, ask: Callable[[Judge, Tick], Array], progress: Progress | None
+    ) -> Array:
+        blocks = self.blocks(np.arange(len(self.rows)))
+        answers = dispatch(ask, map(self.judge_for, blocks), len(blocks), progress)
+        return np.concatenate(answers)[np.argsort(np.concatenate(blocks))]
+
+
+def _numbers(judge: Judge, tick: Tick) -> Array:
+    judge.tick = tick
+    return judge.predict(Questions(np.arange(len(judge)))).astype(float)
+
+
+def _probabilities(classes: Array | None, judge: Judge, tick: Tick) -> Array:
+    judge.tick = tick
+    own = judge.probabilities(Questions(np.arange(len(judge))))
+    return own @ (np.asarray(judge.classes)[:, None] == classes)

@@ -28,6 +28,14 @@ class Change(NamedTuple):
         return column
 
 
+class Cells(NamedTuple):
+    """New values, each for one column of one question. Ascending by question."""
+
+    question: Array
+    column: Array
+    value: Array
+
+
 @dataclass(frozen=True)
 class Questions:
     #: The row that each starts from. Rows may repeat.
@@ -35,22 +43,43 @@ class Questions:
     changes: Mapping[Name, Change] = field(default_factory=dict)
 
     @classmethod
+    def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Questions":
+        """`names` are those of the cells' columns, and may repeat."""
+        firsts: dict[Name, int] = {}
+        first_of = np.array([firsts.setdefault(name, at) for at, name in enumerate(names)], int)
+        columns = first_of[cells.column]
+        order = np.argsort(columns, kind="stable")
+        counts = np.bincount(columns)
+        used = np.flatnonzero(counts)
+        changes = {
+            names[column]: Change(cells.question[own], cells.value[own])
+            for column, own in zip(
+                used.tolist(), np.split(order, counts[used].cumsum()), strict=False
+            )
+        }
+        return cls(rows, changes)
+
+    @classmethod
     def one_change_each(
         cls, rows: Array, names: Sequence[Name], which: Array, values: Array
     ) -> "Questions":
         """Each question gives its value to the column `names[which]`."""
-        order = np.argsort(which, kind="stable")
-        ends = np.cumsum(np.bincount(which))
-        changes: dict[Name, Change] = {}
-        for name, at in zip(names, np.split(order, ends[:-1]), strict=False):
-            if name in changes:  # it is named more than once
-                at = np.union1d(changes[name].at, at)
-            if len(at):
-                changes[name] = Change(at, values[at])
-        return cls(rows, changes)
+        return cls.of_cells(rows, names, Cells(np.arange(len(rows)), which, values))
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, positions: Array) -> "Questions":
+        """`positions` are ascending."""
+        if len(positions) == len(self):
+            return self
+        new_position = np.full(len(self), -1)
+        new_position[positions] = np.arange(len(positions))
+        changes = {}
+        for name, (at, values) in self.changes.items():
+            if (kept := new_position[at] >= 0).any():
+                changes[name] = Change(new_position[at[kept]], values[kept])
+        return Questions(self.rows[positions], changes)
 
     def part(self, start: int, stop: int) -> "Questions":
         if start == 0 and stop >= len(self):

@@ -13,7 +13,7 @@ from .judge import Judge
 from .jury import Jury
 from .moves.plan import Plan
 from .moves.planning import Planner, Settings
-from .moves.rule import Reference
+from .moves.reference import Reference
 from .progress import Progress, portion
 from .search.blocks import search_all
 
@@ -33,10 +33,10 @@ def fit_jury(
     return Jury(judges, folds.fold_of_row)
 
 
-def planner_for(juries: Sequence[Jury], reference: Reference) -> Planner:
+def planner_for(juries: Sequence[Jury], reference: Reference, settings: Settings) -> Planner:
     """Models that are compared share one plan."""
     columns = shared_columns(judge.columns for jury in juries for judge in jury.judges)
-    return Planner(columns, reference)
+    return Planner(columns, reference, settings)
 
 
 def plan_or_warn(jury: Jury, reference: Reference, settings: Settings) -> Plan:
@@ -44,7 +44,7 @@ def plan_or_warn(jury: Jury, reference: Reference, settings: Settings) -> Plan:
     if settings.features is None:
         for caution in jury.first.cautions():
             warnings.warn(caution, stacklevel=3)
-    return planner_for([jury], reference).plan(settings)
+    return planner_for([jury], reference, settings).plan()
 
 
 def run_plan(

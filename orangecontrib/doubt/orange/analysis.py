@@ -1,5 +1,6 @@
 """The Analysis: what Sensitivity Doubt sends, and the other widgets view."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,6 +12,8 @@ from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress, portion
+from ..core.result import Result
+from ..core.words import ROW_NUMBER
 from .tables import frame_table, with_metas
 from .targets import actual_classes
 
@@ -26,6 +29,18 @@ class ModelRun:
     #: (judged rows) how far the probabilities, or the number, are from giving another class
     margin: Array
     seconds: float
+
+    def judged_by(self, position: int | None = None) -> str:
+        """Which model speaks for one row, or for all."""
+        count = len(self.result.jury.judges)
+        if count == 1:
+            return f"one {self.name} model"
+        if position is None:
+            return f"{count} {self.name} models, each for the rows of its fold, which it never saw"
+        fold = self.result.fold[position] + 1
+        return (
+            f"the {self.name} model of fold {fold} of {count}, which was trained without this row"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +59,12 @@ class Analysis:
     @property
     def cutoffs(self) -> Cutoffs:
         return self.runs[0].result.plan.cutoffs
+
+    @cached_property
+    def features(self) -> list[str]:
+        """Those that were nudged, then the others that had a missing value to fill."""
+        unknown = (name for run in self.runs for name in run.result.unknowns())
+        return list(dict.fromkeys((*self.runs[0].result.features, *unknown)))
 
     @property
     def names(self) -> list[str]:
@@ -66,30 +87,42 @@ class Analysis:
     def to_table(self, progress: Progress | None = None) -> Table:
         """The data, with every model's annotated columns."""
         if not self._tables:
-            frames = [
-                run.result.annotations(portion(progress, index, len(self.runs))).add_prefix(
-                    self._prefix(run)
-                )
-                for index, run in enumerate(self.runs)
-            ]
-            self._tables.append(with_metas(self.data, pd.concat(frames, axis=1)))
+            frames = []
+            for index, run in enumerate(self.runs):
+                frame = run.result.annotations(portion(progress, index, len(self.runs)))
+                numbers = frame.pop(ROW_NUMBER)
+                frames.append(frame.add_prefix(self._prefix(run)))
+            self._tables.append(with_metas(self.data, pd.concat([numbers, *frames], axis=1)))
         return self._tables[0]
 
     def feature_scores(self) -> Table:
-        """For each nudged feature, how many rows it flips."""
-        plan = self.runs[0].result.plan
+        """For each feature that was tried, how many rows it flips."""
+        plan, names = self.runs[0].result.plan, self.features
         columns: dict[str, object] = {
-            "Feature": plan.features,
-            "Nudge": [str(nudge) for nudge in plan.nudges.values()],
+            "Feature": names,
+            "Nudge": [str(plan.nudges.get(name, "only where missing")) for name in names],
         }
         for run in self.runs:
-            prefix, result = self._prefix(run), run.result
-            flipped = result.involved.sum(axis=1)
-            down, up = np.count_nonzero(result.first_steps, axis=2).T
-            columns |= {
-                f"{prefix}Rows flipped": flipped,
-                f"{prefix}Share flipped": flipped / len(result),
-                f"{prefix}Flipped down": down,
-                f"{prefix}Flipped up": up,
-            }
+            scores = _feature_scores(run.result, names)
+            columns |= {self._prefix(run) + title: values for title, values in scores.items()}
         return frame_table(pd.DataFrame(columns), "Feature scores")
+
+
+def _feature_scores(result: Result, names: Sequence[str]) -> dict[str, Array]:
+    plan = result.plan
+    flipped = result.involved[[plan.tried.index(name) for name in names]].sum(axis=1)
+    steps, _ = result.rising_steps()
+    # Another category and a filled value have no direction.
+    steps[[move.cause in ("category", "missing") for move in plan.moves]] = 0
+    down, up = np.transpose([steps[plan.positions(n)].any(axis=0).sum(axis=1) for n in names])
+    scores = {
+        "Rows flipped": flipped,
+        "Share flipped": flipped / len(result),
+        "Flipped down": down,
+        "Flipped up": up,
+    }
+    if plan.fills:
+        unknowns = result.unknowns()
+        counts = [np.sum(unknowns[name], axis=1) if name in unknowns else (0, 0) for name in names]
+        scores["Rows missing"], scores["Rows it would settle"] = np.transpose(counts)
+    return scores

@@ -8,6 +8,7 @@ import numpy as np
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 
+from ..core.aliases import Name
 from ..core.cutoffs import Cutoffs, band_names, round_cutoff
 from ..core.errors import DoubtError
 from ..core.jury import Jury
@@ -22,7 +23,8 @@ from .checks import check_data, misread_columns, unseen_categories
 from .class_match import check_model_classes
 from .copies import count_seen
 from .hesitant import HesitantModel
-from .judge import OrangeJudge, reference_of
+from .judge import OrangeJudge
+from .reference import reference_of
 from .sources import ClassThreshold, DataInputs, ModelSource
 from .targets import labelled, target_of
 from .trace import DETACHED
@@ -52,6 +54,8 @@ class AnalysisBuilder:
         self.runs: dict[int, ModelRun] = {}
         self.failures: dict[int, str] = {}
         self.analysis: Analysis | None = None
+        #: What "stable" covers, and where the scales were read from.
+        self.caption = ""
         self.error = ""
         self.cautions: list[str] = []
         self.notes: list[str] = []
@@ -98,10 +102,13 @@ class AnalysisBuilder:
         if not juries:
             return
 
-        reference = reference_of(self._reference(list(juries)), next(iter(juries.values())).first)
-        planner = planner_for(list(juries.values()), reference)
+        training = self._reference(list(juries))
+        reference = reference_of(training, next(iter(juries.values())).first)
+        planner = planner_for(
+            list(juries.values()), reference, replace(options.settings, cutoffs=self.cutoffs)
+        )
         self.choices = planner.choices
-        plan = planner.plan(replace(options.settings, cutoffs=self.cutoffs))
+        plan = planner.plan()
 
         for index, jury in juries.items():
             with self._attempt(index):
@@ -112,7 +119,23 @@ class AnalysisBuilder:
             self.analysis = Analysis(
                 inputs.judged, class_names, tuple(self.runs.values()), position
             )
+            coverage = self.runs[self.selected].result.coverage()
+            self.caption = f"{coverage} Scales were read from {self._reference_name(training)}."
             self._remark()
+
+    def _reference_name(self, training: Table | None) -> str:
+        if training is None:
+            return f"the {counted(len(self.inputs.judged), 'judged row')}"
+        whose = "Data" if training is self.inputs.data else "the model's training data"
+        return f"{whose} ({counted(len(training), 'row')})"
+
+    def rows_flipped(self) -> dict[Name, int]:
+        """By each feature that was tried, for the selected model."""
+        if self.analysis is None:
+            return {}
+        result = self.runs[self.selected].result
+        counts = dict(zip(result.plan.tried, result.involved.sum(axis=1).tolist(), strict=True))
+        return {name: counts[name] for name in self.analysis.features}
 
     def _default_cutoffs(self) -> Cutoffs:
         """For a numeric target: by its known values or, failing those, the predicted ones."""
@@ -188,7 +211,7 @@ class AnalysisBuilder:
         if unmoved := int(result.unmoved.sum()):
             self.notes.append(
                 f"{unmoved} of {len(result) * len(result.features)} values could not move.\n"
-                "They are zero, missing, held by a bound or a whole number, or not read."
+                "They are zero or missing, held by a bound, or not read by the model."
             )
         if skipped := len(judged) - len(result):
             self.notes.append(f"{counted(skipped, 'row')} only trained the models: not judged.")

@@ -8,13 +8,14 @@ from Orange.data import Table
 from ..core.cutoffs import Cutoffs, check_kind
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
-from ..core.moves.rule import Reference
+from ..core.moves.reference import Reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from .checks import check_data
 from .class_match import check_model_classes
-from .judge import OrangeJudge, reference_of
+from .judge import OrangeJudge
 from .learners import divide, fit_on
+from .reference import reference_of
 
 
 def jury_of_model(
@@ -37,4 +38,4 @@ def jury_of_learner(
     check_kind(data.domain.has_continuous_class, cutoffs)
     bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs)
     jury = fit_jury(folds, partial(fit_on, learner, data), bind, progress)
-    return jury, jury.first.values
+    return jury, jury.first.sample

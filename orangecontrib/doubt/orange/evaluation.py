@@ -18,7 +18,7 @@ def _probabilities(analysis: Analysis, run: ModelRun) -> Array:
     """The curves need grades, so a predicted number is spread by the model's typical error."""
     if not analysis.cutoffs:
         return run.probabilities
-    numbers = run.result.explainer.numbers()
+    numbers = run.result.jury.numbers()
     errors = numbers - analysis.data.Y[run.result.rows]
     spread = np.sqrt(np.nanmean(errors**2)) or np.finfo(float).tiny
     edges = np.array([-np.inf, *analysis.cutoffs, np.inf])

@@ -106,6 +106,6 @@ class HesitantModel(Model):
             result = self.analyze(table)
             values[:] = class_or_verdict(result, count)
             if ret != Model.Value:
-                probabilities[:, :count] = result.explainer.probabilities()[:, :count]
+                probabilities[:, :count] = result.jury.probabilities()[:, :count]
         answers = (values[0], probabilities[0]) if one else (values, probabilities)
         return answers if ret == Model.ValueProbs else answers[ret]

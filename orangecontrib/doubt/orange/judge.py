@@ -1,6 +1,6 @@
 """An Orange Model with a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,30 +16,15 @@ from ..core.decision import Decision, Highest, Threshold
 from ..core.judge import Judge, decision_scores, log_scores
 from ..core.lineage import Lineage, ModelColumn
 from ..core.matrices import dense, patched
-from ..core.moves.rule import Reference, judged_rows_as_reference
 from ..core.questions import Change, Questions
 from ..core.search.engine import Engine
 from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
+from .dummies import Dummies
 from .nodes import Node, Values
 from .tables import bare_table, with_metas
 from .targets import classes_of
 from .trace import Lacking, Trace
-
-
-def reference_of(reference: Table | None, fallback: Judge) -> Reference:
-    """Reads columns in their original units; what `reference` lacks comes from `fallback`."""
-    from_judged = judged_rows_as_reference(fallback.values)
-    if reference is None or not len(reference):
-        return from_judged
-    trace, values = Trace(reference), Values(reference)
-
-    def read(name: Name) -> Array:
-        if name in reference.domain and reference.domain[name].is_continuous:
-            return values.read(trace.origin(name))
-        return from_judged(name)
-
-    return read
 
 
 class OrangeJudge(Judge):
@@ -61,7 +46,11 @@ class OrangeJudge(Judge):
         self._decision = Highest() if threshold is None else Threshold(threshold)
         self.repeatable = models.is_repeatable(model)
 
-        trace = Trace(data)
+        self.target_name = model.domain.class_var.name
+        self._dummies = Dummies(data)
+        self._value_names = self._dummies.value_names()
+        restored = self._dummies.restored(data)
+        trace = Trace(restored, model.original_domain)
         converted = models.takes_converted(model)
         domain = model.domain if converted else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
@@ -81,10 +70,10 @@ class OrangeJudge(Judge):
             self._sparse = matrix.tocsr() if sp.issparse(matrix) else None
 
         names = [v.name for v in data.domain.attributes]
-        names += [v.name for v in data.domain.metas if v.name in read]
+        names += [v.name for v in restored.domain.metas if v.name in read]
         self.columns = [trace.describe(name, name in read) for name in names]
         self._origins = {name: trace.origin(name) for name in names}
-        self._stored = {name: trace.column(name) for name in names}
+        self._stored = {name: trace.column(name) for name in names if name in data.domain}
 
     def _find_read(self, trace: Trace) -> list[Node]:
         nodes, lacking = [], []
@@ -116,7 +105,7 @@ class OrangeJudge(Judge):
 
     @cached_property
     def _values(self) -> Values:
-        return Values(self.data)
+        return Values(self._dummies.restored(self.data))
 
     @cached_property
     def _converted(self) -> Any:
@@ -147,6 +136,19 @@ class OrangeJudge(Judge):
         if name not in self._origins:  # a meta that only another model reads
             return np.full(len(self), np.nan)
         return self._values.read(self._origins[name])
+
+    def categories(self, name: Name) -> Sequence[str] | None:
+        if name not in self._origins:
+            return ()
+        variable = self.variable(name)
+        return variable.values if variable.is_discrete else None
+
+    def value_name(self, name: Name, value: float) -> str | None:
+        names = self._value_names.get(name)
+        return names[int(value)] if names else super().value_name(name, value)
+
+    def model_input(self, questions: Questions) -> Array:
+        return dense(self._input(questions))
 
     def matrix(self) -> Array | None:
         return dense(self._converted)
@@ -202,22 +204,33 @@ class OrangeJudge(Judge):
         standings[:, self._codes] = self._decision.standings(probabilities[:, self._codes])
         return standings
 
-    def edited(self, questions: Questions) -> "OrangeJudge":
-        """The same model, with the changed rows as its data."""
-        judge = self.take(questions.rows)
+    def with_changes(self, changes: Mapping[Name, Change]) -> Table:
+        """Computed columns follow."""
         nodes = {
-            name: node
-            for name, node in self._stored.items()
-            if not node.sources.isdisjoint(questions.changes)
+            n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)
         }
-        columns = self._values.changed(nodes.values(), questions)
-        table = judge.data.to_dense().copy()
+        columns = self._values.changed(nodes.values(), Questions(np.arange(len(self)), changes))
+        old = self.data.domain
+        table = self.data.to_dense().copy()
         with table.unlocked():
             for name, values in zip(nodes, columns, strict=True):
                 table.set_column(name, values)
-        judge.data = table
+        # A category may have been given a value that only the model knew.
+        fuller = {n: node.variable for n, node in nodes.items() if node.variable.is_discrete}
+        if any(variable is not old[name] for name, variable in fuller.items()):
+            attributes, metas = (
+                [fuller.get(v.name, v) for v in part] for part in (old.attributes, old.metas)
+            )
+            table.domain = Domain(attributes, old.class_vars, metas)
+        return table.to_sparse() if self.data.is_sparse() else table
+
+    def edited(self, changes: Mapping[Name, Change]) -> "OrangeJudge":
+        """The same model, with the changed rows as its data."""
+        rows = np.arange(len(self))
+        judge = self.take(rows)
+        judge.data = self.with_changes(changes)
         if self._sparse is not None:
-            judge._sparse = self._input(questions)
+            judge._sparse = self._input(Questions(rows, changes))
         return judge
 
     def to_frame(self) -> pd.DataFrame:

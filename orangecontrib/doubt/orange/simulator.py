@@ -7,11 +7,15 @@ import numpy as np
 from Orange.data import Table
 
 from ..core.aliases import Array
+from ..core.explain.decimals import decimals_of, rounded_along
 from ..core.explained import ExplainedResult
 from ..core.jury import Jury
+from ..core.moves.move import SIGNS
+from ..core.moves.plan import Plan
 from ..core.progress import Progress
 from ..core.questions import Change, Questions
 from ..core.run import run_plan
+from ..core.words import ROW_NUMBER
 from .judge import OrangeJudge
 
 #: Points along a slider's track, and quantiles of the data that stand for typical values.
@@ -36,7 +40,7 @@ class Answer(NamedTuple):
     probabilities: Array
     #: What a regression model predicts.
     number: float | None
-    verdict: int
+    verdict: str
     explanation: str
     table: Table
 
@@ -70,22 +74,30 @@ def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
             track = np.arange(len(variable.values), dtype=float)
             dials.append(Dial(column.name, variable.values, track, typical, 0))
             continue
-        # Wide enough for every nudge, so that no tipping point is off the track.
-        ends = np.repeat(values[[0, -1]], 2)
-        if column.name in result.plan.nudges:
-            percent = np.array([-1, 1, -1, 1]) * result.limit
-            ends = result.plan.moves[result.features.index(column.name)].by_percent(ends, percent)
-        low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends[0] - 1, ends[0] + 1)
-        decimals = int(np.clip(3 - np.floor(np.log10(high - low)), 0, 12))
-        dials.append(Dial(column.name, (), np.linspace(low, high, TRACK_POINTS), typical, decimals))
+        dials.append(_slider(result.plan, column.name, values, typical))
     return dials
+
+
+def _slider(plan: Plan, name: str, values: Array, typical: Array) -> Dial:
+    """Its values are possible ones: no finer than those of the data, which are sorted."""
+    ends = values[[0, -1]]
+    for move in plan.sized:
+        if move.feature == name:  # wide enough for every nudge, so that no flip is off the track
+            ends = move.value_at(ends, SIGNS[:, None], move.n_steps)
+    low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends.min(), ends.min() + 1)
+    finest = np.clip(3 - np.floor(np.log10(high - low)), 0, 12)
+    decimals = int(min(decimals_of(np.unique(values)).max(), finest))
+    low, high = rounded_along(np.array([low, high]), np.array([1, -1]), np.array(decimals))
+    track = np.unique(np.round(np.linspace(low, high, TRACK_POINTS), decimals))
+    return Dial(name, (), track if len(track) > 1 else np.array([low, low + 1]), typical, decimals)
 
 
 class Simulator:
     def __init__(self, result: ExplainedResult, position: int) -> None:
-        judge = result.jury.judge_of(position)
+        judge = result.jury.judge_for(np.array([position]))
         assert isinstance(judge, OrangeJudge)
         self._judge, self._plan = judge, result.plan
+        self._row = result.rows[position]
 
     def original(self, name: str) -> float:
         return float(self._judge.values(name)[0])
@@ -93,19 +105,19 @@ class Simulator:
     def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeJudge:
         first = np.zeros(1, int)
         changes = {name: Change(first, np.array([v], float)) for name, v in edits.items()}
-        judge = self._judge.edited(Questions(first, changes))
+        judge = self._judge.edited(changes)
         judge.tick = lambda: progress(0)
         return judge
 
     def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
         judge = self._edited(edits, progress)
         result = run_plan(Jury([judge]), self._plan, progress=lambda _: progress(0))
-        annotations = result.annotations()
+        annotations = result.annotations().assign(**{ROW_NUMBER: self._row + 1})
         return Answer(
             int(result.prediction[0]),
-            result.explainer.probabilities()[0],
-            result.explainer.numbers()[0] if self._plan.cutoffs else None,
-            int(result.verdict[0]),
+            result.jury.probabilities()[0],
+            result.jury.numbers()[0] if self._plan.cutoffs else None,
+            annotations["Doubt"][0],
             annotations["Explanation"][0],
             judge.to_table(annotations),
         )

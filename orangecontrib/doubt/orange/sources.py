@@ -126,15 +126,10 @@ class ModelSource:
         last = self._last if self._last and self._last.result.jury is jury else None
         if last is None or not last.result.plan.covers(plan):
             result, seconds = _timed(lambda: run_plan(jury, plan, progress=portion(progress, 0, 3)))
-            if last is None:
-                probabilities, margin = _confidence(result, portion(progress, 1, 3))
-            else:
-                probabilities, margin = last.probabilities, last.margin
+            probabilities, margin = _confidence(result, portion(progress, 1, 3))
             seconds += self._fitting_seconds()
             self._last = last = ModelRun(name, result, probabilities, margin, seconds)
         result = last.result.within(plan.limit)
-        if plan.cutoffs:
-            result.explainer.numbers(portion(progress, 1, 3))
         # The tipping points ask the model, so they can fail too.
         result.explainer.flips(np.flatnonzero(result.doubt), portion(progress, 2, 3))
         return replace(last, name=name, result=result)
@@ -142,10 +137,10 @@ class ModelSource:
 
 def _confidence(result: ExplainedResult, progress: Progress) -> tuple[Array, Array]:
     """A ModelRun's probabilities and margins."""
-    probabilities, judge = result.explainer.probabilities(progress), result.jury.first
+    probabilities, judge = result.jury.probabilities(progress), result.jury.first
     assert isinstance(judge, OrangeJudge)
     if judge.cutoffs:
-        standings = Bands.at(judge.cutoffs).standings(result.explainer.numbers(progress)[:, None])
+        standings = Bands.at(judge.cutoffs).standings(result.jury.numbers(progress)[:, None])
     else:
         standings = judge.standings_at(probabilities)
     own = result.prediction[:, None] == np.arange(standings.shape[1])

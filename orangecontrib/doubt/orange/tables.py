@@ -14,9 +14,9 @@ from Orange.data import (
     Table,
     Variable,
 )
-from Orange.data.util import get_unique_names
 
 from ..core.aliases import Array
+from ..core.words import unique_names
 
 #: Columns whose values, if rounded, might not flip the row.
 _EXACT = ("Tipping point", "Flip from", "Flip to")
@@ -66,12 +66,14 @@ def _as_variable(name: str, column: pd.Series) -> tuple[Variable, Array]:
             variable.format_str = _lossless_format(values)
             variable._max_round_diff = np.inf  # or it would stop at five decimals
         return variable, values
-    return StringVariable(name), column.to_numpy(object)
+    return StringVariable(name), column.fillna("").to_numpy(object)
 
 
 def with_metas(data: Table, frame: pd.DataFrame) -> Table:
     """`data`, unchanged, followed by the frame's columns under unique names."""
-    names = get_unique_names(data.domain, list(frame.columns))
+    names = unique_names(
+        (v.name for v in (*data.domain.variables, *data.domain.metas)), frame.columns
+    )
     added = [_as_variable(name, frame.iloc[:, index]) for index, name in enumerate(names)]
     old = data.domain
     metas = np.empty((len(data), len(old.metas) + len(added)), object)

@@ -7,7 +7,7 @@ original units; a change to one is carried to all that is computed from it.
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from Orange.data import Table, Variable
+from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.preprocess.discretize import Discretizer
 
 from ..core.columns import Column, Role
@@ -29,10 +29,13 @@ class Lacking(Exception):
 
 
 class Trace:
-    def __init__(self, data: Table) -> None:
+    def __init__(self, data: Table, trained: Domain | None = None) -> None:
+        """A category gets the further values that it had where the model was `trained`."""
         self._data = data
         domain = data.domain
-        self._columns = {v.name: v for v in (*domain.variables, *domain.metas)}
+        trained_on = () if trained is None else trained.attributes
+        self._known = {v.name: v.values for v in trained_on if v.is_discrete}
+        self._columns = {v.name: self._completed(v) for v in (*domain.variables, *domain.metas)}
         self._chains = {name: unwrap(v) for name, v in self._columns.items()}
         # Of the columns that show the same origin, the plainest one stands for it.
         self._owners: dict[str, list[list[Variable]]] = {}
@@ -41,6 +44,12 @@ class Trace:
         self._column_nodes: dict[str, Node] = {}
         self._origins: dict[str, Node] = {}
         self._found: dict[int, tuple[Variable, Node]] = {}
+
+    def _completed(self, variable: Variable) -> Variable:
+        known = self._known.get(variable.name, ())
+        if not variable.is_discrete or variable.compute_value or set(known) <= set(variable.values):
+            return variable
+        return DiscreteVariable(variable.name, list(dict.fromkeys((*variable.values, *known))))
 
     def find(self, variable: Variable) -> Node:
         """The node for a model's column. Like Orange, it never undoes a step to get one."""
@@ -148,14 +157,23 @@ class Trace:
         if not variable.is_continuous:
             role = Role.CATEGORY if variable.is_discrete else Role.TEXT
             binned = type(variable.compute_value) is Discretizer and not node.inputs
-            note = "binned upstream; to nudge it, bin it in the learner" if binned else ""
-            return Column(name, role, False, note=note, read=read, follows=bool(node.inputs))
+            note = "binned upstream; to nudge the number, bin it in the learner" if binned else ""
+            return Column(
+                name,
+                role,
+                numeric=False,
+                categories=self._known.get(name, variable.values) if variable.is_discrete else (),
+                ordered=binned,
+                note=note,
+                read=read,
+                follows=bool(node.inputs),
+            )
         parents = inputs_of(origin) or ()
         role, left_out = Role.NUMBER, ""
         notes = ["in its original units"] if is_rescaled(chain) else []
         if origin.is_time:
             role = Role.DATE
-        elif is_elementwise(origin.compute_value) and parents[0].is_discrete:
+        elif is_elementwise(origin.compute_value) and parents[0].is_discrete and not node.inputs:
             role, left_out = Role.CATEGORY, "category coded as a number"
         elif node.inputs:
             blind = inputs_of(origin) is None and origin.compute_value is not None

@@ -3,6 +3,7 @@
 Frames other than pandas' are read through Narwhals.
 """
 
+from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -101,6 +102,20 @@ def column_of(data: Any, name: Name) -> Array:
     return np.asarray(cells, float)
 
 
+def labels_of(data: Any, name: Name) -> list[Any]:
+    """The values of a column of categories: in its own order if it has one, else sorted."""
+    dtype = dtypes_of(data)[name]
+    if isinstance(dtype, pd.CategoricalDtype | nw.Enum):
+        return list(dtype.categories)
+    return pd.Categorical(cells_of(data, name)).categories.tolist()
+
+
+def codes_of(data: Any, name: Name, labels: list[Any]) -> Array:
+    """Each row's index among the labels, with NaN for a missing value."""
+    codes = pd.Index(labels, dtype=object).get_indexer(cells_of(data, name).astype(object))
+    return np.where(codes < 0, np.nan, codes)
+
+
 def numpy_type(dtype: Any) -> np.dtype:
     """The NumPy type nearest to a column's own; object if it is not one of numbers or times."""
     if isinstance(dtype, np.dtype):
@@ -134,6 +149,8 @@ def _stored_column(data: Any, name: Name, dtype: Any) -> Column:
         return Column(name, Role.DATE, numeric=False)
     if kind == "O" and not isinstance(dtype, pd.CategoricalDtype | nw.Categorical | nw.Enum):
         cells = cells_of(data, name)
+        if not isinstance(cells[0], Hashable):  # lists, say
+            return Column(name, Role.TEXT, numeric=False)
         if not isinstance(cells[0], str):  # which spares most texts a search
             known = cells[~pd.isna(cells)]
             if all(map(is_number, known)):  # if none is known, only the user can say

@@ -12,7 +12,7 @@ from ..core.errors import DoubtError
 from ..core.evaluate.copies import same_rows
 from ..core.evaluate.folds import Validation
 from ..core.jury import Jury
-from ..core.moves.rule import Reference, judged_rows_as_reference
+from ..core.moves.reference import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from ..core.words import listing
@@ -26,7 +26,7 @@ def jury_of_model(
 ) -> tuple[Jury, Reference]:
     judge = ScikitJudge(model, as_data(data), cutoffs)
     if reference is None:
-        return Jury([judge]), judged_rows_as_reference(judge.values)
+        return Jury([judge]), judged_rows_as_reference(judge.sample)
     return Jury([judge]), reader_of(reference, judge)
 
 
@@ -44,7 +44,7 @@ def jury_of_learner(
     ):
         raise DoubtError("validate needs an Orange learner or a scikit-learn estimator.")
     check_kind(is_regressor(estimator), cutoffs)
-    data, target = as_data(data), np.asarray(target)
+    data, target, name = as_data(data), np.asarray(target), getattr(target, "name", None)
     if target.shape != data.shape[:1]:
         raise DoubtError("Give validate one label per row as the target.")
     codes, classes = pd.factorize(target, sort=True)
@@ -73,4 +73,6 @@ def jury_of_learner(
         known, same_rows([as_pandas(data) if is_frame(data) else data], known), class_name
     )
     jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress)
-    return jury, jury.first.values
+    for judge in jury.judges:
+        judge.target_name = "" if name is None else str(name)
+    return jury, jury.first.sample

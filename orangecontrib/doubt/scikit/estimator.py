@@ -1,7 +1,6 @@
 """Doubt in scikit-learn's own terms: a meta-estimator."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,8 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """
 
     __module__ = PUBLIC_MODULE
-    #: What a classifier that was saved without this parameter gets.
+    #: What a classifier that was saved without these parameters gets.
+    missing: bool | None = None
     cutoffs = None
 
     def __init__(
@@ -49,6 +49,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         step: float = 1,
         joint: bool = False,
         *,
+        missing: bool | None = None,
         cutoffs: Any = None,
     ) -> None:
         self.estimator = estimator
@@ -56,6 +57,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.limit = limit
         self.step = step
         self.joint = joint
+        self.missing = missing
         self.cutoffs = cutoffs
 
     def fit(self, X: Any, y: Any, **params: Any) -> "DoubtClassifier":
@@ -69,8 +71,8 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
                 setattr(self, name, getattr(self.estimator_, name))
         jury = self._jury(X, cutoffs)
         self._frame_names = names_of(jury.first.data) if is_frame(jury.first.data) else None
-        settings = Settings(self.features, self.limit, self.step, self.joint, cutoffs)
-        self.plan_ = plan_or_warn(jury, jury.first.values, settings)
+        settings = Settings(self.features, self.limit, self.step, self.joint, self.missing, cutoffs)
+        self.plan_ = plan_or_warn(jury, jury.first.sample, settings)
         return self
 
     def _jury(self, X: Any, cutoffs: Cutoffs) -> Jury:
@@ -106,19 +108,20 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         """The frozen nudges, under the names that these rows have for the columns."""
         # Classifiers that earlier versions saved have only scikit-learn's names.
         fitted = getattr(self, "_frame_names", getattr(self, "feature_names_in_", None))
-        names, nudges = names_of(judge.data), self.plan_.nudges
+        names, plan = names_of(judge.data), self.plan_
         fitted_on = list(range(len(names)) if fitted is None else fitted)
-        by_name = fitted is not None and is_frame(judge.data) and set(nudges) <= set(names)
+        by_name = fitted is not None and is_frame(judge.data) and set(plan.tried) <= set(names)
         if not by_name and len(fitted_on) == len(names):
-            own = dict(zip(fitted_on, names, strict=True))
-            nudges = {own[name]: nudge for name, nudge in nudges.items()}
+            plan = plan.renamed(dict(zip(fitted_on, names, strict=True)))
         numeric = {column.name for column in judge.columns if column.numeric}
-        if lacking := [name for name in nudges if name not in numeric]:
+        lacking = [name for name in plan.tried if name not in names]
+        lacking += [move.feature for move in plan.sized if move.feature not in numeric]
+        if lacking := list(dict.fromkeys(lacking)):
             raise DoubtError(
-                f"The data has no numbers in {listing(lacking)}, as the training data had. "
+                f"The data has no {listing(lacking)} of the kind that training had. "
                 "Add or convert the column."
             )
-        return replace(self.plan_, nudges=nudges)
+        return plan
 
     def predict_or_doubt(self, X: Any) -> Array:
         """Each row's class if it is stable; else "doubt" or "untested"."""

@@ -1,6 +1,6 @@
 """A scikit-learn estimator or a callable, with an array or a data frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -28,8 +28,10 @@ from .binding import columns_to_give, predictor_of
 from .data import (
     as_pandas,
     cells_of,
+    codes_of,
     column_of,
     is_frame,
+    labels_of,
     names_of,
     stored_columns,
     take_columns,
@@ -45,6 +47,8 @@ class ScikitJudge(Judge):
         self.model, self.data = model, data
         self._predictor = predictor_of(model, cutoffs)
         self._names = names_of(data)
+        #: For the columns that are not stored as numbers. Shared with copies, and only added to.
+        self._categories: dict[Name, list[Any]] = {}
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
@@ -54,7 +58,9 @@ class ScikitJudge(Judge):
         self.inexact = frozenset(self._narrow).union(self._trace.marks)
         self.lineage = Lineage(list(self._model_columns()))
         self.width = max(len(self._names), len(self._trace.columns))
-        self.columns = [self._describe(column) for column in stored_columns(data)]
+        stored = stored_columns(data)
+        self._numeric = {column.name for column in stored if column.numeric}
+        self.columns = [self._describe(column) for column in stored]
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
@@ -69,6 +75,7 @@ class ScikitJudge(Judge):
             and isinstance(getattr(model, "classes_", None), np.ndarray)
         ):
             self.classes = model.classes_
+        self.has_probabilities = self.classes is not None and hasattr(model, "predict_proba")
 
     def _model_columns(self) -> Iterator[ModelColumn]:
         """A route knows nothing of marks, and computes in double precision."""
@@ -121,7 +128,40 @@ class ScikitJudge(Judge):
         return by_columns(self.data)
 
     def values(self, name: Name) -> Array:
+        if (categories := self.categories(name)) is not None:
+            return codes_of(self.data, name, categories)
         return self.unmarked(name, column_of(self._by_columns, name))
+
+    def categories(self, name: Name) -> list[Any] | None:
+        if name in self._numeric:
+            return None
+        if name not in self._categories:
+            self._categories[name] = labels_of(self.data, name)
+        return self._categories[name]
+
+    def encode(self, name: Name, labels: Sequence[Any]) -> Array:
+        """These rows need not hold a value, but a model that lists its own must know it."""
+        if (categories := self.categories(name)) is not None:
+            held = set(categories)
+            categories += [label for label in labels if label not in held]
+        known = set(self._known.get(name) or labels)
+        return super().encode(name, [label for label in labels if label in known])
+
+    @cached_property
+    def _known(self) -> dict[Name, tuple[Any, ...]]:
+        return {column.name: column.categories for column in self.columns}
+
+    def _as_written(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
+        """With the categories themselves in place of their codes."""
+        written = dict(changes)
+        for name in changes.keys() - self._numeric:
+            at, codes = changes[name]
+            written[name] = Change(at, np.array(self.categories(name), object)[codes.astype(int)])
+        return written
+
+    def with_changes(self, changes: Mapping[Name, Change]) -> Any:
+        questions = Questions(np.arange(len(self)), self._as_written(changes))
+        return with_changes(self.data, questions, self._fractions)
 
     def unmarked(self, name: Name, values: Array) -> Array:
         """With NaN for what the model takes for missing."""
@@ -139,6 +179,7 @@ class ScikitJudge(Judge):
 
     def _input(self, questions: Questions) -> Any:
         changes = {n: c for n, c in questions.changes.items() if n in self._trace.read}
+        changes = self._as_written(changes)
         for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
             at, values = changes[name]
             if values.dtype.kind == "f":
@@ -171,6 +212,23 @@ class ScikitJudge(Judge):
         except (TypeError, ValueError):  # the model will say what is wrong with it
             return None
 
+    def model_input(self, questions: Questions) -> Array:
+        if self._can_patch(questions):
+            return self.lineage.patched(self._transformed, questions)
+        with self.asking():
+            return dense(self._trace.transform(self._input(questions)))
+
+    def _can_patch(self, questions: Questions) -> bool:
+        """Whether the preprocessing of the changes is known, and need not be run."""
+        return (
+            self._trace.plain
+            and self._numeric.issuperset(questions.changes)
+            and self.inexact.isdisjoint(questions.changes)
+            and self.lineage.knows(questions)
+            and type(self._transformed) is np.ndarray
+            and self._transformed.dtype == float
+        )
+
     def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
         estimator = self._trace.estimator
         if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large)):
@@ -183,18 +241,8 @@ class ScikitJudge(Judge):
         return scorer.engine, scorer.decision, labels
 
     def _call(self, method: str, questions: Questions) -> Array:
-        """Ask the final estimator alone, if the preprocessing of the changes is known."""
-        trace = self._trace
-        if (
-            trace.steps
-            and trace.plain
-            and self.inexact.isdisjoint(questions.changes)
-            and self.lineage.knows(questions)
-            and type(self._transformed) is np.ndarray
-            and self._transformed.dtype == float
-        ):
-            matrix = self.lineage.patched(self._transformed, questions)
-            return np.asarray(getattr(trace.estimator, method)(matrix))
+        if self._trace.steps and self._can_patch(questions):
+            return np.asarray(getattr(self._trace.estimator, method)(self.model_input(questions)))
         call = self._predictor if method == "predict" else getattr(self.model, method)
         return np.asarray(call(self._input(questions)))
 

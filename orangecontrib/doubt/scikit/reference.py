@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..core.aliases import Array, Name
+from ..core.aliases import Name
 from ..core.errors import DoubtError
 from ..core.matrices import by_columns
-from ..core.moves.rule import Reference
-from .data import as_data, column_of, is_frame, names_of, stored_columns
+from ..core.moves.reference import Reference, Sample
+from .data import as_data, codes_of, column_of, is_frame, labels_of, names_of, stored_columns
 from .judge import ScikitJudge
 
 
@@ -20,9 +20,14 @@ def reader_of(reference: Any, judge: ScikitJudge) -> Reference:
     own_name = dict(zip(names, names if by_name else own_names, strict=True))
     numeric = {column.name for column in stored_columns(reference) if column.numeric}
 
-    def read(name: Name) -> Array:
-        if own_name[name] not in numeric:
-            raise DoubtError(f"The reference has no numeric column '{name}'. Add it.")
-        return judge.unmarked(name, column_of(reference, own_name[name]))
+    def read(name: Name) -> Sample:
+        own, is_numeric = own_name[name], judge.categories(name) is None
+        if own not in own_names or (is_numeric and own not in numeric):
+            kind = "numeric column" if is_numeric else "column"
+            raise DoubtError(f"The reference has no {kind} '{name}'. Add it.")
+        if is_numeric:
+            return Sample(judge.unmarked(name, column_of(reference, own)))
+        labels = labels_of(reference, own)
+        return Sample(codes_of(reference, own, labels), labels)
 
     return read

@@ -13,8 +13,8 @@ from Orange.widgets.widget import Msg, OWWidget
 from orangewidget.utils.signals import PartialSummary, summarize
 
 from ..core.errors import DoubtError
+from ..core.explain.coverage import tally_words
 from ..core.progress import Cancelled, Progress
-from ..core.words import counted
 from ..orange.analysis import Analysis
 
 #: Given a progress callback and a way to show early results.
@@ -23,11 +23,7 @@ Job = Callable[[Progress, Callable[[Any], None]], Any]
 
 @summarize.register
 def summarize_analysis(analysis: Analysis) -> PartialSummary:
-    lines = (
-        f"{escape(run.name)}: {run.result.doubt.sum()} of {counted(len(run.result), 'row')} "
-        f"in doubt at {analysis.limit:g}%"
-        for run in analysis.runs
-    )
+    lines = (f"{escape(run.name)}: {tally_words(run.result)}" for run in analysis.runs)
     return PartialSummary(f"{len(analysis.runs)}×{len(analysis.data)}", "<br/>".join(lines))
 
 

@@ -15,13 +15,15 @@ from Orange.widgets.widget import Msg, Output, OWWidget
 from orangewidget.utils.signals import LazyValue
 
 from ..core.aliases import Array
+from ..core.explain.coverage import tally_words
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress
-from ..core.words import counted, rounded
+from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.cases import Case, cases
+from ..orange.overview import Overview
 from .controls.fields import NameBox, form, plain_label
-from .plots.cases import PER_PAGE, CasesFigure
+from .plots.cases import PER_PAGE, CasesFigure, Page
 from .plots.figure import Figure
 from .plots.overview import OverviewFigure
 from .viewer import AnalysisViewer
@@ -115,7 +117,7 @@ class OWDoubtPlot(AnalysisViewer):
         names, features, columns = [], [], []
         if analysis is not None:
             domain = analysis.data.domain
-            names, features = analysis.names, analysis.runs[0].result.features
+            names, features = analysis.names, analysis.features
             columns = [v.name for v in (*domain.metas, *domain.class_vars, *domain.attributes)]
             if (fingerprint := self.fingerprint()) != self.selection_of:
                 self.selection, self.selection_of, self.page = [], fingerprint, 0
@@ -135,8 +137,7 @@ class OWDoubtPlot(AnalysisViewer):
     def _sorted(self, result: ExplainedResult, feature: int | None) -> Array:
         order = result.most_fragile()
         if self.view == OVERVIEW:  # equally fragile rows then form blocks
-            moves = result.nearest_move[order]
-            lead = (moves != 0).argmax(axis=1)
+            moves, lead = result.rising_steps(order)[1], result.lead[order]
             order = order[
                 np.lexsort((moves[np.arange(len(order)), lead], lead, result.nearest_step[order]))
             ]
@@ -159,7 +160,7 @@ class OWDoubtPlot(AnalysisViewer):
             self.clear_outputs()
             return
         result, name = self.run.result, self.feature_box.name()
-        feature = result.features.index(name) if name else None
+        feature = result.plan.tried.index(name) if name else None
         self.order = self._sorted(result, feature)
         self.page = max(0, min(self.page, (len(self.order) - 1) // PER_PAGE))
         shown = self.order[self.page * PER_PAGE :][: PER_PAGE if self.view == CASES else 0]
@@ -170,21 +171,13 @@ class OWDoubtPlot(AnalysisViewer):
         elif self._table is None:
             self.figure.say("Asking the model…")
         self._show_status()
-        self.compute(partial(_work, self.analysis, partial(cases, result, shown.tolist(), feature)))
+        self.compute(partial(_work, self.analysis, partial(cases, result, shown.tolist(), name)))
 
     @staticmethod
     def _nothing(result: ExplainedResult, feature: str) -> str:
-        limit, untested = f"{result.limit:g}%", int((~result.tested).sum())
         if result.doubt.any():
-            return f"No nudge of {feature} up to {limit} changes a prediction."
-        found = (
-            f"No nudge up to {limit} changes"
-            if result.exhaustive
-            else f"No flip found up to {limit} for"
-        )
-        rest = f"\n{counted(untested, 'row')} could not be tested." if untested else ""
-        tested = len(result) - untested
-        return f"No doubtful rows. {found} any of the {tested} tested predictions.{rest}"
+            return f"No change of {feature} that was tried reverses a prediction."
+        return f"No doubtful rows: {tally_words(result).partition(', ')[2]}.\n{result.coverage()}"
 
     def _title(self, row: int) -> str:
         assert self.analysis is not None
@@ -192,33 +185,15 @@ class OWDoubtPlot(AnalysisViewer):
         return str(self.analysis.data[int(row)][name]) if name else f"Row {row + 1}"
 
     def _show_overview(self, result: ExplainedResult) -> None:
+        assert self.analysis is not None
         order, counts = self.order, result.involved[:, self.order].sum(axis=1)
-        features = np.arange(len(counts))
+        features = np.flatnonzero(np.isin(result.plan.tried, self.analysis.features))
         if len(features) > MOST_COLUMNS:
             top = np.argsort(-counts, kind="stable")[:MOST_COLUMNS]
             features = np.sort(top[counts[top] > 0])
             self.Information.many_features(len(features))
-        alone = result.first_steps[features][:, :, order].transpose(2, 0, 1)
-        moves = result.nearest_move[order][:, features, None] * np.array([-1, 1], alone.dtype)
-        levels = np.where(moves > 0, moves, alone)
-        names = [result.features[feature] for feature in features]
-
-        def describe(index: int, column: int, side: int) -> str:
-            row, level = result.rows[order[index]], levels[index, column, side]
-            judge = result.jury.judge_of(order[index])
-            value = judge.values(names[column])
-            head = f"{self._title(row)}: {judge.class_name(result.prediction[order[index]])}"
-            if not level:
-                return f"{head}\n{names[column]} = {rounded(value[0])}"
-            percent = result.plan.steps[level - 1] * (-1, 1)[side]
-            moved = result.plan.moves[features[column]].by_percent(value, percent)[0]
-            how = "flips it" if level == alone[index, column, side] else "is part of a joint flip"
-            move = f"{rounded(value[0])} → {rounded(moved)} ({percent:+g}%)"
-            return f"{head}\n{names[column]} {move} {how}"
-
-        self.overview.display(
-            result.rows[order], names, levels, result.plan.steps, self._title, describe
-        )
+        names = [result.plan.tried[feature] for feature in features]
+        self.overview.display(Overview(result, order, names), self._title)
 
     def _selected_rows(self) -> Array:
         """The selection may hold rows that are doubtful only at another limit or model."""
@@ -238,10 +213,12 @@ class OWDoubtPlot(AnalysisViewer):
         self.next.setEnabled(paged and first + PER_PAGE < count)
 
     def on_partial_result(self, panels: list[Case]) -> None:
-        if panels and self.analysis is not None:
+        if panels and self.analysis is not None and self.run is not None:
             titles = [self._title(case.row) for case in panels]
             classes, colors = self.analysis.class_names, self.class_colors()
-            self.cases_figure.display(panels, titles, classes, colors, self.analysis.limit)
+            result = self.run.result
+            target = result.jury.first.target_name
+            self.cases_figure.display(Page(panels, titles, target, classes, colors, result.plan))
 
     def on_done(self, table: Table) -> None:
         rows = self._selected_rows()
@@ -272,7 +249,8 @@ class OWDoubtPlot(AnalysisViewer):
                 "",
                 (
                     ("Model", self.run.name),
-                    ("Limit", f"{self.run.result.limit:g}%"),
+                    ("Judged by", self.run.judged_by()),
+                    ("Covered", self.run.result.coverage()),
                     ("Flipped by", self.feature_box.name() or None),
                     ("Shown", self.status.text() or None),
                 ),

@@ -284,6 +284,11 @@ class OWDoubtScore(AnalysisViewer):
             analysis=self.analysis.within(limit) if limit else None,
         )
 
+    def _coverage(self) -> str | None:
+        assert self.run is not None
+        limit = self.cards[0].limits[self.level]
+        return self.run.result.within(limit).coverage() if limit else None
+
     def summary(self) -> list[str]:
         if not self.labelled:
             return []
@@ -296,6 +301,8 @@ class OWDoubtScore(AnalysisViewer):
             "",
             (
                 ("Limit", self._limit_text(self.level)),
+                ("Covered", self._coverage()),
+                ("Judged by", self.analysis.runs[self.chosen].judged_by()),
                 ("Target class", self.target_box.currentText()),
                 ("Baselines for", self.analysis.names[self.chosen]),
                 ("Labelled", counted(self.cards[self.chosen].labelled, "row")),

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QSplitter
 from Orange.base import Learner, Model
@@ -17,6 +16,7 @@ from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
 from ..core.evaluate.folds import SCHEMES, Validation
+from ..core.explain.coverage import tally_words
 from ..core.moves.planning import Settings
 from ..core.progress import Progress, portion
 from ..core.words import exact
@@ -54,7 +54,7 @@ def _work(
 
 class OWSensitivityDoubt(DoubtWidget):
     name = "Sensitivity Doubt"
-    description = "Flag the predictions that a small change of a numeric input would reverse."
+    description = "Flag the predictions that a small change of an input would reverse."
     icon = "icons/SensitivityDoubt.svg"
     priority = 10
     keywords = "sensitivity doubt, uncertainty, unstable, reject option, robustness, validation"
@@ -92,6 +92,8 @@ class OWSensitivityDoubt(DoubtWidget):
     limit = Setting(5.0)
     step = Setting(1.0)
     joint = Setting(0)
+    fill_missing = Setting(True, schema_only=True)
+    paper = Setting(False, schema_only=True)
     scheme = Setting(0)
     folds = Setting(Validation.folds)
     train_percent = Setting(70)
@@ -127,6 +129,10 @@ class OWSensitivityDoubt(DoubtWidget):
         box.addRow("Limit:", spin("limit", 0.1, 100, 1, **percent))
         box.addRow("Step:", spin("step", 0.1, 100, 0.5, **percent))
         box.addRow(combo("joint", items=("One feature at a time", "All features together")))
+        tip = "Where a value is missing, check whether a typical one would change the class."
+        fill = gui.checkBox(None, self, "fill_missing", "Try missing values", callback=self.restart)
+        fill.setToolTip(tip)
+        box.addRow(fill)
 
         self._validation = box = form(self.controlArea, "Validation of Learners")
         box.addRow(combo("scheme", items=("Cross-validation", "Split", "Bootstrap")))
@@ -157,6 +163,7 @@ class OWSensitivityDoubt(DoubtWidget):
         self.model_table, self.features, self.row_table = CellTable(), FeaturePanel(), CellTable()
         self.model_table.chosen.connect(self._select)
         self.features.edited.connect(self._override)
+        self.features.rule_chosen.connect(self._choose_rule)
         self.features.refused.connect(lambda why: self.Warning.bad_nudge(why, shown=bool(why)))
         splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
         splitter.addWidget(self.features)
@@ -229,6 +236,9 @@ class OWSensitivityDoubt(DoubtWidget):
         self.overrides = stored
         self.restart()
 
+    def _choose_rule(self, paper: bool) -> None:
+        self.paper, self.fill_missing = paper, not paper
+
     def _set_cutoffs(self, cutoffs: list[float]) -> None:
         self.cutoffs = cutoffs
         self.restart()
@@ -251,7 +261,15 @@ class OWSensitivityDoubt(DoubtWidget):
         overrides = {n: stored_nudge(e) if e["on"] else None for n, e in self.overrides.items()}
         cutoffs = tuple(self.cutoffs) if self._is_regression else ()
         return Options(
-            Settings(None, self.limit, self.step, bool(self.joint), cutoffs, overrides),
+            Settings(
+                limit=self.limit,
+                step=self.step,
+                joint=bool(self.joint),
+                missing=self.fill_missing,
+                cutoffs=cutoffs,
+                overrides=overrides,
+                paper=self.paper,
+            ),
             cut if self.use_threshold and self.class_box.count() else None,
             self.selected,
         )
@@ -285,12 +303,8 @@ class OWSensitivityDoubt(DoubtWidget):
         run = builder.runs.get(builder.selected)
         list_models(self.model_table, builder)
         list_doubtful(self.row_table, run)
-        flips = (
-            dict(zip(run.result.features, run.result.involved.sum(axis=1), strict=True))
-            if run
-            else {}
-        )
-        self.features.display(builder.choices, self.overrides, flips)
+        self.features.display(builder.choices, self.overrides, builder.rows_flipped())
+        self.features.caption.setText(builder.caption)
         self.cutoff_list.display(builder.cutoffs)
         self._show_messages(builder)
 
@@ -315,11 +329,10 @@ class OWSensitivityDoubt(DoubtWidget):
             self.clear_outputs()
 
     def summary(self) -> list[str]:
-        return [
-            f"{run.name}: {run.result.doubt.sum()} of {len(run.result)} rows in doubt at "
-            f"{run.result.limit:g}%, {np.count_nonzero(~run.result.tested)} untested"
-            for run in (self.builder.runs.values() if self.builder else ())
-        ]
+        if self.builder is None or not self.builder.runs:
+            return []
+        runs = self.builder.runs.values()
+        return [*(f"{run.name}: {tally_words(run.result)}" for run in runs), self.builder.caption]
 
     def send_report(self) -> None:
         if self.builder is None or not self.builder.runs:
@@ -329,8 +342,10 @@ class OWSensitivityDoubt(DoubtWidget):
         self.report_facts(
             "Settings",
             (
-                ("Nudges", f"up to {self.limit:g}% in steps of {self.step:g}%"),
-                ("Features move", "together" if self.joint else "one at a time"),
+                ("Target", builder.runs[builder.selected].result.jury.first.target_name),
+                ("Limit", f"{self.limit:g}%, in steps of {self.step:g}%"),
+                ("Covered", builder.caption),
+                ("Judged by", builder.runs[builder.selected].judged_by()),
                 ("Validation", builder.inputs.validation if validated else None),
                 ("Cut-offs", "; ".join(map(exact, builder.cutoffs)) or None),
                 ("Threshold", cut and f"{cut[0]} from {cut[1]:.0%}"),

@@ -16,7 +16,6 @@ from ..core.aliases import Array
 from ..core.cutoffs import number_in_band
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress
-from ..core.result import STABLE, VERDICTS
 from ..core.words import exact, rounded
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls.answer_bar import AnswerBar
@@ -81,7 +80,7 @@ class OWWhatIf(AnalysisViewer):
         form(self.controlArea, "Model").addRow(self.model_box)
         self.case_table = CellTable()
         self.case_table.chosen.connect(self._choose)
-        self.case_table.setFixedWidth(240)
+        self.case_table.setFixedWidth(260)
         gui.vBox(self.controlArea, "Case").layout().addWidget(self.case_table)
         self.reset_button = gui.button(
             self.buttonsArea, self, "Reset", self._reset, autoDefault=False
@@ -96,7 +95,8 @@ class OWWhatIf(AnalysisViewer):
         self.explanation.setFixedHeight(3 * self.fontMetrics().lineSpacing())
         self.explanation.setAlignment(Qt.AlignTop)
         self.panel, self.scroll = DialPanel(()), QScrollArea(widgetResizable=True)
-        for part in (self.headline, self.bar, self.explanation, self.scroll):
+        self.speaker = plain_label()
+        for part in (self.headline, self.bar, self.explanation, self.scroll, self.speaker):
             self.mainArea.layout().addWidget(part)
         self.mainArea.layout().setSpacing(6)
         self.handleNewSignals()
@@ -119,7 +119,8 @@ class OWWhatIf(AnalysisViewer):
         self.reset_button.setEnabled(False)
         self.scroll.setEnabled(False)
         if analysis is None or run is None:
-            self.headline.setText("")
+            self.headline.clear()
+            self.speaker.clear()
             self.explanation.setText("Connect the Analysis output of Sensitivity Doubt.")
             self.bar.show_probabilities((), (), np.empty(0))
             self.case_table.empty()
@@ -127,7 +128,7 @@ class OWWhatIf(AnalysisViewer):
             self.clear_outputs()
             return
         result = run.result
-        self.order = np.argsort(result.distance, kind="stable")
+        self.order = np.append(result.most_fragile(), np.flatnonzero(~result.doubt))
         if self.subset is not None and len(self.subset):
             chosen = np.isin(analysis.data.ids[result.rows[self.order]], self.subset.ids)
             self.Warning.foreign_subset(shown=not chosen.any())
@@ -145,6 +146,7 @@ class OWWhatIf(AnalysisViewer):
         if result.rows[position] != self.row:
             self.row, self.edits = int(result.rows[position]), {}
         self.simulator, self.answer = Simulator(result, position), None
+        self.speaker.setText(f"Judged by {self.run.judged_by(position)}.")
         self._ask()
 
     def _reset(self) -> None:
@@ -181,9 +183,7 @@ class OWWhatIf(AnalysisViewer):
                 original = self.simulator.original(name)
                 row.show_value(self.edits.get(name, original), original)
         self.answer, self._waiting = answer, False
-        classes, verdict = self.analysis.class_names, VERDICTS[answer.verdict]
-        if answer.verdict == STABLE and not self.run.result.exhaustive:
-            verdict = "no flip found"
+        classes, target = self.analysis.class_names, self.run.result.jury.first.target_name
         edited = ", edited" if self.edits else ""
         said, cutoffs = classes[answer.label], self.analysis.cutoffs
         if answer.number is None:
@@ -191,7 +191,7 @@ class OWWhatIf(AnalysisViewer):
         else:
             said = f"{number_in_band(answer.number, cutoffs)}, which is {said}"
             self.bar.show_number(self.class_colors(), answer.number, cutoffs, self._extent())
-        self.headline.setText(f"Row {self.row + 1}{edited}: {said} ({verdict})")
+        self.headline.setText(f"Row {self.row + 1}{edited} · {target}: {said} ({answer.verdict})")
         text = answer.explanation
         if answer.probabilities[answer.label] < answer.probabilities.max():
             text += "\nThis model does not always answer with its likeliest class."
@@ -205,17 +205,25 @@ class OWWhatIf(AnalysisViewer):
     def _extent(self) -> tuple[float, float]:
         """The range of a regression model's predictions."""
         assert self.run is not None
-        numbers = self.run.result.explainer.numbers()
+        numbers = self.run.result.jury.numbers()
         return numbers.min(), numbers.max()
 
     def _effect(self, size: float) -> str:
-        assert self.answer is not None
+        assert self.answer is not None and self.analysis is not None
         if self.answer.number is None:
-            scale, text = 1.0, f"{'▲ supports' if size > 0 else '▼ contradicts'} {size:+.2f}"
+            classes, own = self.analysis.class_names, self.answer.label
+            way = f"towards {classes[own]}"
+            if size < 0:
+                way = (
+                    f"towards {classes[1 - own]}"
+                    if len(classes) == 2
+                    else f"away from {classes[own]}"
+                )
+            scale, text = 1.0, f"{way} by {abs(size):.2f}"
         else:
             scale = np.ptp(self._extent())
-            text = f"{'▲ raises' if size > 0 else '▼ lowers'} it by {rounded(abs(size), 2)}"
-        return text.replace("-", "−") if size and abs(size) >= NEGLIGIBLE * scale else ""
+            text = f"{'raises' if size > 0 else 'lowers'} it by {rounded(abs(size), 2)}"
+        return text if size and abs(size) >= NEGLIGIBLE * scale else ""
 
     def on_done(self, tracks: list[Track]) -> None:
         assert self.answer is not None
@@ -241,15 +249,16 @@ class OWWhatIf(AnalysisViewer):
         shares = self.bar.text() if self.answer.number is None else None
         self.report_facts("", (*facts, ("Probabilities", shares)))
         self.report_text(self.answer.explanation)
+        self.report_text(self.speaker.text())
 
         def text(dial: Dial, value: float) -> str:
             if np.isnan(value):
-                return "missing"
+                return "unknown"
             return dial.categories[int(value)] if dial.categories else exact(value)
 
         rows = (
             (name, text(row.dial, self.simulator.original(name)),
-             text(row.dial, self.edits[name]) if name in self.edits else "", row.support.text())
+             text(row.dial, self.edits[name]) if name in self.edits else "", row.effect)
             for name, row in self.panel.rows.items()
         )  # fmt: skip
         self.report_rows("Features", ("Feature", "Value", "Edited to", "Effect"), rows)

@@ -65,8 +65,7 @@ class Scorecard:
         self._fold = result.fold if self.has_folds else shuffle % PARTS
 
         # (rows) the level from which the flag picks each row
-        never = len(self.limits)
-        self._flagged_from = np.where(result.doubt, result.nearest_step, never).astype(int)
+        self._flagged_from = result.first_doubted()
         # (folds, levels) for each of the tallies
         self._all = self._tally(np.zeros(self.size, int))
         self._tested = self._tally(result.first_tested())

@@ -5,20 +5,18 @@ from typing import Protocol
 import numpy as np
 
 from ..aliases import Array, Name
+from ..words import rounded
 
 #: Down, then up.
 SIGNS = np.array([-1, 1])
 
 
-class Move(Protocol):
+class Candidates(Protocol):
     """The values that one feature may take in place of its own.
 
     They lie along two paths, down and up, and are numbered from 1. A later step is never
     nearer to the start than an earlier one. A step that cannot be taken gives the start.
     """
-
-    @property
-    def feature(self) -> Name: ...
 
     @property
     def n_steps(self) -> int:
@@ -27,8 +25,19 @@ class Move(Protocol):
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
         """A new array. The arguments broadcast."""
 
-    def words(self, start: float, end: float, step: int) -> str:
-        """Such as "amount were 1% higher (5000 → 5050)"."""
+
+class Move(Candidates, Protocol):
+    """Those values, with their words."""
+
+    @property
+    def feature(self) -> Name: ...
+
+    @property
+    def cause(self) -> str:
+        """Its kind, as `Result.cause` gives it."""
+
+    def size(self, signed_step: int) -> str:
+        """In a few letters, such as "−3%" or "+1". Positive is towards higher values."""
 
 
 def moved(move: Move, values: Array, signed_steps: Array) -> Array:
@@ -40,3 +49,7 @@ def moved(move: Move, values: Array, signed_steps: Array) -> Array:
 def differs(start: Array, end: Array) -> Array:
     """Whether a step changed the value. A missing value that stays missing has not changed."""
     return (end != start) & (end == end)
+
+
+def signed(size: float, digits: int = 3) -> str:
+    return f"{'+' if size > 0 else '−'}{rounded(abs(size), digits)}"

@@ -1,11 +1,12 @@
 """The paper's move: a number goes up and down by steps of a percent."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..aliases import Array, Name
-from ..words import feature_name, rounded
+from .move import signed
 from .nudge import Nudge
 
 
@@ -19,11 +20,20 @@ class PercentMove:
     full_limit: float
 
     @property
+    def cause(self) -> str:
+        return {"value": "percent", "spread": "spread", "units": "tolerance"}[self.nudge.by]
+
+    @property
     def n_steps(self) -> int:
         return len(self.percents)
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
         return self.by_percent(values, sign * self.percents[step - 1])
+
+    def real_percent(self, percent: Any) -> Any:
+        """What a step on the limit's scale amounts to for this feature."""
+        own = self.nudge.percent
+        return percent if own is None else percent * own / self.full_limit
 
     def by_percent(self, values: Array, percent: Array | float) -> Array:
         nudge = self.nudge
@@ -33,29 +43,20 @@ class PercentMove:
             elif nudge.spread is not None:
                 moved = values + nudge.spread * percent / 100
             else:
-                moved = values * (100 + percent)
+                moved = values * (100 + self.real_percent(percent))
                 moved /= 100
         if nudge.low is not None:  # a value already out of bounds is not pulled in
             np.maximum(moved, np.minimum(values, nudge.low), out=moved)
         if nudge.high is not None:
             np.minimum(moved, np.maximum(values, nudge.high), out=moved)
         if nudge.whole:  # towards the value, so that no move exceeds its step
-            moved = np.where(
-                moved > values,
-                np.maximum(np.floor(moved), values),
-                np.minimum(np.ceil(moved), values),
-            )
+            below = np.maximum(np.floor(moved), values)
+            np.minimum(below, np.ceil(moved, out=moved), out=moved)
         return moved
 
-    def words(self, start: float, end: float, step: int) -> str:
-        nudge, percent = self.nudge, self.percents[step - 1]
-        way = "higher" if end > start else "lower"
-        if nudge.by == "units" or nudge.whole or end in (nudge.low, nudge.high):
-            size = f"{rounded(abs(end - start))} {way}"
-        elif nudge.by == "spread":
-            size = f"{way} by {percent:g}% of its spread"
-        else:
-            size = f"{percent:g}% {way}"
-        digits = 7 if abs(end - start) > 1e-5 * abs(start) else 14
-        values = f"{rounded(start, digits)} → {rounded(end, digits)}"
-        return f"{feature_name(self.feature)} were {size} ({values})"
+    def size(self, signed_step: int) -> str:
+        percent = np.sign(signed_step) * self.percents[abs(signed_step) - 1]
+        if self.nudge.tolerance is not None:
+            return signed(self.nudge.tolerance * percent / self.full_limit)
+        of_what = " of spread" if self.nudge.by == "spread" else ""
+        return f"{signed(self.real_percent(percent))}%{of_what}"

@@ -1,9 +1,9 @@
 """The plan: the moves to try, frozen."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -11,8 +11,22 @@ from ..aliases import Array, Name
 from ..cutoffs import Cutoffs
 from ..errors import DoubtError
 from ..saving import FORMAT, PUBLIC_MODULE, check_format
+from .category import CategoryMove
+from .fill import FillMove
+from .move import Move
 from .nudge import Nudge, make_steps
 from .percent import PercentMove
+from .unit import UnitMove
+
+#: Gives a column's categories as a judge codes them, without those that it cannot take.
+Encode = Callable[[Name, Sequence[Any]], Array]
+
+
+class Fills(TypedDict):
+    """What a missing value is tried at."""
+
+    values: tuple[Any, ...]
+    is_number: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +43,12 @@ class Plan:
     full_limit: float
     #: For a model that predicts numbers.
     cutoffs: Cutoffs = ()
+    #: The least and the most in the reference, for the features that try one unit.
+    ranges: Mapping[Name, tuple[float, float]] = field(default_factory=dict)
+    #: The values that each swapped feature can take, in their order.
+    categories: Mapping[Name, tuple[Any, ...]] = field(default_factory=dict)
+    #: None where there were too few rows to tell.
+    fills: Mapping[Name, Fills | None] = field(default_factory=dict)
 
     @cached_property
     def features(self) -> list[Name]:
@@ -43,20 +63,59 @@ class Plan:
         return np.sign(steps) * np.append(0.0, self.steps)[np.abs(steps)]
 
     @cached_property
-    def moves(self) -> list[PercentMove]:
-        """One for each feature."""
-        return [PercentMove(*pair, self.steps, self.full_limit) for pair in self.nudges.items()]
+    def sized(self) -> list[PercentMove]:
+        """The moves that have a size, and so join a joint search. They come first in `moves`."""
+        numbers = (pair for pair in self.nudges.items() if not pair[1].swaps)
+        return [PercentMove(*pair, self.steps, self.full_limit) for pair in numbers]
+
+    @cached_property
+    def moves(self) -> list[Move]:
+        """In the order in which equally near flips rank. For their values, use `moves_for`."""
+        return self.moves_for(lambda name, labels: np.arange(len(labels), dtype=float))
+
+    def moves_for(self, encode: Encode) -> list[Move]:
+        moves: list[Move] = [*self.sized]
+        for name, (low, high) in self.ranges.items():
+            nudge = self.nudges[name]
+            low = low if nudge.low is None else max(low, nudge.low)
+            high = high if nudge.high is None else min(high, nudge.high)
+            moves.append(UnitMove(name, low, high, mirrors_negatives=nudge.by == "value"))
+        for name, labels in self.categories.items():
+            moves.append(
+                CategoryMove(name, encode(name, labels), self.nudges[name].by == "neighbor")
+            )
+        for name, fills in self.fills.items():
+            if fills and fills["is_number"]:
+                moves.append(FillMove(name, np.array(fills["values"]), is_number=True))
+            elif fills:
+                moves.append(FillMove(name, encode(name, fills["values"]), is_number=False))
+        return moves
+
+    def positions(self, name: Name) -> list[int]:
+        """Those of a feature's moves in `moves`."""
+        return self._positions.get(name, [])
+
+    @cached_property
+    def _positions(self) -> dict[Name, list[int]]:
+        positions: dict[Name, list[int]] = {}
+        for position, move in enumerate(self.moves):
+            positions.setdefault(move.feature, []).append(position)
+        return positions
+
+    @cached_property
+    def tried(self) -> list[Name]:
+        """The features, then the others whose missing values are filled."""
+        return list(dict.fromkeys((*self.nudges, *self._positions)))
 
     def covers(self, other: "Plan") -> bool:
         """Whether `other` is this plan, cut short at one of its steps."""
-        rescaled = self.full_limit != other.full_limit and any(
-            nudge.by == "units" for nudge in self.nudges.values()
-        )
+        rescales = any(nudge.has_own_size for nudge in self.nudges.values())
+        cut = replace(self, limit=other.limit, full_limit=other.full_limit)
         return (
-            list(self.nudges.items()) == list(other.nudges.items())
-            and (self.step, self.joint, self.cutoffs) == (other.step, other.joint, other.cutoffs)
+            cut.to_data() == other.to_data()
+            and self.features == other.features
             and other.limit in self.steps
-            and not rescaled
+            and not (rescales and self.full_limit != other.full_limit)
         )
 
     def within(self, limit: float) -> "Plan":
@@ -66,6 +125,14 @@ class Plan:
                 f"This analysis went up to {self.limit:g}%. Run it again for {limit:g}%."
             )
         return replace(self, limit=float(limit))
+
+    def renamed(self, names: Mapping[Name, Name]) -> "Plan":
+        by_name = ("nudges", "ranges", "categories", "fills")
+        parts: dict[str, Any] = {
+            part: {names[name]: value for name, value in getattr(self, part).items()}
+            for part in by_name
+        }
+        return replace(self, **parts)
 
     def to_data(self) -> dict[str, Any]:
         """The plan in numbers, text, lists and dictionaries, as saved models hold it."""

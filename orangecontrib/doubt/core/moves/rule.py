@@ -1,27 +1,23 @@
 """The default rule: which features move, and how."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..aliases import Array, Name
 from ..columns import Column, Role
-from ..errors import DoubtError
-from ..words import counted
+from ..misread import hides_numbers
 from .nudge import Nudge
+from .reference import MIN_REFERENCE, Reference, Sample, TooFewRows
 
-#: Fewer known values than this say nothing about a scale, unless the model was trained on them.
-MIN_REFERENCE = 20
 UNREAD = "not read by the model"
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uid|key|index|no|nr)\.?$|^id[\W_])|[a-z](Id|ID)$")
 
-Reference = Callable[[Name], Array]
-
-
-class TooFewRows(DoubtError):
-    """A scale would have to be guessed."""
+#: With more values than this, a column holds names or text, and not categories.
+MOST_CATEGORIES = 100
 
 
 @dataclass(frozen=True)
@@ -31,61 +27,86 @@ class Choice:
     column: Column
     nudge: Nudge | None
     reason: str
+    #: How it moves if it is held still by default, and the user asks for it; None if it cannot.
+    if_asked: Nudge | None = None
     #: Set if the rule could not be applied, so that the user must choose.
-    refusal: TooFewRows | None = None
+    refusal: TooFewRows | None = field(default=None, compare=False)
+
+    @property
+    def is_category(self) -> bool:
+        return self.if_asked is not None and self.if_asked.swaps
 
 
-def judged_rows_as_reference(read: Reference) -> Reference:
-    """For when the training rows are not at hand. It refuses to guess from a handful."""
-
-    def guarded(name: Name) -> Array:
-        values = read(name)
-        count = len(known_values(values))
-        if count < MIN_REFERENCE and (count or len(values) < MIN_REFERENCE):
-            raise TooFewRows(
-                f"The model does not carry its training data, and {counted(count, 'value')} of "
-                f"'{name}' cannot tell its scale.\nConnect the training rows to Data and these "
-                "to Test Data, or choose the features.\nIn Python, give reference= or features=."
-            )
-        return values
-
-    return guarded
+def choose_all(columns: Sequence[Column], reference: Reference, paper: bool) -> list[Choice]:
+    """As in the `paper`, whatever number moves does so by percent of its value."""
+    choices = [_choose(column, reference) for column in columns]
+    if paper:
+        return [
+            replace(c, nudge=Nudge(), reason="as in the paper") if c.nudge else c for c in choices
+        ]
+    if any(choice.nudge or choice.refusal for choice in choices):
+        return choices
+    return [_as_last_resort(choice, reference) for choice in choices]
 
 
-def choose(column: Column, reference: Reference) -> Choice:
-    """Apply the default rule to one column."""
-    nudge = None
+def _choose(column: Column, reference: Reference) -> Choice:
+    nudge, if_asked = None, Nudge() if column.numeric else None
+    if column.role is Role.CATEGORY and not column.follows:
+        if_asked = Nudge("neighbor" if column.ordered else "category")
     if column.left_out or column.role is not Role.NUMBER:
         reason = column.left_out or column.role.value
     elif not column.read:
         reason = UNREAD
     else:
         try:
-            nudge, reason = _choose_by_values(column.name, known_values(reference(column.name)))
+            nudge, reason = _choose_by_values(column.name, reference(column.name))
         except TooFewRows as refusal:
-            return Choice(column, None, "too few rows to read its scale from", refusal)
-    return Choice(column, nudge, "; ".join(filter(None, (reason, column.note))))
+            return Choice(column, None, "too few rows to read its scale from", if_asked, refusal)
+        if nudge and nudge.swaps:
+            nudge, if_asked = None, nudge
+    return Choice(column, nudge, "; ".join(filter(None, (reason, column.note))), if_asked)
 
 
-def known_values(values: Array) -> Array:
-    return values[np.isfinite(values)]
+def _as_last_resort(choice: Choice, reference: Reference) -> Choice:
+    column = choice.column
+    if not (choice.is_category and column.read):
+        return choice
+    values = categories_of(column, reference)
+    if hides_numbers(values):
+        return replace(choice, reason="numbers that were read as categories")
+    if not 2 <= len(values) <= MOST_CATEGORIES:
+        return replace(choice, reason="constant" if len(values) < 2 else "too many values")
+    return replace(choice, nudge=choice.if_asked, reason=f"{choice.reason}; no number can move")
 
 
-def _choose_by_values(name: Name, values: Array) -> tuple[Nudge | None, str]:
+def categories_of(column: Column, reference: Reference) -> tuple[Any, ...]:
+    """The values that it can be swapped to, in their order."""
+    return column.categories or tuple(reference(column.name).counts())
+
+
+def _choose_by_values(name: Name, sample: Sample) -> tuple[Nudge | None, str]:
+    values = sample.known()
     if not len(values):
         return None, "no known values"
     low, high = values.min(), values.max()
     if low == high:
         return None, "constant"
     if not ((values > low) & (values < high)).any() and len(values) > 2:
-        return None, "two-valued flag"
-    if len(values) >= MIN_REFERENCE and _is_identifier(name, values, high - low):
+        return Nudge("category"), "has only two values"
+    whole = is_whole(values)
+    if whole and len(values) >= MIN_REFERENCE and _is_identifier(name, values, high - low):
         return None, "row identifier"
+    kind = "whole numbers" if whole else "numbers"
     if low < 0:
-        return Nudge(spread=spread_of(values)), "has negative values"
+        return Nudge(spread=sample.spread(), unit=whole), f"{kind}, some negative"
     if values.std() < 0.1 * values.mean():
-        return Nudge(spread=spread_of(values)), "varies in a narrow band"
-    return Nudge(), "ratio scale"
+        return Nudge(spread=sample.spread(), unit=whole, low=0), f"{kind} in a narrow band"
+    return Nudge(unit=whole), f"{kind} from zero up"
+
+
+def is_whole(values: Array) -> bool:
+    # Most columns give themselves away in their first values.
+    return all((part == np.rint(part)).all() for part in (values[:100], values))
 
 
 def _is_identifier(name: Name, values: Array, span: float) -> bool:
@@ -93,13 +114,4 @@ def _is_identifier(name: Name, values: Array, span: float) -> bool:
     too_dense = len(values) ** 2 >= 10 * span
     if not (too_dense or _IDENTIFIER.search(str(name))):
         return False
-    # Most columns give themselves away in their first values, which saves a sort.
-    return all(
-        (part == np.rint(part)).all() and len(np.unique(part)) == len(part)
-        for part in (values[:100], values)
-    )
-
-
-def spread_of(values: Array) -> float:
-    low, high = np.percentile(values, (1, 99))
-    return float(high - low or np.ptp(values))
+    return all(len(np.unique(part)) == len(part) for part in (values[:100], values))

@@ -62,21 +62,29 @@ def _search_block(block: _Block, tick: Tick) -> _Answer:
     singles = search_singly(judge, plan, attached, audit)
     attached = attached if singles.by_engine else None
     engine = attached.engine.name if attached else ""
-    if not plan.joint:
+    if not plan.joint or not plan.sized:
         return _Answer(singles, None, engine)
     read = {column.name for column in judge.columns if column.read}
-    if attached and not read.intersection(plan.features).issubset(attached.routes):
+    if attached and not {move.feature for move in plan.sized} & read <= set(attached.routes):
         attached = None
     return _Answer(singles, search_jointly(judge, plan, singles, attached), engine)
 
 
 def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> int:
-    features, steps = len(plan.features), 2 * len(plan.steps)
-    asked = features - len(attached.routes) if attached else features
-    cells = judge.width + steps * features + (attached.engine.work if attached else 0)
+    routes = attached.routes if attached else {}
+    # Few values are missing as a rule, so fills count only for the room that they take.
+    steps = {move: 2 * move.n_steps for move in plan.moves if move.cause != "missing"}
+    asked = sum(count for move, count in steps.items() if move.feature not in routes)
+    cells = (
+        judge.width
+        + sum(steps.values())
+        + len(plan.fills)
+        + (attached.engine.work if attached else 0)
+    )
     if plan.joint:
-        cells += features * max(TRIES * features, steps, TRIES * ROUNDS)
-    quick = BLOCK_CELLS // (cells + steps * asked * QUESTION_COST)
+        features = len(plan.sized)
+        cells += features * max(TRIES * features, 2 * len(plan.steps), TRIES * ROUNDS)
+    quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
     return min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
 
 
@@ -99,7 +107,8 @@ def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None
     # Each block gets its rows only when its turn comes, to keep memory low.
     waiting: list[tuple[_Block, Array]] = []
     for index, judge in enumerate(jury.judges):
-        attached = judge.attach_engine(plan.features, large) if use_engines else None
+        plan.moves_for(judge.encode)  # so that all its blocks code categories alike
+        attached = judge.attach_engine(plan.tried, large) if use_engines else None
         parts = split(jury.rows[jury.fold == index], _block_rows(judge, plan, attached))
         waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]
     blocks = (block._replace(judge=block.judge.take(rows)) for block, rows in waiting)
@@ -125,6 +134,7 @@ def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
         prediction=np.concatenate([part.prediction for part in singles])[order],
         first_steps=np.concatenate([part.first_steps for part in singles], axis=2)[..., order],
         moving_from=np.concatenate([part.moving_from for part in singles], axis=1)[:, order],
+        mirrored=np.concatenate([part.mirrored for part in singles], axis=1)[:, order],
         joint_percents=joint_percents,
         proven_to=proven_to,
         method=", ".join(engines) or "general",

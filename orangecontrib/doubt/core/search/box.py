@@ -24,16 +24,20 @@ class Box:
         self, judge: Judge, plan: Plan, prediction: Array, attached: AttachedEngine | None
     ) -> None:
         """The engine, if any, must serve every feature that the model reads."""
-        self._judge, self._features, self._prediction = judge, plan.features, prediction
+        self._judge, self._features, self._prediction = (
+            judge,
+            [move.feature for move in plan.sized],
+            prediction,
+        )
         self._attached = attached
         self._matrix: Any = judge.matrix() if attached else None
-        self.size, count = len(plan.features), len(plan.steps)
+        self.size, count = len(plan.sized), len(plan.steps)
         self.is_convex = attached is not None and attached.is_convex
         signed_steps = np.roll(np.arange(-count, count + 1), -count)
-        raw = judge.values_of(plan.features)
+        raw = judge.values_of(self._features)
         #: (features, rows, signed steps), with negative steps counted from the end
         self._values = np.array(
-            [moved(move, x[:, None], signed_steps) for move, x in zip(plan.moves, raw, strict=True)]
+            [moved(move, x[:, None], signed_steps) for move, x in zip(plan.sized, raw, strict=True)]
         )
 
     def _questions(self, rows: Array, candidates: Array) -> Questions:

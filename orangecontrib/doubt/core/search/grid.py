@@ -1,5 +1,6 @@
 """The values that moves give to a block of rows, laid out for an engine."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ..aliases import Array
 from ..lineage import Route, travel
-from ..moves.move import SIGNS, Move
+from ..moves.move import SIGNS, Candidates
 
 
 class Paths(NamedTuple):
@@ -33,11 +34,43 @@ class Paths(NamedTuple):
                 yield move, slice(edges[move], edges[move + 1])
 
 
-class Grid:
-    """The values that moves with as many steps give to a block of rows, after `routes`."""
+class Grid(ABC):
+    """For some columns, the values along two paths that lead away from each row's own."""
 
-    def __init__(self, moves: Sequence[Move], raw: Array, routes: Sequence[Route] = ()) -> None:
-        """`raw` is (moves, rows), in the user's units."""
+    @abstractmethod
+    def whole(self) -> Array:
+        """(columns, 2, steps, rows), as a new array."""
+
+    @abstractmethod
+    def ends(self) -> Array:
+        """(columns, 2, rows): the last step. All others lie between it and the row."""
+
+    @abstractmethod
+    def of(self, paths: Paths) -> Array:
+        """(steps, paths)"""
+
+
+class ListedGrid(Grid):
+    def __init__(self, values: Array) -> None:
+        self._values = values
+
+    def whole(self) -> Array:
+        return self._values.copy()
+
+    def ends(self) -> Array:
+        return self._values[:, :, -1]
+
+    def of(self, paths: Paths) -> Array:
+        return self._values[paths.move, paths.side, :, paths.row].T
+
+
+class MoveGrid(Grid):
+    """Works the values out when they are asked for, as most paths need only their ends."""
+
+    def __init__(
+        self, moves: Sequence[Candidates], raw: Array, routes: Sequence[Route] = ()
+    ) -> None:
+        """The moves have as many steps each. `raw` is (moves, rows), in the user's units."""
         self._moves, self._raw = moves, raw
         self._routes = routes or [()] * len(moves)
         self._steps = np.arange(1, moves[0].n_steps + 1)[:, None]
@@ -53,15 +86,12 @@ class Grid:
         return values
 
     def whole(self) -> Array:
-        """(moves, 2, steps, rows)"""
         return self._at(self._steps)
 
     def ends(self) -> Array:
-        """(moves, 2, rows): the last step. All others lie between it and the row."""
         return self._at(self._steps[-1:])[:, :, 0]
 
     def of(self, paths: Paths) -> Array:
-        """(steps, paths)"""
         values = np.empty((len(self._steps), len(paths.row)))
         for index, part in paths.by_move():
             signs = SIGNS[paths.side[part]]

@@ -60,7 +60,10 @@ def search_jointly(
 ) -> JointFlips:
     """The smallest flipping move found for each row, starting from the single ones."""
     box = Box(judge, plan, singles.prediction, attached if singles.by_engine else None)
-    moves, movable = nearest_single(singles.first_steps), singles.moving_from.T > 0
+    moves, movable = (
+        nearest_single(singles.first_steps[: box.size]),
+        singles.moving_from[: box.size].T > 0,
+    )
     # Only a flip below this step would be news.
     known = np.abs(moves).max(axis=1)
     known[known == 0] = len(plan.steps) + 1

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
+from ..aliases import Array, Name
 from ..decision import CHANGED, SAME, UNSURE, Decision
-from .engine import Sweep
-from .grid import Grid, Paths
+from ..lineage import travel
+from .engine import AttachedEngine, Sweep, engine_at_work
+from .grid import Grid, ListedGrid, Paths
 
 
 class Outcomes(NamedTuple):
@@ -15,6 +16,8 @@ class Outcomes(NamedTuple):
     paths: Paths
     #: (steps, paths) SAME, CHANGED or UNSURE
     steps: Array
+    #: (steps, paths) where the model is sure to answer as at the step before
+    repeats: Array
 
 
 def find_outcomes(
@@ -23,20 +26,18 @@ def find_outcomes(
     """`own` is each row's class, and `wanted` marks the (columns, 2, rows) paths to follow."""
     paths = Paths.where(wanted & (decision.compare(own, sweep.spans()) != SAME))
     steps = decision.compare(own[paths.row], sweep.steps(paths))
-    # A step that only repeats an answer cannot be the first to change it.
-    steps[(steps == UNSURE) & sweep.repeats(paths)] = SAME
     if sweep.tighten_at_once:
         unsure = np.flatnonzero((steps == UNSURE).any(axis=0))
-        part = Outcomes(paths.take(unsure), steps[:, unsure])
-        steps[:, unsure] = _tightened(sweep, grid, decision, own, part)
-    return Outcomes(paths, steps)
+        steps[:, unsure] = _tightened(
+            sweep, grid, decision, own, paths.take(unsure), steps[:, unsure]
+        )
+    return Outcomes(paths, steps, np.broadcast_to(sweep.repeats(paths), steps.shape))
 
 
 def _tightened(
-    sweep: Sweep, grid: Grid, decision: Decision, own: Array, outcomes: Outcomes
+    sweep: Sweep, grid: Grid, decision: Decision, own: Array, paths: Paths, steps: Array
 ) -> Array:
     """Settle the unsure steps, up to each path's first change."""
-    paths, steps = outcomes
     values = grid.of(paths)
     has_changed = np.zeros(len(paths.row), bool)
     for step, at_step in enumerate(steps):
@@ -47,3 +48,24 @@ def _tightened(
             at_step[part] = decision.compare(own[paths.row[part]], bounds)
         has_changed |= at_step == CHANGED
     return steps
+
+
+def outcomes_from(
+    attached: AttachedEngine, name: Name, matrix: Array, values: Array, own: Array
+) -> Outcomes:
+    """Along paths that start elsewhere than the rows' own values of one feature.
+
+    `values` is (2, steps, rows) in the user's units, and its very first step is the start.
+    `matrix` is changed.
+    """
+    column, route = attached.routes[name]
+    grid = ListedGrid(travel(route, values[None].astype(float)))
+    matrix[:, column] = travel(route, values[0, 0].astype(float))
+    with engine_at_work():
+        sweep = attached.engine.sweep(matrix, np.array([column]), grid)
+        outcomes = find_outcomes(
+            sweep, grid, attached.decision, own, np.ones((1, 2, len(own)), bool)
+        )
+    repeats = outcomes.repeats.copy()
+    repeats[0] = False  # the answer at the start is not known beforehand
+    return outcomes._replace(repeats=repeats)

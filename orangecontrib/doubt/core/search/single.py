@@ -1,24 +1,28 @@
 """The one-at-a-time search: the first step of each move that changes the class."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..aliases import Array
-from ..decision import CHANGED, UNSURE
-from ..errors import DoubtError
+from ..decision import CHANGED, UNSURE, Decision
 from ..judge import Judge
-from ..moves.move import SIGNS, differs
+from ..moves.fill import FillMove
+from ..moves.move import Candidates
 from ..moves.plan import Plan
 from ..questions import Questions
-from ..words import listing
-from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
-from .grid import Grid, Paths
-from .outcomes import find_outcomes
+from .audit import confirm, is_safe, predict_steadily
+from .engine import AttachedEngine, Sweep, engine_at_work
+from .first_flips import FirstFlips, all_unsure
+from .grid import Grid, MoveGrid
+from .joined_unit import UnitThenSteps, parted
+from .outcomes import Outcomes, find_outcomes, outcomes_from
+from .reach import Reach
 
-#: Numbers beyond this overflow somewhere in most models: they get no engine.
-HUGE = 1e30
-AUDITED_ROWS = 16
+#: The most numbers in the points that an engine is given at once.
+POINT_CELLS = 2_000_000
 
 
 class Singles(NamedTuple):
@@ -27,6 +31,8 @@ class Singles(NamedTuple):
     first_steps: Array
     #: (moves, rows) the first step that changes the value; 0 if none
     moving_from: Array
+    #: (moves, rows) where the way "up" lowers the value, as a percent of a negative one does
+    mirrored: Array
     by_engine: bool
 
 
@@ -35,127 +41,138 @@ def search_singly(
 ) -> Singles:
     """Search one block of rows. With `audit`, the model vouches for a sample of them."""
     search = _Search(judge, plan)
-    by_engine = attached is not None and search.use_engine(attached, audit)
-    if not by_engine:
-        search.prediction = _predict_steadily(judge)
-    search.ask_about_the_rest()
-    return Singles(search.prediction, search.first_steps, search.moving_from, by_engine)
+    if attached is not None and search.can_use(attached):
+        search.use_engine(attached, audit)
+    else:
+        search.prediction = predict_steadily(judge)
+    return search.finish()
 
 
 class _Search:
     prediction: Array
 
     def __init__(self, judge: Judge, plan: Plan) -> None:
-        self._judge, self._moves = judge, plan.moves
-        self._raw = judge.values_of(plan.features)
-        self._grid = Grid(self._moves, self._raw)
+        self._judge, self._plan = judge, plan
+        self._moves = plan.moves_for(judge.encode)
+        self._reach = Reach(judge, plan, self._moves)
+        self._raw, self._rows = self._reach.raw, np.arange(len(judge))
         #: (moves, 2, rows) the paths that are still to be followed
-        self._open = self._paths_that_move()
-        self.first_steps = np.zeros(self._open.shape, np.min_scalar_type(-len(plan.steps) - 2))
-        self.moving_from = self._first_moving_steps()
+        self._open = self._reach.paths.copy()
+        most_steps = max(move.n_steps for move in plan.moves)
+        self._flips = FirstFlips(len(self._moves), len(judge), most_steps)
+        #: With an engine: each row's index among the classes of its decision.
+        self._engine: tuple[AttachedEngine, Array] | None = None
 
-    def _paths_that_move(self) -> Array:
-        """Whether the last step changes a value that the model reads."""
-        ends, finite = self._grid.ends(), np.isfinite(self._raw)[:, None]
-        if (overflow := np.isinf(ends) & finite).any():
-            names = [self._moves[i].feature for i in np.flatnonzero(overflow.any(axis=(1, 2)))]
-            raise DoubtError(f"{listing(names)} has values too large to nudge. Rescale it.")
-        moves = (ends != self._raw[:, None]) & finite
-        unread = {column.name for column in self._judge.columns if not column.read}
-        moves[[move.feature in unread for move in self._moves]] = False
-        return moves
+    def _grid(self, moves: Sequence[int] | Array) -> Grid:
+        return MoveGrid([self._moves[index] for index in moves], self._raw[moves])
 
-    def _first_moving_steps(self) -> Array:
-        first = (self._open[:, 0] | self._open[:, 1]).astype(self.first_steps.dtype)
-        for move, values, own in zip(self._moves, self._raw, first, strict=True):
-            # Whole and rounded numbers may need several steps, or never get anywhere.
-            if not (move.nudge.whole or move.feature in self._judge.inexact):
-                continue
-            rows = np.flatnonzero(own)
-            for step in range(1, move.n_steps + 1):
-                if not len(rows):
-                    break
-                ends = move.value_at(values[rows], SIGNS[:, None], step)
-                ends = self._judge.as_asked(move.feature, ends)
-                rows = rows[~differs(values[rows], ends).any(axis=0)]
-                own[rows] += 1
-            own[rows] = 0
-        return first
+    def _record(self, outcomes: Outcomes, moves: Array) -> None:
+        self._flips.record(outcomes, self._grid(moves), self._raw[moves], moves, self._rows)
+        self._open[moves] = False
 
-    def use_engine(self, attached: AttachedEngine, audit: bool) -> bool:
-        """Predict, and follow the paths that it serves; False if it cannot take the rows."""
-        matrix = self._judge.matrix()
-        if matrix is None or not _is_safe(matrix, attached.engine):
+    def can_use(self, attached: AttachedEngine) -> bool:
+        if (matrix := self._judge.matrix()) is None:
             return False
-        served = np.flatnonzero([move.feature in attached.routes for move in self._moves])
-        moves = [self._moves[index] for index in served]
+        self._matrix = matrix
+        if not is_safe(matrix, attached.engine):
+            return False
+        self._served = np.flatnonzero(
+            [move.feature in attached.routes for move in self._plan.sized]
+        )
+        if len(self._served):
+            return True
+        with engine_at_work():  # with nothing to sweep, it is of use only if it bounds points
+            return attached.engine.box(matrix[:1], matrix[:1]) is not None
+
+    def use_engine(self, attached: AttachedEngine, audit: bool) -> None:
+        """Predict, and follow the paths that it serves."""
+        grid, sweep = self._sweep(attached) if len(self._served) else (None, None)
+        with engine_at_work():
+            start = sweep.start if sweep else attached.engine.box(self._matrix, self._matrix)
+            assert start is not None
+            own = attached.decision.classes(start)
+        confirm(self._judge, attached, self._matrix, own, audit)
+        self.prediction, self._engine = attached.labels[own], (attached, own)
+        if grid and sweep:
+            self._follow_steps(sweep, grid, attached.decision, own)
+        for index in np.flatnonzero(self._open.any(axis=(1, 2))):
+            move = self._moves[index]
+            if isinstance(move, FillMove) and move.is_number and move.feature in attached.routes:
+                self._follow_fills(index, attached, own)
+
+    @cached_property
+    def _units(self) -> Array:
+        """For each served move, the position of its feature's unit move; -1 if it has none."""
+        units = {move.feature: at for at, move in enumerate(self._moves) if move.cause == "unit"}
+        return np.array([units.get(self._moves[index].feature, -1) for index in self._served])
+
+    def _sweep(self, attached: AttachedEngine) -> tuple[Grid, Sweep]:
+        moves = [self._moves[index] for index in self._served]
         columns, routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
-        grid = Grid(moves, self._raw[served], routes)
+        paths: Sequence[Candidates] = moves
+        if (self._units >= 0).any():
+            units = (self._moves[index] if index >= 0 else None for index in self._units)
+            paths = list(map(UnitThenSteps, units, moves))
+        grid = MoveGrid(paths, self._raw[self._served], routes)
         with engine_at_work():
-            sweep = attached.engine.sweep(matrix, np.array(columns), grid)
-            own = attached.decision.classes(sweep.start)
-        _confirm(self._judge, attached, matrix, own, audit)
-        self.prediction = attached.labels[own]
+            return grid, attached.engine.sweep(self._matrix, np.array(columns), grid)
+
+    def _follow_steps(self, sweep: Sweep, grid: Grid, decision: Decision, own: Array) -> None:
+        served, has_unit = self._served, self._units >= 0
+        wanted = self._open[served]
+        wanted[has_unit] |= self._open[self._units[has_unit]]
         with engine_at_work():
-            paths, steps = find_outcomes(sweep, grid, attached.decision, own, self._open[served])
-        self._finish(paths._replace(move=served[paths.move]), steps)
-        self._open[served] = False
-        return True
+            outcomes = find_outcomes(sweep, grid, decision, own, wanted)
+        if has_unit.any():
+            units, outcomes = parted(outcomes, self._grid(served), self._raw[served])
+            kept = np.flatnonzero(has_unit[units.paths.move])
+            paths = units.paths.take(kept)
+            paths = paths._replace(move=(np.cumsum(has_unit) - 1)[paths.move])
+            units = Outcomes(paths, units.steps[:, kept], units.repeats[:, kept])
+            self._record(units, self._units[has_unit])
+        self._record(outcomes, served)
 
-    def ask_about_the_rest(self) -> None:
-        if self._open.any():
-            paths = Paths.where(self._open)
-            self._finish(paths, np.full((self._moves[0].n_steps, len(paths.row)), UNSURE, np.int8))
+    def _follow_fills(self, index: int, attached: AttachedEngine, own: Array) -> None:
+        rows = np.flatnonzero(self._open[index, 0])
+        start = self._raw[index, rows][None]
+        grid = MoveGrid([self._moves[index]], start)
+        name = self._moves[index].feature
+        outcomes = outcomes_from(attached, name, self._matrix[rows], grid.whole()[0], own[rows])
+        self._flips.record(outcomes, grid, start, np.array([index]), rows)
+        self._open[index] = False
 
-    def _finish(self, paths: Paths, outcomes: Array) -> None:
-        """Ask the model about the unsure (steps, paths) that could be a first flip."""
-        flips, unsure = outcomes == CHANGED, outcomes == UNSURE
-        if len(pending := np.flatnonzero(unsure.any(axis=0))):
-            part = paths.take(pending)
-            values = self._grid.of(part)
-            # Whole numbers and bounds repeat values; each is asked once.
-            asked = differs(np.vstack((self._raw[part.move, part.row], values[:-1])), values)
-            asked &= unsure[:, pending] & ~np.logical_or.accumulate(flips[:, pending])
-            path, step = np.nonzero(asked.T)
-            if len(path):
-                names = [move.feature for move in self._moves]
-                rows, new = part.row[path], values[step, path]
-                questions = Questions.one_change_each(rows, names, part.move[path], new)
-                flips[step, pending[path]] = self._judge.flips(questions, self.prediction)
-        self.first_steps[paths] = np.where(flips.any(axis=0), flips.argmax(axis=0) + 1, 0)
+    def finish(self) -> Singles:
+        """Put all that is still open to the model."""
+        left = np.flatnonzero(self._open.any(axis=(1, 2)))
+        n_steps = np.array([self._moves[index].n_steps for index in left], int)
+        for count in np.unique(n_steps).tolist():
+            moves = left[n_steps == count]
+            self._record(all_unsure(self._open[moves], count), moves)
+        self._flips.settle([move.feature for move in self._moves], self._changes_class)
+        moving_from = self._reach.first_moving_steps().astype(self._flips.steps.dtype)
+        by_engine = self._engine is not None
+        return Singles(
+            self.prediction, self._flips.steps, moving_from, self._reach.mirrored(), by_engine
+        )
 
-
-def _is_safe(matrix: Array, engine: Engine) -> bool:
-    if -HUGE < matrix.min() <= matrix.max() < HUGE:
-        return True
-    return engine.takes_missing and not (np.abs(matrix) >= HUGE).any()
-
-
-def _confirm(
-    judge: Judge, attached: AttachedEngine, matrix: Array, own: Array, audit: bool
-) -> None:
-    """Have the model settle the unsure classes in `own`, and check some of the others."""
-    asked = own == UNSURE
-    if audit:
-        asked[:: -(-len(asked) // AUDITED_ROWS)] = True
-    if attached.engine.takes_missing and np.isnan(matrix.min()):  # the model may refuse them
-        asked[np.isnan(matrix).any(axis=1).argmax()] = True
-    if len(rows := np.flatnonzero(asked)):
-        matches = judge.labels(Questions(rows))[:, None] == attached.labels
-        truth = matches.argmax(axis=1)
-        if not matches.any(axis=1).all() or ((own[rows] != truth) & (own[rows] != UNSURE)).any():
-            raise EngineFailure("the model contradicted it")
-        own[rows] = truth
-
-
-def _predict_steadily(judge: Judge) -> Array:
-    rows = np.arange(len(judge))
-    prediction = judge.labels(Questions(rows))
-    if not judge.repeatable:
-        again = np.resize(rows, max(len(rows), 64))  # few rows are asked many times
-        if judge.flips(Questions(again), prediction).any():
-            raise DoubtError(
-                "The model gives different classes for the same row, so its noise would pass "
-                "for doubt. Remove the random step, such as imputing with random values."
-            )
-    return prediction
+    def _changes_class(self, questions: Questions) -> Array:
+        """By the engine's bounds on each point, if it has them, and else by the model."""
+        outcomes = np.full(len(questions), UNSURE, np.int8)
+        if self._engine is not None:
+            attached, own = self._engine
+            size = max(1, POINT_CELLS // (self._judge.width + attached.engine.work))
+            for start in range(0, len(questions), size):
+                part = questions.part(start, start + size)
+                points = self._judge.model_input(part)
+                if not is_safe(points, attached.engine):
+                    continue
+                with engine_at_work():
+                    if (bounds := attached.engine.box(points, points)) is None:
+                        break
+                    outcomes[start : start + size] = attached.decision.compare(
+                        own[part.rows], bounds
+                    )
+        flips = outcomes == CHANGED
+        if len(unsure := np.flatnonzero(outcomes == UNSURE)):
+            flips[unsure] = self._judge.flips(questions.take(unsure), self.prediction)
+        return flips

@@ -23,7 +23,7 @@ class AnswerBar(QWidget):
         self, classes: Sequence[str], colors: Sequence[QColor], shares: Array
     ) -> None:
         shares = np.nan_to_num(shares)
-        texts = [f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True)]
+        texts = [f"{name}: {share:.0%}" for name, share in zip(classes, shares, strict=True)]
         self._display(texts, colors, shares, None)
 
     def show_number(

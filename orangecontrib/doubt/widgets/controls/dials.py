@@ -7,40 +7,47 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
-from AnyQt.QtWidgets import QComboBox, QGridLayout, QLabel, QSlider, QWidget
+from AnyQt.QtWidgets import QComboBox, QGridLayout, QSlider, QWidget
 
+from ...core.aliases import Array
+from ...core.words import rounded
 from ...orange.simulator import Dial, Track
 from .fields import NumberEdit, plain_label, tooltip
 
-POSITIONS, INSET = 1000, 8
+POSITIONS, INSET, EFFECT_WIDTH = 1000, 8, 170
 
 
 class TrackSlider(QSlider):
     """A slider whose track has the colour of the class predicted along it."""
 
-    def __init__(self) -> None:
+    def __init__(self, track: Array) -> None:
         super().__init__(Qt.Horizontal, maximum=POSITIONS, pageStep=50, minimumWidth=160)
         self.setFocusPolicy(Qt.StrongFocus)
+        self.setSingleStep(max(1, POSITIONS // (len(track) - 1)))
+        self.setMinimumHeight(self.sizeHint().height())
+        self._track = track
         self.colors: list[QColor] = []
         #: Where the case's own value lies, from 0 to 1; NaN if it is missing.
         self.original = np.nan
         self.missing = False
 
     def sizeHint(self) -> QSize:
-        return QSize(300, 22)
+        return QSize(300, 30)
 
     def _x(self, share: float) -> float:
         return INSET + share * (self.width() - 2 * INSET)
 
     def paintEvent(self, _: Any) -> None:
-        painter, middle, palette = QPainter(self), self.height() / 2, self.palette()
-        colors = self.colors or [palette.color(QPalette.Mid)] * 2
+        painter, middle, palette = QPainter(self), 10, self.palette()
+        colors = self.colors or [palette.color(QPalette.Mid)] * len(self._track)
         # Each colour reaches halfway to the next point.
-        edges = np.clip((np.arange(len(colors) + 1) - 0.5) / (len(colors) - 1), 0, 1)
+        shares = (self._track - self._track[0]) / np.ptp(self._track)
+        edges = np.array([0, *(shares[1:] + shares[:-1]) / 2, 1])
         for color, start, end in zip(colors, edges, edges[1:], strict=False):
             painter.fillRect(
                 QRectF(self._x(start), middle - 4, self._x(end) - self._x(start) + 0.5, 8), color
             )
+        self._draw_scale(painter)
         painter.setRenderHint(QPainter.Antialiasing)
         painter.setPen(QPen(palette.color(QPalette.Text), 1.5))
         if 0 <= self.original <= 1:
@@ -51,6 +58,16 @@ class TrackSlider(QSlider):
                 palette.color(QPalette.Highlight if self.hasFocus() else QPalette.Base)
             )
             painter.drawEllipse(QPointF(self._x(self.value() / POSITIONS), middle), 6, 6)
+
+    def _draw_scale(self, painter: QPainter) -> None:
+        font, ink = self.font(), self.palette().color(QPalette.Text)
+        font.setPointSizeF(font.pointSizeF() * 0.8)
+        ink.setAlphaF(0.65)
+        painter.setFont(font)
+        painter.setPen(ink)
+        box = QRectF(INSET, 16, self.width() - 2 * INSET, 14)
+        for value, side in ((self._track[0], Qt.AlignLeft), (self._track[-1], Qt.AlignRight)):
+            painter.drawText(box, int(side | Qt.AlignVCenter), rounded(value))
 
     def mousePressEvent(self, event: Any) -> None:
         share = (event.pos().x() - INSET) / (self.width() - 2 * INSET)
@@ -77,24 +94,23 @@ class DialRow:
     """One feature's name, control and mark of support."""
 
     def __init__(self, dial: Dial, panel: "DialPanel", grid: QGridLayout, row: int) -> None:
-        self.dial, self._edited = dial, panel.edited
+        self.dial, self._edited, self.effect = dial, panel.edited, ""
         self.label = plain_label(wrap=False)
         self.label.setText(self.label.fontMetrics().elidedText(dial.name, Qt.ElideRight, 170))
         self.label.setToolTip(tooltip(dial.name))
-        self.support = QLabel()
-        self.support.setMinimumWidth(
-            self.support.fontMetrics().horizontalAdvance("▼ contradicts −0.000")
-        )
+        self.support = plain_label(wrap=False)
+        self.support.setFixedWidth(EFFECT_WIDTH)
         grid.addWidget(self.label, row, 0)
         grid.addWidget(self.support, row, 3)
         if dial.categories:
             self.list = _List(minimumContentsLength=10)
             self.list.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
             self.list.addItems(dial.categories)
+            self.list.setPlaceholderText("unknown")
             self.list.activated.connect(lambda index: self._edited.emit(dial.name, float(index)))
             grid.addWidget(self.list, row, 1, 1, 2)
         else:
-            self.slider, self.number = TrackSlider(), NumberEdit("missing")
+            self.slider, self.number = TrackSlider(dial.track), NumberEdit("unknown")
             self.slider.valueChanged.connect(self._slide)
             self.number.editingFinished.connect(self._type)
             grid.addWidget(self.slider, row, 1)
@@ -125,7 +141,11 @@ class DialRow:
         else:
             self.slider.colors = [colors[label] for label in track.labels]
             self.slider.update()
-        self.support.setText(effect)
+        self.support.setText(
+            self.label.fontMetrics().elidedText(effect, Qt.ElideMiddle, EFFECT_WIDTH)
+        )
+        self.support.setToolTip(tooltip(effect and f"{effect}, compared with a typical value"))
+        self.effect = effect
 
     def _slide(self, position: int) -> None:
         value = self.dial.track[0] + np.ptp(self.dial.track) * position / POSITIONS
@@ -145,7 +165,7 @@ class DialPanel(QWidget):
     def __init__(self, dials: Sequence[Dial]) -> None:
         super().__init__()
         grid = QGridLayout(self)
-        grid.setVerticalSpacing(3)
+        grid.setVerticalSpacing(1)
         grid.setColumnStretch(1, 1)
         self.rows = {dial.name: DialRow(dial, self, grid, row) for row, dial in enumerate(dials)}
         grid.setRowStretch(len(dials), 1)

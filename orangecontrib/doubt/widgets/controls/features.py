@@ -18,10 +18,16 @@ from AnyQt.QtWidgets import (
 from ...core.errors import DoubtError
 from ...core.moves.nudge import Nudge
 from ...core.moves.rule import Choice
-from .fields import NumberEdit
+from .fields import NumberEdit, plain_label
 from .table import Cell, CellTable
 
-KINDS = {"value": "% of value", "spread": "% of spread", "units": "± units"}
+KINDS = {
+    "value": "% of value",
+    "spread": "% of spread",
+    "units": "± tolerance",
+    "category": "any other value",
+    "neighbor": "the next value",
+}
 HEADER = ("Feature", "Nudge", "Rows flipped", "Why")
 #: By feature: "on", and the fields of its Nudge. Plain values, so that any canvas loads them.
 Stored = dict[str, dict[str, Any]]
@@ -38,6 +44,8 @@ def _entry(on: bool, nudge: Nudge) -> dict[str, Any]:
 class FeaturePanel(QWidget):
     #: The user's choices, to be stored and run.
     edited = Signal(object)
+    #: The user chose the paper's rule (True), or the default one.
+    rule_chosen = Signal(bool)
     #: Why the editor's values cannot be used; empty once they can.
     refused = Signal(str)
 
@@ -50,17 +58,20 @@ class FeaturePanel(QWidget):
         self.table.chosen.connect(self._load)
         self.table.cells.toggled.connect(self._toggle)
 
-        self.kind = QComboBox(toolTip="What a step is measured against.")
-        self.kind.addItems(KINDS.values())
-        self.tolerance = NumberEdit(signed=False)
+        self.kind = QComboBox(toolTip="How the selected feature changes.")
+        self.kind.setSizeAdjustPolicy(QComboBox.AdjustToContents)
+        self.tolerance = NumberEdit(signed=False, percent=True)
         self.tolerance.setToolTip(
-            "The change, in the feature's units, that is reached at the limit."
+            "The change at the limit: such as 8, in the feature's units, or 10% of its value."
         )
-        self.whole = QCheckBox("Whole", toolTip="Move to whole numbers only.")
+        self.whole = QCheckBox(
+            "Whole", toolTip="Keep to whole numbers, and always try one more and one less."
+        )
         self.low, self.high = NumberEdit(), NumberEdit()
         self.kind.activated.connect(self._save)
         self.whole.clicked.connect(self._save)
-        for edit in (self.tolerance, self.low, self.high):
+        self.tolerance.editingFinished.connect(self._choose_tolerance)
+        for edit in (self.low, self.high):
             edit.editingFinished.connect(self._save)
         self.editor = QWidget(enabled=False)
         fields = QHBoxLayout(self.editor)
@@ -70,8 +81,8 @@ class FeaturePanel(QWidget):
             fields.addWidget(field)
 
         self.paper = QPushButton("As in the paper", autoDefault=False, clicked=self._use_paper)
-        self.paper.setToolTip("Nudge every ticked feature by percent of its own value.")
-        self.reset = QPushButton("Defaults", autoDefault=False, clicked=lambda: self._store({}))
+        self.paper.setToolTip("Move every ticked number by percent of its value, and nothing else.")
+        self.reset = QPushButton("Defaults", autoDefault=False, clicked=self._use_defaults)
         bar = QHBoxLayout()
         bar.addWidget(self.editor)
         bar.addStretch()
@@ -79,63 +90,93 @@ class FeaturePanel(QWidget):
         bar.addWidget(self.reset)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        self.caption = plain_label()
         layout.addWidget(self.table)
         layout.addLayout(bar)
+        layout.addWidget(self.caption)
         self.display([], {}, {})
 
     def display(self, choices: Sequence[Choice], stored: Stored, flips: Mapping[str, int]) -> None:
-        ordered = sorted(choices, key=lambda choice: not choice.column.numeric)
-        current = self.table.current() if ordered == self._choices else None
+        ordered = sorted(
+            choices, key=lambda choice: (not choice.column.numeric, not choice.if_asked)
+        )
+        is_same = [c.column for c in ordered] == [c.column for c in self._choices]
+        current, is_new = self.table.current() if is_same else None, ordered != self._choices
         self._choices, self._stored, self._flips = ordered, stored, flips
         self.table.fill(HEADER, len(ordered), self._cell, current)
         self.paper.setEnabled(bool(ordered))
-        self.reset.setEnabled(bool(stored))
-        if current is None:  # else the user may be typing
-            self._load(None)
+        self.reset.setEnabled(bool(ordered))
+        if current is None or is_new:  # else the user may be typing
+            self._load(current)
 
     def _state(self, choice: Choice) -> tuple[bool, Nudge]:
         if entry := self._stored.get(choice.column.name):
             return entry["on"], stored_nudge(entry)
-        return choice.nudge is not None, replace(choice.nudge or Nudge(), spread=None)
+        return choice.nudge is not None, replace(
+            choice.nudge or choice.if_asked or Nudge(), spread=None
+        )
 
     def _cell(self, row: int, column: int) -> Cell:
         choice = self._choices[row]
         name, (on, nudge) = choice.column.name, self._state(choice)
         if column == 0:
-            return Cell(name, checked=on if choice.column.numeric else None, muted=not on)
+            return Cell(name, checked=on if choice.if_asked else None, muted=not on)
         if column == 1:
-            return Cell(str(nudge) if on else "left out", muted=not on)
+            return Cell(str(nudge) if on else "held still", muted=not on)
         if column == 2:
-            return Cell(str(self._flips.get(name, "")) if on else "", 0)
+            return Cell(str(self._flips.get(name, "")), 0)
         why = f"your choice (default: {choice.reason})" if name in self._stored else choice.reason
         return Cell(why, muted=not on)
 
     def _load(self, row: int | None) -> None:
-        numeric = row is not None and self._choices[row].column.numeric
-        nudge = Nudge() if row is None else self._state(self._choices[row])[1]
-        self.editor.setEnabled(numeric)
-        self.kind.setCurrentText(KINDS[nudge.by])
-        self.tolerance.setEnabled(nudge.by == "units")
-        self.tolerance.set_number(nudge.tolerance)
+        choice = None if row is None else self._choices[row]
+        nudge = Nudge() if choice is None else self._state(choice)[1]
+        self.editor.setEnabled(choice is not None and choice.if_asked is not None)
+        self.kind.clear()
+        for by, words in KINDS.items():
+            is_swap = by in ("category", "neighbor")
+            if by == nudge.by or (
+                choice and (choice.is_category if is_swap else choice.column.numeric)
+            ):
+                self.kind.addItem(words, by)
+        self.kind.setCurrentIndex(self.kind.findData("units" if nudge.percent else nudge.by))
+        for field in (self.tolerance, self.whole, self.low, self.high):
+            field.setEnabled(not nudge.swaps)
+        self.tolerance.set_number(nudge.tolerance or nudge.percent, nudge.percent is not None)
         self.whole.setChecked(nudge.whole)
         self.low.set_number(nudge.low)
         self.high.set_number(nudge.high)
         self.refused.emit("")
 
+    def _choose_tolerance(self) -> None:
+        """Typing a tolerance is asking for one."""
+        if self.tolerance.number() is not None:
+            self.kind.setCurrentIndex(self.kind.findData("units"))
+        self._save()
+
+    def _typed_nudge(self, former: Nudge) -> Nudge:
+        by, size = self.kind.currentData(), self.tolerance.number()
+        if by in ("category", "neighbor"):
+            return Nudge(by)
+        whole = self.whole.isChecked()
+        options: dict[str, Any] = {"low": self.low.number(), "high": self.high.number()}
+        options |= {"whole": whole, "unit": whole and (former.unit or not former.whole)}
+        if by != "units":
+            return Nudge(by, **options)
+        if size is not None and self.tolerance.is_percent():
+            return Nudge(percent=size, **options)
+        return Nudge(tolerance=1.0 if size is None else size, **options)
+
     def _save(self) -> None:
         if (row := self.table.current()) is None:
             return
-        by, tolerance = list(KINDS)[self.kind.currentIndex()], self.tolerance.number()
-        if by != "units" or tolerance is None:
-            tolerance = 1.0 if by == "units" else None
+        former = self._state(self._choices[row])[1]
         try:
-            nudge = Nudge(
-                by, tolerance, None, self.whole.isChecked(), self.low.number(), self.high.number()
-            )
+            nudge = self._typed_nudge(former)
         except DoubtError as error:
             self.refused.emit(str(error))
             return
-        if nudge != self._state(self._choices[row])[1]:
+        if nudge != former:
             self._store(self._stored | {self._choices[row].column.name: _entry(True, nudge)})
         self._load(row)
 
@@ -144,13 +185,22 @@ class FeaturePanel(QWidget):
         self._store(self._stored | {choice.column.name: _entry(on, self._state(choice)[1])})
 
     def _use_paper(self) -> None:
-        ticked = (choice.column.name for choice in self._choices if self._state(choice)[0])
-        self._store(self._stored | {name: _entry(True, Nudge()) for name in ticked})
-        self._load(self.table.current())
+        """Which numbers the user ticked stays; how they move does not."""
+        numeric = {c.column.name for c in self._choices if c.column.numeric}
+        self._stored = {
+            name: _entry(entry["on"] and not stored_nudge(entry).swaps, Nudge())
+            for name, entry in self._stored.items()
+            if name in numeric
+        }
+        self.rule_chosen.emit(True)
+        self._store(self._stored)
+
+    def _use_defaults(self) -> None:
+        self.rule_chosen.emit(False)
+        self._store({})
 
     def _store(self, stored: Stored) -> None:
         self._stored = stored
         self.table.viewport().update()
-        if not stored:
-            self._load(self.table.current())
+        self._load(self.table.current())
         self.edited.emit(stored)

@@ -64,17 +64,21 @@ class NameBox(QComboBox):
 class NumberEdit(QLineEdit):
     """A number with a decimal point or comma; empty is None."""
 
-    def __init__(self, placeholder: str = "", signed: bool = True) -> None:
+    def __init__(self, placeholder: str = "", signed: bool = True, percent: bool = False) -> None:
         super().__init__(placeholderText=placeholder, alignment=Qt.AlignRight, maximumWidth=84)
         pattern = ("-?" if signed else "") + r"\d{0,20}([.,]\d*)?(e[-+]?\d{0,2})?"
+        pattern += " ?%?" * percent
         self.setValidator(QRegularExpressionValidator(QRegularExpression(pattern), self))
 
     def number(self) -> float | None:
         try:
-            return float(self.text().replace(",", "."))
+            return float(self.text().replace(",", ".").rstrip("% "))
         except ValueError:
             return None
 
-    def set_number(self, number: float | None) -> None:
-        self.setText("" if number is None or number != number else exact(number))
+    def is_percent(self) -> bool:
+        return self.text().endswith("%")
+
+    def set_number(self, number: float | None, is_percent: bool = False) -> None:
+        self.setText("" if number is None or number != number else exact(number) + "%" * is_percent)
         self.setCursorPosition(0)

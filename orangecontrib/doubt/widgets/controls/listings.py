@@ -4,13 +4,13 @@ import numpy as np
 
 from ...core.aliases import Array
 from ...core.cutoffs import number_in_band
-from ...core.explain.explainer import Flips
-from ...core.words import exact
+from ...core.explain.coverage import calm_words, size_of_flip
+from ...core.explain.flips import Flips
 from ...orange.analysis import ModelRun
 from ...orange.builder import AnalysisBuilder
 from .table import Cell, CellTable
 
-MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "The others")
+MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "Other rows")
 
 
 def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
@@ -22,8 +22,8 @@ def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
         result = run.result
         rows, doubtful, untested = len(result), result.doubt.sum(), (~result.tested).sum()
         counts = (rows, doubtful, f"{doubtful / rows:.1%}", untested)
-        others = "stable" if result.exhaustive else "no flip found; the search is not exhaustive"
-        return [name, *(Cell(str(count), 0) for count in counts), Cell(others)]
+        others = Cell(calm_words(result), tip=result.coverage())
+        return [name, *(Cell(str(count), 0) for count in counts), others]
 
     rows = [cells(index) for index in range(len(builder.names))]
     table.fill(MODEL_HEADER, len(rows), lambda row, column: rows[row][column], builder.selected)
@@ -33,7 +33,7 @@ def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
 def _row_cells(run: ModelRun, position: int) -> list[Cell]:
     """A row's number, its class and its nearest flip."""
     result = run.result
-    flip = f"{result.distance[position]:g}%" if result.doubt[position] else ""
+    flip = size_of_flip(result, position) if result.doubt[position] else ""
     return [
         Cell(str(result.rows[position] + 1), 0),
         Cell(flip or ("" if result.tested[position] else "untested"), 0),
@@ -45,7 +45,7 @@ def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> N
     def cell(row: int, column: int) -> Cell:
         return _row_cells(run, order[row])[column]
 
-    table.fill(("Row", "Flip at", "Class"), len(order), cell, current)
+    table.fill(("Row", "Change", "Class"), len(order), cell, current)
 
 
 def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
@@ -53,8 +53,8 @@ def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
     flips = run.result.explainer.flips(order) if run else Flips.blank(0)
 
-    numbers = run.result.explainer.numbers() if run and run.result.plan.cutoffs else None
-    header = ["Row", "Flip at", "Predicted", "Tipping point", "Explanation"]
+    numbers = run.result.jury.numbers() if run and run.result.plan.cutoffs else None
+    header = ["Row", "Change", "Predicted", "Explanation"]
     if numbers is None:
         header.remove("Predicted")
 
@@ -62,8 +62,6 @@ def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
         assert run is not None
         if header[column] == "Explanation":
             return Cell(flips.sentence[row])
-        if header[column] == "Tipping point":
-            return Cell(exact(flips.tipping_point[row]), 0)
         if header[column] == "Predicted" and numbers is not None:
             return Cell(number_in_band(numbers[order[row]], run.result.plan.cutoffs), 0)
         return _row_cells(run, order[row])[column]

@@ -1,190 +1,255 @@
-"""The paper's figure: a panel for each doubtful row, a marker for each step."""
+"""The paper's figure: a panel for each doubtful row, a marker for each value that was tried."""
 
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
-from AnyQt.QtGui import QColor, QPainter, QPalette, QPen, QPolygonF
+from AnyQt.QtGui import QColor, QFontMetricsF, QPainter, QPalette, QPen
 
 from ...core.aliases import Array
-from ...orange.cases import Case, Strip
-from .figure import Figure, mix
+from ...core.moves.move import SIGNS, signed
+from ...core.moves.plan import Plan
+from ...orange.cases import Case, Point, Strip
+from .figure import Figure
+from .marks import Marks
 
 PER_PAGE = 8
-AMBER = QColor(255, 190, 40)
-TITLE, AXIS, GAP, LEGEND = 36, 52, 12, 24
-#: Corners, turn in degrees and size; no corners is a circle. The first two are the paper's.
-SHAPES = (
-    (0, 0, 1),
-    (3, -90, 1.3),
-    (4, 45, 1.25),
-    (4, 0, 1.3),
-    (3, 90, 1.3),
-    (5, -90, 1.15),
-    (6, 0, 1.1),
-)
+TITLE, AXIS, GAP, LEGEND = 50, 70, 12, 24
+#: The height of the rows for one unit more and less, above and below the steps.
+UNIT_ROW = 18
+#: A list of values is as wide as this many columns of steps.
+LIST_WIDTH = 5
+
+
+class Page(NamedTuple):
+    cases: Sequence[Case]
+    titles: Sequence[str]
+    target: str
+    classes: Sequence[str]
+    colors: Sequence[QColor]
+    plan: Plan
+
+
+def _columns(frame: QRectF, strips: Sequence[Strip]) -> list[QRectF]:
+    edges = np.cumsum([0, *(LIST_WIDTH if strip.listed else 1 for strip in strips)])
+    lefts = frame.left() + edges * frame.width() / edges[-1]
+    return [QRectF(a, frame.top(), b - a, frame.height()) for a, b in itertools.pairwise(lefts)]
 
 
 class CasesFigure(Figure):
+    _page: Page
+    _marks: Marks
+
     def __init__(self) -> None:
         super().__init__()
         self.cases: Sequence[Case] = ()
-        self._titles: Sequence[str] = ()
-        self._classes: Sequence[str] = ()
-        self._colors: Sequence[QColor] = ()
-        self._limit = 1.0
         self._frames: list[QRectF] = []
+        self._has_units = self._has_steps = False
 
-    def display(
-        self,
-        cases: Sequence[Case],
-        titles: Sequence[str],
-        classes: Sequence[str],
-        colors: Sequence[QColor],
-        limit: float,
-    ) -> None:
-        self.cases, self._titles, self._limit = cases, titles, limit
-        self._classes, self._colors, self._frames = classes, colors, []
+    def display(self, page: Page) -> None:
+        self._page, self.cases, self._frames = page, page.cases, []
+        strips = [strip for case in page.cases for strip in case.strips]
+        self._has_units = any(strip.units for strip in strips)
+        self._has_steps = any(strip.steps for strip in strips)
         self.say("")
 
     def _y(self, frame: QRectF, percent: float) -> float:
-        return frame.center().y() - percent / self._limit * (frame.height() / 2 - 9)
+        reach = frame.height() / 2 - 9 - UNIT_ROW * self._has_units
+        return frame.center().y() - percent / self._page.plan.limit * reach
+
+    @staticmethod
+    def _unit_y(frame: QRectF, sign: float) -> float:
+        return frame.center().y() - sign * (frame.height() - UNIT_ROW) / 2
+
+    def _places(self, column: QRectF, strip: Strip) -> list[QPointF]:
+        """Those of `strip.points`."""
+        x, line = column.center().x(), min(column.height() / max(len(strip.listed), 1), 24)
+        top = column.center().y() - line * (len(strip.listed) - 1) / 2
+        order = range(len(strip.listed))
+        if strip.listed and not any(point.is_own for point in strip.listed):
+            order = order[::-1]  # typical values rise upwards, as steps do
+        return [
+            *(QPointF(x, self._y(column, point.height)) for point in strip.steps),
+            *(QPointF(x, self._unit_y(column, point.height)) for point in strip.units),
+            *(QPointF(column.left() + 12, top + index * line) for index in order),
+        ]
 
     def draw(self, painter: QPainter, area: QRectF) -> None:
-        area.setTop(area.top() + self._draw_legend(painter, area))
+        self._marks = Marks(painter, self, self._page.colors)
+        left = area.left() + (AXIS if self._has_steps else GAP)
+        area.setTop(area.top() + self._draw_legend(painter, area, left))
         count = len(self.cases)
         rows = 1 if count <= 4 else 2
         columns = math.ceil(count / rows)
-        width = min((area.width() - AXIS + GAP) / columns - GAP, 340)
+        width = min((area.right() - left + GAP) / columns - GAP, 340)
         names = [[strip.name for strip in case.strips] for case in self.cases]
-        shared = all(own == names[0] for own in names)
-        foot = max(self.names_height(own, width / len(own)) for own in names)
-        foot = min(foot, area.height() / rows / 3.5)
-        between = 6 if shared and count == rows * columns else foot
+        widths = [
+            [c.width() for c in _columns(QRectF(0, 0, width, 1), case.strips)]
+            for case in self.cases
+        ]
+        foot = min(max(map(self.names_height, names, widths)), area.height() / rows / 3.5)
+        is_shared = all(own == names[0] for own in names) and count == rows * columns
+        between = 6 if is_shared else foot
         height = (area.height() - foot - between * (rows - 1)) / rows - TITLE
 
         self._frames = []
         for index, case in enumerate(self.cases):
             row, column = divmod(index, columns)
-            left = area.left() + AXIS + column * (width + GAP)
-            frame = QRectF(
-                left, area.top() + TITLE + row * (TITLE + height + between), width, height
-            )
+            top = area.top() + TITLE + row * (TITLE + height + between)
+            frame = QRectF(left + column * (width + GAP), top, width, height)
             self._frames.append(frame)
-            self._draw_panel(painter, frame, case, self._titles[index], not column)
-            if between == foot or row == rows - 1:
-                self.write_names(painter, QRectF(left, frame.bottom(), width, foot), names[index])
-        painter.translate(area.left() + 7, (self._frames[0].top() + self._frames[-1].bottom()) / 2)
-        painter.rotate(-90)
-        self.write(painter, QRectF(-100, -9, 200, 18), "Change (%)")
+            self._draw_title(painter, frame, case, self._page.titles[index])
+            self._draw_panel(painter, frame, case, with_axis=self._has_steps and not column)
+            if not is_shared or row == rows - 1:
+                box = QRectF(frame.left(), frame.bottom(), width, foot)
+                self.write_names(painter, box, names[index], widths[index])
+        if self._has_steps:
+            middle = (self._frames[0].top() + self._frames[-1].bottom()) / 2
+            painter.translate(area.left() + 7, middle)
+            painter.rotate(-90)
+            self.write(painter, QRectF(-200, -9, 400, 18), self._axis_title())
 
-    def _draw_panel(
-        self, painter: QPainter, frame: QRectF, case: Case, title: str, axis: bool
-    ) -> None:
+    def _is_in_percent(self) -> bool:
+        return not any(move.nudge.has_own_size for move in self._page.plan.sized)
+
+    def _axis_title(self) -> str:
+        if not self._is_in_percent():
+            return "Change, up to the size beside each name"
+        kinds = sorted({move.nudge.by for move in self._page.plan.sized}, reverse=True)
+        return "Change" if kinds == ["value"] else f"Change, of the {' or the '.join(kinds)}"
+
+    def _draw_title(self, painter: QPainter, frame: QRectF, case: Case, title: str) -> None:
         head = QRectF(frame.left(), frame.top() - TITLE + 2, frame.width(), 17)
-        self.write(painter, head, f"{title}: {self._classes[case.label]}", Qt.AlignLeft, bold=True)
-        self.write(painter, head.translated(0, 16), case.summary, Qt.AlignLeft, 0.75, small=True)
+        name = self._page.classes[case.label]
+        text = f"{title} · {self._page.target}: {name}"
+        if QFontMetricsF(self.text_font(bold=True)).horizontalAdvance(text) > head.width():
+            text = f"{title}: predicted {name}"  # the legend names the target
+        self.write(painter, head, text, Qt.AlignLeft, bold=True)
+        for line, words in enumerate(self.two_lines(case.summary, frame.width())):
+            box = head.translated(0, 16 + 13 * line)
+            self.write(painter, box, words, Qt.AlignLeft, 0.75, small=True)
+
+    def _draw_panel(self, painter: QPainter, frame: QRectF, case: Case, with_axis: bool) -> None:
         chosen, highlight = case.row in self.selected, self.palette().color(QPalette.Highlight)
+        painter.fillRect(frame, self.tint(highlight, 0.08 * chosen))
+        if self._has_steps:
+            self._draw_axis(painter, frame, with_axis)
+        most = max(len(strip.steps) for strip in case.strips)
+        pitch = min(
+            abs(self._y(frame, self._page.plan.limit) - frame.center().y()) / max(most // 2, 1), 14
+        )
+        for strip, column in zip(case.strips, _columns(frame, case.strips), strict=True):
+            if strip.listed:
+                self._draw_list(painter, column, strip, case.label)
+            else:
+                self._draw_steps(column, strip, case.label, min(pitch, column.width() * 0.7))
         painter.setPen(QPen(highlight, 2) if chosen else QPen(self.ink(0.3), 1))
-        painter.setBrush(self.tint(highlight, 0.08) if chosen else Qt.NoBrush)
+        painter.setBrush(Qt.NoBrush)
         painter.drawRect(frame)
-        for percent in np.linspace(-self._limit, self._limit, 5):
+
+    def _draw_axis(self, painter: QPainter, frame: QRectF, with_words: bool) -> None:
+        limit, ticks = self._page.plan.limit, []
+        in_percent = self._is_in_percent()
+        for percent in np.linspace(-limit, limit, 5):
             y = self._y(frame, percent)
             painter.setPen(QPen(self.ink(0.1 if percent else 0.8), 1))
-            painter.drawLine(QLineF(frame.left() + 1, y, frame.right() - 1, y))
-            if axis:
-                text = f"{percent:+.3g}".replace("-", "−") if percent else "0"
-                box = QRectF(frame.left() - 41, y - 8, 36, 16)
-                self.write(painter, box, text, Qt.AlignRight, 0.8, small=True)
-        column = frame.width() / len(case.strips)
-        most = max(len(strip.points) for strip in case.strips)
-        pitch = (frame.height() - 18) / max(most - 1, 2)
-        for index, strip in enumerate(case.strips):
-            x = frame.left() + (index + 0.5) * column
-            self._draw_strip(painter, frame, x, strip, case.label, min(pitch, column * 0.7, 14))
-
-    def _draw_strip(
-        self, painter: QPainter, frame: QRectF, x: float, strip: Strip, label: int, pitch: float
-    ) -> None:
-        half = max(pitch * 0.75, 6)
-        for flipped, run in itertools.groupby(strip.points, lambda point: point.label != label):
-            if flipped:
-                ys = [self._y(frame, point.percent) for point in run]
-                self._highlight(
-                    painter, QRectF(x - half, ys[-1] - pitch / 2, 2 * half, ys[0] - ys[-1] + pitch)
-                )
-        for point in strip.points:
-            strong = point.label != label or not point.percent
-            radius = pitch * (0.4 if strong else 0.3)
-            self._marker(
-                painter, QPointF(x, self._y(frame, point.percent)), point.label, radius, strong
+            painter.drawLine(QLineF(frame.left(), y, frame.right(), y))
+            share = "max" if abs(percent) == limit else "half"
+            size = f"{signed(percent)}%" if in_percent else signed(percent)[0] + share
+            ticks.append((y, size if percent else "as it is"))
+        for sign in SIGNS if self._has_units else ():
+            y = self._unit_y(frame, sign)
+            painter.fillRect(
+                QRectF(frame.left(), y - UNIT_ROW / 2, frame.width(), UNIT_ROW), self.ink(0.06)
             )
+            ticks.append((y, f"{signed(sign)} unit"))
+        for y, text in ticks if with_words else ():
+            self.write(
+                painter,
+                QRectF(frame.left() - 57, y - 8, 52, 16),
+                text,
+                Qt.AlignRight,
+                0.8,
+                small=True,
+            )
+
+    def _draw_steps(self, column: QRectF, strip: Strip, label: int, pitch: float) -> None:
+        half, x = max(pitch * 0.75, 6), column.center().x()
+        placed = list(zip(strip.points, self._places(column, strip), strict=True))
+        count = len(strip.steps)
+        runs = [
+            list(run) for _, run in itertools.groupby(placed[:count], lambda p: p[0].label != label)
+        ]
+        for run in (*runs, *([unit] for unit in placed[count:])):
+            if run[0][0].label != label:
+                top, bottom = run[-1][1].y(), run[0][1].y()
+                self._marks.highlight(
+                    QRectF(x - half, top - pitch / 2, 2 * half, bottom - top + pitch)
+                )
+        for point, place in placed:
+            self._draw_point(point, place, label, pitch)
         if strip.tipping:
-            self._tick(painter, QPointF(x, self._y(frame, strip.tipping)), half + 4)
+            self._marks.tick(QPointF(x, self._y(column, strip.tipping)), half + 4)
         if strip.joint:
-            self._arrow(painter, x + half + 1, frame.center().y(), self._y(frame, strip.joint))
+            self._marks.arrow(x + half + 1, column.center().y(), self._y(column, strip.joint))
 
-    def _highlight(self, painter: QPainter, box: QRectF) -> None:
-        painter.setPen(QPen(mix(AMBER, self.ink(0.5), 0.4), 0.6))  # for print without colour
-        painter.setBrush(self.tint(AMBER, 0.42 if self.ink(0).lightness() > 127 else 0.24))
-        painter.drawRoundedRect(box, 3, 3)
+    def _draw_list(self, painter: QPainter, column: QRectF, strip: Strip, label: int) -> None:
+        """On a ground of its own, as the axis does not hold for it."""
+        painter.fillRect(column.adjusted(1, 0, -1, 0), self.ink(0.06))
+        line = min(column.height() / len(strip.listed), 18)
+        for point, place in zip(strip.listed, self._places(column, strip), strict=True):
+            box = QRectF(column.left() + 3, place.y() - line / 2, column.width() - 6, line)
+            if point.label != label:
+                self._marks.highlight(box)
+            self._draw_point(point, place, label, min(line, 13))
+            words = f"{point.value} (as it is)" if point.is_own else point.value
+            if self.text_width(words) > box.width() - 24:
+                words = point.value
+            self.write(
+                painter,
+                box.adjusted(18, -3, 0, 3),
+                words,
+                Qt.AlignLeft,
+                small=True,
+                bold=point.is_own,
+            )
 
-    def _tick(self, painter: QPainter, centre: QPointF, half: float) -> None:
-        painter.setPen(QPen(self.ink(), 1.6))
-        painter.drawLine(centre - QPointF(half, 0), centre + QPointF(half, 0))
+    def _draw_point(self, point: Point, place: QPointF, label: int, pitch: float) -> None:
+        strong = point.label != label or point.is_own
+        self._marks.marker(place, point.label, pitch * (0.4 if strong else 0.3), strong)
 
-    def _arrow(self, painter: QPainter, x: float, start: float, end: float) -> None:
-        back = math.copysign(4, start - end)
-        painter.setPen(QPen(self.ink(), 1.3))
-        painter.drawLine(QLineF(x, start, x, end))
-        painter.drawPolyline(
-            QPolygonF([QPointF(x - 3, end + back), QPointF(x, end), QPointF(x + 3, end + back)])
-        )
-
-    def _marker(
-        self, painter: QPainter, centre: QPointF, label: int, radius: float, strong: bool
-    ) -> None:
-        corners, turn, size = SHAPES[label % len(SHAPES)]
-        color = mix(self._colors[label], self.ink(), 0.3 if strong else 0.2)
-        color = color if strong else self.tint(color, 0.62)
-        painter.setPen(QPen(color, 1.5 if strong else 1))
-        # Open and filled alternate, so that classes differ in greyscale too.
-        painter.setBrush(color if label % 2 else self.ink(0))
-        if not corners:
-            painter.drawEllipse(centre, radius, radius)
-            return
-        angles = np.radians(turn + np.arange(corners) * 360 / corners)
-        shift = QPointF(0, -turn / 90 * radius / 4 if corners == 3 else 0)
-        reach = radius * size - 0.5
-        painter.drawPolygon(
-            QPolygonF([centre + shift + QPointF(math.cos(a), math.sin(a)) * reach for a in angles])
-        )
-
-    def _draw_legend(self, painter: QPainter, area: QRectF) -> float:
+    def _draw_legend(self, painter: QPainter, area: QRectF, left: float) -> float:
         strips = [strip for case in self.cases for strip in case.strips]
         labels = sorted({point.label for strip in strips for point in strip.points})
-        entries: list[tuple[str, int | str]] = [(self._classes[label], label) for label in labels]
-        entries.append(("class changes", "band"))
+        entries: list[tuple[str, int | str]] = [
+            (self._page.classes[label], label) for label in labels
+        ]
+        entries.append(("prediction changes", "band"))
         if any(strip.tipping for strip in strips):
             entries.append(("tipping point", "tick"))
         if any(strip.joint for strip in strips):
             entries.append(("part of the joint move", "arrow"))
-        x, y = area.left() + AXIS, area.top() + LEGEND / 2
+        x, y = left, area.top() + LEGEND / 2
+        target = f"{self._page.target}:"
+        width = min(self.text_width(target), 170)
+        self.write(painter, QRectF(x, y - 9, width, 18), target, Qt.AlignLeft, small=True)
+        x += width + 8
         for text, symbol in entries:
             width = min(self.text_width(text), 170)
             if x + width + 20 > area.right():
-                x, y = area.left() + AXIS, y + LEGEND - 6
+                x, y = left, y + LEGEND - 6
             centre = QPointF(x + 7, y)
             if symbol == "band":
-                self._highlight(painter, QRectF(x, y - 6, 14, 12))
+                self._marks.highlight(QRectF(x, y - 6, 14, 12))
             elif symbol == "tick":
-                self._tick(painter, centre, 7)
+                self._marks.tick(centre, 7)
             elif isinstance(symbol, str):
-                self._arrow(painter, x + 7, y + 6, y - 6)
+                self._marks.arrow(x + 7, y + 6, y - 6)
             else:
-                self._marker(painter, centre, symbol, 4.5, True)
+                self._marks.marker(centre, symbol, 4.5, True)
             self.write(painter, QRectF(x + 19, y - 9, width, 18), text, Qt.AlignLeft, small=True)
             x += width + 36
         return y + LEGEND / 2 - area.top()
@@ -202,9 +267,8 @@ class CasesFigure(Figure):
         for case, frame in self._cases_in(QRectF(point.x(), point.y(), 0.01, 0.01)):
             if point.y() < frame.top():
                 return case.explanation
-            index = int((point.x() - frame.left()) / frame.width() * len(case.strips))
-            strip = case.strips[min(index, len(case.strips) - 1)]
-            near = min(strip.points, key=lambda p: abs(self._y(frame, p.percent) - point.y()))
-            step = f"{near.percent:+g}%" if near.percent else "as it is"
-            return f"{near.values} ({step})\n{self._classes[near.label]}, {near.remark}"
+            for strip, column in zip(case.strips, _columns(frame, case.strips), strict=True):
+                if point.x() <= column.right():
+                    gaps = [abs(place.y() - point.y()) for place in self._places(column, strip)]
+                    return strip.points[int(np.argmin(gaps))].tip
         return ""

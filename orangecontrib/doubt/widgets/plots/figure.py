@@ -82,17 +82,32 @@ class Figure(QGraphicsView):
     def text_width(self, text: str) -> float:
         return QFontMetricsF(self.text_font(small=True)).horizontalAdvance(text) + 2
 
-    def names_height(self, names: Sequence[str], column: float) -> float:
-        """The room that names need under columns this wide."""
-        widest = max(map(self.text_width, names), default=0)
-        return 20 if widest < column - 4 else 16 + min(widest, 120) * math.sin(math.radians(SLANT))
+    def two_lines(self, text: str, width: float) -> tuple[str, str]:
+        """As many words as fit in small type, and the rest."""
+        words = text.split()
+        fitting = (
+            n for n in range(len(words), 1, -1) if self.text_width(" ".join(words[:n])) <= width
+        )
+        count = next(fitting, 1)
+        return " ".join(words[:count]), " ".join(words[count:])
 
-    def write_names(self, painter: QPainter, box: QRectF, names: Sequence[str]) -> None:
-        """Names under equal columns: level if they fit, else slanted."""
-        column = box.width() / len(names)
-        level = max(map(self.text_width, names)) < column - 4
-        for index, name in enumerate(names):
-            middle = box.left() + (index + 0.5) * column
+    def _fit_level(self, names: Sequence[str], widths: Sequence[float]) -> bool:
+        return all(self.text_width(n) < width - 4 for n, width in zip(names, widths, strict=True))
+
+    def names_height(self, names: Sequence[str], widths: Sequence[float]) -> float:
+        """The room that names need under columns this wide."""
+        if self._fit_level(names, widths):
+            return 20
+        return 16 + min(max(map(self.text_width, names)), 120) * math.sin(math.radians(SLANT))
+
+    def write_names(
+        self, painter: QPainter, box: QRectF, names: Sequence[str], widths: Sequence[float]
+    ) -> None:
+        """Names under their columns: level if they fit, else slanted."""
+        level = self._fit_level(names, widths)
+        rights = box.left() + np.cumsum(widths)
+        for name, column, right in zip(names, widths, rights, strict=True):
+            middle = right - column / 2
             if level:
                 self.write(
                     painter, QRectF(middle - column / 2, box.top(), column, 20), name, small=True

@@ -1,40 +1,40 @@
 """Every doubtful row at once: how near each feature's flip is, and which way."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPainter, QPalette, QPen
 
 from ...core.aliases import Array
+from ...orange.overview import Overview
 from .figure import Figure
 
-#: Down and up: a pair that colour-blind readers can tell apart.
-COLORS = (QColor(33, 113, 201), QColor(226, 104, 10))
-WAYS = ("Flips if lower", "higher")
+#: Down, up, and without a direction. Colour-blind readers can tell them apart.
+COLORS = (QColor(33, 113, 201), QColor(226, 104, 10), QColor(128, 128, 128))
+WAYS = ("Flips if lower:", "if higher:")
+LISTED = 0.55
 FAINTEST, HEAD, MARGIN, THINNEST = 0.22, 30, 78, 2
 
 
 class OverviewFigure(Figure):
+    _overview: Overview
+
     def __init__(self) -> None:
         super().__init__()
         self._rows: Array = np.empty(0, int)
         self._names: Sequence[str] = ()
         self._frame = QRectF()
 
-    def display(
-        self,
-        rows: Array,
-        names: Sequence[str],
-        levels: Array,
-        steps: Array,
-        title: Callable[[int], str],
-        describe: Callable[[int, int, int], str],
-    ) -> None:
-        """`levels` is (rows, names, 2). `describe` takes an index along each of its axes."""
-        self._rows, self._names, self._levels, self._steps = rows, names, levels, steps
-        self._title, self._describe = title, describe
-        self._strengths = np.append(0, np.linspace(1, FAINTEST, len(steps))).astype(np.float32)
+    def display(self, overview: Overview, title: Callable[[int], str]) -> None:
+        """`title` names a row of the data."""
+        self._overview, self._title = overview, title
+        self._rows, self._names = overview.result.rows[overview.positions], overview.names
+        count = overview.unsized_rank - 1
+        by_rank = np.array([0, *np.linspace(1, FAINTEST, count), FAINTEST], np.float32)
+        strengths, listed = by_rank[overview.rank], overview.is_listed[..., None]
+        #: (rows, features, 3): down, up, and either way
+        self._strengths = np.concatenate((strengths * ~listed, listed * np.float32(LISTED)), axis=2)
         self._binned: dict[int, Array] = {}
         self.say("")
 
@@ -42,7 +42,7 @@ class OverviewFigure(Figure):
         """Rows that share a line are averaged, as a reduced picture would be."""
         edges = np.linspace(0, len(self._rows), count + 1).astype(int)
         if count not in self._binned:
-            sums = np.add.reduceat(self._strengths[self._levels], edges[:-1])
+            sums = np.add.reduceat(self._strengths, edges[:-1])
             self._binned = {count: sums / np.diff(edges)[:, None, None]}
         return edges, self._binned[count]
 
@@ -50,7 +50,7 @@ class OverviewFigure(Figure):
         count = len(self._rows)
         width = min(area.width() - MARGIN, 130 * len(self._names))
         column = width / len(self._names)
-        foot = self.names_height(self._names, column)
+        foot = self.names_height(self._names, [column] * len(self._names))
         height = min(area.height() - HEAD - foot, 24 * count)
         self._frame = frame = QRectF(area.left() + MARGIN, area.top() + HEAD, width, height)
         edges, strengths = self._bins(min(count, max(1, int(height / THINNEST))))
@@ -59,13 +59,16 @@ class OverviewFigure(Figure):
         painter.setRenderHint(QPainter.Antialiasing, False)
         shades = [[self.tint(color, s / 50) for s in range(51)] for color in COLORS]
         for index, feature, side in zip(*np.nonzero(strengths), strict=True):
-            left = frame.left() + (feature + side / 2) * column
-            box = QRectF(left, frame.top() + index * line, column / 2, line)
+            left, share = (0, 1) if side == 2 else (side / 2, 0.5)
+            top = frame.top() + index * line
+            box = QRectF(frame.left() + (feature + left) * column, top, share * column, line)
             strength = strengths[index, feature, side]
             painter.fillRect(box, shades[side][max(3, round(strength * 50))])
             if line >= 13 and column >= 56:
-                percent = self._steps[self._levels[index, feature, side] - 1]
-                self.write(painter, box, f"{'−+'[side]}{percent:g}", small=True)
+                size = self._overview.size(index, feature, side % 2)
+                self.write(
+                    painter, box, size if self.text_width(size) < box.width() else "", small=True
+                )
         painter.setPen(QPen(self.ink(0.3), 1))
         for x in frame.left() + column * np.arange(1, len(self._names)):
             painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
@@ -82,7 +85,12 @@ class OverviewFigure(Figure):
 
         painter.setRenderHint(QPainter.Antialiasing)
         self._draw_rows(painter, frame, line)
-        self.write_names(painter, QRectF(frame.left(), frame.bottom(), width, foot), self._names)
+        self.write_names(
+            painter,
+            QRectF(frame.left(), frame.bottom(), width, foot),
+            self._names,
+            [column] * len(self._names),
+        )
         self._draw_legend(painter, QPointF(frame.left(), area.top() + 3))
 
     def _draw_rows(self, painter: QPainter, frame: QRectF, line: float) -> None:
@@ -103,17 +111,25 @@ class OverviewFigure(Figure):
 
     def _draw_legend(self, painter: QPainter, corner: QPointF) -> None:
         x, y = corner.x(), corner.y()
-        for side, color in enumerate(COLORS):
-            sign = "−+"[side]
-            start = f"{WAYS[side]}: {sign}{self._steps[0]:g}"
-            end = f"{sign}{self._steps[-1]:g}%"
+        overview = self._overview
+        entries: list[tuple[str, QColor, Iterable[float], str]] = []
+        if overview.result.plan.sized:
+            far = "far, or by one unit" if overview.result.plan.ranges else "far"
+            shades = np.linspace(1, FAINTEST, 5)
+            entries += [
+                (f"{WAYS[0]} near", COLORS[0], shades, far),
+                (f"{WAYS[1]} near", COLORS[1], shades, "far"),
+            ]
+        if overview.is_listed.any():
+            entries.append(("", COLORS[2], [LISTED], "flips at another value, or once it is known"))
+        for start, color, strengths, end in entries:
             self.write(painter, QRectF(x, y, self.text_width(start), 16), start, small=True)
             x += self.text_width(start) + 4
-            for strength in np.linspace(1, FAINTEST, 5):
+            for strength in strengths:
                 painter.fillRect(QRectF(x, y + 2, 10, 12), self.tint(color, strength))
                 x += 10
             self.write(painter, QRectF(x + 4, y, self.text_width(end), 16), end, small=True)
-            x += self.text_width(end) + 24
+            x += self.text_width(end) + 20
 
     def _index(self, y: float) -> int:
         return int(np.floor((y - self._frame.top()) / self._frame.height() * len(self._rows)))
@@ -127,4 +143,5 @@ class OverviewFigure(Figure):
         if not self._frame.adjusted(0, 0, -0.01, -0.01).contains(point):
             return ""
         half = int((point.x() - self._frame.left()) / self._frame.width() * 2 * len(self._names))
-        return self._describe(self._index(point.y()), *divmod(half, 2))
+        row = self._index(point.y())
+        return f"{self._title(self._rows[row])} · {self._overview.describe(row, *divmod(half, 2))}"

@@ -1,0 +1,78 @@
+"""The reference: the rows that scales, ranges and typical values are read from."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..aliases import Array, Name
+from ..errors import DoubtError
+
+#: Fewer known values than this say nothing about a column, unless the model was trained on them.
+MIN_REFERENCE = 20
+#: A missing category is tried at this many values at most. Beyond the first few, rare ones
+#: are left out.
+MOST_COMMON, ALWAYS_COMMON, RARE = 9, 3, 0.05
+
+
+class TooFewRows(DoubtError):
+    """A scale would have to be guessed."""
+
+
+class Sample(NamedTuple):
+    """One column of the reference."""
+
+    #: Numbers or, if there are `categories`, indices into those. NaN is missing.
+    values: Array
+    categories: Sequence[Any] | None = None
+
+    def known(self) -> Array:
+        return self.values[np.isfinite(self.values)]
+
+    def counts(self) -> dict[Any, int]:
+        """How often each value occurs, in their order."""
+        values, counts = np.unique(self.known(), return_counts=True)
+        own = self.categories
+        labels = values.tolist() if own is None else [own[int(code)] for code in values]
+        return dict(zip(labels, counts.tolist(), strict=True))
+
+    def spread(self) -> float:
+        values = self.known()
+        low, high = np.percentile(values, (1, 99))
+        return float(high - low or np.ptp(values))
+
+    def deciles(self) -> tuple[float, ...]:
+        """Values that occur, each once."""
+        values = np.sort(self.known())
+        places = -(-np.arange(1, 10) * len(values) // 10) - 1
+        return tuple(np.unique(values[places]).tolist()) if len(values) else ()
+
+    def commonest(self) -> tuple[Any, ...]:
+        counts = self.counts()
+        ranked = sorted(counts, key=counts.__getitem__, reverse=True)[:MOST_COMMON]
+        least = RARE * sum(counts.values())
+        return (*ranked[:ALWAYS_COMMON], *(v for v in ranked[ALWAYS_COMMON:] if counts[v] >= least))
+
+
+Reference = Callable[[Name], Sample]
+
+
+def judged_rows_as_reference(read: Reference) -> Reference:
+    """For when the training rows are not at hand. It refuses to guess from a handful."""
+
+    def guarded(name: Name) -> Sample:
+        sample = read(name)
+        count = np.count_nonzero(np.isfinite(sample.values))
+        if count < MIN_REFERENCE and (count or len(sample.values) < MIN_REFERENCE):
+            raise too_few_rows(name)
+        return sample
+
+    return guarded
+
+
+def too_few_rows(name: Name) -> TooFewRows:
+    return TooFewRows(
+        f"The model does not carry its training data, and these rows have too few values of "
+        f"'{name}' to tell what is typical.\nConnect the training rows to Data and these to Test "
+        "Data, or choose the features.\nIn Python, give reference= or features=."
+    )

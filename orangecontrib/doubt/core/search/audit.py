@@ -1,0 +1,48 @@
+"""Holds an engine to the model's own answers, and the model to its own."""
+
+import numpy as np
+
+from ..aliases import Array
+from ..decision import UNSURE
+from ..errors import DoubtError
+from ..judge import Judge
+from ..questions import Questions
+from .engine import AttachedEngine, Engine, EngineFailure
+
+#: Numbers beyond this overflow somewhere in most models: they get no engine.
+HUGE = 1e30
+AUDITED_ROWS = 16
+
+
+def is_safe(matrix: Array, engine: Engine) -> bool:
+    if -HUGE < matrix.min() <= matrix.max() < HUGE:
+        return True
+    return engine.takes_missing and not (np.abs(matrix) >= HUGE).any()
+
+
+def confirm(judge: Judge, attached: AttachedEngine, matrix: Array, own: Array, audit: bool) -> None:
+    """Have the model settle the unsure classes in `own`, and check some of the others."""
+    asked = own == UNSURE
+    if audit:
+        asked[:: -(-len(asked) // AUDITED_ROWS)] = True
+    if attached.engine.takes_missing and np.isnan(matrix.min()):  # the model may refuse them
+        asked[np.isnan(matrix).any(axis=1).argmax()] = True
+    if len(rows := np.flatnonzero(asked)):
+        matches = judge.labels(Questions(rows))[:, None] == attached.labels
+        truth = matches.argmax(axis=1)
+        if not matches.any(axis=1).all() or ((own[rows] != truth) & (own[rows] != UNSURE)).any():
+            raise EngineFailure("the model contradicted it")
+        own[rows] = truth
+
+
+def predict_steadily(judge: Judge) -> Array:
+    rows = np.arange(len(judge))
+    prediction = judge.labels(Questions(rows))
+    if not judge.repeatable:
+        again = np.resize(rows, max(len(rows), 64))  # few rows are asked many times
+        if judge.flips(Questions(again), prediction).any():
+            raise DoubtError(
+                "The model gives different classes for the same row, so its noise would pass "
+                "for doubt. Remove the random step, such as imputing with random values."
+            )
+    return prediction

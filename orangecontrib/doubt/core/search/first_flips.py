@@ -1,0 +1,73 @@
+"""Collects the first flip along each path, and asks the model about what is left unsure."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..aliases import Array, Name
+from ..decision import CHANGED, UNSURE
+from ..moves.move import differs
+from ..questions import Questions
+from .grid import Grid, Paths
+from .outcomes import Outcomes
+
+
+class _Unsure(NamedTuple):
+    """Single steps, ordered by path and then by step."""
+
+    move: Array
+    side: Array
+    row: Array
+    step: Array
+    value: Array
+
+
+class FirstFlips:
+    def __init__(self, n_moves: int, n_rows: int, most_steps: int) -> None:
+        #: (moves, 2, rows); 0 if none. Signed, and with room for one step more.
+        self.steps = np.zeros((n_moves, 2, n_rows), np.min_scalar_type(-most_steps - 2))
+        self._unsure: list[_Unsure] = []
+
+    def record(
+        self, outcomes: Outcomes, grid: Grid, start: Array, moves: Array, rows: Array
+    ) -> None:
+        """`grid` and its (columns, rows) `start` are in the user's units.
+
+        `moves` and `rows` say where its columns and rows belong here.
+        """
+        paths, steps, repeats = outcomes
+        flips = steps == CHANGED
+        # A step that only repeats an answer cannot be the first to change it.
+        unsure = (steps == UNSURE) & ~repeats
+        first = np.where(flips.any(axis=0), flips.argmax(axis=0) + 1, 0)
+        self.steps[moves[paths.move], paths.side, rows[paths.row]] = first
+        if not len(pending := np.flatnonzero(unsure.any(axis=0))):
+            return
+        part = paths.take(pending)
+        values = grid.of(part)
+        # Whole numbers and bounds repeat values; each is asked once.
+        asked = differs(np.vstack((start[part.move, part.row], values[:-1])), values)
+        asked &= unsure[:, pending] & ~np.logical_or.accumulate(flips[:, pending])
+        path, step = np.nonzero(asked.T)
+        move, side, row = part.take(path)
+        self._unsure.append(_Unsure(moves[move], side, rows[row], step + 1, values[step, path]))
+
+    def settle(self, names: Sequence[Name], flips: Callable[[Questions], Array]) -> None:
+        """`flips` answers for the unsure steps, all in one go. `names` has each move's feature."""
+        if not any(len(part.row) for part in self._unsure):
+            return
+        unsure = _Unsure(*map(np.concatenate, zip(*self._unsure, strict=True)))
+        self._unsure = []
+        found = flips(Questions.one_change_each(unsure.row, names, unsure.move, unsure.value))
+        move, side, row, step, _ = (field[found] for field in unsure)
+        paths = np.ravel_multi_index((move, side, row), self.steps.shape)
+        firsts = np.flatnonzero(np.diff(paths, prepend=-1))
+        self.steps.put(paths[firsts], step[firsts])
+
+
+def all_unsure(wanted: Array, n_steps: int) -> Outcomes:
+    """For the (columns, 2, rows) paths that no engine serves."""
+    paths = Paths.where(wanted)
+    shape = (n_steps, len(paths.row))
+    return Outcomes(paths, np.full(shape, UNSURE, np.int8), np.zeros(shape, bool))

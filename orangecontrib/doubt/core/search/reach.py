@@ -1,0 +1,71 @@
+"""Which values of a block of rows the moves can change at all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..aliases import Array
+from ..errors import DoubtError
+from ..judge import Judge
+from ..moves.fill import FillMove
+from ..moves.move import SIGNS, Move, differs
+from ..moves.percent import PercentMove
+from ..moves.plan import Plan
+from ..moves.reference import too_few_rows
+
+
+class Reach:
+    def __init__(self, judge: Judge, plan: Plan, moves: Sequence[Move]) -> None:
+        self._judge, self._plan, self._moves = judge, plan, moves
+        read = {column.name for column in judge.columns if column.read}
+        #: (moves, rows) the values in the user's units
+        self.raw = np.zeros((len(moves), len(judge)))
+        #: (moves, 2, rows) whether the last step changes a value that the model reads
+        self.paths = np.zeros((len(moves), 2, len(judge)), bool)
+        for name in read.intersection(plan.tried):
+            self.raw[plan.positions(name)] = judge.values(name)
+        for index, move in enumerate(moves):
+            if move.feature in read:
+                self.paths[index] = self._moves_at_all(move, self.raw[index])
+        for name, fills in plan.fills.items():
+            if fills is None and name in read and np.isnan(judge.values(name)).any():
+                raise too_few_rows(name)
+
+    @staticmethod
+    def _moves_at_all(move: Move, values: Array) -> Array:
+        if isinstance(move, FillMove):
+            return np.isnan(values) & (len(move.typical) > 0)
+        ends, finite = move.value_at(values, SIGNS[:, None], move.n_steps), np.isfinite(values)
+        if (np.isinf(ends) & finite).any():
+            raise DoubtError(f"'{move.feature}' has values too large to nudge. Rescale it.")
+        return (ends != values) & finite
+
+    def first_moving_steps(self) -> Array:
+        """(moves, rows); 0 if none does."""
+        first = (self.paths[:, 0] | self.paths[:, 1]).astype(np.int16)
+        for index, move in enumerate(self._moves):
+            is_whole = isinstance(move, PercentMove) and move.nudge.whole
+            # Whole and rounded numbers may need several steps, or never get anywhere.
+            if is_whole or move.feature in self._judge.inexact:
+                self._count_idle_steps(move, self.raw[index], first[index])
+        return first
+
+    def _count_idle_steps(self, move: Move, values: Array, first: Array) -> None:
+        rows = np.flatnonzero(first)
+        for step in range(1, move.n_steps + 1):
+            if not len(rows):
+                break
+            ends = move.value_at(values[rows], SIGNS[:, None], step)
+            ends = self._judge.as_asked(move.feature, ends)
+            rows = rows[~differs(values[rows], ends).any(axis=0)]
+            first[rows] += 1
+        first[rows] = 0
+
+    def mirrored(self) -> Array:
+        """(moves, rows) where the way "up" lowers the value."""
+        nudges = self._plan.nudges
+        by_value = [
+            move.cause in ("percent", "unit") and nudges[move.feature].by == "value"
+            for move in self._moves
+        ]
+        return (self.raw < 0) & np.array(by_value)[:, None]

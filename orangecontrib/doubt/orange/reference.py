@@ -1,0 +1,36 @@
+"""Reads the judged columns from other rows, for their scales."""
+
+from functools import cache
+
+from Orange.data import Table
+
+from ..core.aliases import Name
+from ..core.judge import Judge
+from ..core.moves.reference import Reference, Sample, judged_rows_as_reference
+from .dummies import Dummies
+from .nodes import Values
+from .trace import Trace
+
+
+def reference_of(reference: Table | None, judge: Judge) -> Reference:
+    """In the columns' original units. What `reference` lacks comes from the judged rows."""
+    from_judged = judged_rows_as_reference(judge.sample)
+    if reference is None or not len(reference):
+        return from_judged
+
+    @cache
+    def traced() -> tuple[Table, Trace, Values]:
+        table = Dummies(reference).restored(reference)
+        return table, Trace(table), Values(table)
+
+    def read(name: Name) -> Sample:
+        table, trace, values = traced()
+        if name not in table.domain or (variable := table.domain[name]).is_string:
+            return from_judged(name)
+        if variable.is_continuous != (judge.categories(name) is None):
+            return from_judged(name)
+        return Sample(
+            values.read(trace.origin(name)), variable.values if variable.is_discrete else None
+        )
+
+    return read
