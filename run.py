@@ -46,7 +46,11 @@ LIBRARIES = {
 
 
 def call(*command: object) -> None:
-    if status := subprocess.call([str(part) for part in command], cwd=ROOT):
+    try:
+        status = subprocess.call([str(part) for part in command], cwd=ROOT)
+    except KeyboardInterrupt:  # the command has heard it too
+        status = 130
+    if status:
         sys.exit(status)
 
 

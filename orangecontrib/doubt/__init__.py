@@ -1,41 +1,33 @@
-"""Lets any classifier say "I am not sure"."""
+"""Lets any model say "I am not sure"."""
 
+from importlib import import_module
 from typing import Any
 
-from .api import analyze, validate
-from .core.errors import DoubtError
-from .core.evaluate.folds import Validation
-from .core.moves.nudge import Nudge
-from .core.moves.plan import Plan
-from .core.result import Result
 from .core.saving import answer_to_former_modules
 
-__all__ = [
-    "DoubtClassifier",
-    "DoubtError",
-    "HesitantModel",
-    "Nudge",
-    "Plan",
-    "RandElimination",
-    "Result",
-    "Validation",
-    "analyze",
-    "validate",
-]
-
-# Loaded on first use, so that importing the package loads neither Orange nor scikit-learn.
-_LAZY = {
+# Each is loaded on first use, so that importing the package loads no library.
+_MODULES = {
     "DoubtClassifier": ".scikit.estimator",
+    "DoubtError": ".core.errors",
     "HesitantModel": ".orange.hesitant",
+    "Nudge": ".core.moves.nudge",
+    "Plan": ".core.moves.plan",
     "RandElimination": ".orange.elimination",
+    "Result": ".core.result",
+    "Validation": ".core.evaluate.folds",
+    "analyze": ".api",
+    "validate": ".api",
 }
+__all__ = list(_MODULES)
 
 answer_to_former_modules()
 
 
 def __getattr__(name: str) -> Any:
-    from importlib import import_module
-
-    if name not in _LAZY:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name], __name__), name)
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
