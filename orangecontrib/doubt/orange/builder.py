@@ -17,17 +17,15 @@ from ..core.moves.rule import Choice
 from ..core.progress import Cancelled, Progress, portion
 from ..core.questions import Questions
 from ..core.run import planner_for
-from ..core.words import counted, listing
 from .analysis import Analysis, ModelRun
-from .checks import check_data, misread_columns, unseen_categories
+from .checks import check_data, misread_columns
 from .class_match import check_model_classes
-from .copies import count_seen
 from .hesitant import HesitantModel
 from .judge import OrangeJudge
 from .reference import reference_of
+from .remarks import cautions_on_model, cautions_on_moves, notes_on, reference_words
 from .sources import ClassThreshold, DataInputs, ModelSource
 from .targets import labelled, target_of
-from .trace import DETACHED
 
 
 @dataclass(frozen=True)
@@ -119,15 +117,7 @@ class AnalysisBuilder:
             self.analysis = Analysis(
                 inputs.judged, class_names, tuple(self.runs.values()), position
             )
-            coverage = self.runs[self.selected].result.coverage()
-            self.caption = f"{coverage} Scales were read from {self._reference_name(training)}."
-            self._remark()
-
-    def _reference_name(self, training: Table | None) -> str:
-        if training is None:
-            return f"the {counted(len(self.inputs.judged), 'judged row')}"
-        whose = "Data" if training is self.inputs.data else "the model's training data"
-        return f"{whose} ({counted(len(training), 'row')})"
+            self._remark(training)
 
     def rows_flipped(self) -> dict[Name, int]:
         """By each feature that was tried, for the selected model."""
@@ -179,43 +169,15 @@ class AnalysisBuilder:
                 return None
         return self.inputs.data
 
-    def _remark(self) -> None:
-        judged, result = self.inputs.judged, self.runs[self.selected].result
+    def _remark(self, training: Table | None) -> None:
+        result, has_threshold = self.runs[self.selected].result, bool(self.options.threshold)
+        self.caption = f"{result.coverage()} {reference_words(training, self.inputs)}"
         for index, run in self.runs.items():
-            source, model = self.sources[index], run.result.jury.first.model
-            self.cautions += unseen_categories(model.original_domain, judged)
-            if self.options.threshold and np.isin(run.probabilities, (0, 1)).all():
-                self.cautions.append(
-                    f"{run.name} gives only probabilities of 0 and 1, so a threshold does nothing."
-                )
-            training = getattr(source.source, "original_data", None)
-            if training is not None and (seen := count_seen(training, judged)):
-                self.cautions.append(
-                    f"{run.name} was trained on {seen} of the {len(judged)} rows that it judges, "
-                    "so it looks better than it is.\nConnect its Learner instead, or Test Data."
-                )
-            elif source.is_learner and self.inputs.test_data and run.result.validated:
-                self.notes.append("Test rows that are also in Data were cross-validated.")
-        if detached := [
-            c.column.name
-            for c in self.choices
-            if DETACHED in c.column.note and c.column.name in result.plan.nudges
-        ]:
-            self.cautions.append(
-                f"Computed columns are nudged in place of their sources: {listing(detached)}.\n"
-                "To nudge the sources, keep them in the data or connect the preprocessing "
-                "to the learner."
-            )
-        if untested := int((~result.tested).sum()):
-            self.cautions.append(f"{counted(untested, 'row')} had no value to nudge: untested.")
-        if unmoved := int(result.unmoved.sum()):
-            self.notes.append(
-                f"{unmoved} of {len(result) * len(result.features)} values could not move.\n"
-                "They are zero or missing, held by a bound, or not read by the model."
-            )
-        if skipped := len(judged) - len(result):
-            self.notes.append(f"{counted(skipped, 'row')} only trained the models: not judged.")
-        self.cautions, self.notes = (list(dict.fromkeys(m)) for m in (self.cautions, self.notes))
+            self.cautions += cautions_on_model(run, self.sources[index], has_threshold)
+        self.cautions = list(
+            dict.fromkeys([*self.cautions, *cautions_on_moves(result, self.choices)])
+        )
+        self.notes = list(notes_on(result, self.inputs))
 
     def hesitant_model(self, progress: Progress) -> HesitantModel | None:
         with self._attempt(self.selected):
