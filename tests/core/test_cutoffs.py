@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from Orange.data import Table
-from Orange.regression import LinearRegressionLearner
+from Orange.regression import CurveFitLearner, LinearRegressionLearner
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -92,3 +92,11 @@ def test_models_that_hesitate():
 )
 def test_the_default_is_round_and_near_the_median(values, expected):
     assert round_cutoff(values) == expected
+
+
+def test_a_curve_that_is_given_as_a_function():
+    learner = CurveFitLearner(lambda x, a: a * x[:, 0] ** 2, ["a"], ["RM"])
+    plan, model = validate(learner, HOUSING, cutoffs=20).plan, learner(HOUSING)
+    doubt = analyze(model, HOUSING, cutoffs=20).doubt
+    assert plan.features == ["RM"] and doubt.any()
+    np.testing.assert_array_equal(HesitantModel(model, plan)(HOUSING) == 2, doubt)

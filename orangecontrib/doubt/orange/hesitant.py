@@ -1,6 +1,5 @@
 """A model that answers with a class, or says that it is not sure."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ..core.run import run_plan
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
 from ..core.words import listing
 from .judge import OrangeJudge
+from .learners import shallow_copy
 from .predictions import leave_out_the_error_column
 from .targets import classes_of
 
@@ -35,7 +35,8 @@ def class_or_verdict(result: Result, n_classes: int) -> Array:
 
 def _without_rows(model: Model) -> Model:
     """A copy without the training rows that Orange keeps for its viewers."""
-    model = copy.copy(model)  # which leaves `original_data` behind
+    model = shallow_copy(model)
+    model.original_data = None
     vars(model).pop("instances", None)
     for part, value in list(vars(model).items()):
         if isinstance(value, Model):

@@ -1,8 +1,8 @@
 """Fits Orange's learners repeatably, and never on the rows that they will judge."""
 
-import copy
 import inspect
 from contextvars import ContextVar
+from typing import TypeVar
 
 import numpy as np
 from Orange.base import Learner, Model, SklLearner
@@ -20,9 +20,17 @@ from .class_match import check_same_classes, classes_in
 from .copies import same_rows_of
 from .targets import classes_of, labelled
 
+T = TypeVar("T")
 SEED = 0
 #: Lets our slow preprocessor hear of a cancel; Orange passes preprocessors no callback.
 CANCEL: ContextVar[Progress | None] = ContextVar("cancel", default=None)
+
+
+def shallow_copy(thing: T) -> T:
+    """Not by `copy.copy`, which Orange's Curve Fit refuses if it holds a function."""
+    other = object.__new__(type(thing))
+    vars(other).update(vars(thing))
+    return other
 
 
 def seeded(learner: Learner, regression: bool = False) -> Learner:
@@ -30,7 +38,7 @@ def seeded(learner: Learner, regression: bool = False) -> Learner:
     name = learner.name
     if isinstance(learner, Fitter) and type(learner).__call__ is Learner.__call__:
         learner = learner.get_learner(Fitter.REGRESSION if regression else Fitter.CLASSIFICATION)
-    learner = copy.copy(learner)
+    learner = shallow_copy(learner)
     learner.name = name
     if isinstance(learner, SklLearner):
         params = dict(learner.params)
