@@ -103,7 +103,8 @@ def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -
 
 def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None) -> Result:
     nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
-    large = len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
+    # Engines decide what a joint search proves, so that must not hang on what is loaded.
+    large = plan.joint or len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
     # Each block gets its rows only when its turn comes, to keep memory low.
     waiting: list[tuple[_Block, Array]] = []
     for index, judge in enumerate(jury.judges):
