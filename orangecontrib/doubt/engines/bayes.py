@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.aliases import Array
 from ..core.decision import SIGN, Bounds, Highest
-from ..core.search.engine import Engine, Sweep
+from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .limits import ROUNDING
 from .recognition import is_exactly
@@ -19,11 +19,20 @@ class BayesEngine(Engine):
     """Its scores are the log-probabilities or, of two classes, their difference."""
 
     name = "naive Bayes"
+    bounds_boxes = True
     prior: Array
 
     @abstractmethod
     def term(self, column: int, values: Array) -> Array:
         """(classes, ...) what these values add to the log-probabilities."""
+
+    @abstractmethod
+    def terms(self, points: Array) -> Array:
+        """(classes, rows, columns) the terms of all columns at once."""
+
+    @abstractmethod
+    def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
+        """Matrices that hold, with the ends, every value at which a sum of terms can peak."""
 
     @abstractmethod
     def span(self, column: int, start: Array, ends: Array) -> Bounds:
@@ -33,6 +42,38 @@ class BayesEngine(Engine):
         if len(self.prior) > 2:
             return logs
         return Bounds(logs.lower[1:] - logs.upper[:1], logs.upper[1:] - logs.lower[:1])
+
+    def _summed(self, least: Array, most: Array) -> tuple[Bounds, Array]:
+        """The scores between two sets of terms, and the (classes, rows) rounding in them."""
+        prior = self.prior[:, None]
+        error = ROUNDING * (1 + np.abs(prior) + np.maximum(-least, most).sum(axis=2))
+        logs = Bounds(prior + least.sum(axis=2) - error, prior + most.sum(axis=2) + error)
+        return self.as_scores(logs), error
+
+    def at(self, points: Array) -> Bounds:
+        terms = self.terms(points)
+        return self._summed(terms, terms)[0]
+
+    def peak(self, boxes: Boxes) -> Peak:
+        """Each column is at its best whatever the others do, so the bound is reached."""
+        weights = boxes.weights if len(self.prior) > 2 else boxes.weights * (-1, 1)
+        point, least = boxes.low, self.terms(boxes.low)
+        most = least
+        best = worst = np.einsum("bk,kbc->bc", weights, least)
+        for values in (boxes.high, *self.turning_points(boxes, weights)):
+            terms = self.terms(values)
+            least, most = np.minimum(least, terms), np.maximum(most, terms)
+            summed = np.einsum("bk,kbc->bc", weights, terms)
+            point = np.where(summed > best, values, point)
+            best, worst = np.maximum(best, summed), np.minimum(worst, summed)
+        scores, error = self._summed(least, most)
+        top = best.sum(axis=1) + weights @ self.prior + (np.abs(weights) * error.T).sum(axis=1)
+        top[np.isinf(scores.upper).any(axis=0)] = np.inf
+        gains = (best - worst)[:, boxes.sides]
+        return Peak.halving(boxes, top, np.where(gains > 0, point[:, boxes.sides], np.nan), gains)
+
+    def peak_work(self, n_sides: int) -> int:
+        return self.work * n_sides
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return _BayesSweep(self, matrix, columns, grid)
@@ -90,6 +131,20 @@ class TableBayes(BayesEngine):
             self.prior = np.maximum(np.log(prior), -1e6)
         self.tables = [np.column_stack((table, np.zeros(len(prior)))) for table in tables]
         self.work = 4 * len(prior)
+        #: All tables side by side, and where each has its first category and its missing value.
+        self._joined = np.hstack([np.empty((len(prior), 0)), *self.tables])
+        widths = np.array([table.shape[1] for table in self.tables], np.intp)
+        self._missing = np.cumsum(widths) - 1
+        self._first = self._missing - widths + 1
+
+    def terms(self, points: Array) -> Array:
+        places = np.fmin(np.floor(points) + self._first, self._missing)
+        return self._joined.take(places.astype(np.intp), axis=1)
+
+    def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
+        first = np.floor(boxes.low)
+        widest = int(np.nan_to_num(boxes.high - first).max())
+        return [np.minimum(first + code, boxes.high) for code in range(1, widest)]
 
     def term(self, column: int, values: Array) -> Array:
         table = self.tables[column]
@@ -114,6 +169,13 @@ class GaussianBayes(BayesEngine):
         self.means, self.variances = model.theta_, model.var_
         self.prior = np.log(model.class_prior_) - np.log(2 * np.pi * model.var_).sum(axis=1) / 2
         self.work = 4 * len(self.prior)
+
+    def terms(self, points: Array) -> Array:
+        return (points - self.means[:, None]) ** 2 * (-0.5 / self.variances[:, None])
+
+    def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
+        vertex = (weights @ (self.means / self.variances)) / (weights @ (1 / self.variances))
+        return [np.fmin(np.fmax(vertex, boxes.low), boxes.high)]
 
     def term(self, column: int, values: Array) -> Array:
         shape = (-1, *[1] * values.ndim)

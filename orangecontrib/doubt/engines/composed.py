@@ -1,6 +1,6 @@
 """Engines made of other engines: a function of one's scores, or a weighted sum of several."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.aliases import Array
 from ..core.decision import Bounds
-from ..core.search.engine import Engine, Sweep
+from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .limits import ROUNDING
 from .recognition import is_exactly
@@ -20,8 +20,11 @@ Combine = Callable[[Sequence[Bounds]], Bounds]
 class ComposedEngine(Engine):
     """All members read the same columns."""
 
-    def __init__(self, members: Sequence[Engine], combine: Combine) -> None:
-        self._members, self._combine = members, combine
+    def __init__(self, members: Sequence[Engine], combine: Combine, pulls: Sequence[float]) -> None:
+        """`pulls` say roughly how the whole's scores follow each member's. They only steer."""
+        self._members, self._combine, self._pulls = members, combine, pulls
+        self.bounds_boxes = all(member.bounds_boxes for member in members)
+        self.worst_peak_work = 3 * sum(member.worst_peak_work for member in members)
         self.name = " + ".join(dict.fromkeys(member.name for member in members))
         self.work = sum(member.work for member in members)
         self.takes_missing = all(member.takes_missing for member in members)
@@ -30,9 +33,29 @@ class ComposedEngine(Engine):
         sweeps = [member.sweep(matrix, columns, grid) for member in self._members]
         return _ComposedSweep(sweeps, self._combine)
 
-    def box(self, low: Array, high: Array) -> Bounds | None:
-        boxes = [box for member in self._members if (box := member.box(low, high))]
-        return self._combine(boxes) if len(boxes) == len(self._members) else None
+    def at(self, points: Array) -> Bounds:
+        return self._combine([member.at(points) for member in self._members])
+
+    def peak(self, boxes: Boxes) -> Peak:
+        """The member that gains most from a cut says where to look and to cut."""
+        parts = [member.box_over(boxes.low, boxes.high, boxes.sides) for member in self._members]
+        lower, upper = self._combine(parts)
+        most = (boxes.weights * np.where(boxes.weights > 0, upper.T, lower.T)).sum(axis=1)
+        peaks = [
+            member.peak(boxes._replace(weights=pull * boxes.weights))
+            for member, pull in zip(self._members, self._pulls, strict=True)
+        ]
+        each = Peak(*map(np.array, zip(*peaks, strict=True)))
+        leader = each.gain.argmax(axis=0), np.arange(len(most))
+        led = Peak(*(field[leader] for field in each))
+        return led._replace(most=most, flat=np.logical_and.reduce(each.flat))
+
+    def peak_work(self, n_sides: int) -> int:
+        return 3 * sum(member.peak_work(n_sides) for member in self._members)
+
+    def prepare_peaks(self) -> Iterator[None]:
+        for member in self._members:
+            yield from member.prepare_peaks()
 
 
 class _ComposedSweep(Sweep):
@@ -59,11 +82,11 @@ class _ComposedSweep(Sweep):
 
 def linked(engine: Engine, link: Callable[[Array], Array], rounding: float = ROUNDING) -> Engine:
     """Each score goes through `link`, which never falls. `rounding` is its relative error."""
-    return ComposedEngine([engine], partial(_through, link, rounding))
+    return ComposedEngine([engine], partial(_through, link, rounding), [1])
 
 
 def weighted_sum(members: Sequence[Engine], weights: Sequence[float], offset: float = 0) -> Engine:
-    return ComposedEngine(members, partial(_summed, weights, offset))
+    return ComposedEngine(members, partial(_summed, weights, offset), weights)
 
 
 def with_link_of(loss: Any, engine: Engine) -> Engine | None:

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.aliases import Array
 from ..core.decision import Bounds, Highest, sign_or_highest
 from ..core.matrices import dense
-from ..core.search.engine import Engine, Sweep
+from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .composed import with_link_of
 from .limits import ROUNDING
@@ -26,6 +26,7 @@ _GENERALISED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 class LinearEngine(Engine):
     name = "linear"
+    bounds_boxes = True
     is_linear = True
 
     def __init__(self, weights: Any, bias: Any, sizes: Array | None = None) -> None:
@@ -37,6 +38,23 @@ class LinearEngine(Engine):
 
     def scores(self, matrix: Array) -> Array:
         return matrix @ self.weights.T + self.bias.T
+
+    def _rounding(self, sizes: Array) -> Array:
+        return ROUNDING * (self.sizes @ sizes.T + np.abs(self.bias))
+
+    def at(self, points: Array) -> Bounds:
+        return Bounds.around(self.weights @ points.T + self.bias, self._rounding(np.abs(points)))
+
+    def peak(self, boxes: Boxes) -> Peak:
+        slopes = boxes.weights @ self.weights
+        most = np.maximum(slopes * boxes.low, slopes * boxes.high).sum(axis=1)
+        most += boxes.weights @ self.bias[:, 0]
+        most += (np.abs(boxes.weights) * self._rounding(boxes.size()).T).sum(axis=1)
+        slopes = slopes[:, boxes.sides]
+        return Peak.halving(boxes, most, boxes.corner(slopes), np.abs(slopes) * boxes.radius())
+
+    def peak_work(self, n_sides: int) -> int:
+        return 4 * len(self.weights)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return _LinearSweep(self, matrix, columns, grid)

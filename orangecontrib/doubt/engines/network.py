@@ -3,6 +3,9 @@
 The gradient at a row gives the straight part of a move. What the activations can
 add by bending is bounded, which settles most steps. The rest are run through the
 net, starting from a rank-one update of the first layer.
+
+Over a box, each unit is held between two parallel lines, which makes the net linear but for
+the gaps between them.
 """
 
 from collections.abc import Callable
@@ -13,7 +16,7 @@ from scipy.special import expit
 
 from ..core.aliases import Array
 from ..core.decision import Bounds, sign_or_highest
-from ..core.search.engine import Engine, Sweep
+from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .composed import linked
 from .limits import PASS_CELLS, ROUNDING
@@ -28,26 +31,78 @@ class Activation(NamedTuple):
     #: Given inputs that move by up to `reach`: how far the output can leave its
     #: tangent, per unit moved.
     bend: Callable[[Array, Array], Array]
+    #: Given a line's slope: the inputs at which the output can be farthest from that line.
+    turns: Callable[[Array], tuple[Array | float, ...]]
     steepest: float = 1.0
 
 
+class _Strip(NamedTuple):
+    """Holds some units' outputs: slope × input + shift, give or take the gap."""
+
+    slope: Array
+    shift: Array
+    gap: Array
+
+    @classmethod
+    def around(cls, activation: Activation, inputs: Bounds, slope: Array | None = None) -> "_Strip":
+        """Any slope that the activation has gives a true strip. The chord's gives the thinnest."""
+        low, high = inputs
+        at_low, at_high = activation.apply(low), activation.apply(high)
+        if slope is None:
+            slope = np.fmin(np.fmax((at_high - at_low) / (high - low), 0), activation.steepest)
+        at_low, at_high = at_low - slope * low, at_high - slope * high
+        least, most = np.minimum(at_low, at_high), np.maximum(at_low, at_high)
+        for turn in activation.turns(slope):
+            inner = np.minimum(np.maximum(turn, low), high)
+            off = activation.apply(inner) - slope * inner
+            least, most = np.minimum(least, off), np.maximum(most, off)
+        return cls(slope, (most + least) / 2, (most - least) / 2)
+
+
+class _Plane(NamedTuple):
+    """Lies above a weighted sum of the scores, all over a box."""
+
+    #: Its height at the (boxes, columns) `corner`, where it is highest.
+    most: Array
+    #: (boxes, sides)
+    slopes: Array
+    corner: Array
+    #: For each hidden layer, how the sum follows its outputs.
+    pulls: list[Array]
+
+
+def _tanh_turns(slope: Array) -> tuple[Array, Array]:
+    turn = np.arccosh(1 / np.sqrt(slope))
+    return -turn, turn
+
+
+def _logistic_turns(slope: Array) -> tuple[Array, ...]:
+    return tuple(2 * turn for turn in _tanh_turns(4 * slope))
+
+
 _ACTIVATIONS = {
-    "identity": Activation(lambda h: h, np.ones_like, lambda h, reach: np.zeros_like(h)),
+    "identity": Activation(
+        lambda h: h, np.ones_like, lambda h, reach: np.zeros_like(h), lambda slope: ()
+    ),
     "relu": Activation(
         lambda h: np.maximum(h, 0),
         lambda a: a > 0,
         lambda h, reach: np.fmax(1 - np.abs(h) / reach, 0),
+        lambda slope: (0.0,),
     ),
     # The factors are half of the largest second derivative.
-    "tanh": Activation(np.tanh, lambda a: 1 - a * a, lambda h, r: np.minimum(0.385 * r, 1)),
+    "tanh": Activation(
+        np.tanh, lambda a: 1 - a * a, lambda h, r: np.minimum(0.385 * r, 1), _tanh_turns
+    ),
     "logistic": Activation(
-        expit, lambda a: a - a * a, lambda h, r: np.minimum(0.0482 * r, 0.25), 0.25
+        expit, lambda a: a - a * a, lambda h, r: np.minimum(0.0482 * r, 0.25), _logistic_turns, 0.25
     ),
 }
 
 
 class NetworkEngine(Engine):
     name = "neural net"
+    bounds_boxes = True
 
     def __init__(self, net: Any) -> None:
         self.weights = [np.asarray(w, dtype=float) for w in net.coefs_]
@@ -98,6 +153,68 @@ class NetworkEngine(Engine):
                 gradient = (gradient * slopes[layer]) @ weights.T
             tangent[score] = gradient.T if outputs else gradient[columns, None]
         return tangent, play
+
+    def at(self, points: Array) -> Bounds:
+        inputs, _ = self.forward(points @ self.weights[0] + self.biases[0])
+        return Bounds.around(inputs[-1].T, self.rounding(points, np.zeros((1, 1))))
+
+    def _ranges(self, boxes: Boxes) -> list[Bounds]:
+        """(boxes, units) for each hidden layer's inputs."""
+        radius, first = boxes.radius(), self.weights[0][boxes.sides]
+        centre, reach = boxes.centre() @ self.weights[0] + self.biases[0], radius @ np.abs(first)
+        ranges = [Bounds.around(centre, reach)]
+        # How a layer's inputs follow each side, and how far the gaps let them stray from that.
+        follows, stray = first, np.zeros(centre.shape)
+        for weights, bias in zip(self.weights[1:-1], self.biases[1:-1], strict=True):
+            strip = _Strip.around(_ACTIVATIONS[self.activation], ranges[-1])
+            centre = (strip.slope * centre + strip.shift) @ weights + bias
+            follows = (follows * strip.slope[:, None]) @ weights
+            stray = (strip.slope * stray + strip.gap) @ np.abs(weights)
+            ranges.append(Bounds.around(centre, (radius[:, None] @ np.abs(follows))[:, 0] + stray))
+        return ranges[: len(self.weights) - 1]
+
+    def _plane(self, boxes: Boxes, strips: list[_Strip]) -> _Plane:
+        """Goes back from the scores to the columns, along the worse edge of each strip."""
+        pull, height, pulls = boxes.weights, boxes.weights @ self.biases[-1], []
+        for layer in range(len(strips), 0, -1):
+            strip, pull = strips[layer - 1], pull @ self.weights[layer].T
+            height += (pull * strip.shift + np.abs(pull) * strip.gap).sum(axis=1)
+            pulls.append(pull)
+            pull = pull * strip.slope
+            height += pull @ self.biases[layer - 1]
+        slopes = pull @ self.weights[0].T
+        corner = np.where(slopes > 0, boxes.high, boxes.low)
+        return _Plane(
+            height + (slopes * corner).sum(axis=1), slopes[:, boxes.sides], corner, pulls[::-1]
+        )
+
+    def _leaning(self, plane: _Plane, strips: list[_Strip], ranges: list[Bounds]) -> list[_Strip]:
+        """Strips whose lower edges, where those count, fit better at the plane's corner."""
+        activation = _ACTIVATIONS[self.activation]
+        _, outputs = self.forward(plane.corner @ self.weights[0] + self.biases[0])
+        leaning = []
+        for strip, inputs, output, pull in zip(strips, ranges, outputs, plane.pulls, strict=True):
+            slope = np.where(pull < 0, (strip.slope + activation.slope(output)) / 2, strip.slope)
+            leaning.append(_Strip.around(activation, inputs, slope))
+        return leaning
+
+    def peak(self, boxes: Boxes) -> Peak:
+        ranges = self._ranges(boxes)
+        strips = [_Strip.around(_ACTIVATIONS[self.activation], inputs) for inputs in ranges]
+        plane = self._plane(boxes, strips)
+        second = self._plane(boxes, self._leaning(plane, strips, ranges))
+        most = np.minimum(plane.most, second.most)
+        most += np.abs(boxes.weights).sum(axis=1) * self.rounding(boxes.size(), np.zeros((1, 1)))
+        gains = np.abs(plane.slopes)
+        if strips:  # above all, a cut should narrow the first layer's gaps
+            widths = np.maximum(ranges[0].upper - ranges[0].lower, 1e-300)
+            blur = np.abs(plane.pulls[0]) * strips[0].gap / widths
+            gains += 6 * blur @ np.abs(self.weights[0][boxes.sides]).T
+        return Peak.halving(boxes, most, boxes.corner(second.slopes), gains * boxes.radius())
+
+    def peak_work(self, n_sides: int) -> int:
+        is_deep = len(self.weights) > 2
+        return self.work * (3 + is_deep * n_sides // 2)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return _NetworkSweep(self, matrix, columns, grid)

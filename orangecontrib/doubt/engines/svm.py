@@ -1,24 +1,27 @@
 """Support vector machines: each score is a power series in the step.
 
-One matrix product per power serves every feature and every step.
+One matrix product per power serves every feature and every step. Over a box, a score is its
+series around the centre up to the squares, and a bound on the rest.
 """
 
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import gammainc
 
 from ..core.aliases import Array
 from ..core.decision import SIGN, Bounds, Votes
 from ..core.matrices import dense
-from ..core.search.engine import Engine, Sweep
+from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .limits import MAX_DENSE, PASS_CELLS, ROUNDING
 from .linear import LinearEngine
+from .quadratic import Quadratic
 from .recognition import is_exactly
 from .scorer import Scorer, logit
 
@@ -29,6 +32,8 @@ MAX_ORDER = 12
 FLOOR = -300
 #: More classes than this make more pairs than sharing the work can pay for.
 MAX_CLASSES = 12
+#: Beyond these sides of a box, or numbers in a table, its series stops before the squares.
+MAX_CURVED_SIDES, MAX_PRODUCTS = 40, 10_000_000
 
 #: Given a feature, some rows and their (steps, rows) shifts: the scores and their error bounds.
 Series = Callable[[int, Array | slice, Array], tuple[Array, Array]]
@@ -44,12 +49,45 @@ def _horner(coefficients: Array, shifts: Array) -> Array:
     return total
 
 
+def _powers(values: Array, highest: int) -> list[Array]:
+    """From the zeroth on. Products are far faster than `**`."""
+    factors = itertools.repeat(values, highest)
+    return [np.ones(1), *itertools.accumulate(factors, np.multiply)] if highest else [values**0]
+
+
 class KernelEngine(Engine):
+    bounds_boxes = True
+
     def __init__(self, svm: Any, vectors: Array, duals: Array) -> None:
         self.vectors, self.duals = vectors, duals
         self.bias = np.asarray(svm.intercept_, dtype=float)[:, None]
         self.gamma = float(svm._gamma)
         self.work = len(vectors) + 200 * len(duals)
+        self._tables: dict[tuple[str, bytes], Array] = {}
+
+    def peak_work(self, n_sides: int) -> int:
+        return len(self.vectors) * (3 + min(n_sides, MAX_CURVED_SIDES) ** 2 // 100)
+
+    def _is_curved(self, sides: Array) -> bool:
+        return (
+            len(sides) <= MAX_CURVED_SIDES and len(self.vectors) * len(sides) ** 2 <= MAX_PRODUCTS
+        )
+
+    def _table(self, name: str, sides: Array, make: Callable[[], Array]) -> Array:
+        """What is the same for all boxes with these sides is made once."""
+        if (key := (name, sides.tobytes())) not in self._tables:
+            self._tables[key] = make()
+        return self._tables[key]
+
+    def _second_moments(self, masses: Array, vectors: Array, sides: Array) -> Array:
+        """(n, sides, sides) the products of two sides of each vector, by (n, vectors) masses."""
+        first, second = np.triu_indices(len(sides))
+        products = self._table(
+            "products", sides, lambda: vectors[:, sides[first]] * vectors[:, sides[second]]
+        )
+        moments = np.empty((len(masses), len(sides), len(sides)))
+        moments[:, first, second] = moments[:, second, first] = masses @ products
+        return moments
 
     @abstractmethod
     def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
@@ -115,13 +153,58 @@ class PolynomialEngine(KernelEngine):
     def __init__(self, svm: Any, vectors: Array, duals: Array) -> None:
         super().__init__(svm, vectors, duals)
         self.degree, self.offset = int(svm.degree), float(svm.coef0)
+        self._longest = np.linalg.norm(vectors, axis=1).max()
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return _SeriesSweep(self, matrix, columns, grid)
 
-    def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
-        inner = (self.gamma * matrix) @ self.vectors.T
+    def _inner(self, points: Array) -> Array:
+        inner = (self.gamma * points) @ self.vectors.T
         inner += self.offset
+        return inner
+
+    def _rounding(self, lengths: Array) -> Array:
+        """(scores, rows) for points up to these distances from zero."""
+        size = (self.gamma * lengths * self._longest + abs(self.offset)) ** self.degree
+        return ROUNDING * np.abs(self.duals).sum(axis=1)[:, None] * size
+
+    def at(self, points: Array) -> Bounds:
+        scores = self.duals @ _powers(self._inner(points), self.degree)[-1].T + self.bias
+        error = self._rounding(np.linalg.norm(points, axis=1)) + ROUNDING * np.abs(self.bias)
+        return Bounds.around(scores, error)
+
+    def peak(self, boxes: Boxes) -> Peak:
+        duals, radius, degree = boxes.weights @ self.duals, boxes.radius(), self.degree
+        powers = _powers(self._inner(boxes.centre()), degree)
+
+        def masses(order: int) -> Array:
+            """What multiplies (vector · shift) to this power."""
+            factor = math.comb(degree, order) * self.gamma**order
+            return factor * duals * powers[max(degree - order, 0)]
+
+        moving, is_curved = self.vectors[:, boxes.sides], self._is_curved(boxes.sides)
+        squares = self._second_moments(masses(2), self.vectors, boxes.sides) if is_curved else None
+        series = Quadratic.over(radius, masses(1) @ moving, squares)
+        rest = np.zeros(len(radius))
+        if is_curved and degree == 3:  # the usual one, in which the vectors' cubes mostly cancel
+            cubes = self._table("cubes", boxes.sides, partial(self._cubes, boxes.sides))
+            by_score = np.einsum("bsjk,bj,bk->bs", np.tensordot(radius, cubes, 1), radius, radius)
+            rest += (np.abs(boxes.weights) * by_score).sum(axis=1)
+        else:
+            shifts = _powers(radius @ np.abs(moving).T, degree)
+            for order in range(3 if is_curved else 2, degree + 1):
+                rest += (np.abs(masses(order)) * shifts[order]).sum(axis=1)
+        error = self._rounding(np.linalg.norm(boxes.size(), axis=1)) + ROUNDING * np.abs(self.bias)
+        base = masses(0).sum(axis=1) + boxes.weights @ self.bias[:, 0]
+        return series.peak(boxes, base + (np.abs(boxes.weights) * error.T).sum(axis=1), rest)
+
+    def _cubes(self, sides: Array) -> Array:
+        """(sides, scores, sides, sides) the size of each cubic term."""
+        masses = (self.gamma**3 * self.duals * self.vectors[:, side] for side in sides)
+        return np.abs([self._second_moments(mass, self.vectors, sides) for mass in masses])
+
+    def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
+        inner = self._inner(matrix)
         slopes = self.gamma * self.vectors[:, columns]
         terms, power = [], np.ones((1, len(self.vectors)))
         for order in range(self.degree, -1, -1):
@@ -132,10 +215,7 @@ class PolynomialEngine(KernelEngine):
                 power = np.multiply(power, inner, out=power if len(power) > 1 else None)
         coefficients = np.stack(terms[::-1], axis=1)
 
-        lengths = np.linalg.norm(matrix, axis=1) + reach.max(axis=0)
-        longest = np.linalg.norm(self.vectors, axis=1).max()
-        size = (self.gamma * lengths * longest + abs(self.offset)) ** self.degree
-        error = ROUNDING * np.abs(self.duals).sum(axis=1)[:, None, None] * size
+        error = self._rounding(np.linalg.norm(matrix, axis=1) + reach.max(axis=0))[:, None]
 
         def series(index: int, rows: Array | slice, shifts: Array) -> tuple[Array, Array]:
             return _horner(coefficients[index][..., rows], shifts), error[..., rows]
@@ -153,6 +233,8 @@ class RadialEngine(KernelEngine):
         self.middle = (vectors.max(axis=0) + vectors.min(axis=0)) / 2
         self.centred = vectors - self.middle
         self.norms = self.gamma * np.square(self.centred).sum(axis=1)
+        #: (scores) each one's length in the kernel's own space, once a box has needed it
+        self._lengths: Array | None = None
 
     def _kernel(self, points: Array) -> tuple[Array, Array]:
         """The (points, vectors) kernel of centred points, and each one's relative rounding."""
@@ -173,6 +255,52 @@ class RadialEngine(KernelEngine):
         kernel, rounding = self._kernel(points - self.middle)
         error = rounding * (np.abs(self.duals) @ kernel.T + np.abs(self.bias))
         return Bounds.around(self.duals @ kernel.T + self.bias, error + self._floor_error())
+
+    def prepare_peaks(self) -> Iterator[None]:
+        if self._lengths is not None:
+            return
+        squares = ROUNDING * (1 + 2 * self.norms.max()) * np.abs(self.duals).sum(axis=1) ** 2
+        at_once = max(1, 10 * PASS_CELLS // len(self.vectors))
+        for first in range(0, len(self.vectors), at_once):
+            part = slice(first, first + at_once)
+            kernel, _ = self._kernel(self.centred[part])
+            squares += (self.duals[:, part] * (self.duals @ kernel.T)).sum(axis=1)
+            yield
+        self._lengths = np.sqrt(squares)
+
+    def peak(self, boxes: Boxes) -> Peak:
+        """Around the centre, a score is exp(−γ|δ|²) times a series in δ.
+
+        Its terms are orthogonal in the kernel's space. So by Cauchy and Schwarz, those left out
+        add at most the score's length times the root of a Poisson tail.
+        """
+        list(self.prepare_peaks())
+        centre, radius, gamma = boxes.centre() - self.middle, boxes.radius(), self.gamma
+        masses, rounding = self._kernel(centre)
+        masses *= boxes.weights @ self.duals
+        here, moving = centre[:, boxes.sides], self.centred[:, boxes.sides]
+        value = masses.sum(axis=1)
+        pulls = masses @ moving - value[:, None] * here
+        farthest = gamma * np.square(radius).sum(axis=1)
+        fading = -np.expm1(-farthest)
+        if self._is_curved(boxes.sides):
+            squares = self._second_moments(masses, self.centred, boxes.sides)
+            mixed = here[:, :, None] * (pulls + value[:, None] * here / 2)[:, None]
+            squares = 2 * gamma**2 * (squares - mixed - mixed.transpose(0, 2, 1))
+            # The exponential's own square joins the series, and leaves less to bound.
+            own_square = gamma * value[:, None, None] * np.eye(len(boxes.sides))
+            series = Quadratic.over(radius, 2 * gamma * pulls, squares - own_square)
+            order, faded = 2, np.abs(value) * (farthest * fading + farthest - fading)
+        else:
+            series = Quadratic.over(radius, 2 * gamma * pulls, None)
+            order, faded = 1, np.abs(value) * fading
+        length = np.abs(boxes.weights) @ self._lengths
+        rest = faded + fading * series.swing() + length * np.sqrt(gammainc(order + 1, 2 * farthest))
+
+        reach = 2 * gamma * (radius * (np.abs(here) + np.abs(moving).max(axis=0))).sum(axis=1)
+        size = np.abs(boxes.weights) @ (np.abs(self.duals).sum(axis=1) + np.abs(self.bias[:, 0]))
+        error = rounding * size * (1 + reach + farthest) ** 2
+        return series.peak(boxes, value + boxes.weights @ self.bias[:, 0] + error, rest)
 
     def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         points, vectors = matrix - self.middle, self.centred

@@ -61,7 +61,9 @@ class Box:
                 column, route = self._attached.routes[name]
                 ends = travel(route, values[rows, np.array([-step, step])])
                 low[:, column], high[:, column] = ends.min(axis=0), ends.max(axis=0)
-        if (bounds := self._attached.engine.box(low, high)) is None:
+        with np.errstate(all="ignore"):
+            bounds = self._attached.engine.box(low, high)
+        if bounds is None:
             return np.ones(len(rows), bool)
         return self._attached.decision.classes(bounds) == UNSURE
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,11 @@ def engine_at_work() -> Iterator[None]:
         raise
     except Exception as error:
         raise EngineFailure(f"{type(error).__name__}: {error}") from error
+
+
+def coarse(guides: Array) -> Array:
+    """Finite and in single precision, so that a batch's rounding does not choose between equals."""
+    return np.fmin(np.fmax(guides, -1e30), 1e30).astype(np.float32)
 
 
 class Sweep(ABC):
@@ -58,6 +64,62 @@ class Sweep(ABC):
         return False
 
 
+class Boxes(NamedTuple):
+    """Boxes in the model's columns, each with a weighted sum of the scores to be bounded."""
+
+    #: (boxes, columns)
+    low: Array
+    high: Array
+    #: The columns in which `low` and `high` may differ.
+    sides: Array
+    #: (boxes, scores)
+    weights: Array
+
+    def ends(self) -> tuple[Array, Array]:
+        """(boxes, sides)"""
+        return self.low[:, self.sides], self.high[:, self.sides]
+
+    def centre(self) -> Array:
+        """(boxes, columns)"""
+        return (self.low + self.high) / 2
+
+    def radius(self) -> Array:
+        """(boxes, sides)"""
+        low, high = self.ends()
+        return (high - low) / 2
+
+    def size(self) -> Array:
+        """(boxes, columns) the largest magnitudes, by which rounding grows."""
+        return np.maximum(np.abs(self.low), np.abs(self.high))
+
+    def corner(self, slopes: Array) -> Array:
+        """(boxes, sides) the end that each slope rises to; NaN where there is no slope."""
+        low, high = self.ends()
+        return np.where(slopes > 0, high, np.where(slopes < 0, low, np.nan))
+
+
+class Peak(NamedTuple):
+    """How high each box's sum can get. Proofs rest on `most` and `flat`; the rest only steers."""
+
+    most: Array
+    #: (boxes, sides) where the sum may be highest; NaN where any value will do
+    point: Array
+    #: The side to cut, the last value of its lower part, and about how much that would help.
+    side: Array
+    cut: Array
+    gain: Array
+    #: Whether the model computes the very same numbers all over the box.
+    flat: Array
+
+    @classmethod
+    def halving(cls, boxes: Boxes, most: Array, point: Array, gains: Array) -> "Peak":
+        """For smooth scores: cut in the middle of the side with the most (boxes, sides) gain."""
+        side = coarse(gains).argmax(axis=1)
+        each, column = np.arange(len(side)), boxes.sides[side]
+        cut = (boxes.low[each, column] + boxes.high[each, column]) / 2
+        return cls(most, point, side, cut, gains[each, side], np.zeros(len(side), bool))
+
+
 class Engine(ABC):
     """Bounds a model's scores, rounding included, by sharing the work of many changes."""
 
@@ -67,18 +129,53 @@ class Engine(ABC):
     takes_missing = False
     #: Whether the scores are linear in the columns. If so, it gives `scores`.
     is_linear = False
+    #: Whether it gives `at` and `peak`, on which proofs rest.
+    bounds_boxes = False
+    #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.
+    worst_peak_work = 0
 
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Follow the rows of `matrix` as each of `columns` goes through the grid."""
 
-    def box(self, low: Array, high: Array) -> Bounds | None:
-        """(scores, rows) bounds that hold everywhere between two matrices, if it has any."""
-        return None
-
     def scores(self, matrix: Array) -> Array:
         """(rows, scores)"""
         raise NotImplementedError
+
+    def at(self, points: Array) -> Bounds:
+        """(scores, rows) at the rows of a matrix."""
+        raise NotImplementedError
+
+    def peak(self, boxes: Boxes) -> Peak:
+        raise NotImplementedError
+
+    def peak_work(self, n_sides: int) -> int:
+        """Roughly how many numbers `peak` handles per box."""
+        return self.work
+
+    def prepare_peaks(self) -> Iterator[None]:
+        """Does ahead the long work that the first `peak` would, pausing for a cancel."""
+        yield from ()
+
+    def box(self, low: Array, high: Array) -> Bounds | None:
+        """(scores, rows) bounds that hold everywhere between two matrices, if it has any."""
+        if not self.bounds_boxes:
+            return None
+        if low is high or not len(sides := np.flatnonzero((low < high).any(axis=0))):
+            return self.at(low)
+        return self.box_over(low, high, sides)
+
+    def box_over(self, low: Array, high: Array, sides: Array) -> Bounds:
+        """As `box`, for matrices that differ in these columns at most."""
+
+        def most(weights: Array) -> Array:
+            return self.peak(Boxes(low, high, sides, np.tile(weights, (len(low), 1)))).most
+
+        each_score = np.eye(len(self.at(low[:1]).lower))
+        return Bounds(
+            np.array([-most(-weights) for weights in each_score]),
+            np.array([most(weights) for weights in each_score]),
+        )
 
 
 @dataclass(frozen=True)

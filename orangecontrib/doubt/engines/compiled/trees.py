@@ -114,33 +114,3 @@ def _tabulate(
             for step in range(n_steps):
                 repeats[line, step], cut[row, path, step] = not cut[row, path, step], False
     return n_lines
-
-
-@compiled
-def bound_trees(forest: Forest, low: Array, high: Array, bounds: Array) -> None:
-    """Add to (2, scores, rows) `bounds` the extremes of the leaves that each box reaches."""
-    roots, nodes, value, _ = forest
-    n_scores = value.shape[1]
-    waiting = np.empty(len(nodes), np.uint32)
-    least, most = np.empty(n_scores), np.empty(n_scores)
-    for root in roots:
-        for row in range(len(low)):
-            for score in range(n_scores):
-                least[score], most[score] = np.inf, -np.inf
-            waiting[0], count = root, 1
-            while count:
-                count -= 1
-                at = waiting[count]
-                while nodes[at].column != NOWHERE:
-                    node = nodes[at]
-                    x, edge = low[row, node.column], node.threshold
-                    if x <= edge < high[row, node.column]:
-                        waiting[count] = node.right
-                        count += 1
-                    at = node.left if x <= edge else node.right if x > edge else node.missing
-                for score in range(n_scores):
-                    least[score] = np.minimum(least[score], value[at, score])
-                    most[score] = np.maximum(most[score], value[at, score])
-            for score in range(n_scores):
-                bounds[0, score, row] += least[score]
-                bounds[1, score, row] += most[score]

@@ -1,12 +1,13 @@
 """The engine for trees, forests and boosting."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from ...core.aliases import Array
 from ...core.decision import Bounds, sign_or_highest
-from ...core.search.engine import Engine, Sweep
+from ...core.search.engine import Boxes, Engine, Peak, Sweep
 from ...core.search.grid import Grid
 from ..scorer import ScoreAt, Scorer
 from ..tabulated import StepTable, TabulatedSweep
@@ -22,7 +23,9 @@ class TreeEngine(Engine):
     """Walks each tree once per row, and branches only where a threshold cuts a path."""
 
     name = "trees"
-    takes_missing = True
+    takes_missing = bounds_boxes = True
+    #: Each tree's (nodes, ...) own numbers, if its values were rounded from them.
+    sources: Sequence[Array] = ()
 
     def __init__(
         self,
@@ -47,20 +50,52 @@ class TreeEngine(Engine):
         terms = np.count_nonzero(largest, axis=0) + 16
         self.error = float((total * terms).max() * np.finfo(sums).eps) + 1e-10
         self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
-        self.work = int(np.log2(sizes).sum())
+        self.work, self.worst_peak_work = int(np.log2(sizes).sum()), len(nodes)
 
     def scorer(self, score_at: ScoreAt | None) -> Scorer:
         """For a classifier: the sign of one score decides, or the highest of several."""
         return Scorer(self, sign_or_highest(len(self.forest.offset)), score_at, self.slack)
 
-    def box(self, low: Array, high: Array) -> Bounds:
-        from ..compiled.trees import bound_trees
+    @cached_property
+    def _outputs(self) -> Array:
+        """In a tie, their last bits choose the class."""
+        outputs = np.concatenate(self.sources) if self.sources else self.forest.value
+        return np.ascontiguousarray(outputs, float)
 
-        low, high = (np.ascontiguousarray(end.astype(self.precision), float) for end in (low, high))
-        bounds = np.zeros((2, len(self.forest.offset), len(low)))
-        bound_trees(self.forest, low, high, bounds)
-        lower, upper = bounds + self.forest.offset[:, None]
-        return Bounds(lower - self.error, upper + self.error)
+    def _rounded(self, matrix: Array) -> Array:
+        return np.ascontiguousarray(matrix.astype(self.precision, copy=False), float)
+
+    def _last_going_left(self, thresholds: Array) -> Array:
+        """The highest values that the model rounds to no more than these."""
+        if self.precision is np.float64:
+            return thresholds
+        below, up = thresholds.astype(self.precision), self.precision(np.inf)
+        below = np.where(below > thresholds, np.nextafter(below, -up), below)
+        middle = (below.astype(float) + np.nextafter(below, up)) / 2
+        return np.where(
+            middle.astype(self.precision) > below, np.nextafter(middle, -np.inf), middle
+        )
+
+    def at(self, points: Array) -> Bounds:
+        from ..compiled.tree_boxes import add_leaves
+
+        scores = np.tile(self.forest.offset, (len(points), 1))
+        add_leaves(self.forest, self._rounded(points), scores)
+        return Bounds.around(scores.T, self.error)
+
+    def peak(self, boxes: Boxes) -> Peak:
+        from ..compiled.tree_boxes import Tally, tally_leaves
+
+        tally = Tally.blank(len(boxes.low), len(boxes.sides))
+        low, high = self._rounded(boxes.low), self._rounded(boxes.high)
+        weights = np.ascontiguousarray(boxes.weights, float)
+        tally_leaves(self.forest, self._outputs, Boxes(low, high, boxes.sides, weights), tally)
+        most = tally.most + weights @ self.forest.offset + np.abs(weights).sum(axis=1) * self.error
+        # A cut helps most where the trees want opposite sides of it.
+        side = (tally.gaps + (tally.tugs - np.abs(tally.pulls))).argmax(axis=1)
+        chosen = np.arange(len(side)), side
+        cut, gain = self._last_going_left(tally.threshold[chosen]), tally.gaps[chosen]
+        return Peak(most, boxes.corner(tally.pulls), side, cut, gain, flat=gain == 0)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         from ..compiled.trees import sweep_trees
@@ -85,7 +120,9 @@ def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) 
     if n_classes != 2:
         return TreeEngine(trees, np.zeros(n_classes), precision).scorer(None)
     halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
-    return TreeEngine(halves, np.zeros(1), precision).scorer(_above_half)
+    engine = TreeEngine(halves, np.zeros(1), precision)
+    engine.sources = [tree.value for tree in trees]
+    return engine.scorer(_above_half)
 
 
 def _above_half(probability: float) -> float:
