@@ -1,6 +1,8 @@
-"""The joint search against closed forms and against trying every corner."""
+"""The joint search against closed forms, against trying every corner, and against itself."""
 
 import itertools
+import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,12 +11,16 @@ from Orange.classification import LogisticRegressionLearner
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from orangecontrib.doubt import analyze
+from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.core.progress import Cancelled
+from orangecontrib.doubt.core.search import blocks, branch, joint, ladder, space
+from orangecontrib.doubt.engines.linear import LinearEngine
 from orangecontrib.doubt.orange.learners import with_threshold
 
 
@@ -34,9 +40,19 @@ def any_corner_flips(model, x, limit):
 def assert_moves_flip(model, x, result):
     flipped = model.predict(x * (100 + result.moves) / 100) != result.prediction
     np.testing.assert_array_equal(flipped, result.doubt)
-    np.testing.assert_array_equal(
-        np.abs(result.moves).max(axis=1), np.where(flipped, result.distance, 0)
-    )
+    largest = np.abs(result.moves[flipped]).max(axis=1)
+    assert (largest <= result.distance[flipped]).all()
+    assert (largest > result.distance[flipped] - result.plan.step).all()
+
+
+def decided(result):
+    return result.doubt | (result.proven_to >= len(result.plan.steps))
+
+
+def assert_same(one, other, rows=slice(None)):
+    np.testing.assert_array_equal(one.distance, other.distance[rows])
+    np.testing.assert_array_equal(one.moves, other.moves[rows])
+    np.testing.assert_array_equal(decided(one), decided(other)[rows])
 
 
 def test_two_classes_match_the_closed_form():
@@ -94,7 +110,11 @@ def test_the_guided_search_finds_what_the_corners_do(model, classes):
     np.testing.assert_array_equal(result.first_flip, alone.first_flip)
     assert (result.distance <= alone.distance).all()
     assert result.doubt.sum() > alone.doubt.sum()
-    assert "No flip was found" in result.to_frame()["Explanation"][~result.doubt].iloc[0]
+    is_proven = not isinstance(model, KNeighborsClassifier)
+    np.testing.assert_array_equal(result.proven, ~result.doubt & is_proven)
+    calm = result.to_frame()[~result.doubt].iloc[0]
+    assert calm["Doubt"] == ("stable" if is_proven else "no flip found")
+    assert ("is proven to stay" if is_proven else "No flip was found") in calm["Explanation"]
 
 
 def test_labels_alone_are_enough_and_unneeded_features_stay():
@@ -105,6 +125,141 @@ def test_labels_alone_are_enough_and_unneeded_features_stay():
         "Prediction: False. It would be True if column 0 were 103 (it is 100) "
         "and column 2 were 97 (it is 100)."
     )
+
+
+def island(x):
+    return (x[:, 0] > 102.2) & (x[:, 0] < 102.8)
+
+
+@pytest.mark.parametrize("others", [0, 100])
+@pytest.mark.parametrize("has_engine", [False, True])
+def test_an_island_between_two_steps_is_found_in_its_middle(has_engine, others):
+    x = np.column_stack((np.arange(95.05, 106, 0.1), np.zeros((110, 3))))
+    model = DecisionTreeClassifier().fit(x, island(x)) if has_engine else island
+    result = analyze(model, np.array([[100.0, others, others, others]]), range(4), joint=True)
+    assert np.isinf(result.first_flip).all()
+    assert result.moves.tolist() == [[pytest.approx(2.5, abs=0.11), 0, 0, 0]]
+    assert result.moves[0, 0] == round(result.moves[0, 0], 1)
+    assert result.proven_to.tolist() == [2 * has_engine]
+
+
+def test_whole_numbers_are_proven_to_step_over_an_island():
+    x = np.arange(95.05, 106, 0.1)[:, None]
+    model = DecisionTreeClassifier().fit(x, island(x))
+    result = analyze(model, np.array([[100.0], [102.0]]), {0: Nudge(whole=True)}, joint=True)
+    assert result.proven_to.tolist() == [5, 5]
+
+
+def test_a_flip_keeps_to_the_steps_where_it_can():
+    x = np.array(list(itertools.product(np.arange(90.25, 110, 0.5), repeat=2)))
+    y = (x[:, 0] > 103.5) & (x[:, 1] > 97.5) & (x[:, 1] < 98.5)
+    model = DecisionTreeClassifier().fit(x, y)
+    assert analyze(model, np.full((1, 2), 100.0), range(2), joint=True).moves.tolist() == [[4, -2]]
+
+
+def test_naive_bayes_of_many_classes_is_decided():
+    x, y = sample(12, classes=7)
+    assert decided(analyze(GaussianNB().fit(x, y), x, range(12), 10, joint=True)).all()
+
+
+@pytest.mark.parametrize(("sign", "distance"), [(1, 3), (-1, 2)])
+def test_a_tie_on_the_boundary_is_left_to_the_model(sign, distance):
+    """At 2% the score is exactly zero, which the first class wins."""
+    model = LogisticRegression().fit([[0, 0], [1, 1]], [0, 1])
+    model.coef_[:], model.intercept_[:] = sign, -204 * sign
+    result = analyze(model, np.array([[100.0, 100]]), range(2), 3, joint=True)
+    assert (result.distance[0], result.proven_to[0]) == (distance, 1)
+
+
+def hard_job(kind, monkeypatch):
+    """With so small a budget that many rows stay undecided."""
+    monkeypatch.setattr(joint, "MOST_PARTS", 12)
+    x, y = sample(9, classes=2)
+    model = {
+        "forest": RandomForestClassifier(20, random_state=0),
+        "net": MLPClassifier((20, 20), solver="lbfgs", max_iter=100, random_state=0),
+        "SVM": SVC(gamma=3),
+    }.get(kind, KNeighborsClassifier())
+    model.fit(x[:270], y[:270])
+    nudges = dict.fromkeys(range(8), Nudge()) | {8: Nudge(spread=15, whole=True)}
+    return model.predict if kind == "function" else model, x[270:], nudges
+
+
+KINDS = ["forest", "net", "SVM", "k-NN", "function"]
+
+
+@pytest.mark.parametrize(("step", "limits"), [(1, (3, 7, 10)), (0.25, (6.75,))])
+@pytest.mark.parametrize("kind", KINDS)
+def test_lowering_the_limit_gives_what_a_fresh_run_gives(kind, step, limits, monkeypatch):
+    job = hard_job(kind, monkeypatch)
+    whole = analyze(*job, 13.1, step, joint=True)
+    for limit in limits:
+        fresh = analyze(*job, limit, step, joint=True)
+        assert_same(whole.within(limit), fresh)
+    assert (fresh.proven_to < np.minimum(fresh.distance - step, limit) / step).any(), "too easy"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_answer_depends_on_its_row_alone(kind, monkeypatch):
+    model, x, nudges = hard_job(kind, monkeypatch)
+    whole = analyze(model, x, nudges, 8, joint=True)
+    rows = np.random.default_rng(0).permutation(len(x))[:40]
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 12_000)
+    monkeypatch.setattr(branch, "POOL_CELLS", 120)
+    monkeypatch.setattr(space, "CALL_CELLS", 3000)
+    part = analyze(model, x[rows], nudges, 8, joint=True)
+    assert_same(part, whole, rows)
+    np.testing.assert_array_equal(part.proven_to, whole.proven_to[rows])
+
+
+def test_a_small_job_gets_its_engine_whatever_is_loaded(monkeypatch):
+    monkeypatch.delitem(sys.modules, "orangecontrib.doubt.engines.compiled.trees", raising=False)
+    x, y = sample(3)
+    assert (
+        analyze(DecisionTreeClassifier().fit(x, y), x[:5], range(3), joint=True).method == "trees"
+    )
+
+
+def test_many_steps_take_few_searches(monkeypatch):
+    x, y = sample(6)
+    searches, search = [], ladder.Ladder._try
+    monkeypatch.setattr(ladder.Ladder, "_try", lambda *a: searches.append(1) or search(*a))
+    result = analyze(SVC().fit(x, y), x[:50], range(6), 10, 0.02, joint=True)
+    assert decided(result).all() and len(searches) < 40
+
+
+@pytest.mark.parametrize("model", [RandomForestClassifier(10), LogisticRegression()], ids=str)
+def test_thousands_of_features_fit_in_little_memory(model):
+    x, y = sample(2000)
+    model.fit(x[:100], y[:100])
+    analyze(model, x[:1], range(2), joint=True)  # loads the compiled loops
+    tracemalloc.start()
+    result = analyze(model, x[100:110], range(2000), joint=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.doubt.any() and peak < 100e6
+
+
+def test_a_cancel_is_heard_inside_a_proof(monkeypatch):
+    x, y = sample(6)
+    peaks, peak = [], LinearEngine.peak
+    monkeypatch.setattr(LinearEngine, "peak", lambda *a: peaks.append(1) or peak(*a))
+
+    def progress(_):
+        if peaks:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        analyze(LogisticRegression().fit(x, y), x, range(6), joint=True, progress=progress)
+    assert len(peaks) == 1
+
+
+def test_a_surprise_in_a_bound_warns_and_proves_nothing(monkeypatch):
+    x, y = sample(6)
+    monkeypatch.setattr(LinearEngine, "peak", lambda *_: {}["_private"])
+    with pytest.warns(RuntimeWarning, match="_private"):
+        result = analyze(LogisticRegression().fit(x, y), x, range(6), joint=True)
+    assert result.doubt.any() and not result.proven_to.any()
 
 
 def test_questions_grow_linearly_with_the_features():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .aliases import Array, Name
+from .grouping import groups
 
 
 class Change(NamedTuple):
@@ -47,15 +48,9 @@ class Questions:
         """`names` are those of the cells' columns, and may repeat."""
         firsts: dict[Name, int] = {}
         first_of = np.array([firsts.setdefault(name, at) for at, name in enumerate(names)], int)
-        columns = first_of[cells.column]
-        order = np.argsort(columns, kind="stable")
-        counts = np.bincount(columns)
-        used = np.flatnonzero(counts)
         changes = {
             names[column]: Change(cells.question[own], cells.value[own])
-            for column, own in zip(
-                used.tolist(), np.split(order, counts[used].cumsum()), strict=False
-            )
+            for column, own in groups(first_of[cells.column])
         }
         return cls(rows, changes)
 

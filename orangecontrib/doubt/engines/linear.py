@@ -27,7 +27,6 @@ _GENERALISED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 class LinearEngine(Engine):
     name = "linear"
     bounds_boxes = True
-    is_linear = True
 
     def __init__(self, weights: Any, bias: Any, sizes: Array | None = None) -> None:
         """`sizes` are those of the terms that make each weight, if they may cancel."""
@@ -35,9 +34,6 @@ class LinearEngine(Engine):
         self.bias = np.broadcast_to(bias, len(self.weights)).astype(float)[:, None]
         self.sizes = np.abs(self.weights) if sizes is None else sizes
         self.work = 4 * len(self.weights) ** 2
-
-    def scores(self, matrix: Array) -> Array:
-        return matrix @ self.weights.T + self.bias.T
 
     def _rounding(self, sizes: Array) -> Array:
         return ROUNDING * (self.sizes @ sizes.T + np.abs(self.bias))

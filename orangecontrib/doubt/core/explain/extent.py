@@ -7,6 +7,7 @@ import numpy as np
 
 from ..aliases import Array
 from ..errors import DoubtError
+from ..grouping import groups
 from ..judge import Judge
 from ..moves.move import Move
 from ..moves.percent import PercentMove
@@ -17,7 +18,7 @@ from ..search.first_flips import FirstFlips, all_unsure
 from ..search.grid import ListedGrid
 from ..search.outcomes import outcomes_from
 from .decimals import decimals_of, rounded_along
-from .points import FlipPoints, groups
+from .points import FlipPoints
 from .shorten import Shown
 
 #: The points tried near the flip, and from there on.

@@ -1,10 +1,9 @@
 """The values that make up some rows' flips."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..aliases import Array
+from ..grouping import groups
 from ..judge import Judge
 from ..moves.move import moved
 from ..moves.percent import PercentMove
@@ -48,9 +47,3 @@ class FlipPoints:
         values = self.end.copy()
         values[self.lead[rows]] = lead_values
         return self.labels(rows, values)
-
-
-def groups(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Each key that occurs, with its positions."""
-    for key in np.flatnonzero(np.bincount(keys)).tolist():
-        yield key, np.flatnonzero(keys == key)

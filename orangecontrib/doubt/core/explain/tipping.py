@@ -8,10 +8,11 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import changed
+from ..grouping import groups
 from ..moves.move import moved
 from ..moves.percent import PercentMove
 from .decimals import MOST_MULTIPLES, decimal, decimals_for, is_decimal
-from .points import FlipPoints, groups
+from .points import FlipPoints
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.
 FINER_TRIES = 6

@@ -1,6 +1,7 @@
 """How one feature moves, and by which steps."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -113,6 +114,9 @@ def make_steps(limit: float, step: float) -> Array:
             f"{MAX_STEPS} steps each way. Use a larger step."
         )
     count = math.ceil(limit / step - 1e-9)
-    # Through text, so that three steps of 0.1 are 0.3.
-    below = [float(f"{index * step:.12g}") for index in range(1, count)]
-    return np.array([*below, limit], dtype=float)
+    return np.array([*multiples(step, range(1, count)), limit], dtype=float)
+
+
+def multiples(step: float, counts: Iterable[int]) -> list[float]:
+    """Through text, so that three steps of 0.1 are 0.3."""
+    return [float(f"{count * step:.12g}") for count in counts]

@@ -14,9 +14,8 @@ from ..moves.plan import Plan
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
 from ..result import Result
-from .corners import TRIES
 from .engine import AttachedEngine, EngineFailure
-from .joint import ROUNDS, JointFlips, search_jointly
+from .joint import JointFlips, search_jointly
 from .single import Singles, search_singly
 
 #: Roughly the most numbers that a block holds at once.
@@ -25,6 +24,8 @@ BLOCK_CELLS = 2_000_000
 MAX_VALUES = 200_000_000
 #: A question to the model counts as this many numbers, to keep blocks short in time too.
 QUESTION_COST = 50
+#: A joint search holds about this many numbers for each value, besides its bounded batches.
+JOINT_COPIES = 12
 #: Smaller blocks would spend their time on setting up.
 FEWEST_ROWS = 100
 #: From this many rows, or nudges, a job is worth a wait for the compiler.
@@ -82,8 +83,7 @@ def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> in
         + (attached.engine.work if attached else 0)
     )
     if plan.joint:
-        features = len(plan.sized)
-        cells += features * max(TRIES * features, 2 * len(plan.steps), TRIES * ROUNDS)
+        cells += JOINT_COPIES * len(plan.sized)
     quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
     return min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
 

@@ -1,91 +1,178 @@
-"""Questions about moving several features at once.
+"""Questions about moving several features at once, by a signed percent each."""
 
-A joint move is a signed step number for each feature: negative for down, and 0 for none.
-"""
-
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ..aliases import Array
-from ..decision import UNSURE
+from ..decision import CHANGED, UNSURE
+from ..grouping import groups
 from ..judge import Judge
-from ..lineage import travel
-from ..moves.move import moved
-from ..moves.plan import Plan
+from ..moves.move import differs
+from ..moves.percent import PercentMove
 from ..questions import Change, Questions
-from .engine import AttachedEngine
+from .bracket import Bracket, narrow
+from .branch import Findings, search_boxes
+from .engine import AttachedEngine, EngineFailure
+from .space import Space
+
+#: The most values in one batch of joint moves.
+BATCH_CELLS = 1_000_000
+#: To find a point's percents, each range is cut into twice this many pieces.
+PIECES = 2.0**40
+
+#: Given some moves' positions, and the features to put back in each: flips and leads.
+PutBack = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class Box:
-    """All joint moves of one block of rows. Its methods take (rows, candidates, features)."""
+    """All joint moves of one block of rows. Percents are (n, features), and 0 leaves a value."""
 
     def __init__(
-        self, judge: Judge, plan: Plan, prediction: Array, attached: AttachedEngine | None
+        self,
+        judge: Judge,
+        moves: Sequence[PercentMove],
+        prediction: Array,
+        attached: AttachedEngine | None,
     ) -> None:
-        """The engine, if any, must serve every feature that the model reads."""
-        self._judge, self._features, self._prediction = (
-            judge,
-            [move.feature for move in plan.sized],
-            prediction,
+        """The engine, if any, must serve every move."""
+        self._judge, self._moves, self._prediction = judge, moves, prediction
+        features = [move.feature for move in moves]
+        self._raw = judge.values_of(features).T
+        self.n_rows, self.n_features = self._raw.shape
+        #: Whether the model gives more than labels to steer by.
+        self.has_scores = judge.classes is not None
+        #: None without an engine that bounds boxes. Nothing can then be proven.
+        self.space = None
+        if attached and attached.engine.bounds_boxes:
+            whole = np.array([move.nudge.whole for move in moves])
+            self.space = Space(judge, attached, features, whole, prediction)
+
+    def batches(self, count: int, each: int = 1) -> Iterator[slice]:
+        """Cuts `count` things, of `each` moves, into as many as fit in memory."""
+        at_once = max(1, BATCH_CELLS // (self.n_features * each))
+        for first in range(0, count, at_once):
+            if self._judge.tick:
+                self._judge.tick()
+            yield slice(first, first + at_once)
+
+    def _moved(self, rows: Array, features: Array, percents: Array) -> Array:
+        """One value for each row, feature and percent."""
+        values = self._raw[rows, features]
+        for feature, own in groups(features):
+            values[own] = self._moves[feature].by_percent(values[own], percents[own])
+        return values
+
+    def values(self, rows: Array, percents: Array) -> Array:
+        values = self._raw[rows]
+        features, at = np.nonzero(((percents != 0) & np.isfinite(values)).T)
+        values[at, features] = self._moved(rows[at], features, percents[at, features])
+        return values
+
+    def _questions(self, rows: Array, percents: Array) -> Questions:
+        values = self.values(rows, percents)
+        moved = differs(self._raw[rows], values)
+        changes = {
+            self._moves[index].feature: Change.where(moved[:, index], values[:, index])
+            for index in np.flatnonzero(moved.any(axis=0))
+        }
+        return Questions(rows, changes)
+
+    def model_flips(self, rows: Array, percents: Array) -> Array:
+        flips = np.empty(len(rows), bool)
+        for part in self.batches(len(rows)):
+            questions = self._questions(rows[part], percents[part])
+            flips[part] = self._judge.flips(questions, self._prediction)
+        return flips
+
+    def model_leads(self, rows: Array, percents: Array) -> Array:
+        """How far the best rival is ahead of each row's class: a guide, never a verdict."""
+        if not self.has_scores:
+            return self.model_flips(rows, percents) - 0.5
+        standings = self._judge.standings(self._questions(rows, percents))
+        own = self._prediction[rows, None] == self._judge.classes
+        return np.where(own, -np.inf, standings).max(axis=1) - np.where(own, standings, 0).sum(
+            axis=1
         )
-        self._attached = attached
-        self._matrix: Any = judge.matrix() if attached else None
-        self.size, count = len(plan.sized), len(plan.steps)
-        self.is_convex = attached is not None and attached.is_convex
-        signed_steps = np.roll(np.arange(-count, count + 1), -count)
-        raw = judge.values_of(self._features)
-        #: (features, rows, signed steps), with negative steps counted from the end
-        self._values = np.array(
-            [moved(move, x[:, None], signed_steps) for move, x in zip(plan.sized, raw, strict=True)]
-        )
 
-    def _questions(self, rows: Array, candidates: Array) -> Questions:
-        repeated, width = np.repeat(rows, candidates.shape[1]), self._values.shape[2]
-        by_feature = np.ascontiguousarray(candidates.reshape(-1, self.size).T)
-        changes = {}
-        for name, values, steps in zip(self._features, self._values, by_feature, strict=True):
-            if len(at := np.flatnonzero(steps)):
-                places = repeated[at] * width + steps[at] % np.int32(width)
-                changes[name] = Change(at, values.take(places))
-        return Questions(repeated, changes)
+    def _by_engine(self, rows: Array, percents: Array) -> Array:
+        """SAME, CHANGED or UNSURE."""
+        if self.space is None:
+            return np.full(len(rows), UNSURE)
+        points = self.space.points(rows, self.values(rows, percents))
+        return self.space.try_points(rows, points).outcome
 
-    def may_flip(self, rows: Array, step: Array) -> Array:
-        """False for the rows in which the engine rules out any flip up to their step."""
-        if self._attached is None:
-            return np.ones(len(rows), bool)
-        low = self._matrix[rows]
-        high = low.copy()
-        for name, values in zip(self._features, self._values, strict=True):
-            if name in self._attached.routes:
-                column, route = self._attached.routes[name]
-                ends = travel(route, values[rows, np.array([-step, step])])
-                low[:, column], high[:, column] = ends.min(axis=0), ends.max(axis=0)
-        with np.errstate(all="ignore"):
-            bounds = self._attached.engine.box(low, high)
-        if bounds is None:
-            return np.ones(len(rows), bool)
-        return self._attached.decision.classes(bounds) == UNSURE
+    def flips(self, rows: Array, percents: Array) -> Array:
+        """By the engine where it is sure, and by the model elsewhere."""
+        outcome = self._by_engine(rows, percents)
+        flips, unsure = outcome == CHANGED, outcome == UNSURE
+        flips[unsure] = self.model_flips(rows[unsure], percents[unsure])
+        return flips
 
-    def flips(self, rows: Array, candidates: Array) -> Array:
-        flips = self._judge.flips(self._questions(rows, candidates), self._prediction)
-        return flips.reshape(candidates.shape[:2])
+    def confirm(self, rows: Array, percents: Array) -> Array:
+        """Whether the model itself flips, which it must wherever the engine says so."""
+        flips = self.model_flips(rows, percents)
+        if (self._by_engine(rows[~flips], percents[~flips]) == CHANGED).any():
+            raise EngineFailure("the model contradicted it")
+        return flips
 
-    def leads(self, rows: Array, candidates: Array) -> Array:
-        """(rows, candidates, classes): how far each class is ahead of the row's own."""
-        judge, attached = self._judge, self._attached
-        if attached and self.is_convex:  # probabilities could flatten a slope
-            matrix = judge.lineage.patched(self._matrix, self._questions(rows, candidates))
-            standings = attached.decision.standings(attached.engine.scores(matrix))
-            classes = attached.labels
-        elif judge.classes is not None:
-            standings, classes = judge.standings(self._questions(rows, candidates)), judge.classes
-        else:
-            return self.flips(rows, candidates)[..., None].astype(float)
-        standings = standings.reshape(*candidates.shape[:2], -1)
-        own = (self._prediction[rows, None] == classes)[:, None]
-        return np.where(own, -np.inf, standings - (standings * own).sum(axis=2, keepdims=True))
+    def putting_back(self, rows: Array, percents: Array) -> PutBack:
+        """Tries these moves with some features left out, without working out the rest again."""
+        space = self.space
+        if space is None:
 
-    def alone(self, moves: Array) -> Array:
-        """Each feature's share of (rows, features) moves, as a candidate."""
-        return moves[:, None] * np.eye(self.size, dtype=moves.dtype)
+            def by_model(at: Array, back: Array) -> tuple[Array, Array]:
+                trial = rows[at], percents[at] * ~back
+                flips = self.model_flips(*trial)
+                return flips, self.model_leads(*trial) if self.has_scores else flips - 0.5
+
+            return by_model
+        points, origin = space.points(rows, self.values(rows, percents)), space.origin[rows]
+
+        def by_engine(at: Array, back: Array) -> tuple[Array, Array]:
+            trial = points[at]
+            trial[back] = origin[at][back]
+            outcome, leads = space.try_points(rows[at], trial)
+            flips, unsure = outcome == CHANGED, outcome == UNSURE
+            flips[unsure] = self.model_flips(rows[at[unsure]], percents[at[unsure]] * ~back[unsure])
+            return flips, leads.max(axis=1)
+
+        return by_engine
+
+    def _ends(self, rows: Array, sizes: Array) -> tuple[Array, Array]:
+        up = np.repeat(sizes[:, None], self.n_features, axis=1)
+        return self.values(rows, -up), self.values(rows, up)
+
+    def search(self, rows: Array, sizes: Array, budget: int) -> Findings:
+        """Search each row's box, in which every feature moves by up to its size in percent."""
+        space = self.space
+        assert space is not None
+
+        def ask(boxes: Array, points: Array) -> tuple[Array, Array]:
+            own = rows[boxes]
+            percents = self.percents_of(own, sizes[boxes], points)
+            return self.model_flips(own, percents), space.points(own, self.values(own, percents))
+
+        region = space.region(rows, *self._ends(rows, sizes))
+        return search_boxes(space, region, budget, ask)
+
+    def percents_of(self, rows: Array, sizes: Array, points: Array) -> Array:
+        """The moves, up to these sizes, that come nearest to some points of the space."""
+        space = self.space
+        assert space is not None
+        down, up = (space.points(rows, end) for end in self._ends(rows, sizes))
+        moved = differs(space.origin[rows], points)
+        percents = np.select([~moved, points == up, points == down], [0, 1, -1], np.nan)
+        at, sides = np.nonzero(np.isnan(percents))
+
+        def column_at(which: Array, pieces: Array) -> Array:
+            own, features = at[which], sides[which]
+            values = self._moved(rows[own], features, sizes[own] * (pieces / PIECES))
+            return space.travel(features, values)
+
+        ends, targets = np.array((down[at, sides], up[at, sides])), points[at, sides]
+        pieces = np.where(ends[0] <= ends[1], PIECES, -PIECES) * np.array([[-1], [1]])
+        found = narrow(column_at, Bracket(pieces, np.sort(ends, axis=0)), targets, exact=False)
+        nearer = np.abs(found.values - targets).argmin(axis=0)
+        percents[at, sides] = found.arguments[nearer, np.arange(len(at))] / PIECES
+        return percents * sizes[:, None]

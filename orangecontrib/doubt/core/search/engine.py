@@ -127,8 +127,6 @@ class Engine(ABC):
     #: Roughly how many numbers it handles per row; blocks are sized by it.
     work = 0
     takes_missing = False
-    #: Whether the scores are linear in the columns. If so, it gives `scores`.
-    is_linear = False
     #: Whether it gives `at` and `peak`, on which proofs rest.
     bounds_boxes = False
     #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.
@@ -137,10 +135,6 @@ class Engine(ABC):
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Follow the rows of `matrix` as each of `columns` goes through the grid."""
-
-    def scores(self, matrix: Array) -> Array:
-        """(rows, scores)"""
-        raise NotImplementedError
 
     def at(self, points: Array) -> Bounds:
         """(scores, rows) at the rows of a matrix."""
@@ -188,8 +182,3 @@ class AttachedEngine:
     labels: Array
     #: For the features that reach exactly one column by monotone steps.
     routes: Mapping[Name, tuple[int, Route]]
-
-    @property
-    def is_convex(self) -> bool:
-        """Whether each class wins in a convex region, which makes the joint search exact."""
-        return self.engine.is_linear and self.decision.convex

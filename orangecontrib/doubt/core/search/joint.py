@@ -1,6 +1,6 @@
-"""The joint search: every feature may move within the limit at once.
+"""The joint search: every feature may move within the limit at once, between the steps too.
 
-The model's scores only steer the search; a move counts when the model's own label changes.
+Nothing that is tried for a step depends on the limit, so lowering it gives what a fresh run gives.
 """
 
 from typing import NamedTuple
@@ -8,16 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array
+from ..decision import CHANGED
 from ..judge import Judge
 from ..moves.plan import Plan
 from ..result import nearest_single
 from .box import Box
-from .corners import CornerHunt
 from .engine import AttachedEngine
+from .hunt import Hunt, Shell
+from .ladder import Ladder
 from .single import Singles
+from .tidy import tidy
 
-#: Rounds of the first hunt, and of each later one for a smaller move than was found.
-ROUNDS, LATER_ROUNDS = 14, 2
+#: The search of one box may handle about this many numbers, in at most so many parts.
+BOX_WORK, MOST_PARTS = 30_000_000, 20_000
+#: A box beyond the proven ones is only searched for a flip, with this share of that budget.
+HUNTING_SHARE = 1 / 8
 
 
 class JointFlips(NamedTuple):
@@ -27,58 +32,81 @@ class JointFlips(NamedTuple):
     proven_to: Array
 
 
-def _shrink(box: Box, rows: Array, corners: Array) -> Array:
-    """The first step towards each corner that flips."""
-    last = np.abs(corners).max(axis=1)
-    steps = np.minimum(np.arange(1, last.max() + 1, dtype=corners.dtype), last[:, None])
-    path = np.sign(corners)[:, None] * steps[..., None]
-    flips = box.flips(rows, path) | (steps == last[:, None])
-    return path[np.arange(len(rows)), flips.argmax(axis=1)]
-
-
-def _prune(box: Box, rows: Array, moves: Array) -> Array:
-    """Put back every feature that the flip does not need."""
-    everyone = np.arange(len(rows))
-    rival = box.leads(rows, moves[:, None])[:, 0].argmax(axis=1)
-    order = np.argsort(-box.leads(rows, box.alone(moves))[everyone, :, rival], kind="stable")
-    rank = np.argsort(order)
-    strongest = moves[:, None] * (rank[:, None] <= np.arange(box.size)[:, None])
-    flips = box.flips(rows, strongest)
-    flips[:, -1] = True
-    moves = strongest[everyone, flips.argmax(axis=1)]
-    for feature in order.T[::-1]:
-        if len(users := np.flatnonzero(moves[everyone, feature])):
-            trial = moves[users]
-            trial[np.arange(len(users)), feature[users]] = 0
-            still = box.flips(rows[users], trial[:, None])[:, 0]
-            moves[users[still]] = trial[still]
-    return moves
-
-
 def search_jointly(
     judge: Judge, plan: Plan, singles: Singles, attached: AttachedEngine | None
 ) -> JointFlips:
-    """The smallest flipping move found for each row, starting from the single ones."""
-    box = Box(judge, plan, singles.prediction, attached if singles.by_engine else None)
-    moves, movable = (
-        nearest_single(singles.first_steps[: box.size]),
-        singles.moving_from[: box.size].T > 0,
-    )
-    # Only a flip below this step would be news.
-    known = np.abs(moves).max(axis=1)
-    known[known == 0] = len(plan.steps) + 1
-    improved = np.zeros(len(moves), bool)
-    rows, rounds = np.flatnonzero(movable.sum(axis=1) > 1), ROUNDS
-    while len(rows := rows[known[rows] > 1]):
-        if not len(rows := rows[box.may_flip(rows, known[rows] - 1)]):
-            break
-        hunt = CornerHunt(box, rows, known[rows] - 1)
-        hunt.run(0 if box.is_convex else rounds)
-        if len(rows := rows[hunt.found]):
-            moves[rows] = _shrink(box, rows, hunt.corners[hunt.found])
-            known[rows] = np.abs(moves[rows]).max(axis=1)
-            improved[rows] = True
-        rounds = LATER_ROUNDS
-    if len(rows := np.flatnonzero(improved)):
-        moves[rows] = _prune(box, rows, moves[rows] * movable[rows])
-    return JointFlips(plan.percent(moves), (known - 1) * box.is_convex)
+    """The nearest flip found for each row. The engine, if any, serves all that the model reads."""
+    # The moves that span the box, and what each did alone.
+    moves = plan.sized
+    first_steps, moving_from = singles.first_steps[: len(moves)], singles.moving_from[: len(moves)]
+
+    percents = plan.percent(single := nearest_single(first_steps))
+    nearest = np.where(single.any(axis=1), np.abs(single).max(axis=1), len(plan.steps) + 1)
+    names = {column.name for column in judge.columns if column.read}
+    if not (read := [index for index, move in enumerate(moves) if move.feature in names]):
+        return JointFlips(percents, np.zeros(len(percents), int))
+    box = Box(judge, [moves[index] for index in read], singles.prediction, attached)
+    search = _Search(box, plan, percents[:, read], nearest.astype(int))
+    if box.space:
+        search.prove()
+    search.hunt(moving_from[read].T)
+    percents[:, read] = search.percents
+    return JointFlips(percents, search.proven_to)
+
+
+def _rounds(step: int) -> int:
+    """How hard to hunt at a step: hardest where limits tend to be, and at few of many steps."""
+    if step % (5 if step <= 100 else 20) == 0:
+        return 6
+    return int(step < 20)
+
+
+class _Search:
+    def __init__(self, box: Box, plan: Plan, percents: Array, nearest: Array) -> None:
+        self._box, self._plan, self._sizes = box, plan, np.append(0, plan.steps)
+        #: Each row's nearest flip so far, and its step; one past the last for none.
+        self.percents, self._nearest = percents, nearest
+        self.proven_to = np.zeros(box.n_rows, int)
+        self._budget = min(BOX_WORK // box.space.box_work, MOST_PARTS) if box.space else 0
+
+    def prove(self) -> None:
+        ladder = Ladder(self._box, self._plan, self._budget)
+        ladder.climb(self._nearest - 1)
+        self.proven_to = ladder.proven_to
+        rows = np.flatnonzero(ladder.flip_step < self._nearest)
+        self._keep_points(rows, ladder.flip_step[rows], ladder.flip_point[rows])
+
+    def hunt(self, moving_from: Array) -> None:
+        """Look for flips in the steps that are not proven, from the smallest on."""
+        hunt = Hunt(self._box, moving_from)
+        for step in range(1, len(self._sizes)):
+            rows = np.flatnonzero((self.proven_to < step) & (step < self._nearest))
+            if not len(rows):
+                continue
+            steps, rounds = np.full(len(rows), step), _rounds(step)
+            if self._box.space:
+                budget = int(self._budget * HUNTING_SHARE) if rounds else 0
+                outcome, points = self._box.search(rows, self._sizes[steps], budget)
+                found = outcome == CHANGED
+                self._keep_points(rows[found], steps[found], points[found])
+            else:
+                percents = hunt.search(rows, Shell(step, *self._sizes[step - 1 : step + 1]), rounds)
+                found = percents.any(axis=1)
+                self._keep(rows[found], steps[found], percents[found])
+
+    def _keep_points(self, rows: Array, steps: Array, points: Array) -> None:
+        if len(rows):
+            percents = self._box.percents_of(rows, self._sizes[steps], points)
+            flips = self._box.flips(rows, percents)  # a point may lie where no percent leads
+            self._keep(rows[flips], steps[flips], percents[flips])
+
+    def _keep(self, rows: Array, steps: Array, percents: Array) -> None:
+        """Make these flips the rows' nearest."""
+        if not len(rows):
+            return
+        percents = tidy(self._box, rows, percents, steps, self._sizes)
+        # A flip that turns out to lie in an earlier step was missed there, as a run up to that
+        # step would miss it. To count it would make the two runs disagree.
+        kept = np.abs(percents).max(axis=1) > self._sizes[steps - 1]
+        kept &= self._box.confirm(rows, percents)
+        self.percents[rows[kept]], self._nearest[rows[kept]] = percents[kept], steps[kept]
