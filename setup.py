@@ -82,7 +82,7 @@ setup(
             "polars>=1",
         ],
         "dev": ["ruff>=0.8", "mypy>=1.13"],
-        "benchmark": ["dalex>=1.7"],
+        "benchmark": ["dalex>=1.7", "dtai-veritas>=0.3.1"],
     },
     entry_points={
         "console_scripts": [f"orange-doubt = {PACKAGE}.batch.command:main"],
