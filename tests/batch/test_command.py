@@ -23,6 +23,7 @@ from orangecontrib.doubt.batch.workflow import Workflow
 
 FLOW = ROOT / "tutorials" / "1-german-credit.ows"
 COMMAND = [sys.executable, "-m", "orangecontrib.doubt.batch.command"]
+NUMBERS = ["duration", "amount", "instalment rate", "residence", "age", "credits"]
 
 
 @pytest.fixture
@@ -71,8 +72,10 @@ def test_the_command_writes_tables_and_plots(flow, out, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="cp1252")
     assert (done.returncode, done.stderr) == (0, "")
     assert r"Doubt \u2192 Plot" in done.stdout
-    expected = validate(SVMLearner(kernel="poly", coef0=1), german()[:200], limit=10)
-    assert f"SVM: {expected.doubt.sum()} of 200 rows in doubt" in done.stdout
+    expected = validate(
+        SVMLearner(kernel="poly", coef0=1), german()[:200], features=NUMBERS, limit=10
+    )
+    assert f"SVM: {expected.doubt.sum()} doubtful, {expected.proven.sum()} stable" in done.stdout
     with open(tmp_path / "out/sensitivity-doubt.data.csv", encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert [row["Doubt"] == "doubt" for row in rows] == expected.doubt.tolist()

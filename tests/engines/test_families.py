@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import NUMERIC, ROOT, assert_flips, german, people, plain_loop
+from helpers import NUMERIC, ROOT, assert_flips, default_loop, german, people, plain_loop
 from Orange import classification as orange
 from Orange.base import SklModel
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
@@ -218,7 +218,7 @@ def test_oranges_tree_with_many_way_splits_and_empty_branches(options):
     result = analyze(model, data, limit=30, step=10)
     assert result.method == "trees"
     np.testing.assert_array_equal(result.prediction, model(data))
-    expected = plain_loop(model, data, result.features, (10, 20, 30))
+    expected = default_loop(model, data, result.features, (10, 20, 30))
     np.testing.assert_array_equal(result.first_flip, expected)
 
 

@@ -49,6 +49,8 @@ class Plan:
     categories: Mapping[Name, tuple[Any, ...]] = field(default_factory=dict)
     #: None where there were too few rows to tell.
     fills: Mapping[Name, Fills | None] = field(default_factory=dict)
+    #: For a joint plan that 0.1.0 saved: it keeps that release's search.
+    corners_only: bool = False
 
     @cached_property
     def features(self) -> list[Name]:
@@ -142,8 +144,10 @@ class Plan:
     def from_data(cls, data: Mapping[str, Any]) -> "Plan":
         check_format(data)
         own = {field.name: data[field.name] for field in fields(cls) if field.name in data}
-        if "format" in data:  # 0.1.0 saved the objects themselves
+        if "format" in data:  # 0.1.0 wrote none, and saved the objects themselves
             own["nudges"] = {name: Nudge(**nudge) for name, nudge in data["nudges"].items()}
+        else:
+            own["corners_only"] = data["joint"]
         return cls(**own)
 
     def __getstate__(self) -> dict[str, Any]:

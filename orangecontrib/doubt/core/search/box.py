@@ -85,15 +85,16 @@ class Box:
             flips[part] = self._judge.flips(questions, self._prediction)
         return flips
 
-    def model_leads(self, rows: Array, percents: Array) -> Array:
-        """How far the best rival is ahead of each row's class: a guide, never a verdict."""
+    def leads_by_class(self, rows: Array, percents: Array) -> Array:
+        """(n, classes) how far each is ahead of the row's own: a guide, never a verdict."""
         if not self.has_scores:
-            return self.model_flips(rows, percents) - 0.5
+            return self.model_flips(rows, percents)[:, None] - 0.5
         standings = self._judge.standings(self._questions(rows, percents))
         own = self._prediction[rows, None] == self._judge.classes
-        return np.where(own, -np.inf, standings).max(axis=1) - np.where(own, standings, 0).sum(
-            axis=1
-        )
+        return np.where(own, -np.inf, standings - np.where(own, standings, 0).sum(axis=1)[:, None])
+
+    def model_leads(self, rows: Array, percents: Array) -> Array:
+        return self.leads_by_class(rows, percents).max(axis=1)
 
     def _by_engine(self, rows: Array, percents: Array) -> Array:
         """SAME, CHANGED or UNSURE."""

@@ -14,6 +14,7 @@ from ..moves.plan import Plan
 from ..result import nearest_single
 from .box import Box
 from .engine import AttachedEngine
+from .frozen_corners import flips_at_corners
 from .hunt import Hunt, Shell
 from .ladder import Ladder
 from .single import Singles
@@ -47,9 +48,13 @@ def search_jointly(
         return JointFlips(percents, np.zeros(len(percents), int))
     box = Box(judge, [moves[index] for index in read], singles.prediction, attached)
     search = _Search(box, plan, percents[:, read], nearest.astype(int))
-    if box.space:
-        search.prove()
-    search.hunt(moving_from[read].T)
+    # For a linear model, 0.1.0's search was exact too.
+    if plan.corners_only and not (attached and attached.engine.name == "linear"):
+        search.try_corners(moving_from[read].T)
+    else:
+        if box.space:
+            search.prove()
+        search.hunt(moving_from[read].T)
     percents[:, read] = search.percents
     return JointFlips(percents, search.proven_to)
 
@@ -93,6 +98,11 @@ class _Search:
                 percents = hunt.search(rows, Shell(step, *self._sizes[step - 1 : step + 1]), rounds)
                 found = percents.any(axis=1)
                 self._keep(rows[found], steps[found], percents[found])
+
+    def try_corners(self, moving_from: Array) -> None:
+        is_calm = self._nearest == len(self._sizes)
+        rows = np.flatnonzero(is_calm & (np.count_nonzero(moving_from, axis=1) > 1))
+        self.percents[rows] = flips_at_corners(self._box, rows, self._sizes)
 
     def _keep_points(self, rows: Array, steps: Array, points: Array) -> None:
         if len(rows):
