@@ -61,7 +61,7 @@ class OrangeJudge(Judge):
         metas = () if self.repeatable else self._domain.metas
         self._meta_nodes = [self._find(trace, variable) for variable in metas]
         self.width = max(len(self._nodes), len(data.domain.attributes), 1)
-        self.lineage = Lineage([ModelColumn(node.sources, node.route()) for node in self._nodes])
+        self.lineage = Lineage([ModelColumn(node.sources, node.route) for node in self._nodes])
 
         # Orange treats unstored zeros in ways of its own, so it converts sparse data itself.
         self._sparse = None

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ class Node:
         own = frozenset([] if self.name is None else [self.name])
         self.sources = own.union(*(node.sources for node in self.inputs))
 
+    @cached_property
     def route(self) -> Route | None:
         """The steps from the user's column to this node, if they are all that makes it."""
         if len(self.sources) != 1:
@@ -46,7 +48,7 @@ class Node:
         if self.transform is None or self.unproven:
             return None
         source = self.inputs[0]
-        before, steps = source.route(), steps_of(self.variable, source.variable, self.transform)
+        before, steps = source.route, steps_of(self.variable, source.variable, self.transform)
         return None if before is None or steps is None else joined(before, steps)
 
 

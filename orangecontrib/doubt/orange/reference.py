@@ -1,6 +1,6 @@
 """Reads the judged columns from other rows, for their scales."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from Orange.data import Table
 
@@ -10,6 +10,9 @@ from ..core.moves.reference import Reference, Sample, judged_rows_as_reference
 from .dummies import Dummies
 from .nodes import Values
 from .trace import Trace
+
+#: A plan reads each column several times, but all of a wide table might not fit in memory.
+RECENT_COLUMNS = 64
 
 
 def reference_of(reference: Table | None, judge: Judge) -> Reference:
@@ -23,6 +26,7 @@ def reference_of(reference: Table | None, judge: Judge) -> Reference:
         table = Dummies(reference).restored(reference)
         return table, Trace(table), Values(table)
 
+    @lru_cache(RECENT_COLUMNS)
     def read(name: Name) -> Sample:
         table, trace, values = traced()
         if name not in table.domain or (variable := table.domain[name]).is_string:

@@ -50,7 +50,8 @@ class PercentMove:
         if nudge.high is not None:
             np.minimum(moved, np.maximum(values, nudge.high), out=moved)
         if nudge.whole:  # towards the value, so that no move exceeds its step
-            below = np.maximum(np.floor(moved), values)
+            below = np.floor(moved)
+            np.maximum(below, values, out=below)
             np.minimum(below, np.ceil(moved, out=moved), out=moved)
         return moved
 

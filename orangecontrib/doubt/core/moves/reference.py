@@ -31,10 +31,11 @@ class Sample(NamedTuple):
 
     def counts(self) -> dict[Any, int]:
         """How often each value occurs, in their order."""
-        values, counts = np.unique(self.known(), return_counts=True)
-        own = self.categories
-        labels = values.tolist() if own is None else [own[int(code)] for code in values]
-        return dict(zip(labels, counts.tolist(), strict=True))
+        if self.categories is None:
+            values, counts = np.unique(self.known(), return_counts=True)
+            return dict(zip(values.tolist(), counts.tolist(), strict=True))
+        by_code = np.bincount(self.known().astype(np.intp)).tolist()
+        return {label: n for label, n in zip(self.categories, by_code, strict=False) if n}
 
     def spread(self) -> float:
         values = self.known()
@@ -44,8 +45,8 @@ class Sample(NamedTuple):
     def deciles(self) -> tuple[float, ...]:
         """Values that occur, each once."""
         values = np.sort(self.known())
-        places = -(-np.arange(1, 10) * len(values) // 10) - 1
-        return tuple(np.unique(values[places]).tolist()) if len(values) else ()
+        places = [-(-tenth * len(values) // 10) - 1 for tenth in range(1, 10)]
+        return tuple(dict.fromkeys(values[places].tolist())) if len(values) else ()
 
     def commonest(self) -> tuple[Any, ...]:
         counts = self.counts()

@@ -22,8 +22,8 @@ class UnitMove:
     n_steps = 1
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        way = sign * np.ones_like(step)
-        if self.mirrors_negatives:
+        way = np.multiply(sign, step, dtype=float)
+        if self.mirrors_negatives and (values < 0).any():
             way = way * (1 - 2 * (values < 0))
         moved = way * (np.floor(way * values) + 1) + 0.0
         return np.where((self.low <= moved) & (moved <= self.high), moved, values)

@@ -108,7 +108,7 @@ def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None
     # Each block gets its rows only when its turn comes, to keep memory low.
     waiting: list[tuple[_Block, Array]] = []
     for index, judge in enumerate(jury.judges):
-        plan.moves_for(judge.encode)  # so that all its blocks code categories alike
+        judge.moves_of(plan)  # so that all its blocks code categories alike
         attached = judge.attach_engine(plan.tried, large) if use_engines else None
         parts = split(jury.rows[jury.fold == index], _block_rows(judge, plan, attached))
         waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]

@@ -23,12 +23,20 @@ class UnitThenSteps:
         return self.sized.n_steps + 1
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        moved = self.sized.value_at(values, sign, np.maximum(np.asarray(step) - 1, 1))
-        first = values if self.unit is None else self.unit.value_at(values, sign, 1)
+        step = np.asarray(step)
+        moved = self.sized.value_at(values, sign, np.maximum(step - 1, 1))
+        if self.unit is None:
+            return _with_first_step(moved, step, values)
+        first = self.unit.value_at(values, sign, 1)
         # Steps that do not get anywhere yet stay with the unit, so that the path never turns back.
-        stays = step == 1 if self.unit is None else (step == 1) | (moved == values)
-        np.copyto(moved, first, where=stays)
-        return moved
+        return _with_first_step(np.where(moved == values, first, moved), step, first)
+
+
+def _with_first_step(moved: Array, steps: Array, first: Array) -> Array:
+    """The steps ascend along the axis before the last."""
+    if steps.flat[0] == 1:
+        moved[..., :1, :] = first
+    return moved
 
 
 def parted(outcomes: Outcomes, sized: Grid, start: Array) -> tuple[Outcomes, Outcomes]:

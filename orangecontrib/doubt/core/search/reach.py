@@ -47,11 +47,19 @@ class Reach:
             is_whole = isinstance(move, PercentMove) and move.nudge.whole
             # Whole and rounded numbers may need several steps, or never get anywhere.
             if is_whole or move.feature in self._judge.inexact:
-                self._count_idle_steps(move, self.raw[index], first[index])
+                rows = np.flatnonzero((first[index] > 0) & ~self._moves_by_unit(move))
+                self._count_idle_steps(move, self.raw[index], first[index], rows)
         return first
 
-    def _count_idle_steps(self, move: Move, values: Array, first: Array) -> None:
-        rows = np.flatnonzero(first)
+    def _moves_by_unit(self, move: Move) -> Array | np.bool_:
+        """Such rows are tested at every limit, so only a joint search needs their exact step."""
+        plan = self._plan
+        if plan.joint or move.feature not in plan.ranges or move.feature in self._judge.inexact:
+            return np.False_
+        down, up = self.paths[plan.positions(move.feature)[1]]
+        return down | up
+
+    def _count_idle_steps(self, move: Move, values: Array, first: Array, rows: Array) -> None:
         for step in range(1, move.n_steps + 1):
             if not len(rows):
                 break

@@ -53,7 +53,7 @@ class _Search:
 
     def __init__(self, judge: Judge, plan: Plan) -> None:
         self._judge, self._plan = judge, plan
-        self._moves = plan.moves_for(judge.encode)
+        self._moves = judge.moves_of(plan)
         self._reach = Reach(judge, plan, self._moves)
         self._raw, self._rows = self._reach.raw, np.arange(len(judge))
         #: (moves, 2, rows) the paths that are still to be followed
