@@ -101,5 +101,5 @@ def _first_changes(
     flips.record(outcomes, ListedGrid(both_ways[None]), values[:1], np.zeros(1, int), rows)
     labels = np.empty(len(judge), label.dtype)
     labels[rows] = label
-    flips.settle([move.feature], lambda questions: judge.flips(questions, labels))
+    flips.settle([move.feature], lambda questions, _: judge.flips(questions, labels))
     return flips.steps[0, 0, rows]

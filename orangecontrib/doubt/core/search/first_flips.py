@@ -53,13 +53,17 @@ class FirstFlips:
         move, side, row = part.take(path)
         self._unsure.append(_Unsure(moves[move], side, rows[row], step + 1, values[step, path]))
 
-    def settle(self, names: Sequence[Name], flips: Callable[[Questions], Array]) -> None:
-        """`flips` answers for the unsure steps, all in one go. `names` has each move's feature."""
+    def settle(self, names: Sequence[Name], flips: Callable[[Questions, Array], Array]) -> None:
+        """`flips` answers for all unsure steps in one go, and is told the move of each.
+
+        `names` has each move's feature.
+        """
         if not any(len(part.row) for part in self._unsure):
             return
         unsure = _Unsure(*map(np.concatenate, zip(*self._unsure, strict=True)))
         self._unsure = []
-        found = flips(Questions.one_change_each(unsure.row, names, unsure.move, unsure.value))
+        questions = Questions.one_change_each(unsure.row, names, unsure.move, unsure.value)
+        found = flips(questions, unsure.move)
         move, side, row, step, _ = (field[found] for field in unsure)
         paths = np.ravel_multi_index((move, side, row), self.steps.shape)
         firsts = np.flatnonzero(np.diff(paths, prepend=-1))

@@ -18,11 +18,8 @@ from .engine import AttachedEngine, Sweep, engine_at_work
 from .first_flips import FirstFlips, all_unsure
 from .grid import Grid, MoveGrid
 from .joined_unit import UnitThenSteps, parted
-from .outcomes import Outcomes, find_outcomes, outcomes_from
+from .outcomes import Outcomes, find_outcomes, outcomes_at, outcomes_from
 from .reach import Reach
-
-#: The most numbers in the points that an engine is given at once.
-POINT_CELLS = 2_000_000
 
 
 class Singles(NamedTuple):
@@ -79,17 +76,13 @@ class _Search:
         self._served = np.flatnonzero(
             [move.feature in attached.routes for move in self._plan.sized]
         )
-        if len(self._served):
-            return True
-        with engine_at_work():  # with nothing to sweep, it is of use only if it bounds points
-            return attached.engine.box(matrix[:1], matrix[:1]) is not None
+        return len(self._served) > 0 or attached.engine.bounds_boxes
 
     def use_engine(self, attached: AttachedEngine, audit: bool) -> None:
         """Predict, and follow the paths that it serves."""
         grid, sweep = self._sweep(attached) if len(self._served) else (None, None)
         with engine_at_work():
-            start = sweep.start if sweep else attached.engine.box(self._matrix, self._matrix)
-            assert start is not None
+            start = sweep.start if sweep else attached.engine.at(self._matrix)
             own = attached.decision.classes(start)
         confirm(self._judge, attached, self._matrix, own, audit)
         self.prediction, self._engine = attached.labels[own], (attached, own)
@@ -143,7 +136,8 @@ class _Search:
 
     def finish(self) -> Singles:
         """Put all that is still open to the model."""
-        left = np.flatnonzero(self._open.any(axis=(1, 2)))
+        self._was_swept = ~self._open.any(axis=(1, 2))
+        left = np.flatnonzero(~self._was_swept)
         n_steps = np.array([self._moves[index].n_steps for index in left], int)
         for count in np.unique(n_steps).tolist():
             moves = left[n_steps == count]
@@ -155,23 +149,12 @@ class _Search:
             self.prediction, self._flips.steps, moving_from, self._reach.mirrored(), by_engine
         )
 
-    def _changes_class(self, questions: Questions) -> Array:
-        """By the engine's bounds on each point, if it has them, and else by the model."""
+    def _changes_class(self, questions: Questions, moves: Array) -> Array:
         outcomes = np.full(len(questions), UNSURE, np.int8)
-        if self._engine is not None:
+        # Where its sweep was unsure, the engine has no more to say.
+        if self._engine and len(unswept := np.flatnonzero(~self._was_swept[moves])):
             attached, own = self._engine
-            size = max(1, POINT_CELLS // (self._judge.width + attached.engine.work))
-            for start in range(0, len(questions), size):
-                part = questions.part(start, start + size)
-                points = self._judge.model_input(part)
-                if not is_safe(points, attached.engine):
-                    continue
-                with engine_at_work():
-                    if (bounds := attached.engine.box(points, points)) is None:
-                        break
-                    outcomes[start : start + size] = attached.decision.compare(
-                        own[part.rows], bounds
-                    )
+            outcomes[unswept] = outcomes_at(self._judge, attached, questions.take(unswept), own)
         flips = outcomes == CHANGED
         if len(unsure := np.flatnonzero(outcomes == UNSURE)):
             flips[unsure] = self._judge.flips(questions.take(unsure), self.prediction)
