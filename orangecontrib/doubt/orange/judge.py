@@ -186,7 +186,12 @@ class OrangeJudge(Judge):
 
     def _probabilities(self, questions: Questions) -> Array:
         probabilities = np.zeros((len(questions), len(self.class_names)))
-        probabilities[:, self._codes] = self.model(self._table(questions), Model.Probs)
+        estimator: Any = self._estimator
+        if hasattr(estimator, "predict_proba"):  # the model would predict the labels too
+            own = self._codes[estimator.classes_.astype(int)]
+            probabilities[:, own] = estimator.predict_proba(self._input(questions))
+        else:
+            probabilities[:, self._codes] = self.model(self._table(questions), Model.Probs)
         return probabilities
 
     def _standings(self, questions: Questions) -> Array:
