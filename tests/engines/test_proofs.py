@@ -15,8 +15,8 @@ from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.core.search import joint
 from orangecontrib.doubt.core.search.engine import Boxes
 from orangecontrib.doubt.engines import network, quadratic
-from orangecontrib.doubt.engines import svm as svm_engines
 from orangecontrib.doubt.engines.families import scorer_for
+from orangecontrib.doubt.engines.svm import series
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
@@ -174,13 +174,13 @@ def check_bounds(engine, x, predict=None):
     random = np.random.default_rng(1)
     radius = 10 ** random.uniform(-3, 0.3, (len(x), 1)) * random.random(x.shape) * (1, 1, 1, 0)
     points = (x[:, None] + radius[:, None] * shares(4)).reshape(-1, 4)
-    at = engine.box(points, points)
+    at = engine.at(points)
     lower, upper = (bound.reshape(len(bound), len(x), -1) for bound in at)
     assert np.median(upper - lower) < 1e-3
     scores = (lower + upper) / 2
     if predict:
         assert ((at.lower <= predict(points)) & (predict(points) <= at.upper)).all()
-    box = engine.box(x - radius, x + radius)
+    box = engine.box(x - radius, x + radius, np.arange(3))
     assert ((box.lower <= scores.min(axis=2)) & (scores.max(axis=2) <= box.upper)).all(), "a bound"
     weights = random.normal(size=(len(x), len(scores)))
     peak = engine.peak(Boxes(x - radius, x + radius, np.arange(3), weights))
@@ -201,7 +201,7 @@ def test_bounds_contain_sampled_scores(estimator, classes):
 
 @pytest.mark.parametrize("estimator", [svm.SVC(), svm.SVC(kernel="poly", coef0=1)], ids=short)
 def test_bounds_of_kernels_with_too_many_sides_for_squares(estimator, monkeypatch):
-    monkeypatch.setattr(svm_engines, "MAX_CURVED_SIDES", 2)
+    monkeypatch.setattr(series, "MAX_CURVED_SIDES", 2)
     check_classifier_bounds(estimator, 3)
 
 

@@ -38,7 +38,7 @@ class ComposedEngine(Engine):
 
     def peak(self, boxes: Boxes) -> Peak:
         """The member that gains most from a cut says where to look and to cut."""
-        parts = [member.box_over(boxes.low, boxes.high, boxes.sides) for member in self._members]
+        parts = [member.box(boxes.low, boxes.high, boxes.sides) for member in self._members]
         lower, upper = self._combine(parts)
         most = (boxes.weights * np.where(boxes.weights > 0, upper.T, lower.T)).sum(axis=1)
         peaks = [

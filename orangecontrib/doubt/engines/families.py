@@ -7,10 +7,11 @@ import numpy as np
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Bands
 from ..core.search.engine import Engine
-from . import bayes, linear, neighbors, network, svm, thresholds
+from . import bayes, linear, neighbors, network, thresholds
 from .composed import weighted_sum
 from .recognition import is_exactly, is_patched
 from .scorer import Scorer
+from .svm import from_libsvm
 from .trees import from_sklearn, from_xgboost
 
 
@@ -31,7 +32,7 @@ def _classifier_scorer(estimator: Any, large: bool) -> Scorer | None:
     if (threshold := thresholds.second_class_threshold(estimator)) is not None:
         inner = _classifier_scorer(estimator.estimator_, large)
         return inner and inner.with_threshold(threshold)
-    for family in (linear, svm, network, bayes, from_sklearn, from_xgboost, neighbors):
+    for family in (linear, from_libsvm, network, bayes, from_sklearn, from_xgboost, neighbors):
         if scorer := family.classifier(estimator, large):
             return scorer
     return None
@@ -46,7 +47,7 @@ def _regressor_engine(estimator: Any, large: bool) -> Engine | None:
         weights = np.array(estimator._weights_not_none or [1] * len(members), float)
         served = [member for member in members if member]
         return weighted_sum(served, list(weights / weights.sum())) if all(members) else None
-    for family in (linear, svm, network, from_sklearn, from_xgboost, neighbors):
+    for family in (linear, from_libsvm, network, from_sklearn, from_xgboost, neighbors):
         if engine := family.regressor(estimator, large):
             return engine
     return None

@@ -151,16 +151,8 @@ class Engine(ABC):
         """Does ahead the long work that the first `peak` would, pausing for a cancel."""
         yield from ()
 
-    def box(self, low: Array, high: Array) -> Bounds | None:
-        """(scores, rows) bounds that hold everywhere between two matrices, if it has any."""
-        if not self.bounds_boxes:
-            return None
-        if low is high or not len(sides := np.flatnonzero((low < high).any(axis=0))):
-            return self.at(low)
-        return self.box_over(low, high, sides)
-
-    def box_over(self, low: Array, high: Array, sides: Array) -> Bounds:
-        """As `box`, for matrices that differ in these columns at most."""
+    def box(self, low: Array, high: Array, sides: Array) -> Bounds:
+        """(scores, rows) bounds between two matrices, which differ in these columns at most."""
 
         def most(weights: Array) -> Array:
             return self.peak(Boxes(low, high, sides, np.tile(weights, (len(low), 1)))).most

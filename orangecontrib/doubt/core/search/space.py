@@ -155,6 +155,6 @@ class Space:
         for part in self._parts(len(rows)):
             ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
             with engine_at_work():
-                bounds = self._engine.box_over(*ends, self._columns)
+                bounds = self._engine.box(*ends, self._columns)
                 keeps[part] = self.decision.compare(self.own[rows[part]], bounds) == SAME
         return keeps
