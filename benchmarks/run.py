@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-PARTS = ("speed", "joint", "scale", "interface", "errors")
+PARTS = ("speed", "moves", "joint", "scale", "interface", "errors")
 
 
 def main() -> None:
@@ -25,10 +25,11 @@ def main() -> None:
     import errors
     import interface
     import joint
+    import moves
     import scale
     import speed
 
-    per_input = [part for part in (speed, joint) if part.__name__ in arguments.only]
+    per_input = [part for part in (speed, moves, joint) if part.__name__ in arguments.only]
     for name, training, judged in common.inputs(arguments.inputs if per_input else []):
         features = len(common.numeric_features(judged))
         print(
