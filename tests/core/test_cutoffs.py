@@ -100,3 +100,8 @@ def test_a_curve_that_is_given_as_a_function():
     doubt = analyze(model, HOUSING, cutoffs=20).doubt
     assert plan.features == ["RM"] and doubt.any()
     np.testing.assert_array_equal(HesitantModel(model, plan)(HOUSING) == 2, doubt)
+
+
+def test_the_default_cutoff_ignores_unknown_targets():
+    values = np.arange(1.0, 42)
+    assert round_cutoff(np.append(values, [np.nan, np.inf])) == round_cutoff(values) == 20

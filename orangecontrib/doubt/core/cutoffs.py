@@ -59,6 +59,8 @@ def number_in_band(number: float, cutoffs: Cutoffs) -> str:
 
 def round_cutoff(values: Array) -> float:
     """The roundest number that is near the median, and has values on both sides."""
+    if not len(values := values[np.isfinite(values)]):
+        return 0.0
     lowest = values.min()
     if np.median(values) == lowest < values.max():  # such as claims, most of which are zero
         values = values[values > lowest]
