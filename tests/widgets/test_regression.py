@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from AnyQt.QtWidgets import QPushButton
 from helpers import assert_flips, changed, plain_loop
-from Orange.data import Domain, Table
+from Orange.data import DiscreteVariable, Domain, Table
 from Orange.modelling import RandomForestLearner, TreeLearner
 from Orange.regression import LinearRegressionLearner
 from Orange.widgets.evaluate.owcalibrationplot import OWCalibrationPlot
@@ -52,6 +52,25 @@ class TestRegression(WidgetCase):
             source.expression = "p1 * RM ** 2"
             source.apply()
         return self.get_output("Learner", widget=source)
+
+    def test_a_missing_target_leaves_the_default_cutoff_alone(self):
+        data = SHUFFLED.copy()
+        with data.unlocked():
+            data.Y[3] = np.nan
+        widget = self.doubt(data, LinearRegressionLearner())
+        self.assertEqual(self.result(widget).plan.cutoffs, (20,))
+        self.assertTrue(self.result(widget).doubt.any())
+        self.assertFalse(list(widget.Warning.active))
+        self.type_cutoff(widget, 0, "2000")
+        self.assertIn("Every prediction is under 2000.", str(*widget.Warning.active))
+
+    def test_a_target_that_was_read_as_classes_is_pointed_out(self):
+        prices = DiscreteVariable("price", [f"{n},5" for n in range(30)])
+        data = Table.from_numpy(
+            Domain(HOUSING.domain.attributes, prices), HOUSING.X, np.arange(len(HOUSING)) % 30
+        )
+        widget = self.doubt(data, TreeLearner())
+        self.assertIn("'price' were read as classes", str(*widget.Warning.active))
 
     def test_every_regression_widget_equals_a_plain_loop(self):
         others = {"Logistic Regression", "Naive Bayes", "CN2 Rule Induction", "Scoring Sheet"}

@@ -22,6 +22,8 @@ from ..core.words import listing
 
 #: Rows that are enough to tell how a column was read.
 SAMPLE_ROWS = 1000
+#: Up to this many classes may well have names such as "1,5".
+MOST_CLASS_CODES = 20
 
 
 def check_data(data: Any, what: str = "data") -> None:
@@ -97,6 +99,13 @@ def misread_columns(data: Table) -> list[str]:
         if v.is_continuous and v.number_of_decimals == 3 and splits_thousands(sample.get_column(v))
     ]
     messages = misread_messages(hidden, split)
+    target = domain.class_var
+    classes = target.values if domain.has_discrete_class else ()
+    if len(classes) > MOST_CLASS_CODES and hides_numbers(classes):
+        messages.append(
+            f"The numbers in the target '{target.name}' were read as classes.\n"
+            "Load the file with CSV File Import, and set its number separators."
+        )
     if any(re.fullmatch(r"Feature \d+", name) for name in texts):
         messages.insert(
             0,

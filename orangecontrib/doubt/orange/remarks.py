@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from Orange.data import Table
 
+from ..core.cutoffs import band_names
+from ..core.moves.reference import MIN_REFERENCE
 from ..core.moves.rule import Choice
 from ..core.result import Result
 from ..core.words import counted, listing
@@ -36,6 +38,9 @@ def cautions_on_moves(result: Result, choices: Sequence[Choice]) -> Iterator[str
             "To nudge the sources, keep them in the data or connect the preprocessing "
             "to the learner."
         )
+    if result.plan.cutoffs and len(result) >= MIN_REFERENCE and not np.ptp(result.prediction):
+        band = band_names(result.plan.cutoffs)[result.prediction[0]]
+        yield f"Every prediction is {band}. Is the cut-off where a decision changes?"
     if untested := int((~result.tested).sum()):
         yield f"{counted(untested, 'row')} had no value to nudge: untested."
 
