@@ -356,3 +356,18 @@ def test_narrow_bands_no_longer_doubt_every_row():
     paper = dict.fromkeys((variable.name for variable in data.domain.attributes), Nudge())
     assert analyze(model, data, paper).doubt.all()
     assert analyze(model, data).doubt.mean() < 0.2
+
+
+def test_an_imputed_mean_does_not_make_fractions_possible():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.integers(0, top, 300) for top in (6, 2, 3)]) / (1, 1, 2)
+    y = x.sum(axis=1) + rng.normal(size=300) > 3.5
+    x[::7, :2] = np.nan
+    names = ["children", "owner", "share"]
+    domain = Domain(list(map(ContinuousVariable, names)), DiscreteVariable("y", ("no", "yes")))
+    raw = Table.from_numpy(domain, x, y)
+    imputed = preprocess.Impute()(raw)
+    plans = [analyze(LogisticRegressionLearner()(data), data).plan for data in (raw, imputed)]
+    assert plans[0].nudges == plans[1].nudges == {"children": Nudge(unit=True), "share": Nudge()}
+    swapped = analyze(LogisticRegressionLearner()(imputed), imputed, {"owner": Nudge("category")})
+    assert swapped.plan.categories == {"owner": (0, 1)}

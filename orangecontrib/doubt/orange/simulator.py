@@ -12,6 +12,7 @@ from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.move import SIGNS
 from ..core.moves.plan import Plan
+from ..core.moves.reference import Sample
 from ..core.progress import Progress
 from ..core.questions import Change, Questions
 from ..core.run import run_plan
@@ -86,7 +87,7 @@ def _slider(plan: Plan, name: str, values: Array, typical: Array) -> Dial:
             ends = move.value_at(ends, SIGNS[:, None], move.n_steps)
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends.min(), ends.min() + 1)
     finest = np.clip(3 - np.floor(np.log10(high - low)), 0, 12)
-    decimals = int(min(decimals_of(np.unique(values)).max(), finest))
+    decimals = int(min(decimals_of(np.unique(Sample(values).measured())).max(), finest))
     low, high = rounded_along(np.array([low, high]), np.array([1, -1]), np.array(decimals))
     track = np.unique(np.round(np.linspace(low, high, TRACK_POINTS), decimals))
     return Dial(name, (), track if len(track) > 1 else np.array([low, low + 1]), typical, decimals)

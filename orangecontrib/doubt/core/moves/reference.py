@@ -29,10 +29,23 @@ class Sample(NamedTuple):
     def known(self) -> Array:
         return self.values[np.isfinite(self.values)]
 
+    def measured(self) -> Array:
+        """The known values, without a mean that was filled in among whole numbers."""
+        values = self.known()
+        for part in (values[:100], values):  # most columns give themselves away at once
+            fractions = part[part != np.rint(part)]
+            if (fractions != fractions[:1]).any():
+                return values
+        if not 0 < len(fractions) < len(values):
+            return values
+        fill, whole = fractions[0], values[values != fractions[0]]
+        is_mean = fill != round(fill, 2) and abs(fill - whole.mean()) < whole.std() / 2
+        return whole if is_mean else values
+
     def counts(self) -> dict[Any, int]:
         """How often each value occurs, in their order."""
         if self.categories is None:
-            values, counts = np.unique(self.known(), return_counts=True)
+            values, counts = np.unique(self.measured(), return_counts=True)
             return dict(zip(values.tolist(), counts.tolist(), strict=True))
         by_code = np.bincount(self.known().astype(np.intp)).tolist()
         return {label: n for label, n in zip(self.categories, by_code, strict=False) if n}

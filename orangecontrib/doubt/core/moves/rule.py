@@ -85,7 +85,7 @@ def categories_of(column: Column, reference: Reference) -> tuple[Any, ...]:
 
 
 def _choose_by_values(name: Name, sample: Sample) -> tuple[Nudge | None, str]:
-    values = sample.known()
+    values = sample.measured()
     if not len(values):
         return None, "no known values"
     low, high = values.min(), values.max()
