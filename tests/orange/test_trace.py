@@ -371,3 +371,15 @@ def test_an_imputed_mean_does_not_make_fractions_possible():
     assert plans[0].nudges == plans[1].nudges == {"children": Nudge(unit=True), "share": Nudge()}
     swapped = analyze(LogisticRegressionLearner()(imputed), imputed, {"owner": Nudge("category")})
     assert swapped.plan.categories == {"owner": (0, 1)}
+
+
+@pytest.mark.parametrize("binned", [NUMERIC, NUMERIC[:1]])
+def test_a_hesitant_model_that_learned_from_bins_takes_raw_rows(binned):
+    raw = people(300)
+    bins = preprocess.discretize.EqualFreq(8)
+    columns = [bins(raw, v) if v.name in binned else v for v in raw.domain.attributes]
+    data = raw.transform(Domain(columns, raw.domain.class_var))
+    model = NaiveBayesLearner()(data)
+    hesitant = HesitantModel(model, analyze(model, data).plan)
+    assert 0 < (hesitant(data) == 2).sum() < len(data)
+    np.testing.assert_array_equal(hesitant(raw), hesitant(data))

@@ -93,8 +93,11 @@ class HesitantModel(Model):
         return OrangeJudge(self.base_model, data, self.plan.cutoffs, self._class_names)
 
     def _lost(self, judge: OrangeJudge) -> list[Name]:
-        held = {column.name for column in judge.columns}
-        return [name for name in self.plan.features if name not in held]
+        """The plan's columns that the judge lacks, or holds as another kind."""
+        held = {column.name: column.numeric for column in judge.columns}
+        wanted = self.plan.stored_as_numbers()
+        absent = [name for name in self.plan.features if name not in held]
+        return absent + [name for name in wanted if held.get(name, wanted[name]) != wanted[name]]
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
         if self.plan.cutoffs:

@@ -93,6 +93,15 @@ class Plan:
                 moves.append(FillMove(name, encode(name, fills["values"]), is_number=False))
         return moves
 
+    def stored_as_numbers(self) -> dict[Name, bool]:
+        """For each column that is tried, whether its values are numbers, and not text."""
+        values = {name: fills["values"] for name, fills in self.fills.items() if fills}
+        values.update(self.categories)
+        return dict.fromkeys(self.nudges, True) | {
+            name: not any(isinstance(value, str) for value in tried)
+            for name, tried in values.items()
+        }
+
     def positions(self, name: Name) -> list[int]:
         """Those of a feature's moves in `moves`."""
         return self._positions.get(name, [])
