@@ -281,3 +281,14 @@ def test_a_step_onto_the_mark_is_no_flip():
     assert model.predict([[100.0], [99], [98]]).tolist() == [True, False, True]
     result = analyze(model, [[100.0]], [0])
     assert result.tested[0] and not result.doubt[0]
+
+
+def towns(names=("north", "centre", "south")):
+    x, y = codes()
+    return x.assign(town=np.array(names, object)[x["town"] - 1]), y
+
+
+def test_neighbours_are_not_called_any_other_value():
+    x, y = towns()
+    result = analyze(logistic().fit(x, y), x, {"town": Nudge("neighbor")})
+    assert "changes to the next value." in result.coverage()

@@ -13,6 +13,8 @@ from ..result import Result
 from ..words import counted
 from .sentences import verdict_words
 
+_SWAPS = {"neighbor": "to the next value", "category": "to another value"}
+
 
 def held_still(columns: Sequence[Column], plan: Plan) -> list[Name]:
     """The features that the model reads, and that no move changes."""
@@ -39,7 +41,8 @@ def size_words(plan: Plan) -> str:
 
 
 def _tried_words(plan: Plan, moved: int, has_units: bool, has_fills: bool) -> str:
-    unsized = ["by one unit"] * has_units + ["to another value"] * bool(plan.categories)
+    swaps = {plan.nudges[name].by for name in plan.categories}
+    unsized = ["by one unit"] * has_units + [words for by, words in _SWAPS.items() if by in swaps]
     which = (
         "its one feature that can move changes"
         if moved == 1
