@@ -267,11 +267,13 @@ def test_a_mark_counts_only_in_the_users_own_units():
     assert analyze(model, x, {"income": Nudge("spread")}).tested.all()
 
 
-def test_what_a_sparse_matrix_leaves_out_is_missing_to_xgboost():
+def test_the_zeros_of_a_sparse_matrix_are_not_unknown_values():
     x, y = marked(0)
     matrix = sp.csr_matrix(x.to_numpy())
-    result = analyze(xgboost().fit(matrix, y), matrix, {0: Nudge("spread")})
-    np.testing.assert_array_equal(result.tested, x["income"] != 0)
+    model = xgboost().fit(matrix, y)
+    result = analyze(model, matrix)
+    assert not result.unknowns()
+    np.testing.assert_array_equal(result.prediction, model.predict(matrix))
 
 
 def test_a_step_onto_the_mark_is_no_flip():

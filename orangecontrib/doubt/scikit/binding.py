@@ -47,7 +47,7 @@ def columns_to_give(model: Any, data: Any) -> list[Name]:
         return names
     if fitted in (names, list(map(str, names))) or _takes(model, data):
         return names
-    needed = Trace(model, fitted, by_name=True, sparse=False).read
+    needed = Trace(model, fitted, by_name=True).read
     if lacking := [name for name in fitted if name in needed and name not in names]:
         raise DoubtError(
             f"The model needs {listing(lacking)}, which the data lacks. Add or rename the column."

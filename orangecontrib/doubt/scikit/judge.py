@@ -52,7 +52,7 @@ class ScikitJudge(Judge):
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
-            self._trace = Trace(model, self._order, is_frame(data), sp.issparse(data))
+            self._trace = Trace(model, self._order, is_frame(data))
         narrow = narrow_types(data, self._trace.company)
         self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
         self.inexact = frozenset(self._narrow).union(self._trace.marks)

@@ -69,7 +69,7 @@ def fitted_names(step: Any) -> list[str] | None:
 class Trace:
     """A model as its preprocessing, its final estimator, and the columns between them."""
 
-    def __init__(self, model: Any, names: Sequence[Name], by_name: bool, sparse: bool) -> None:
+    def __init__(self, model: Any, names: Sequence[Name], by_name: bool) -> None:
         """`by_name` is for a frame, in which a step may look its columns up."""
         #: The user's columns that reach anything that predicts.
         self.read: set[Name] = set()
@@ -82,7 +82,7 @@ class Trace:
         self.needs_integer_codes = False
         #: Whether a step that goes by position gets its columns in another order than it knows.
         self.is_shuffled = False
-        self._by_name, self._sparse = by_name, sparse
+        self._by_name = by_name
         self._given = [Traced(ModelColumn(frozenset([n]), ()), n, intact=True) for n in names]
         steps, self.estimator = split(model)
         self.steps = [step for step in steps if not is_sampler(step)]
@@ -113,8 +113,6 @@ class Trace:
 
     def _note_roles(self, step: Any, stage: _Stage) -> None:
         categories, mark = roles_of(step)
-        if self._sparse and stage is self._given and ("xgboost", "XGBModel") in ancestry(step):
-            mark = 0.0  # what a sparse matrix does not store is missing to it
         if not categories and mark is None:
             return
         self.needs_integer_codes |= ("catboost", "CatBoost") in ancestry(step)
