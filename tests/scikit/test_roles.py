@@ -294,3 +294,23 @@ def test_neighbours_are_not_called_any_other_value():
     x, y = towns()
     result = analyze(logistic().fit(x, y), x, {"town": Nudge("neighbor")})
     assert "changes to the next value." in result.coverage()
+
+
+def shouted(frame):
+    return frame.assign(town=frame["town"].str.upper())
+
+
+def assert_swaps_as_loop(model, x, values):
+    result = analyze(model, x, {"town": Nudge("category")})
+    assert set(result.plan.categories["town"]) == set(values)
+    answers = np.array([model.predict(x.assign(town=value)) for value in values])
+    expected = (answers != model.predict(x)).any(axis=0) & x["town"].isin(values)
+    assert expected.any()
+    np.testing.assert_array_equal(result.doubt, expected)
+    return result
+
+
+def test_categories_are_the_users_and_not_those_after_their_own_step():
+    x, y = towns()
+    model = logistic(FunctionTransformer(shouted), encoding()).fit(x, y)
+    assert_swaps_as_loop(model, x, ["north", "centre", "south"])

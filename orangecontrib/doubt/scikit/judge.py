@@ -100,9 +100,9 @@ class ScikitJudge(Judge):
         )
 
     def _holds(self, claim: Claim, stored: Column) -> bool:
-        """The user's own code may have binned the column. Then its values are not the known."""
+        """The user's own code may have binned or recoded it. Then its values are not the known."""
         if not claim.presumed or not stored.numeric:
-            return True
+            return not claim.presumed
         values = self.values(stored.name)
         known = np.array(claim.values or self._on_arrival(stored.name), object)
         found = np.isin(values, pd.to_numeric(known, errors="coerce"))
