@@ -314,3 +314,20 @@ def test_categories_are_the_users_and_not_those_after_their_own_step():
     x, y = towns()
     model = logistic(FunctionTransformer(shouted), encoding()).fit(x, y)
     assert_swaps_as_loop(model, x, ["north", "centre", "south"])
+
+
+@pytest.mark.parametrize("strategy", ["most_frequent", "constant"])
+@pytest.mark.parametrize("mark", ["?", np.nan])
+def test_neither_a_mark_nor_a_placeholder_is_a_category(mark, strategy):
+    x, y = towns()
+    values = ["north", "centre", "south"]
+    x.loc[::4, "town"] = mark
+    imputer = SimpleImputer(missing_values=mark, strategy=strategy)
+    model = logistic(town_through(imputer, OneHotEncoder())).fit(x, y)
+    assert_swaps_as_loop(model, x, values)
+    answers = np.array([model.predict(x.assign(town=value)) for value in values])
+    expected = (answers != model.predict(x)).any(axis=0)[::4]
+    for reference in (None, x):
+        result = analyze(model, x, {"town": Nudge("category")}, missing=True, reference=reference)
+        assert set(result.plan.fills["town"]["values"]) == set(values)
+        np.testing.assert_array_equal(result.doubt[::4], expected)

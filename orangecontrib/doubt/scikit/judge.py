@@ -49,6 +49,8 @@ class ScikitJudge(Judge):
         self._names = names_of(data)
         #: For the columns that are not stored as numbers. Shared with copies, and only added to.
         self._categories: dict[Name, list[Any]] = {}
+        #: The values that the model lists for each column.
+        self._known: dict[Name, tuple[Any, ...]] = {}
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
@@ -91,10 +93,13 @@ class ScikitJudge(Judge):
     def _describe(self, stored: Column) -> Column:
         name = stored.name
         claims = [c for c in self._trace.claims.get(name, ()) if self._holds(c, stored)]
+        known = self._known[name] = next((claim.values for claim in claims if claim.values), ())
+        if not self._trace.placeholders.get(name, set()).isdisjoint(known):
+            known = ()  # only the reference can tell whether that one is a real value too
         return replace(
             stored,
             role=Role.CATEGORY if claims and stored.role is Role.NUMBER else stored.role,
-            categories=next((claim.values for claim in claims if claim.values), ()),
+            categories=known,
             missing_mark=self._trace.marks.get(name, [None])[0],
             read=name in self._trace.read,
         )
@@ -136,7 +141,7 @@ class ScikitJudge(Judge):
         if name in self._numeric:
             return None
         if name not in self._categories:
-            self._categories[name] = labels_of(self.data, name)
+            self._categories[name] = self.labels_in(self.data, name, name)
         return self._categories[name]
 
     def encode(self, name: Name, labels: Sequence[Any]) -> Array:
@@ -147,9 +152,10 @@ class ScikitJudge(Judge):
         known = set(self._known.get(name) or labels)
         return super().encode(name, [label for label in labels if label in known])
 
-    @cached_property
-    def _known(self) -> dict[Name, tuple[Any, ...]]:
-        return {column.name: column.categories for column in self.columns}
+    def labels_in(self, data: Any, name: Name, own_name: Name) -> list[Any]:
+        """The values that `data` has for a column of categories, without marks such as "?"."""
+        marks = self._trace.text_marks.get(name, ())
+        return [label for label in labels_of(data, own_name) if label not in marks]
 
     def _as_written(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
         """With the categories themselves in place of their codes."""

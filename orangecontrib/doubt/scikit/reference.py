@@ -6,7 +6,7 @@ from ..core.aliases import Name
 from ..core.errors import DoubtError
 from ..core.matrices import by_columns
 from ..core.moves.reference import Reference, Sample
-from .data import as_data, codes_of, column_of, is_frame, labels_of, names_of, stored_columns
+from .data import as_data, codes_of, column_of, is_frame, names_of, stored_columns
 from .judge import ScikitJudge
 
 
@@ -27,7 +27,7 @@ def reader_of(reference: Any, judge: ScikitJudge) -> Reference:
             raise DoubtError(f"The reference has no {kind} '{name}'. Add it.")
         if is_numeric:
             return Sample(judge.unmarked(name, column_of(reference, own)))
-        labels = labels_of(reference, own)
+        labels = judge.labels_in(reference, name, own)
         return Sample(codes_of(reference, own, labels), labels)
 
     return read

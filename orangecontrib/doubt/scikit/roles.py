@@ -15,6 +15,8 @@ class Roles(NamedTuple):
     categories: dict[int, Iterable[Any]]
     #: In any of its inputs.
     missing_mark: Any = None
+    #: What it writes in place of a missing value, whatever the column.
+    placeholder: Any = None
 
 
 def _encoder(step: Any) -> Roles:
@@ -22,7 +24,8 @@ def _encoder(step: Any) -> Roles:
 
 
 def _imputer(step: Any) -> Roles:
-    return Roles({}, step.missing_values)
+    is_constant = getattr(step, "strategy", "") == "constant" and len(step.statistics_)
+    return Roles({}, step.missing_values, step.statistics_[0] if is_constant else None)
 
 
 def _categorical_bayes(step: Any) -> Roles:
@@ -101,12 +104,15 @@ def ancestry(step: Any) -> Iterator[tuple[str, str]]:
 
 
 def roles_of(step: Any) -> Roles:
-    """Categories come as tuples without missing values, and a mark only if it is a number."""
+    """Categories come as tuples without missing values, and a mark only if it is not NaN."""
     reader = next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
-    categories, mark = reader(step) if reader else Roles({})
+    categories, mark, placeholder = reader(step) if reader else Roles({})
+    if not isinstance(mark, str):
+        mark = float(mark) if is_number(mark) and mark == mark else None
     return Roles(
         {index: _known(values) for index, values in categories.items()},
-        float(mark) if is_number(mark) and mark == mark else None,
+        mark,
+        placeholder,
     )
 
 

@@ -76,6 +76,10 @@ class Trace:
         self.claims: dict[Name, list[Claim]] = {}
         #: The numbers that are taken for a missing value.
         self.marks: dict[Name, list[float]] = {}
+        #: The texts that are, such as "?".
+        self.text_marks: dict[Name, set[str]] = {}
+        #: What imputers write for a missing value. To later steps it looks like a category.
+        self.placeholders: dict[Name, set[Any]] = {}
         #: The columns that each is first computed with; None stands for any derived one.
         self.company: dict[Name, frozenset[Name | None]] = {}
         #: Whether a step refuses codes that are stored as floats.
@@ -112,16 +116,20 @@ class Trace:
         return stage
 
     def _note_roles(self, step: Any, stage: _Stage) -> None:
-        categories, mark = roles_of(step)
-        if not categories and mark is None:
+        categories, mark, placeholder = roles_of(step)
+        if not categories and mark is None and placeholder is None:
             return
         self.needs_integer_codes |= ("catboost", "CatBoost") in ancestry(step)
         for index, traced in enumerate(self._inputs(step, stage)):
             if traced.origin is None:
                 continue
+            if placeholder is not None:
+                self.placeholders.setdefault(traced.origin, set()).add(placeholder)
             if index in categories:
                 claim = Claim(tuple(categories[index]) if traced.intact else (), traced.presumed)
                 self.claims.setdefault(traced.origin, []).append(claim)
+            elif isinstance(mark, str):
+                self.text_marks.setdefault(traced.origin, set()).add(mark)
             elif mark is not None and traced.intact:
                 marks = self.marks.setdefault(traced.origin, [])
                 marks += [] if mark in marks else [mark]
