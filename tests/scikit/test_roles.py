@@ -1,6 +1,7 @@
 """Codes and marks for missing values are known as such, however the model is wrapped."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from credit import (
@@ -331,3 +332,11 @@ def test_neither_a_mark_nor_a_placeholder_is_a_category(mark, strategy):
         result = analyze(model, x, {"town": Nudge("category")}, missing=True, reference=reference)
         assert set(result.plan.fills["town"]["values"]) == set(values)
         np.testing.assert_array_equal(result.doubt[::4], expected)
+
+
+def test_neighbours_follow_the_columns_own_order():
+    order = ("north", "centre", "south")
+    x, y = towns(order)
+    x["town"] = pd.Categorical(x["town"], order, ordered=True)
+    result = analyze(logistic().fit(x, y), x, {"town": Nudge("neighbor")})
+    assert result.plan.categories["town"] == order

@@ -110,6 +110,13 @@ def labels_of(data: Any, name: Name) -> list[Any]:
     return pd.Categorical(cells_of(data, name)).categories.tolist()
 
 
+def order_of(data: Any, name: Name) -> list[Any]:
+    """The categories, if the column's type says that they have an order."""
+    dtype = dtypes_of(data)[name]
+    has_order = isinstance(dtype, nw.Enum) or getattr(dtype, "ordered", False)
+    return list(dtype.categories) if has_order else []
+
+
 def codes_of(data: Any, name: Name, labels: list[Any]) -> Array:
     """Each row's index among the labels, with NaN for a missing value."""
     codes = pd.Index(labels, dtype=object).get_indexer(cells_of(data, name).astype(object))

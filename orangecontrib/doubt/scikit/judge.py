@@ -33,6 +33,7 @@ from .data import (
     is_frame,
     labels_of,
     names_of,
+    order_of,
     stored_columns,
     take_columns,
     take_rows,
@@ -96,6 +97,9 @@ class ScikitJudge(Judge):
         known = self._known[name] = next((claim.values for claim in claims if claim.values), ())
         if not self._trace.placeholders.get(name, set()).isdisjoint(known):
             known = ()  # only the reference can tell whether that one is a real value too
+        elif known and not stored.numeric:  # an encoder sorts them by the alphabet
+            ordered = [value for value in order_of(self.data, name) if value in known]
+            known = tuple(dict.fromkeys((*ordered, *known)))
         return replace(
             stored,
             role=Role.CATEGORY if claims and stored.role is Role.NUMBER else stored.role,
