@@ -340,3 +340,22 @@ def test_neighbours_follow_the_columns_own_order():
     x["town"] = pd.Categorical(x["town"], order, ordered=True)
     result = analyze(logistic().fit(x, y), x, {"town": Nudge("neighbor")})
     assert result.plan.categories["town"] == order
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_row_whose_category_is_unknown_is_judged_alone_as_in_company(library):
+    known, y = towns()
+    imputer = SimpleImputer(strategy="constant", fill_value="centre")
+    model = DoubtClassifier(logistic(town_through(imputer, OneHotEncoder(handle_unknown="ignore"))))
+    model.fit(known, y)
+    x = known.assign(town=known["town"].where(known.index >= 30))
+    if library == "polars":
+        x = pytest.importorskip("polars").DataFrame(x.replace({np.nan: None}).to_dict("list"))
+    expected = model.analyze(x).doubt[:30]
+    assert expected.any() and not expected.all()
+    for row, doubt in enumerate(expected):
+        alone = x[row : row + 1] if library == "polars" else pd.DataFrame([x.iloc[row].to_dict()])
+        assert model.analyze(alone).doubt[0] == doubt
+        if row < 3:
+            result = analyze(model.estimator_, alone, reference=known)
+            assert result.doubt[0] == doubt and len(result.to_frame()) == 1

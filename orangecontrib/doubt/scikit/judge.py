@@ -150,11 +150,19 @@ class ScikitJudge(Judge):
 
     def encode(self, name: Name, labels: Sequence[Any]) -> Array:
         """These rows need not hold a value, but a model that lists its own must know it."""
+        self.expect(name, labels)
         if (categories := self.categories(name)) is not None:
             held = set(categories)
             categories += [label for label in labels if label not in held]
         known = set(self._known.get(name) or labels)
         return super().encode(name, [label for label in labels if label in known])
+
+    def expect(self, name: Name, labels: Sequence[Any]) -> None:
+        """A column without any value looks like one of numbers, until text is meant for it."""
+        if name in self._numeric and any(isinstance(label, str) for label in labels):
+            if not np.isnan(self.values(name)).all():
+                raise DoubtError(f"'{name}' holds numbers here, but text in the training data.")
+            self._numeric.discard(name)
 
     def labels_in(self, data: Any, name: Name, own_name: Name) -> list[Any]:
         """The values that `data` has for a column of categories, without marks such as "?"."""

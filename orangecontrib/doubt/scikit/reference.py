@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core.aliases import Name
 from ..core.errors import DoubtError
 from ..core.matrices import by_columns
 from ..core.moves.reference import Reference, Sample
-from .data import as_data, codes_of, column_of, is_frame, names_of, stored_columns
+from .data import as_data, codes_of, column_of, is_frame, labels_of, names_of, stored_columns
 from .judge import ScikitJudge
 
 
@@ -21,7 +23,10 @@ def reader_of(reference: Any, judge: ScikitJudge) -> Reference:
     numeric = {column.name for column in stored_columns(reference) if column.numeric}
 
     def read(name: Name) -> Sample:
-        own, is_numeric = own_name[name], judge.categories(name) is None
+        own = own_name[name]
+        if own in own_names and own not in numeric and np.isnan(judge.values(name)).all():
+            judge.expect(name, labels_of(reference, own))
+        is_numeric = judge.categories(name) is None
         if own not in own_names or (is_numeric and own not in numeric):
             kind = "numeric column" if is_numeric else "column"
             raise DoubtError(f"The reference has no {kind} '{name}'. Add it.")

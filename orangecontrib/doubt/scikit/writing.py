@@ -59,10 +59,16 @@ def with_changes(data: Any, questions: Questions, fractions: Mapping[Name, np.dt
 
 def _type_for(values: Array, own: np.dtype, fraction: np.dtype) -> np.dtype:
     """A column's `own` type, or a wider one if that cannot hold the values."""
+    if own.kind == "f" and _is_text(values):  # it had only missing values
+        return np.dtype(object)
     if own.kind in "iub" and values.dtype.kind in "iuf":
         with np.errstate(invalid="ignore"):
             return own if (values.astype(own) == values).all() else fraction
     return np.result_type(own, values.astype(str)) if own.kind == "U" else own
+
+
+def _is_text(values: Array) -> bool:
+    return values.dtype == object and len(values) > 0 and isinstance(values[0], str)
 
 
 def _like(cells: Array, values: Array) -> Array:
@@ -109,7 +115,7 @@ def _changed_pandas(series: pd.Series, change: Change, fraction: np.dtype) -> An
 
 def _changed_series(series: Any, change: Change, fraction: np.dtype) -> Any:
     own, values = numpy_type(series.dtype), change.values
-    if _type_for(values, own, fraction) != own or series.dtype == nw.Decimal:
+    if _type_for(values, own, fraction) not in (own, object) or series.dtype == nw.Decimal:
         series = series.cast(nw.Float32 if fraction == np.float32 else nw.Float64)
     given = values.tolist() if values.dtype.kind in "OU" else values
     new = nw.new_series(series.name, given, backend=series.implementation)
