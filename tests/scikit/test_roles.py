@@ -359,3 +359,11 @@ def test_a_row_whose_category_is_unknown_is_judged_alone_as_in_company(library):
         if row < 3:
             result = analyze(model.estimator_, alone, reference=known)
             assert result.doubt[0] == doubt and len(result.to_frame()) == 1
+
+
+def test_a_flag_with_unknown_values_reaches_the_table():
+    x, y = codes()
+    model = logistic().fit(x, y)
+    flags = pd.array([True, False, None, True] * 50, "boolean")
+    table = analyze(model, x.assign(owner=flags)).to_table()
+    np.testing.assert_array_equal(table.get_column("owner"), [1, 0, np.nan, 1] * 50)

@@ -308,9 +308,11 @@ class ScikitJudge(Judge):
         if sp.issparse(self.data):
             return with_metas(Table.from_numpy(None, self.data.astype(float)), annotations)
         frame = self.to_frame()
-        for column in self.columns:  # Orange knows neither decimals nor nullable numbers
+        for column in self.columns:  # Orange knows neither decimals nor nullable types
             if column.numeric:
                 frame[column.name] = column_of(frame, column.name)
+            elif isinstance(frame[column.name].dtype, pd.BooleanDtype):
+                frame[column.name] = frame[column.name].astype(object).astype("category")
         frame = frame.infer_objects().rename(columns=str).reset_index(drop=True)
         return with_metas(table_from_frame(frame), annotations)
 
