@@ -124,9 +124,13 @@ class CasesFigure(Figure):
     def _draw_title(self, painter: QPainter, frame: QRectF, case: Case, title: str) -> None:
         head = QRectF(frame.left(), frame.top() - TITLE + 2, frame.width(), 17)
         name = self._page.classes[case.label]
-        text = f"{title} · {self._page.target}: {name}"
-        if QFontMetricsF(self.text_font(bold=True)).horizontalAdvance(text) > head.width():
-            text = f"{title}: predicted {name}"  # the legend names the target
+        metrics = QFontMetricsF(self.text_font(bold=True))
+        # The shorter ones will do, as the legend names the target.
+        texts = (f"{title} · {self._page.target}: {name}", f"{title}: predicted {name}")
+        text = next(
+            (text for text in texts if metrics.horizontalAdvance(text) <= head.width()),
+            f"{title}: {name}",
+        )
         self.write(painter, head, text, Qt.AlignLeft, bold=True)
         for line, words in enumerate(self.two_lines(case.summary, frame.width())):
             box = head.translated(0, 16 + 13 * line)
