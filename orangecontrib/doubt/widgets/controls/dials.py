@@ -14,7 +14,7 @@ from ...core.words import rounded
 from ...orange.simulator import Dial, Track
 from .fields import NumberEdit, plain_label, tooltip
 
-POSITIONS, INSET, EFFECT_WIDTH = 1000, 8, 170
+POSITIONS, INSET, EFFECT_LETTERS = 1000, 8, 25
 
 
 class TrackSlider(QSlider):
@@ -99,7 +99,9 @@ class DialRow:
         self.label.setText(self.label.fontMetrics().elidedText(dial.name, Qt.ElideRight, 170))
         self.label.setToolTip(tooltip(dial.name))
         self.support = plain_label(wrap=False)
-        self.support.setFixedWidth(EFFECT_WIDTH)
+        self.support.setFixedWidth(
+            self.support.fontMetrics().horizontalAdvance("x" * EFFECT_LETTERS)
+        )
         grid.addWidget(self.label, row, 0)
         grid.addWidget(self.support, row, 3)
         if dial.categories:
@@ -142,7 +144,7 @@ class DialRow:
             self.slider.colors = [colors[label] for label in track.labels]
             self.slider.update()
         self.support.setText(
-            self.label.fontMetrics().elidedText(effect, Qt.ElideMiddle, EFFECT_WIDTH)
+            self.label.fontMetrics().elidedText(effect, Qt.ElideMiddle, self.support.width())
         )
         self.support.setToolTip(tooltip(effect and f"{effect}, compared with a typical value"))
         self.effect = effect
