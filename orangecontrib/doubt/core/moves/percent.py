@@ -1,5 +1,6 @@
 """The paper's move: a number goes up and down by steps of a percent."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,9 @@ import numpy as np
 from ..aliases import Array, Name
 from .move import signed
 from .nudge import Nudge
+
+#: The most numbers that are worked out in one call. These still fit in the processor's cache.
+RUN_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +65,13 @@ class PercentMove:
             return signed(self.nudge.tolerance * percent / self.full_limit)
         of_what = " of spread" if self.nudge.by == "spread" else ""
         return f"{signed(self.real_percent(percent))}%{of_what}"
+
+
+def alike_runs(moves: Sequence[object], cells_each: int) -> Iterator[slice]:
+    """Neighbours that move by one rule, so that one call can serve a run of many features."""
+    nudges = [move.nudge if isinstance(move, PercentMove) else None for move in moves]
+    start, longest = 0, RUN_CELLS // cells_each
+    for end, nudge in enumerate([*nudges[1:], None], 1):
+        if nudge is None or nudge != nudges[start] or end - start >= longest:
+            yield slice(start, end)
+            start = end

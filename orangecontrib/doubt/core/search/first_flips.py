@@ -40,15 +40,18 @@ class FirstFlips:
         flips = steps == CHANGED
         # A step that only repeats an answer cannot be the first to change it.
         unsure = (steps == UNSURE) & ~repeats
-        first = np.where(flips.any(axis=0), flips.argmax(axis=0) + 1, 0)
-        self.steps[moves[paths.move], paths.side, rows[paths.row]] = first
+        flipped = np.flatnonzero(flips.any(axis=0))
+        before = np.full(len(paths.row), len(steps))  # the number of steps before the first flip
+        before[flipped] = flips[:, flipped].argmax(axis=0)
+        move, side, row = paths.take(flipped)
+        self.steps[moves[move], side, rows[row]] = before[flipped] + 1
         if not len(pending := np.flatnonzero(unsure.any(axis=0))):
             return
         part = paths.take(pending)
         values = grid.of(part)
         # Whole numbers and bounds repeat values; each is asked once.
         asked = differs(np.vstack((start[part.move, part.row], values[:-1])), values)
-        asked &= unsure[:, pending] & ~np.logical_or.accumulate(flips[:, pending])
+        asked &= unsure.take(pending, axis=1) & (np.arange(len(steps))[:, None] < before[pending])
         path, step = np.nonzero(asked.T)
         move, side, row = part.take(path)
         self._unsure.append(_Unsure(moves[move], side, rows[row], step + 1, values[step, path]))

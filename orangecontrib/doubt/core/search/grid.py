@@ -9,6 +9,7 @@ import numpy as np
 from ..aliases import Array
 from ..lineage import Route, travel
 from ..moves.move import SIGNS, Candidates
+from ..moves.percent import alike_runs
 
 
 class Paths(NamedTuple):
@@ -75,14 +76,13 @@ class MoveGrid(Grid):
         self._routes = routes or [()] * len(moves)
         self._steps = np.arange(1, moves[0].n_steps + 1)[:, None]
 
-    def _values(self, index: int, rows: Array | slice, signs: Array, steps: Array) -> Array:
-        values = self._moves[index].value_at(self._raw[index, rows], signs, steps)
-        return travel(self._routes[index], values)
-
     def _at(self, steps: Array) -> Array:
         values = np.empty((len(self._moves), 2, len(steps), self._raw.shape[1]))
-        for index in range(len(values)):
-            values[index] = self._values(index, slice(None), SIGNS[:, None, None], steps)
+        for run in alike_runs(self._moves, max(values[0].size, 1)):
+            raw = self._raw[run, None, None]
+            values[run] = self._moves[run.start].value_at(raw, SIGNS[:, None, None], steps)
+        for route, column in zip(self._routes, values, strict=True):
+            travel(route, column)
         return values
 
     def whole(self) -> Array:
@@ -94,6 +94,7 @@ class MoveGrid(Grid):
     def of(self, paths: Paths) -> Array:
         values = np.empty((len(self._steps), len(paths.row)))
         for index, part in paths.by_move():
-            signs = SIGNS[paths.side[part]]
-            values[:, part] = self._values(index, paths.row[part], signs, self._steps)
+            raw, signs = self._raw[index, paths.row[part]], SIGNS[paths.side[part]]
+            moved = self._moves[index].value_at(raw, signs, self._steps)
+            values[:, part] = travel(self._routes[index], moved)
         return values

@@ -9,7 +9,7 @@ from ..errors import DoubtError
 from ..judge import Judge
 from ..moves.fill import FillMove
 from ..moves.move import SIGNS, Move, differs
-from ..moves.percent import PercentMove
+from ..moves.percent import PercentMove, alike_runs
 from ..moves.plan import Plan
 from ..moves.reference import too_few_rows
 
@@ -24,20 +24,21 @@ class Reach:
         self.paths = np.zeros((len(moves), 2, len(judge)), bool)
         for name in read.intersection(plan.tried):
             self.raw[plan.positions(name)] = judge.values(name)
-        for index, move in enumerate(moves):
-            if move.feature in read:
-                self.paths[index] = self._moves_at_all(move, self.raw[index])
+        for run in alike_runs(moves, 2 * len(judge)):
+            self.paths[run] = self._move_at_all(moves[run], self.raw[run, None])
+        self.paths[[move.feature not in read for move in moves]] = False
         for name, fills in plan.fills.items():
             if fills is None and name in read and np.isnan(judge.values(name)).any():
                 raise too_few_rows(name)
 
     @staticmethod
-    def _moves_at_all(move: Move, values: Array) -> Array:
-        if isinstance(move, FillMove):
+    def _move_at_all(alike: Sequence[Move], values: Array) -> Array:
+        if isinstance(move := alike[0], FillMove):
             return np.isnan(values) & (len(move.typical) > 0)
         ends, finite = move.value_at(values, SIGNS[:, None], move.n_steps), np.isfinite(values)
-        if (np.isinf(ends) & finite).any():
-            raise DoubtError(f"'{move.feature}' has values too large to nudge. Rescale it.")
+        if (overflows := np.isinf(ends) & finite).any():
+            name = alike[overflows.any(axis=(1, 2)).argmax()].feature
+            raise DoubtError(f"'{name}' has values too large to nudge. Rescale it.")
         return (ends != values) & finite
 
     def first_moving_steps(self) -> Array:
