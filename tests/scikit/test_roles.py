@@ -146,6 +146,19 @@ def test_lightgbm_is_told_its_categories_when_it_is_fitted():
     assert_as_loop(model, renamed, ["net income", "age", "debt"])
 
 
+@pytest.mark.parametrize("mark", [-1, MARK])
+def test_a_negative_code_is_an_unknown_value_to_lightgbm(mark):
+    x, _ = codes()
+    model = lightgbm(min_data_per_group=5, cat_smooth=1).fit(
+        x, x["town"] == 2, categorical_feature=[1]
+    )
+    unknown, marked_rows = x.assign(town=np.nan), x.assign(town=mark)
+    np.testing.assert_array_equal(model.predict_proba(unknown), model.predict_proba(marked_rows))
+    expected = model.predict(x.assign(town=2)) != model.predict(marked_rows)
+    assert expected.any()
+    np.testing.assert_array_equal(analyze(model, marked_rows, reference=x).doubt, expected)
+
+
 def test_catboost_gets_its_codes_as_integers():
     x, y = codes()
     whole = x.to_numpy().astype(int)

@@ -185,6 +185,8 @@ class ScikitJudge(Judge):
         """With NaN for what the model takes for missing."""
         if name not in self._trace.marks:
             return values
+        if name in self._trace.negative_is_missing:
+            values = np.where(values < 0, np.nan, values)
         marks = self._rounded(name, np.array(self._trace.marks[name]))
         return np.where(np.isin(self._rounded(name, values), marks), np.nan, values)
 

@@ -17,6 +17,8 @@ class Roles(NamedTuple):
     missing_mark: Any = None
     #: What it writes in place of a missing value, whatever the column.
     placeholder: Any = None
+    #: Whether it takes every negative code of a category for a missing value.
+    negative_is_missing: bool = False
 
 
 def _encoder(step: Any) -> Roles:
@@ -71,7 +73,7 @@ def _lightgbm(step: Any) -> Roles:
         labels = labels if len(labels) == len(categories) else [()] * len(categories)
         categories = dict(zip(categories, labels, strict=True))
     zero = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
-    return Roles(categories, 0 if zero else None)
+    return Roles(categories, 0 if zero else None, negative_is_missing=not labels)
 
 
 def _catboost(step: Any) -> Roles:
@@ -106,14 +108,11 @@ def ancestry(step: Any) -> Iterator[tuple[str, str]]:
 def roles_of(step: Any) -> Roles:
     """Categories come as tuples without missing values, and a mark only if it is not NaN."""
     reader = next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
-    categories, mark, placeholder = reader(step) if reader else Roles({})
-    if not isinstance(mark, str):
+    roles = reader(step) if reader else Roles({})
+    if not isinstance(mark := roles.missing_mark, str):
         mark = float(mark) if is_number(mark) and mark == mark else None
-    return Roles(
-        {index: _known(values) for index, values in categories.items()},
-        mark,
-        placeholder,
-    )
+    known = {index: _known(values) for index, values in roles.categories.items()}
+    return roles._replace(categories=dict(known), missing_mark=mark)
 
 
 def _known(values: Iterable[Any]) -> tuple[Any, ...]:

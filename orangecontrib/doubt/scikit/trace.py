@@ -76,6 +76,8 @@ class Trace:
         self.claims: dict[Name, list[Claim]] = {}
         #: The numbers that are taken for a missing value.
         self.marks: dict[Name, list[float]] = {}
+        #: The columns in which any other negative number is too.
+        self.negative_is_missing: set[Name] = set()
         #: The texts that are, such as "?".
         self.text_marks: dict[Name, set[str]] = {}
         #: What imputers write for a missing value. To later steps it looks like a category.
@@ -116,7 +118,7 @@ class Trace:
         return stage
 
     def _note_roles(self, step: Any, stage: _Stage) -> None:
-        categories, mark, placeholder = roles_of(step)
+        categories, mark, placeholder, negative_is_missing = roles_of(step)
         if not categories and mark is None and placeholder is None:
             return
         self.needs_integer_codes |= ("catboost", "CatBoost") in ancestry(step)
@@ -128,6 +130,9 @@ class Trace:
             if index in categories:
                 claim = Claim(tuple(categories[index]) if traced.intact else (), traced.presumed)
                 self.claims.setdefault(traced.origin, []).append(claim)
+                if negative_is_missing and traced.intact:
+                    self.marks.setdefault(traced.origin, [-1.0])
+                    self.negative_is_missing.add(traced.origin)
             elif isinstance(mark, str):
                 self.text_marks.setdefault(traced.origin, set()).add(mark)
             elif mark is not None and traced.intact:
