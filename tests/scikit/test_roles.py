@@ -380,3 +380,13 @@ def test_a_flag_with_unknown_values_reaches_the_table():
     flags = pd.array([True, False, None, True] * 50, "boolean")
     table = analyze(model, x.assign(owner=flags)).to_table()
     np.testing.assert_array_equal(table.get_column("owner"), [1, 0, np.nan, 1] * 50)
+
+
+def test_a_lone_polars_row_whose_number_is_unknown():
+    polars = pytest.importorskip("polars")
+    x, y = codes()
+    model = DoubtClassifier(logistic()).fit(x, y)
+    expected = model.analyze(x.assign(income=np.nan)).doubt[:10]
+    assert expected.any()
+    for row, doubt in zip(x.to_dict("records"), expected, strict=False):
+        assert model.analyze(polars.DataFrame([row | {"income": None}])).doubt[0] == doubt

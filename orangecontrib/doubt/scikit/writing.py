@@ -115,7 +115,12 @@ def _changed_pandas(series: pd.Series, change: Change, fraction: np.dtype) -> An
 
 def _changed_series(series: Any, change: Change, fraction: np.dtype) -> Any:
     own, values = numpy_type(series.dtype), change.values
-    if _type_for(values, own, fraction) not in (own, object) or series.dtype == nw.Decimal:
+    untyped = series.dtype == nw.Unknown and values.dtype.kind == "f"  # it has only nulls
+    if (
+        untyped
+        or series.dtype == nw.Decimal
+        or _type_for(values, own, fraction) not in (own, object)
+    ):
         series = series.cast(nw.Float32 if fraction == np.float32 else nw.Float64)
     given = values.tolist() if values.dtype.kind in "OU" else values
     new = nw.new_series(series.name, given, backend=series.implementation)
