@@ -25,8 +25,6 @@ class Column:
     role: Role = Role.NUMBER
     #: Whether it is stored as numbers, as codes and dates may be. Only these can move by steps.
     numeric: bool = True
-    #: The number that the model takes for a missing value.
-    missing_mark: float | None = None
     #: Whether its categories are known to be bins, of which only neighbours are alike.
     ordered: bool = False
     #: Why it stays still by default, if not for its role.

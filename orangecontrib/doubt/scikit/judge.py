@@ -104,7 +104,6 @@ class ScikitJudge(Judge):
             stored,
             role=Role.CATEGORY if claims and stored.role is Role.NUMBER else stored.role,
             categories=known,
-            missing_mark=self._trace.marks.get(name, [None])[0],
             read=name in self._trace.read,
         )
 

@@ -76,9 +76,9 @@ class Trace:
         self.claims: dict[Name, list[Claim]] = {}
         #: The numbers that are taken for a missing value.
         self.marks: dict[Name, list[float]] = {}
-        #: The columns in which any other negative number is too.
+        #: The columns in which every negative number is taken for a missing value.
         self.negative_is_missing: set[Name] = set()
-        #: The texts that are, such as "?".
+        #: The texts that are taken for a missing value, such as "?".
         self.text_marks: dict[Name, set[str]] = {}
         #: What imputers write for a missing value. To later steps it looks like a category.
         self.placeholders: dict[Name, set[Any]] = {}
