@@ -11,6 +11,7 @@ from Orange.data import Table
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs
 from ..core.explained import ExplainedResult
+from ..core.moves.move import UNDIRECTED
 from ..core.progress import Progress, portion
 from ..core.result import Result
 from ..core.words import ROW_NUMBER
@@ -112,8 +113,7 @@ def _feature_scores(result: Result, names: Sequence[str]) -> dict[str, Array]:
     plan = result.plan
     flipped = result.involved[[plan.tried.index(name) for name in names]].sum(axis=1)
     steps, _ = result.rising_steps()
-    # Another category and a filled value have no direction.
-    steps[[move.cause in ("category", "missing") for move in plan.moves]] = 0
+    steps[[move.cause in UNDIRECTED for move in plan.moves]] = 0
     down, up = np.transpose([steps[plan.positions(n)].any(axis=0).sum(axis=1) for n in names])
     scores = {
         "Rows flipped": flipped,

@@ -11,7 +11,7 @@ from ..core.cutoffs import number_in_band
 from ..core.explain.flips import Flips
 from ..core.explain.sentences import value_words, verdict_words
 from ..core.explained import ExplainedResult
-from ..core.moves.move import SIGNS, differs
+from ..core.moves.move import SIGNS, UNDIRECTED, differs
 from ..core.progress import Progress, Tick
 from ..core.questions import Cells, Questions
 from ..core.words import rounded
@@ -106,7 +106,7 @@ class _Panel:
 
     def _list_move(self, name: Name) -> int | None:
         tried = (index for index in self._plan.positions(name) if self._was_tried[index])
-        return next((i for i in tried if self._moves[i].cause in ("category", "missing")), None)
+        return next((i for i in tried if self._moves[i].cause in UNDIRECTED), None)
 
     def _add(self, points: list[Point], point: Point, values: Mapping[int, float]) -> None:
         self._cells += [(len(self._waiting), index, value) for index, value in values.items()]

@@ -8,6 +8,7 @@ from ..aliases import Array
 from ..decision import changed
 from ..errors import DoubtError
 from ..judge import Judge
+from ..moves.move import UNDIRECTED
 from ..moves.plan import Plan
 from ..progress import Tick
 from ..questions import Questions
@@ -70,7 +71,7 @@ def explain_rows(block: DoubtfulRows, tick: Tick) -> Flips:
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, attached))
 
     is_number = np.array([judge.categories(move.feature) is None for move in points.moves])
-    is_ordered = np.array([move.cause not in ("category", "missing") for move in points.moves])
+    is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])
     leads = points.move[points.lead]
     return Flips(
         start=np.where(is_number[leads], points.start[points.lead], np.nan),

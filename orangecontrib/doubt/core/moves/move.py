@@ -9,6 +9,8 @@ from ..words import rounded
 
 #: Down, then up.
 SIGNS = np.array([-1, 1])
+#: The causes whose values are only a list: none of them lies up or down from the row's own.
+UNDIRECTED = ("category", "missing")
 
 
 class Candidates(Protocol):

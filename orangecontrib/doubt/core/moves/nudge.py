@@ -16,7 +16,7 @@ MAX_STEPS = 1000
 MAX_LIMIT = 1000
 #: The ways that a number moves, each with the option that implies it.
 _SIZED = {"value": "percent", "spread": "spread", "units": "tolerance"}
-_SWAPS = {"category": "any other value", "neighbor": "the next value"}
+SWAPS = {"category": "any other value", "neighbor": "the next value"}
 
 
 def _is_number(value: object) -> bool:
@@ -53,8 +53,8 @@ class Nudge:
     unit: bool = False
 
     def __post_init__(self) -> None:
-        if self.by not in (*_SIZED, *_SWAPS):
-            raise DoubtError(f"Nudge by one of {listing((*_SIZED, *_SWAPS))}, not {self.by!r}.")
+        if self.by not in (*_SIZED, *SWAPS):
+            raise DoubtError(f"Nudge by one of {listing((*_SIZED, *SWAPS))}, not {self.by!r}.")
         sizes = {size: by for by, size in _SIZED.items() if getattr(self, size) is not None}
         if self.swaps and (
             sizes or self.whole or self.unit or (self.low, self.high) != (None, None)
@@ -79,7 +79,7 @@ class Nudge:
     @property
     def swaps(self) -> bool:
         """Whether it gives another category, and not a nearby number."""
-        return self.by in _SWAPS
+        return self.by in SWAPS
 
     @property
     def has_own_size(self) -> bool:
@@ -88,7 +88,7 @@ class Nudge:
 
     def __str__(self) -> str:
         if self.swaps:
-            return _SWAPS[self.by]
+            return SWAPS[self.by]
         if self.has_own_size:
             parts = [f"± {self.tolerance:g}" if self.tolerance else f"± {self.percent:g}%"]
         else:

@@ -16,7 +16,7 @@ from AnyQt.QtWidgets import (
 )
 
 from ...core.errors import DoubtError
-from ...core.moves.nudge import Nudge
+from ...core.moves.nudge import SWAPS, Nudge
 from ...core.moves.rule import Choice
 from .fields import NumberEdit, plain_label
 from .table import Cell, CellTable
@@ -25,8 +25,7 @@ KINDS = {
     "value": "% of value",
     "spread": "% of spread",
     "units": "± tolerance",
-    "category": "any other value",
-    "neighbor": "the next value",
+    **SWAPS,
 }
 HEADER = ("Feature", "Nudge", "Rows flipped", "Why")
 #: By feature: "on", and the fields of its Nudge. Plain values, so that any canvas loads them.
@@ -134,7 +133,7 @@ class FeaturePanel(QWidget):
         self.editor.setEnabled(choice is not None and choice.if_asked is not None)
         self.kind.clear()
         for by, words in KINDS.items():
-            is_swap = by in ("category", "neighbor")
+            is_swap = by in SWAPS
             if by == nudge.by or (
                 choice and (choice.is_category if is_swap else choice.column.numeric)
             ):
@@ -156,7 +155,7 @@ class FeaturePanel(QWidget):
 
     def _typed_nudge(self, former: Nudge) -> Nudge:
         by, size = self.kind.currentData(), self.tolerance.number()
-        if by in ("category", "neighbor"):
+        if by in SWAPS:
             return Nudge(by)
         whole = self.whole.isChecked()
         options: dict[str, Any] = {"low": self.low.number(), "high": self.high.number()}
