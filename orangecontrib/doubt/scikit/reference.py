@@ -24,7 +24,8 @@ def reader_of(reference: Any, judge: ScikitJudge) -> Reference:
 
     def read(name: Name) -> Sample:
         own = own_name[name]
-        if own in own_names and own not in numeric and np.isnan(judge.values(name)).all():
+        differs = own in own_names and own not in numeric and judge.categories(name) is None
+        if differs and np.isnan(judge.values(name)).all():
             judge.expect(name, labels_of(reference, own))
         is_numeric = judge.categories(name) is None
         if own not in own_names or (is_numeric and own not in numeric):
