@@ -22,7 +22,9 @@ from xgboost import XGBClassifier, XGBRFClassifier
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.core.decision import Bands
 from orangecontrib.doubt.core.judge import Judge
+from orangecontrib.doubt.core.search.grid import ListedGrid
 from orangecontrib.doubt.engines import linear
+from orangecontrib.doubt.engines.families import scorer_for
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -70,6 +72,13 @@ ESTIMATORS = [
     ("neural net", net((7,), "logistic")),
     ("neural net", net((4,), "identity")),
     ("neural net", net(())),
+]
+
+
+LINKED = [
+    linear_model.SGDClassifier("log_loss"),
+    naive_bayes.MultinomialNB(),
+    svm.SVC(probability=True, C=10),
 ]
 
 
@@ -364,3 +373,29 @@ def test_only_a_large_job_loads_numba_even_with_nowhere_to_cache():
     # With only IPython's locator, Numba finds no cache folder, as on a read-only install.
     output = run_python(FOREST, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
     assert output == ["True", "general", "False", "trees"]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize(
+    "estimator", [e for _, e in ESTIMATORS] + LINKED, ids=lambda e: str(e)[:40]
+)
+def test_links_give_the_models_own_probabilities_and_margins(estimator, classes):
+    x, y = sample("smooth", classes)
+    x = np.abs(x)
+    model = fitted(estimator, x, y)
+    scorer = scorer_for(model, (), True)
+    scores = scorer.engine.sweep(
+        x, np.zeros(1, int), ListedGrid(np.tile(x[:, 0], (1, 2, 1, 1)))
+    ).start
+    if hasattr(model, "predict_proba") and not (isinstance(model, svm.SVC) and classes > 2):
+        own = model.predict_proba(x).T[classes == 2 :]
+        lower, upper = scorer.link.between(scores)
+        assert ((lower <= own) & (own <= upper)).all() and np.median(upper - lower) < 0.021
+        if (exact := scorer.link.exactly((scores.lower + scores.upper) / 2)) is not None:
+            tight = (scores.upper - scores.lower).max(axis=0) < 1e-6
+            np.testing.assert_allclose(exact[:, tight], own[:, tight], atol=1e-9)
+            assert tight.mean() > 0.3
+    if hasattr(model, "decision_function"):
+        own = model.decision_function(x).T
+        lower, upper = scorer.margins(scores)
+        assert ((lower <= own) & (own <= upper)).all() and np.median(upper - lower) < 1e-3

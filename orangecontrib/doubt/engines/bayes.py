@@ -11,8 +11,9 @@ from ..core.decision import SIGN, Bounds, Highest
 from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .limits import ROUNDING
+from .links import Logistic
 from .recognition import is_exactly
-from .scorer import Scorer, logit
+from .scorer import Scorer
 
 
 class BayesEngine(Engine):
@@ -79,7 +80,7 @@ class BayesEngine(Engine):
         return _BayesSweep(self, matrix, columns, grid)
 
     def scorer(self) -> Scorer:
-        return Scorer(self, SIGN if len(self.prior) == 2 else Highest(), logit)
+        return Scorer(self, SIGN if len(self.prior) == 2 else Highest(), Logistic())
 
 
 class _BayesSweep(Sweep):

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from ..core.aliases import Array
-from ..core.decision import Bounds, Highest, sign_or_highest
+from ..core.decision import SIGN, Bounds, Highest, sign_or_highest
 from ..core.matrices import dense
 from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .composed import with_link_of
 from .limits import ROUNDING
+from .links import Link, Logistic, Sigmoids
 from .recognition import is_exactly
-from .scorer import Scorer, logit
+from .scorer import Scorer, unchanged
 
 _MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
 _RIDGES = ("RidgeClassifier", "RidgeClassifierCV")
@@ -40,6 +41,14 @@ class LinearEngine(Engine):
 
     def at(self, points: Array) -> Bounds:
         return Bounds.around(self.weights @ points.T + self.bias, self._rounding(np.abs(points)))
+
+    def behind(self, weights: Array) -> Engine:
+        sizes = self.sizes @ np.abs(weights).T
+        return LinearEngine(self.weights @ weights.T, self.bias[:, 0], sizes)
+
+    def box(self, low: Array, high: Array, sides: Array) -> Bounds:
+        reach = np.abs(self.weights) @ (high - low).T / 2 + self._rounding(np.maximum(-low, high))
+        return Bounds.around(self.weights @ (low + high).T / 2 + self.bias, reach)
 
     def peak(self, boxes: Boxes) -> Peak:
         slopes = boxes.weights @ self.weights
@@ -78,27 +87,36 @@ class _LinearSweep(Sweep):
         return Bounds.around(scores, self._error[:, None, paths.row])
 
 
+def _link(estimator: Any, n_scores: int) -> Link | None:
+    loss = getattr(estimator, "loss", "log_loss")
+    if not hasattr(estimator, "predict_proba") or loss != "log_loss":
+        return None
+    scheme = getattr(estimator, "multi_class", "")  # of old scikit-learn
+    if n_scores == 1:
+        return Logistic(2 if scheme == "multinomial" else 1)
+    is_each_alone = scheme == "ovr" or getattr(estimator, "solver", "liblinear") == "liblinear"
+    return Sigmoids() if is_each_alone else Logistic()
+
+
 def classifier(estimator: Any, large: bool) -> Scorer | None:
     if is_exactly(estimator, "sklearn.naive_bayes", "MultinomialNB"):
         weights, bias = estimator.feature_log_prob_, estimator.class_log_prior_
-        return Scorer(LinearEngine(weights, bias), Highest()) if len(bias) > 1 else None
+        if len(bias) == 2:
+            weights, sizes = np.diff(weights, axis=0), np.abs(weights).sum(axis=0)[None]
+            return Scorer(LinearEngine(weights, np.diff(bias), sizes), SIGN, Logistic())
+        return Scorer(LinearEngine(weights, bias), Highest(), Logistic()) if len(bias) > 1 else None
     if not (
         is_exactly(estimator, "sklearn.linear_model", *_MODELS, *_RIDGES)
         or is_exactly(estimator, "sklearn.svm", "LinearSVC")
         or is_exactly(estimator, "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis")
     ):
         return None
-    is_logistic = (
-        hasattr(estimator, "predict_proba")
-        and getattr(estimator, "loss", "log_loss") == "log_loss"
-        # Old scikit-learn doubles the score of a two-class multinomial model.
-        and getattr(estimator, "multi_class", "") != "multinomial"
-    )
     engine = LinearEngine(estimator.coef_, estimator.intercept_)
-    return Scorer(engine, sign_or_highest(len(engine.weights)), logit if is_logistic else None)
+    n_scores = len(engine.weights)
+    return Scorer(engine, sign_or_highest(n_scores), _link(estimator, n_scores), unchanged)
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not (
         is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS, *_GENERALISED)
         or is_exactly(estimator, "sklearn.svm", "LinearSVR")
@@ -107,6 +125,5 @@ def regressor(estimator: Any, large: bool) -> Engine | None:
     engine = LinearEngine(estimator.coef_, estimator.intercept_)
     if len(engine.weights) > 1:  # several targets
         return None
-    return (
-        with_link_of(estimator._base_loss, engine) if hasattr(estimator, "_base_loss") else engine
-    )
+    loss = getattr(estimator, "_base_loss", None)
+    return Scorer.of_number(with_link_of(loss, engine) if loss else engine)

@@ -12,6 +12,7 @@ from ..core.search.engine import Engine, Sweep
 from ..core.search.grid import Grid
 from .composed import weighted_sum
 from .limits import MAX_DENSE
+from .links import Shares
 from .recognition import is_exactly, may_compile
 from .scorer import Scorer
 from .tabulated import StepTable, TabulatedSweep
@@ -87,11 +88,11 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     engine = NeighborsEngine(estimator, estimator._y, len(estimator.classes_))
     draw = 0 if engine.weighted else _DRAW  # which goes to the first class
     if engine.n_classes == 2:
-        return Scorer(engine, Bands.at([0.5 + draw]), score_at=float)
-    return Scorer(engine, Highest(handicap=draw))
+        return Scorer(engine, Bands.at([0.5 + draw]), Shares())
+    return Scorer(engine, Highest(handicap=draw), Shares())
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     """A mean is a vote between the lowest and the highest target, which each point splits."""
     if not (
         may_compile("neighbors", large)
@@ -103,4 +104,4 @@ def regressor(estimator: Any, large: bool) -> Engine | None:
     targets = estimator._y.astype(float)
     low, width = targets.min(), np.ptp(targets) or 1.0
     vote = NeighborsEngine(estimator, np.ones(len(targets)), 2, (targets - low) / width)
-    return weighted_sum([vote], [width], low)
+    return Scorer.of_number(weighted_sum([vote], [width], low))

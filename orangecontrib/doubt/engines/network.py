@@ -8,6 +8,7 @@ Over a box, each unit is held between two parallel lines, which makes the net li
 the gaps between them.
 """
 
+import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -20,8 +21,9 @@ from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .composed import linked
 from .limits import PASS_CELLS, ROUNDING
+from .links import Logistic
 from .recognition import is_exactly
-from .scorer import Scorer, logit
+from .scorer import Scorer
 
 
 class Activation(NamedTuple):
@@ -114,6 +116,12 @@ class NetworkEngine(Engine):
         self.biases = [np.asarray(b, dtype=float) for b in net.intercepts_]
         self.activation = net.activation
         self.work = 4 * sum(len(bias) for bias in self.biases)
+
+    def behind(self, weights: Array) -> Engine:
+        folded = copy.copy(self)
+        folded.weights = [weights @ self.weights[0], *self.weights[1:]]
+        folded.growths = [np.abs(weights).sum(axis=0).max() * self.growths[0], *self.growths[1:]]
+        return folded
 
     def forward(self, first: Array) -> tuple[list[Array], list[Array]]:
         """Each layer's inputs, ending with the scores, and each hidden layer's outputs."""
@@ -275,14 +283,15 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if estimator.n_outputs_ > 1 and estimator.out_activation_ != "softmax":  # several labels
         return None
-    return Scorer(NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), logit)
+    return Scorer(NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), Logistic())
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPRegressor") or is_exactly(
         estimator, "Orange.regression.neural_network", "MLPRegressorWCallback"
     )
     if not known or estimator.n_outputs_ > 1:
         return None
     engine = NetworkEngine(estimator)
-    return {"identity": engine, "exp": linked(engine, np.exp)}.get(estimator.out_activation_)
+    by_activation = {"identity": engine, "exp": linked(engine, np.exp)}
+    return Scorer.of_number(by_activation.get(estimator.out_activation_))

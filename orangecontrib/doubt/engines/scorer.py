@@ -1,35 +1,77 @@
-"""A model taken apart: the engine for its scores, and the decision that it makes on them."""
+"""A model taken apart: the engine for its scores, and what it makes of them."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
-from ..core.decision import Bands, Decision
+import numpy as np
+
+from ..core.aliases import Array
+from ..core.decision import UNSURE, Bands, Bounds, Decision, Highest
 from ..core.search.engine import Engine
+from .composed import through
+from .links import Link, Shares
 
-#: The one score that gives a probability of the second class, if that is known.
-ScoreAt = Callable[[float], float | None]
 
+class Reader(NamedTuple):
+    """For an engine that needs more than the estimator's input as numbers."""
 
-def logit(probability: float) -> float:
-    if not 0 < probability < 1:
-        return math.copysign(math.inf, probability - 0.5)
-    return math.log(probability / (1 - probability))
+    #: Gives the engine's matrix: the same columns, then any further ones. It raises ValueError
+    #: for what the engine must not be trusted with.
+    read: Callable[[Any], Array]
+    #: The positions of the columns whose values it changes.
+    recoded: Sequence[int] = ()
+    #: How many further columns it makes from those.
+    further: int = 0
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """A regressor's one score is its number."""
+
     engine: Engine
     decision: Decision
-    score_at: ScoreAt | None = None
-    #: How far the model's own probabilities may stray from `score_at`.
-    slack: float = 1e-9
+    link: Link | None = None
+    #: From the scores to scikit-learn's `decision_function`.
+    margins: Callable[[Bounds], Bounds] | None = None
+    reader: Reader | None = None
+
+    @classmethod
+    def of_probabilities(cls, engine: Engine, n_classes: int) -> "Scorer":
+        """For the likeliest class. Of two classes, the one score is the second's probability."""
+        return cls(engine, Bands.at([0.5]) if n_classes == 2 else Highest(), Shares())
+
+    @classmethod
+    def of_number(cls, engine: Engine | None, reader: Reader | None = None) -> "Scorer | None":
+        """It has no bands yet."""
+        return cls(engine, Bands(()), reader=reader) if engine else None
 
     def with_threshold(self, probability: float) -> "Scorer | None":
         """The same scores, deciding for the second class from this probability on."""
-        if self.score_at is None or not isinstance(self.decision, Bands):
+        if (link := self.link) is None or not isinstance(self.decision, Bands):
             return None
-        low, high = self.score_at(probability - self.slack), self.score_at(probability + self.slack)
+        low, high = link.score_at(probability - link.slack), link.score_at(probability + link.slack)
         if low is None or high is None:
             return None
         return replace(self, decision=Bands(((low, high),)))
+
+    def probabilities(self) -> Engine | None:
+        return through(self.engine, self.link.between) if self.link else None
+
+    def decision_function(self) -> Engine | None:
+        return through(self.engine, self.margins) if self.margins else None
+
+    def votes(self, n_classes: int) -> Engine:
+        """A score for each class: 1 if it is the answer, else 0."""
+        return through(self.engine, partial(_votes, self.decision, n_classes))
+
+
+def unchanged(scores: Bounds) -> Bounds:
+    return scores
+
+
+def _votes(decision: Decision, n_classes: int, scores: Bounds) -> Bounds:
+    classes = decision.classes(scores)
+    won = np.equal.outer(np.arange(n_classes), classes)
+    return Bounds(won * 1.0, (won | (classes == UNSURE)) * 1.0)

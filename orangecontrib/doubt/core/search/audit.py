@@ -7,17 +7,14 @@ from ..decision import UNSURE
 from ..errors import DoubtError
 from ..judge import Judge
 from ..questions import Questions
-from .engine import AttachedEngine, Engine, EngineFailure
+from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 
-#: Numbers beyond this overflow somewhere in most models: they get no engine.
-HUGE = 1e30
 AUDITED_ROWS = 16
 
 
 def is_safe(matrix: Array, engine: Engine) -> bool:
-    if -HUGE < matrix.min() <= matrix.max() < HUGE:
-        return True
-    return engine.takes_missing and not (np.abs(matrix) >= HUGE).any()
+    with engine_at_work():
+        return engine.accepts(matrix)
 
 
 def confirm(judge: Judge, attached: AttachedEngine, matrix: Array, own: Array, audit: bool) -> None:

@@ -1,7 +1,7 @@
 """The seam between the search and the engines, which bound a model's scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +12,9 @@ from ..aliases import Array, Name
 from ..decision import Bounds, Decision
 from ..lineage import Route
 from .grid import Grid, Paths
+
+#: Numbers beyond this overflow somewhere in most models: they get no engine.
+HUGE = 1e30
 
 
 class EngineFailure(Exception):
@@ -132,6 +135,16 @@ class Engine(ABC):
     #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.
     worst_peak_work = 0
 
+    def accepts(self, matrix: Array) -> bool:
+        """Whether it can be trusted with these rows."""
+        if -HUGE < matrix.min() <= matrix.max() < HUGE:
+            return True
+        return self.takes_missing and not (np.abs(matrix) >= HUGE).any()
+
+    def behind(self, weights: Array) -> "Engine | None":
+        """The engine for rows that are multiplied by this matrix first, if it can take that in."""
+        return None
+
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Follow the rows of `matrix` as each of `columns` goes through the grid."""
@@ -174,3 +187,5 @@ class AttachedEngine:
     labels: Array
     #: For the features that reach exactly one column by monotone steps.
     routes: Mapping[Name, tuple[int, Route]]
+    #: From scores to the model's own probabilities, if those can be told; of two, the second's.
+    probabilities: Callable[[Array], Array | None] | None = None

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.decision import SIGN, Votes
+from ...core.decision import SIGN, Bounds, Votes
 from ...core.matrices import dense
 from ...core.search.engine import Engine
-from ..limits import MAX_DENSE
+from ..limits import MAX_DENSE, ROUNDING
 from ..linear import LinearEngine
+from ..links import Link
 from ..recognition import is_exactly
-from ..scorer import Scorer, logit
+from ..scorer import Scorer, unchanged
+from .platt import Platt
 from .polynomial import PolynomialEngine
 from .radial import RadialEngine
 
-#: libsvm solves for its probabilities by iteration, to about this accuracy.
-PLATT_SLACK = 0.01
 #: More classes than this make more pairs than sharing the work can pay for.
 MAX_CLASSES = 12
 
@@ -57,11 +57,23 @@ def _pair_duals(svm: Any) -> Array:
     return duals
 
 
-def _platt_score(slope: Array, offset: Array, probability: float) -> float | None:
-    """Invert Platt's sigmoid, which libsvm fits for the first class."""
-    if len(slope) != 1 or not slope[0] < 0:
-        return None
-    return float((logit(probability) - offset[0]) / -slope[0])
+def _link(svm: Any) -> Link | None:
+    """libsvm fits its sigmoid for the first class."""
+    slope, offset = svm._probA, svm._probB
+    return Platt(-slope[0], offset=offset[0]) if len(slope) == 1 and slope[0] < 0 else None
+
+
+def _against_the_rest(n_classes: int, pairs: Bounds) -> Bounds:
+    """scikit-learn's decision function: each class's votes, and a little for their strength."""
+    votes, strength = np.zeros((2, 2, n_classes, *pairs.lower.shape[1:]))
+    for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
+        ends = np.array([pairs.lower[pair], pairs.upper[pair]])
+        votes[:, first] += ends >= 0
+        votes[:, second] += ends[::-1] < 0
+        strength[:, first] += ends
+        strength[:, second] -= ends[::-1]
+    lower, upper = votes + strength / (3 * (np.abs(strength) + 1))
+    return Bounds(lower - ROUNDING, upper + ROUNDING)
 
 
 def classifier(estimator: Any, large: bool) -> Scorer | None:
@@ -72,11 +84,14 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if (engine := _engine(estimator, _pair_duals(estimator))) is None:
         return None
-    score_at = partial(_platt_score, estimator._probA, estimator._probB)
-    return Scorer(engine, SIGN if n_classes == 2 else Votes(n_classes), score_at, PLATT_SLACK)
+    if n_classes == 2:
+        return Scorer(engine, SIGN, _link(estimator), unchanged)
+    by_pairs = estimator.decision_function_shape == "ovo"
+    margins = unchanged if by_pairs else partial(_against_the_rest, n_classes)
+    return Scorer(engine, Votes(n_classes), margins=margins)
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not is_exactly(estimator, "sklearn.svm", "SVR", "NuSVR"):
         return None
-    return _engine(estimator, dense(estimator.dual_coef_))
+    return Scorer.of_number(_engine(estimator, dense(estimator.dual_coef_)))

@@ -1,6 +1,7 @@
 """The engine for trees, forests and boosting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,8 @@ from ...core.aliases import Array
 from ...core.decision import Bounds, sign_or_highest
 from ...core.search.engine import Boxes, Engine, Peak, Sweep
 from ...core.search.grid import Grid
-from ..scorer import ScoreAt, Scorer
+from ..links import Link, Shares
+from ..scorer import Scorer
 from ..tabulated import StepTable, TabulatedSweep
 from .neutral import Forest, Tree
 
@@ -52,9 +54,12 @@ class TreeEngine(Engine):
         self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
         self.work, self.worst_peak_work = int(np.log2(sizes).sum()), len(nodes)
 
-    def scorer(self, score_at: ScoreAt | None) -> Scorer:
+    def scorer(
+        self, link: Link | None, margins: Callable[[Bounds], Bounds] | None = None
+    ) -> Scorer:
         """For a classifier: the sign of one score decides, or the highest of several."""
-        return Scorer(self, sign_or_highest(len(self.forest.offset)), score_at, self.slack)
+        link = link and replace(link, slack=self.slack)
+        return Scorer(self, sign_or_highest(len(self.forest.offset)), link, margins)
 
     @cached_property
     def _outputs(self) -> Array:
@@ -118,12 +123,8 @@ def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) 
     """For trees whose leaves hold class probabilities."""
     n_classes = trees[0].value.shape[1]
     if n_classes != 2:
-        return TreeEngine(trees, np.zeros(n_classes), precision).scorer(None)
+        return TreeEngine(trees, np.zeros(n_classes), precision).scorer(Shares(1 / len(trees)))
     halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
     engine = TreeEngine(halves, np.zeros(1), precision)
     engine.sources = [tree.value for tree in trees]
-    return engine.scorer(_above_half)
-
-
-def _above_half(probability: float) -> float:
-    return probability - 0.5
+    return engine.scorer(Shares(offset=0.5))

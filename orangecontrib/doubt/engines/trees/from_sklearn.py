@@ -1,16 +1,19 @@
 """Converts scikit-learn's trees, forests and boosting into the neutral form."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.aliases import Array
 from ...core.cutoffs import Cutoffs
-from ...core.decision import Highest
+from ...core.decision import Bounds, Highest
 from ...core.search.engine import Engine
 from ..composed import with_link_of
+from ..limits import ROUNDING
+from ..links import Logistic
 from ..recognition import is_exactly, may_compile
-from ..scorer import Scorer, logit
+from ..scorer import Scorer, unchanged
 from .engine import TreeEngine, averaging
 from .neutral import Tree, branches, one_score
 
@@ -72,7 +75,16 @@ def _ada_boost(model: Any) -> Scorer | None:
         _tree(tree, weight * votes[tree.tree_.value[:, 0].argmax(axis=1)])
         for tree, weight in zip(members, model.estimator_weights_, strict=False)
     ]
-    return TreeEngine(trees, np.zeros(votes.shape[1])).scorer(None)
+    slope = n_classes / (n_classes - 1) / model.estimator_weights_.sum()
+    margins = partial(_scaled, slope, 0 if n_classes == 2 else -1 / (n_classes - 1))
+    link = Logistic(slope / (n_classes - 1))
+    return TreeEngine(trees, np.zeros(votes.shape[1])).scorer(link, margins)
+
+
+def _scaled(slope: float, offset: float, scores: Bounds) -> Bounds:
+    return Bounds(
+        slope * scores.lower + offset - ROUNDING, slope * scores.upper + offset + ROUNDING
+    )
 
 
 def classifier(estimator: Any, large: bool) -> Scorer | None:
@@ -92,7 +104,7 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if engine is None or len(estimator.classes_) < 2:
         return None
-    return engine.scorer(logit if estimator.loss == "log_loss" else None)
+    return engine.scorer(Logistic() if estimator.loss == "log_loss" else None, unchanged)
 
 
 def _mean(members: list[Any]) -> Engine | None:
@@ -102,18 +114,18 @@ def _mean(members: list[Any]) -> Engine | None:
     return TreeEngine(trees, np.zeros(1))
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not may_compile("trees", large):
         return None
     if is_exactly(estimator, "sklearn.tree", *_SINGLE_REGRESSORS):
-        return _mean([estimator])
+        return Scorer.of_number(_mean([estimator]))
     if is_exactly(estimator, "sklearn.ensemble", *_FOREST_REGRESSORS):
-        return _mean(estimator.estimators_)
+        return Scorer.of_number(_mean(estimator.estimators_))
     if is_exactly(estimator, "sklearn.ensemble", "GradientBoostingRegressor"):
-        return _gradient_boosting(estimator)
+        return Scorer.of_number(_gradient_boosting(estimator))
     if is_exactly(estimator, "sklearn.ensemble", "HistGradientBoostingRegressor"):
         engine = _histogram_boosting(estimator)
-        return with_link_of(estimator._loss, engine) if engine else None
+        return Scorer.of_number(engine and with_link_of(estimator._loss, engine))
     return None
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.search.engine import Engine
 from ..composed import linked
+from ..links import Logistic
 from ..recognition import is_exactly, may_compile
-from ..scorer import Scorer, logit
+from ..scorer import Scorer
 from .engine import TreeEngine
 from .neutral import Tree, branches, one_score
 
@@ -88,13 +88,13 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
         return None
     engine = _engine(estimator, _CLASS_OBJECTIVES)
-    return engine.scorer(logit) if engine else None
+    return engine.scorer(Logistic()) if engine else None
 
 
-def regressor(estimator: Any, large: bool) -> Engine | None:
+def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_REGRESSORS)):
         return None
     if estimator.objective not in _LOG_OBJECTIVES:
-        return _engine(estimator, _PLAIN_OBJECTIVES)
+        return Scorer.of_number(_engine(estimator, _PLAIN_OBJECTIVES))
     engine = _engine(estimator, _LOG_OBJECTIVES)
-    return linked(engine, np.exp, engine.slack) if engine else None
+    return Scorer.of_number(engine and linked(engine, np.exp, engine.slack))
