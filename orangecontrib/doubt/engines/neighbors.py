@@ -1,9 +1,11 @@
-"""k nearest neighbours by Euclidean distance: measure once, then follow a few candidates."""
+"""k nearest neighbours: measure once, then follow a few candidates."""
 
+import copy
 import math
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ..core.aliases import Array
 from ..core.decision import Bands, Highest
@@ -12,13 +14,23 @@ from ..core.search.engine import Engine, Sweep
 from ..core.search.grid import Grid
 from .composed import weighted_sum
 from .limits import MAX_DENSE
-from .links import Shares
+from .links import SLACK, Shares
 from .recognition import is_exactly, may_compile
 from .scorer import Scorer
 from .tabulated import StepTable, TabulatedSweep
 
 #: Far less than any two shares of a vote by equal weights can differ by.
 _DRAW = 1e-9
+#: SciPy's names for the metrics. The compiled loops know them by their place in `_KINDS`.
+_KINDS = ("euclidean", "cityblock", "chebyshev")
+_METRICS = {
+    "l2": "euclidean",
+    "mahalanobis": "euclidean",
+    "l1": "cityblock",
+    "manhattan": "cityblock",
+}
+#: A covariance nearer to singular than this gives distances that are mostly rounding.
+MAX_CONDITION = 1e8
 
 
 class NeighborsEngine(Engine):
@@ -30,7 +42,15 @@ class NeighborsEngine(Engine):
         self, model: Any, labels: Array, n_classes: int, parts: Array | None = None
     ) -> None:
         """With `parts`, each point gives only that part of its vote to its class."""
-        self.points = dense(model._fit_X)
+        self.metric = _METRICS.get(model.effective_metric_, model.effective_metric_)
+        #: Rows are multiplied by this first, if it is set.
+        self.front = _whitening(model)
+        self.points = np.array(dense(model._fit_X), order="C")
+        #: By how much the model's own rounding may exceed that of a plain distance.
+        self.roughness = 1.0
+        if self.front is not None:
+            self.roughness = float(np.linalg.cond(self.front)) ** 2 * len(self.front)
+            self.points = self.points @ self.front
         self.norms = np.einsum("ij,ij->i", self.points, self.points)
         self.labels, self.n_classes = labels.astype(np.int64), n_classes
         self.k, self.weighted = int(model.n_neighbors), model.weights == "distance"
@@ -39,24 +59,59 @@ class NeighborsEngine(Engine):
         self.error = 0.0 if self.is_whole and not self.weighted else _DRAW
         self.work = len(self.points)
 
-    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .compiled.neighbors import Electorate, Geometry, sweep_neighbors
+    def behind(self, weights: Array) -> Engine | None:
+        if self.metric != "euclidean":
+            return None
+        folded = copy.copy(self)
+        folded.front = weights if self.front is None else weights @ self.front
+        return folded
 
-        values = np.ascontiguousarray(matrix.T[columns])
-        shifts = grid.whole() - values[:, None, None]
-        norms = np.einsum("ij,ij->i", matrix, matrix)
+    def _geometry(self, matrix: Array, columns: Array, shifts: Array) -> Any:
+        """Scales the shifts, in place, to the distance that they take a row."""
+        from .compiled.neighbors import Geometry
+
+        extent, width = np.abs(matrix), max(matrix.shape[1], self.points.shape[1])
+        if self.front is None:
+            row_values, point_values = matrix.T[columns], self.points.T[columns]
+        else:  # a column's move then leads along its row of the map
+            lengths = np.linalg.norm(self.front[columns], axis=1, keepdims=True)
+            ways, shifts[:] = (
+                np.nan_to_num(self.front[columns] / lengths),
+                shifts * lengths[..., None, None],
+            )
+            matrix, extent = matrix @ self.front, extent @ np.abs(self.front)
+            row_values, point_values = ways @ matrix.T, ways @ self.points.T
         reach = np.abs(shifts[:, :, -1]).max(axis=1)
-        size = (np.sqrt(norms) + reach.max(axis=0)) ** 2 + self.norms.max()
-        geometry = Geometry(
-            products=(-2 * matrix) @ self.points.T,
+        if self.metric == "euclidean":
+            products, norms = (-2 * matrix) @ self.points.T, np.einsum("ij,ij->i", matrix, matrix)
+            point_norms, size = (
+                self.norms,
+                (np.linalg.norm(extent, axis=1) + reach.max(axis=0)) ** 2 + self.norms.max(),
+            )
+        else:
+            products = cdist(matrix, self.points, self.metric)
+            size = (extent.sum(axis=1) + reach.max(axis=0) + products.max(axis=1)) ** 2
+            norms, point_norms = np.zeros(len(matrix)), np.zeros(len(self.points))
+            products *= products
+        return Geometry(
+            products=products,
             row_norms=norms,
-            point_norms=self.norms,
-            error=size * (4 * (matrix.shape[1] + 8) * np.finfo(float).eps) + 1e-290,
-            row_values=values,
-            point_values=np.ascontiguousarray(self.points.T[columns]),
+            point_norms=point_norms,
+            error=size * (4 * (width + 8) * self.roughness * np.finfo(float).eps) + 1e-290,
+            row_values=np.ascontiguousarray(row_values),
+            point_values=np.ascontiguousarray(point_values),
             reach=reach,
             order=np.ascontiguousarray(np.argsort(-reach.T)),
+            metric=_KINDS.index(self.metric),
+            rows=np.array(matrix, order="C"),
+            points=self.points,
         )
+
+    def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        from .compiled.neighbors import Electorate, sweep_neighbors
+
+        shifts = grid.whole() - matrix.T[columns][:, None, None]
+        geometry = self._geometry(matrix, columns, shifts)
         electorate = Electorate(
             self.labels, self.parts, self.is_whole, self.n_classes, self.k, self.weighted
         )
@@ -66,10 +121,33 @@ class NeighborsEngine(Engine):
         return TabulatedSweep(table, self.error)
 
 
+def _whitening(model: Any) -> Array | None:
+    """The map after which Mahalanobis's distance is Euclid's, unless that cannot be trusted."""
+    if model.effective_metric_ != "mahalanobis":
+        return None
+    given = model.effective_metric_params_
+    matrix = np.atleast_2d(given["VI"] if "VI" in given else given["V"])
+    if not np.allclose(matrix, matrix.T, 1e-12, 0):
+        return None
+    values, vectors = np.linalg.eigh(matrix)
+    if not 0 < values[-1] < MAX_CONDITION * values[0]:
+        return None
+    return vectors * values ** (0.5 if "VI" in given else -0.5)
+
+
+def _knows_metric(model: Any) -> bool:
+    if (metric := model.effective_metric_) == "mahalanobis":
+        return _whitening(model) is not None
+    return (
+        isinstance(metric, str)
+        and _METRICS.get(metric, metric) in _KINDS
+        and not model.metric_params
+    )
+
+
 def _is_served(model: Any) -> bool:
     return (
-        model.effective_metric_ in ("euclidean", "l2")
-        and not model.metric_params
+        _knows_metric(model)
         and model.weights in ("uniform", "distance", None)
         and model.n_neighbors <= model.n_samples_fit_
         and model._fit_X.dtype != np.float32
@@ -87,9 +165,10 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     engine = NeighborsEngine(estimator, estimator._y, len(estimator.classes_))
     draw = 0 if engine.weighted else _DRAW  # which goes to the first class
+    link = Shares(slack=1e-7 if engine.weighted else SLACK)  # a weight is unsure near distance 0
     if engine.n_classes == 2:
-        return Scorer(engine, Bands.at([0.5 + draw]), Shares())
-    return Scorer(engine, Highest(handicap=draw), Shares())
+        return Scorer(engine, Bands.at([0.5 + draw]), link)
+    return Scorer(engine, Highest(handicap=draw), link)
 
 
 def regressor(estimator: Any, large: bool) -> Scorer | None:

@@ -10,6 +10,8 @@ from . import compiled
 
 #: The rows of a tally.
 LEAST, MOST, TIED = range(3)
+#: How the differences of the columns make a distance: their squares' sum, their sum, the largest.
+SQUARES, SUM, LARGEST = range(3)
 
 
 class Geometry(NamedTuple):
@@ -28,6 +30,10 @@ class Geometry(NamedTuple):
     reach: Array
     #: (rows, features) the farthest move first
     order: Array
+    metric: int
+    #: (rows, columns) and (points, columns), which only the largest difference needs
+    rows: Array
+    points: Array
 
 
 class Electorate(NamedTuple):
@@ -105,10 +111,24 @@ def _radius(edge: float, reach: float, error: float) -> float:
 
 
 @compiled
+def _moved(metric: int, level: float, slope: float, shift: float) -> float:
+    """A squared distance after a shift.
+
+    With squares, `level` is the one before and `slope` twice the gap in the moving column.
+    Otherwise they are the distance in the other columns, and the gap.
+    """
+    if metric == SQUARES:
+        return level + shift * (slope + shift)
+    gap = abs(slope + shift)
+    return (level + gap if metric == SUM else max(level, gap)) ** 2
+
+
+@compiled
 def sweep_neighbors(
     geometry: Geometry, electorate: Electorate, shifts: Array, table: StepTable
 ) -> None:
-    products, row_norms, point_norms, errors, row_values, point_values, reach, order = geometry
+    products, row_norms, point_norms, errors, row_values, point_values, reach, order = geometry[:8]
+    metric, rows, points = geometry[8:]
     labels, _, is_whole, n_classes, k, weighted = electorate
     line_of, lower, upper, least, most, repeats = table
     n_steps, n_rows, n_points = shifts.shape[2], shifts.shape[3], len(labels)
@@ -137,6 +157,19 @@ def sweep_neighbors(
             most[score, line] = max(most[score, line], high) if step else high
         repeats[line, step] = is_whole and line < n_rows
 
+    def level_and_slope(row: int, point: int, gap: float) -> tuple[float, float]:
+        if metric == SQUARES:
+            return products[row, point], 2 * gap
+        if metric == SUM:
+            return np.sqrt(products[row, point]) - abs(gap), gap
+        if gap * gap < products[row, point]:
+            return np.sqrt(products[row, point]), gap
+        largest = second = 0.0
+        for index in range(rows.shape[1]):
+            other = abs(rows[row, index] - points[point, index])
+            largest, second = max(largest, other), max(second, min(largest, other))
+        return second, gap
+
     for row in range(n_rows):
         distances, error = products[row], errors[row]
         for point in range(n_points):
@@ -164,18 +197,24 @@ def sweep_neighbors(
                 far = shifts[feature, side, n_steps - 1, row]
                 if far == 0:
                     continue
-                # Less the shift², which all share, each distance is a line in the shift.
-                # One above the present neighbours' at both ends is above them throughout.
+                # With squares, less the shift² that all share, each distance is a line in the
+                # shift. One above the present neighbours' at both ends is above them throughout.
                 ceiling = -np.inf
                 for place in range(k):
                     kept = neighbours[place]
-                    ceiling = max(ceiling, distances[kept] + 2 * far * (x - column[kept]))
+                    own, gradient = level_and_slope(row, kept, x - column[kept])
+                    ceiling = max(ceiling, _moved(metric, own, gradient, far))
                 count, unanimous = 0, is_whole
                 for index in range(n_near):
                     point = near[index]
-                    distance, gradient = distances[point], 2 * (x - column[point])
-                    if min(distance - edge, distance + far * gradient - ceiling) <= 4 * error:
-                        rivals[count], level[count], slope[count] = point, distance, gradient
+                    own, gradient = level_and_slope(row, point, x - column[point])
+                    if metric == SQUARES:
+                        behind = min(own - edge, _moved(metric, own, gradient, far) - ceiling)
+                    else:  # where it comes nearest, against the neighbours at their farthest
+                        shift = min(max(-gradient, min(far, 0.0)), max(far, 0.0))
+                        behind = _moved(metric, own, gradient, shift) - max(edge, ceiling)
+                    if behind <= 4 * error:
+                        rivals[count], level[count], slope[count] = point, own, gradient
                         unanimous &= labels[point] == one_label
                         count += 1
                 if unanimous or (count == k and not weighted):
@@ -188,11 +227,11 @@ def sweep_neighbors(
                     shift, ceiling = shifts[feature, side, step, row], -np.inf
                     for place in range(k):
                         kept = leaders[place]
-                        along = 2 * (x - column[kept]) + shift
-                        ceiling = max(ceiling, distances[kept] + shift * along)
+                        own, gradient = level_and_slope(row, kept, x - column[kept])
+                        ceiling = max(ceiling, _moved(metric, own, gradient, shift))
                     n_voters, ceiling = 0, ceiling + 4 * error
                     for index in range(count):
-                        distance = level[index] + shift * (slope[index] + shift)
+                        distance = _moved(metric, level[index], slope[index], shift)
                         moved[n_voters], voters[n_voters] = distance, rivals[index]
                         n_voters += distance <= ceiling
                     if weighted or not n_voters == n_before == k:  # else the votes stand
