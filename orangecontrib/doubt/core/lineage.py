@@ -4,7 +4,9 @@ A step computes exactly what the model's own preprocessing does, rounding includ
 in place, as the arrays are large.
 """
 
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,14 +96,55 @@ def joined(first: Route, second: Route) -> Route:
     return (*first, *second)
 
 
+def monotone_part(route: Route) -> Route:
+    """All steps but a lookup, which can only be the last."""
+    return route[:-1] if route and isinstance(route[-1], Lookup) else route
+
+
+def binning(route: Route) -> Route | None:
+    """The steps up to its bins, if it has any."""
+    ends = (at for at, step in enumerate(route, 1) if isinstance(step, Bins))
+    return route[: next(ends, 0)] or None
+
+
+def same_bins(binnings: Sequence[Route], start: Array, values: Array) -> Array:
+    """(steps, paths) where the values fall in the same bins as at the step before."""
+    same = np.ones(values.shape, bool)
+    for route in {id(route[-1]): route for route in binnings}.values():  # dummies share theirs
+        bins = travel(route, np.vstack((start, values)))
+        same &= bins[1:] == bins[:-1]
+    return same
+
+
+@dataclass(frozen=True, eq=False)
+class Mix:
+    """A weighted sum of columns, but for a constant."""
+
+    inputs: Sequence["ModelColumn"]
+    weights: Array
+
+    def then(self, steps: Route) -> "Mix | None":
+        if not all(isinstance(step, Affine | Fill) for step in steps):  # it is never missing
+            return None
+        slope = math.prod(s.multiply / s.divide for s in steps if isinstance(s, Affine))
+        return Mix(self.inputs, slope * self.weights)
+
+
 class ModelColumn(NamedTuple):
     #: The user's columns whose changes reach it.
     sources: frozenset[Name]
     #: How it is made from its one source; None if only the model's own code knows.
     route: Route | None
+    #: Set if it is made from several, as a principal component is.
+    mix: Mix | None = None
 
     def then(self, *steps: Step) -> "ModelColumn":
-        return self if self.route is None else ModelColumn(self.sources, joined(self.route, steps))
+        if self.route is None:
+            return ModelColumn(self.sources, None, self.mix and self.mix.then(steps))
+        return ModelColumn(self.sources, joined(self.route, steps))
+
+    def opaque(self) -> "ModelColumn":
+        return ModelColumn(self.sources, None)
 
 
 class Lineage:
@@ -124,6 +167,11 @@ class Lineage:
         if route is None or any(isinstance(step, Lookup) for step in route):
             return None
         return positions[0], route
+
+    def binnings(self, name: Name) -> list[Route]:
+        """The ways in which the user's column is binned; none unless the model sees only bins."""
+        found = [binning(self.columns[position].route or ()) for position in self.reached(name)]
+        return [route for route in found if route] if all(found) else []
 
     def knows(self, questions: Questions) -> bool:
         """Whether `patched` can answer for all that these questions change."""
