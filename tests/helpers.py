@@ -53,13 +53,13 @@ def column(data, name):
 def plain_loop(predict, data, features, steps=range(1, 6), move=None):
     """The paper's procedure: `first_flip` from one prediction per feature and step."""
     move = move or (lambda name, x, k: x * (100 + k) / 100)
-    base = predict(data)
+    base = np.ravel(predict(data))
     first = np.full((len(base), len(features), 2), np.inf)
     for index, name in enumerate(features):
         for side, sign in enumerate((-1, 1)):
             for step in sorted(steps, reverse=True):
                 nudged = changed(data, name, move(name, column(data, name), sign * step))
-                first[predict(nudged) != base, index, side] = step
+                first[np.ravel(predict(nudged)) != base, index, side] = step
     return first
 
 

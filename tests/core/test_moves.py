@@ -135,7 +135,7 @@ def test_the_default_moves(case):
 
     for method in ("auto", "general"):
         result = analyze(model, data, limit=10, step=2, reference=reference, method=method)
-        assert (result.method == "general") == (method == "general" or "CN2" in str(type(model)))
+        assert (result.method == "general") == (method == "general")
         assert result.features == NUMBERS
         np.testing.assert_array_equal(result.first_flip, steps)
         np.testing.assert_array_equal(result.cause, causes)

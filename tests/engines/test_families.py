@@ -6,17 +6,29 @@ import sys
 
 import numpy as np
 import pytest
+import sklearn
+from catboost import CatBoostClassifier
 from helpers import NUMERIC, ROOT, assert_flips, default_loop, german, people, plain_loop
+from lightgbm import LGBMClassifier
 from Orange import classification as orange
 from Orange.base import SklModel
+from Orange.data import Table
+from Orange.ensembles.stack import StackedClassificationLearner, StackedRegressionLearner
+from Orange.preprocess import Continuize, Discretize, Impute, Normalize, Preprocess
+from Orange.projection import PCA as OrangePCA
+from Orange.regression import LinearRegressionLearner, TreeLearner
 from sklearn import discriminant_analysis, ensemble, linear_model, naive_bayes, svm, tree
 from sklearn import preprocessing as scalers
 from sklearn.base import clone
-from sklearn.decomposition import PCA
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA, KernelPCA, TruncatedSVD
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier as Neighbors
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from orangecontrib.doubt import Nudge, analyze
@@ -34,6 +46,8 @@ def net(layers, activation="relu"):
     return MLPClassifier(layers, activation, solver="lbfgs", max_iter=40)
 
 
+QUIET = {"verbose": -1, "n_jobs": 1}
+UNSAVED = {"verbose": 0, "thread_count": 1, "allow_writing_files": False}
 ESTIMATORS = [
     ("linear", linear_model.LogisticRegression()),
     ("linear", linear_model.LogisticRegression(fit_intercept=False, C=1e-3)),
@@ -72,7 +86,90 @@ ESTIMATORS = [
     ("neural net", net((7,), "logistic")),
     ("neural net", net((4,), "identity")),
     ("neural net", net(())),
+    ("trees", LGBMClassifier(n_estimators=10, min_child_samples=4, **QUIET)),
+    (
+        "trees",
+        LGBMClassifier(
+            boosting_type="rf", n_estimators=4, subsample=0.7, subsample_freq=1, **QUIET
+        ),
+    ),
+    ("trees", CatBoostClassifier(12, depth=4, learning_rate=0.4, **UNSAVED)),
+    (
+        "trees",
+        CatBoostClassifier(6, depth=4, learning_rate=0.4, grow_policy="Lossguide", **UNSAVED),
+    ),
+    ("trees", ensemble.BaggingClassifier(n_estimators=5, max_features=3, bootstrap_features=True)),
+    ("k-NN", Neighbors(metric="manhattan", algorithm="kd_tree")),
+    ("k-NN", Neighbors(4, p=1, weights="distance", algorithm="kd_tree")),
+    ("k-NN", Neighbors(metric="chebyshev", algorithm="kd_tree")),
+    (
+        "k-NN",
+        Neighbors(
+            metric="mahalanobis", metric_params={"V": np.eye(4) + 0.4}, algorithm="ball_tree"
+        ),
+    ),
 ]
+LOGISTIC, FOREST_OF_4 = linear_model.LogisticRegression(), ensemble.RandomForestClassifier(4)
+MEMBERS = [
+    ("a", make_pipeline(scalers.MinMaxScaler(), SelectKBest(k=3), LOGISTIC)),
+    ("b", make_pipeline(scalers.RobustScaler(), FOREST_OF_4)),
+    ("c", naive_bayes.GaussianNB()),
+]
+BINS = scalers.KBinsDiscretizer(6, strategy="uniform")
+ORDINAL_BINS = scalers.KBinsDiscretizer(6, encode="ordinal", strategy="uniform")
+TWICE = make_union(scalers.StandardScaler(), scalers.Binarizer(threshold=1), "passthrough")
+MIXTURE = "linear + trees + naive Bayes"
+#: Engines that are made of others.
+COMPOSED = [
+    ("trees", CalibratedClassifierCV(FOREST_OF_4, cv=2)),
+    ("linear", CalibratedClassifierCV(MEMBERS[0][1], method="isotonic", cv=2)),
+    ("RBF SVM", CalibratedClassifierCV(svm.SVC(), cv=2, ensemble=False)),
+    (MIXTURE, ensemble.VotingClassifier(MEMBERS, voting="soft", weights=[2, 1, 0.5])),
+    (
+        MIXTURE,
+        make_pipeline(
+            scalers.StandardScaler(), ensemble.VotingClassifier(MEMBERS, weights=[2, 1, 1])
+        ),
+    ),
+    (MIXTURE, ensemble.StackingClassifier(MEMBERS, cv=2, passthrough=True)),
+    ("linear", ensemble.StackingClassifier([("a", svm.LinearSVC())], FOREST_OF_4, cv=2)),
+    (
+        "linear + k-NN",
+        ensemble.StackingClassifier([MEMBERS[0], ("b", Neighbors(algorithm="kd_tree"))], cv=2),
+    ),
+    ("linear", ensemble.BaggingClassifier(LOGISTIC, 3, max_features=3, bootstrap_features=True)),
+    ("linear", ensemble.BaggingClassifier(linear_model.RidgeClassifier(), 4)),
+    ("trees", OneVsRestClassifier(FOREST_OF_4)),
+    ("RBF SVM", OneVsRestClassifier(svm.SVC())),
+    (
+        "linear",
+        make_pipeline(
+            scalers.StandardScaler(), PCA(3, whiten=True), scalers.MaxAbsScaler(), LOGISTIC
+        ),
+    ),
+    ("neural net", make_pipeline(TruncatedSVD(3), net((8,)))),
+    ("trees", make_pipeline(make_union(PCA(2), "passthrough"), FOREST_OF_4)),
+    ("RBF SVM", make_pipeline(PCA(3), svm.SVC())),
+    ("k-NN", make_pipeline(PCA(3), Neighbors(algorithm="kd_tree"))),
+    ("linear", make_pipeline(BINS, LOGISTIC)),
+    (
+        "trees",
+        make_pipeline(ORDINAL_BINS, scalers.OneHotEncoder(handle_unknown="ignore"), FOREST_OF_4),
+    ),
+    ("RBF SVM", make_pipeline(ORDINAL_BINS, svm.SVC())),
+    ("linear", make_pipeline(TWICE, LOGISTIC)),
+    ("trees", make_pipeline(TWICE, FOREST_OF_4)),
+]
+if hasattr(sklearn.calibration, "_TemperatureScaling"):
+    COMPOSED += [
+        (
+            "trees",
+            CalibratedClassifierCV(
+                ensemble.ExtraTreesClassifier(4, max_depth=3), method="temperature", cv=2
+            ),
+        ),
+        ("linear", CalibratedClassifierCV(LOGISTIC, method="temperature", cv=2)),
+    ]
 
 
 LINKED = [
@@ -107,17 +204,17 @@ def fitted(estimator, x, y):
     ("kind", "steps"),
     [("smooth", range(2, 11, 2)), ("ties", range(25, 101, 25)), ("smooth", (150, 300))],
 )
-@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS, ids=lambda e: str(e)[:40])
+@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS + COMPOSED, ids=lambda e: str(e)[:40])
 def test_engine_equals_plain_loop(engine, estimator, kind, steps, classes):
     x, y = sample(kind, classes)
     model = fitted(estimator, x, y)
     result = analyze(model, x[100:], range(4), max(steps), min(steps))
     assert result.method == engine
-    np.testing.assert_array_equal(result.prediction, model.predict(x[100:]))
+    np.testing.assert_array_equal(result.prediction, model.predict(x[100:]).ravel())
     assert_flips(result, plain_loop(model.predict, x[100:], range(4), steps))
 
 
-@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS, ids=lambda e: str(e)[:40])
+@pytest.mark.parametrize(("engine", "estimator"), ESTIMATORS + COMPOSED, ids=lambda e: str(e)[:40])
 def test_every_kind_of_nudge_on_unscaled_data(engine, estimator):
     x, y = sample("smooth", 2)
     x = x * (30, 1, 0.2, 5) + (0, 0, 2, -9)
@@ -175,6 +272,11 @@ def test_xgboost_stops_at_its_best_iteration():
     assert_flips(result, plain_loop(model.predict, x, range(4)))
 
 
+class Projecting(Preprocess):
+    def __call__(self, data):
+        return OrangePCA(n_components=4)(data)(data)
+
+
 ORANGE = [
     ("linear", orange.LogisticRegressionLearner()),
     ("linear", orange.SGDClassificationLearner(loss="log_loss")),
@@ -190,6 +292,30 @@ ORANGE = [
     ("k-NN", orange.KNNLearner(n_neighbors=10)),
     ("k-NN", orange.KNNLearner(weights="distance")),
     ("neural net", orange.NNClassificationLearner((12,), solver="lbfgs", max_iter=30)),
+    ("trees", orange.CatGBClassifier(n_estimators=25, depth=4, learning_rate=0.3, thread_count=1)),
+    ("k-NN", orange.KNNLearner(metric="manhattan")),
+    ("trees", orange.CalibratedLearner(orange.RandomForestLearner())),
+    (
+        "naive Bayes",
+        orange.CalibratedLearner(orange.NaiveBayesLearner(), orange.CalibratedLearner.Isotonic),
+    ),
+    (
+        MIXTURE,
+        StackedClassificationLearner(
+            [orange.LogisticRegressionLearner(), orange.TreeLearner(), orange.NaiveBayesLearner()],
+            k=2,
+        ),
+    ),
+    (
+        "linear",
+        orange.LogisticRegressionLearner(
+            preprocessors=[Impute(), Continuize(), Normalize(), Projecting(), Normalize()]
+        ),
+    ),
+    (
+        "linear",
+        orange.LogisticRegressionLearner(preprocessors=[Discretize(), Continuize(), Impute()]),
+    ),
 ]
 
 
@@ -285,9 +411,9 @@ def patched():
         Contrary(),
         patched(),
         make_pipeline(Squaring(), linear_model.LogisticRegression()),
-        make_pipeline(PCA(3), linear_model.LogisticRegression()),
+        make_pipeline(KernelPCA(3), linear_model.LogisticRegression()),
         svm.SVC(kernel="sigmoid"),
-        Neighbors(metric="manhattan"),
+        Neighbors(metric="cosine"),
         XGBClassifier(n_estimators=5, booster="dart", rate_drop=0.5, n_jobs=1),
     ],
     ids=lambda e: str(e)[:30],
@@ -395,7 +521,36 @@ def test_links_give_the_models_own_probabilities_and_margins(estimator, classes)
             tight = (scores.upper - scores.lower).max(axis=0) < 1e-6
             np.testing.assert_allclose(exact[:, tight], own[:, tight], atol=1e-9)
             assert tight.mean() > 0.3
-    if hasattr(model, "decision_function"):
+    if hasattr(model, "decision_function") and getattr(model, "boosting_type", "") != "rf":
         own = model.decision_function(x).T
         lower, upper = scorer.margins(scores)
         assert ((lower <= own) & (own <= upper)).all() and np.median(upper - lower) < 1e-3
+
+
+def test_any_model_is_asked_only_about_steps_that_reach_another_bin(monkeypatch):
+    x, y = sample("smooth", 2)
+    model, asked = make_pipeline(ORDINAL_BINS, naive_bayes.CategoricalNB()).fit(x, y), []
+    expected, labels = plain_loop(model.predict, x, range(4), range(1, 11)), Judge.labels
+    monkeypatch.setattr(Judge, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
+    assert_flips(analyze(model, x, range(4), 10), expected)
+    assert sum(asked) < 0.05 * len(x) * 4 * 20
+
+
+def test_a_feature_that_also_feeds_a_missing_indicator():
+    x, y = sample("smooth", 2)
+    x[np.random.default_rng(0).random(x.shape) < 0.15] = np.nan
+    model = make_pipeline(SimpleImputer(add_indicator=True), Neighbors(algorithm="kd_tree"))
+    result = analyze(model.fit(x, y), x, range(4), missing=True)
+    assert result.method == "k-NN"
+    assert_flips(result, plain_loop(model.predict, x, range(4)))
+    asked = analyze(model, x, range(4), method="general", missing=True)
+    np.testing.assert_array_equal(result.first_steps, asked.first_steps)
+
+
+def test_oranges_stacking_of_regressions():
+    data = Table("housing")
+    members = [LinearRegressionLearner(), TreeLearner()]
+    model, names = StackedRegressionLearner(members, k=2)(data[::3]), ["RM", "LSTAT", "CRIM"]
+    result = analyze(model, data, names, cutoffs=[18, 25])
+    assert result.method == "linear + trees"
+    assert_flips(result, plain_loop(lambda d: np.digitize(model(d), [18, 25]), data, names))

@@ -15,13 +15,14 @@ from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.core.search import joint
 from orangecontrib.doubt.core.search.engine import Boxes
 from orangecontrib.doubt.engines import network, quadratic
-from orangecontrib.doubt.engines.families import scorer_for
 from orangecontrib.doubt.engines.svm import series
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
 from orangecontrib.doubt.orange.learners import seeded, with_threshold
+from orangecontrib.doubt.scikit.judge import ScikitJudge
 
-NO_PROOFS = ("k-NN", "general")
-CLASSIFIERS = [model for engine, model in classifiers.ESTIMATORS if engine not in NO_PROOFS]
+NO_PROOFS = ("k-NN", "linear + k-NN", "general")
+ALL = classifiers.ESTIMATORS + classifiers.COMPOSED
+CLASSIFIERS = [model for engine, model in ALL if engine not in NO_PROOFS]
 CLASSIFIERS.append(svm.SVC(kernel="poly", degree=2, coef0=1))
 REGRESSORS = [model for engine, model in regressors.REGRESSORS if engine not in NO_PROOFS]
 LEARNERS = [learner for engine, learner in classifiers.ORANGE if engine not in NO_PROOFS]
@@ -187,10 +188,41 @@ def check_bounds(engine, x, predict=None):
     assert (np.einsum("bs,sbp->bp", weights, scores).max(axis=1) <= peak.most).all(), "a bound"
 
 
+def engine_on_columns(model, x, cutoffs=()):
+    """The model's engine, for points in the user's own columns."""
+    judge = ScikitJudge(model, x, cutoffs)
+    attached = judge.attach_engine(range(4), True)
+    columns = [attached.routes[name][0] for name in range(4)]
+    # Whatever else it reads stays that of the first row.
+    weights = np.zeros((5, judge.matrix().shape[1]))
+    weights[4], weights[:, columns] = judge.matrix()[0], np.eye(5, 4)
+    return OnColumns(attached.engine, weights, np.array(columns))
+
+
+class OnColumns:
+    def __init__(self, engine, weights, columns):
+        self.engine, self.weights, self.columns = engine, weights, columns
+
+    def full(self, points):
+        return points @ self.weights[:4] + self.weights[4]
+
+    def at(self, points):
+        return self.engine.at(self.full(points))
+
+    def box(self, low, high, sides):
+        return self.engine.box(self.full(low), self.full(high), self.columns[sides])
+
+    def peak(self, boxes):
+        low, high, sides, weights = boxes
+        return self.engine.peak(
+            Boxes(self.full(low), self.full(high), self.columns[sides], weights)
+        )
+
+
 def check_classifier_bounds(estimator, classes):
     x, y = classifiers.sample("smooth", classes)
     with np.errstate(all="ignore"):
-        check_bounds(scorer_for(classifiers.fitted(estimator, x, y), (), True).engine, x[:80])
+        check_bounds(engine_on_columns(classifiers.fitted(estimator, x, y), x), x[:80])
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -210,9 +242,9 @@ def test_bounds_contain_the_models_own_numbers(estimator):
     x, y = regressors.sample(ties=False)
     model = regressors.fitted(estimator, x, y)
     is_median = isinstance(model, ensemble.AdaBoostRegressor)  # whose scores are no prediction
-    model = model[-1] if hasattr(model, "steps") else model
+    model = model[-1] if "standardscaler" in getattr(model, "named_steps", ()) else model
     with np.errstate(all="ignore"):
-        engine = scorer_for(model, CUTOFFS, True).engine
+        engine = engine_on_columns(model, x, CUTOFFS)
         check_bounds(engine, x[:80], None if is_median else model.predict)
 
 

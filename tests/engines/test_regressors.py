@@ -2,14 +2,18 @@
 
 import numpy as np
 import pytest
+from catboost import CatBoostRegressor
 from helpers import assert_flips, plain_loop
+from lightgbm import LGBMRegressor
 from sklearn import ensemble, linear_model, svm, tree
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsRegressor as Neighbors
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from test_families import UNSAVED
 from xgboost import XGBRegressor, XGBRFRegressor
 
 from orangecontrib.doubt import analyze
@@ -43,6 +47,15 @@ REGRESSORS = [
     ("k-NN", Neighbors(3, weights="distance", algorithm="kd_tree")),
     ("neural net", NET),
     ("linear + trees + neural net", ensemble.VotingRegressor(MEMBERS, weights=[2, -0.5, 1])),
+    ("linear + trees + neural net", ensemble.StackingRegressor(MEMBERS, cv=2)),
+    ("trees", ensemble.BaggingRegressor(n_estimators=4, max_features=3)),
+    ("RBF SVM", ensemble.BaggingRegressor(svm.SVR(), 2)),
+    ("linear", make_pipeline(PCA(3), linear_model.Ridge())),
+    ("trees", LGBMRegressor(n_estimators=20, min_child_samples=4, verbose=-1, n_jobs=1)),
+    ("trees", LGBMRegressor(n_estimators=20, objective="gamma", verbose=-1, n_jobs=1)),
+    ("trees", CatBoostRegressor(20, 0.3, 4, **UNSAVED)),
+    ("trees", CatBoostRegressor(30, 0.1, 4, loss_function="Poisson", **UNSAVED)),
+    ("k-NN", Neighbors(metric="manhattan", algorithm="kd_tree")),
     ("general", PLSRegression()),
 ]
 

@@ -91,7 +91,7 @@ WITH_ENGINE = {
     "nested": lambda: logistic(make_column_transformer((encoding(), [*NUMERIC, "town"]))),
     "union": lambda: logistic(make_union(encoding(numbers=[]), encoding(town=[]))),
 }
-WITHOUT_ENGINE = {
+OTHERS = {
     "PCA": lambda: logistic(encoding(), PCA(4)),
     "PCA in a branch": lambda: logistic(town_through(OneHotEncoder(sparse_output=False), PCA(2))),
     "union with PCA": lambda: logistic(make_union(PCA(1, whiten=True), encoding())),
@@ -127,12 +127,12 @@ WITHOUT_ENGINE = {
 
 
 @pytest.mark.filterwarnings("ignore:y contains no unlabeled")
-@pytest.mark.parametrize("name", [*WITH_ENGINE, *WITHOUT_ENGINE])
+@pytest.mark.parametrize("name", [*WITH_ENGINE, *OTHERS])
 def test_codes_stay_still(name):
     x, y = codes()
-    model = reloaded((WITH_ENGINE | WITHOUT_ENGINE)[name]().fit(x, y))
+    model = reloaded((WITH_ENGINE | OTHERS)[name]().fit(x, y))
     result = assert_as_loop(model, x, NUMERIC)
-    assert (result.method == "linear") == (name in WITH_ENGINE)
+    assert result.method == "linear" or name not in WITH_ENGINE
     untold = name.startswith(("scaled", "XGBoost", "CatBoost"))
     assert column_named(result, "town").categories == (() if untold else (1, 2, 3))
 

@@ -5,22 +5,25 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .aliases import Array, Name
 from .columns import Column
 from .cutoffs import Cutoffs, band_names, check_kind
-from .decision import Bands, Decision, changed
+from .decision import Bands, changed
 from .errors import DoubtError
-from .lineage import Lineage
+from .lineage import Lineage, Route
+from .matrices import dense
 from .moves.move import Move
 from .moves.plan import Plan
 from .moves.reference import Sample
 from .progress import Tick
 from .questions import Change, Questions
-from .search.engine import AttachedEngine, Engine, engine_at_work
+from .search.engine import AttachedEngine, engine_at_work
 from .threads import ONE_OPENMP_THREAD
 from .words import listing
 
@@ -35,6 +38,13 @@ BATCH_SECONDS = 0.15
 J = TypeVar("J", bound="Judge")
 
 
+class FoundEngine(NamedTuple):
+    attached: AttachedEngine
+    #: Of the columns that it reads, and how to get them for some questions, or for all rows.
+    lineage: Lineage
+    read: Callable[["Judge", Questions | None], Array]
+
+
 class Judge(ABC):
     """Answers "what would the model say if these values were different?"
 
@@ -44,7 +54,8 @@ class Judge(ABC):
     model: Any
     data: Any
     columns: Sequence[Column]
-    lineage: Lineage
+    #: Of the columns that the last estimator reads.
+    traced: Lineage
     #: The labels that the columns of standings and probabilities stand for, if known.
     classes: Array | None = None
     #: The name of what the model predicts, if it is known.
@@ -68,7 +79,7 @@ class Judge(ABC):
         self._last_moves: tuple[Plan | None, list[Move]] = None, []
         #: Both are shared with the copies that `take` makes.
         self._batch_sizes: dict[str, int] = {}
-        self._found_engine: list[tuple[Engine, Decision, Array]] = []
+        self._found_engine: list[FoundEngine] = []
         from sklearn import get_config  # here, as it takes long to import
 
         self._config = get_config()
@@ -85,12 +96,8 @@ class Judge(ABC):
         """None if the column is stored as numbers."""
 
     @abstractmethod
-    def matrix(self) -> Array | None:
-        """The columns of `lineage`, dense; None if no engine may read them."""
-
-    @abstractmethod
-    def model_input(self, questions: Questions) -> Array:
-        """`matrix`, with the changes."""
+    def estimator_input(self, questions: Questions | None) -> Any:
+        """The `traced` columns, as the estimator gets them. None is for the rows as they are."""
 
     @abstractmethod
     def with_changes(self, changes: Mapping[Name, Change]) -> Any:
@@ -113,8 +120,11 @@ class Judge(ABC):
         """Narrow this copy down to `rows`."""
 
     @abstractmethod
-    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
-        """The model's engine, its decision, and the label of each of that one's classes."""
+    def _share_rows(self: J, other: J) -> None:
+        """Give this copy the rows of another model's judge."""
+
+    @abstractmethod
+    def _engine(self, large: bool) -> FoundEngine | None: ...
 
     @abstractmethod
     def _predict(self, questions: Questions) -> Array:
@@ -163,17 +173,73 @@ class Judge(ABC):
     def take(self: J, rows: Array, tick: Tick = None) -> J:
         """The same model with only these rows."""
         part = copy.copy(self)
+        part._forget()
         part._keep(rows)
         part.tick = tick
         return part
 
+    def _forget(self) -> None:
+        """Drop what was worked out for the rows."""
+        for kind in type(self).__mro__:
+            for name, member in vars(kind).items():
+                if isinstance(member, cached_property):
+                    vars(self).pop(name, None)
+
+    @cached_property
+    def _parts(self) -> dict["Judge", "Judge"]:
+        return {}
+
+    def part_like(self, member: "Judge") -> "Judge":
+        """The judge of one of the model's members, with these rows."""
+        if member not in self._parts:
+            self._parts[member] = part = copy.copy(member)
+            part._forget()
+            part._share_rows(self)
+        return self._parts[member]
+
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         """An engine for these features. Only a `large` job may wait for a compiler."""
-        routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
         if not self._found_engine:
             with engine_at_work():
                 self._found_engine += filter(None, [self._engine(large)])
-        return AttachedEngine(*self._found_engine[0], routes) if self._found_engine else None
+        if not self._found_engine:
+            return None
+        routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
+        return replace(self._found_engine[0].attached, routes=routes)
+
+    @property
+    def lineage(self) -> Lineage:
+        """Of the columns that the engine reads."""
+        return self._found_engine[0].lineage if self._found_engine else self.traced
+
+    @cached_property
+    def _matrix(self) -> Array | None:
+        try:
+            return self._read(None)
+        except (TypeError, ValueError):  # if anything is wrong with it, the model will say
+            return None
+
+    def _read(self, questions: Questions | None) -> Array:
+        if self._found_engine:
+            return self._found_engine[0].read(self, questions)
+        return dense(self.estimator_input(questions))
+
+    def matrix(self) -> Array | None:
+        """The columns of `lineage`, dense; None if no engine may read them."""
+        return self._matrix if self._found_engine else None
+
+    def model_input(self, questions: Questions) -> Array:
+        """`matrix`, with the changes."""
+        if (matrix := self.matrix()) is not None and self._reaches_as_routed(questions):
+            return self.lineage.patched(matrix, questions)
+        return self._read(questions)
+
+    def _reaches_as_routed(self, questions: Questions) -> bool:
+        return self.inexact.isdisjoint(questions.changes) and self.lineage.knows(questions)
+
+    def binnings(self, name: Name) -> list[Route]:
+        """The ways in which a column is binned; none unless the model sees only its bins."""
+        return [] if name in self.inexact else self.traced.binnings(name)
 
     def predict(self, questions: Questions) -> Array:
         """The model's own answers: classes, or numbers."""

@@ -39,6 +39,11 @@ class ComposedEngine(Engine):
     def accepts(self, matrix: Array) -> bool:
         return all(member.accepts(matrix) for member in self._members)
 
+    def behind(self, weights: Array) -> Engine | None:
+        members = [member.behind(weights) for member in self._members]
+        folded = [member for member in members if member]
+        return ComposedEngine(folded, self._combine) if all(members) else None
+
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         sweeps = [member.sweep(matrix, columns, grid) for member in self._members]
         return _ComposedSweep(sweeps, self._combine)
@@ -106,8 +111,8 @@ class _ComposedSweep(Sweep):
     def steps(self, paths: Paths) -> Bounds:
         return self._combine([sweep.steps(paths) for sweep in self._sweeps])
 
-    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
-        return self._combine([sweep.tighten(paths, step, values) for sweep in self._sweeps])
+    def tighten(self, paths: Paths, step: int) -> Bounds:
+        return self._combine([sweep.tighten(paths, step) for sweep in self._sweeps])
 
     def repeats(self, paths: Paths) -> Array | bool:
         repeats: Array | bool = True

@@ -1,50 +1,89 @@
 """Finds the family that serves an estimator."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Bands
+from ..core.judge import FoundEngine
+from ..core.lineage import Lineage
+from ..core.search.engine import AttachedEngine
 from . import bayes, linear, neighbors, network, thresholds
-from .composed import weighted_mean
-from .recognition import is_exactly, is_patched
+from .ensembles import Parts, ensemble_scorer
+from .fronts.socket import Socket
+from .recognition import is_patched
 from .scorer import Scorer
 from .svm import from_libsvm
-from .trees import from_sklearn, from_xgboost
+from .trees import from_catboost, from_lightgbm, from_sklearn, from_xgboost
+
+_FAMILIES = (
+    linear,
+    from_libsvm,
+    network,
+    from_sklearn,
+    from_xgboost,
+    from_lightgbm,
+    from_catboost,
+    neighbors,
+)
 
 
-def scorer_for(estimator: Any, cutoffs: Cutoffs, large: bool) -> Scorer | None:
-    """For a fitted estimator of exactly a known class. Only a `large` job may compile."""
+def scorer_for(
+    estimator: Any, cutoffs: Cutoffs, large: bool, socket: Socket | None = None
+) -> Scorer | None:
+    """For a fitted estimator of exactly a known class. Only a `large` job may compile.
+
+    Without a socket, its engine reads the estimator's own input, and ensembles get none.
+    """
     if not cutoffs:
-        return _classifier_scorer(estimator, large)
-    if scorer := _regressor_scorer(estimator, large):
+        return _scorer(estimator, False, large, socket)
+    if scorer := _scorer(estimator, True, large, socket):
         return replace(scorer, decision=Bands.at(cutoffs))
-    return (
-        None if is_patched(estimator) else from_sklearn.median_regressor(estimator, cutoffs, large)
-    )
+    if is_patched(estimator):
+        return None
+    return _plugged(from_sklearn.median_regressor(estimator, cutoffs, large), socket)
 
 
-def _classifier_scorer(estimator: Any, large: bool) -> Scorer | None:
+def _plugged(scorer: Scorer | None, socket: Socket | None) -> Scorer | None:
+    return socket.plug(scorer) if socket else scorer
+
+
+def _scorer(estimator: Any, numbers: bool, large: bool, socket: Socket | None) -> Scorer | None:
+    """With `numbers`, for a regressor."""
     if is_patched(estimator):
         return None
     if (threshold := thresholds.second_class_threshold(estimator)) is not None:
-        inner = _classifier_scorer(estimator.estimator_, large)
+        inner = _scorer(estimator.estimator_, numbers, large, socket)
         return inner and inner.with_threshold(threshold)
-    for family in (linear, from_libsvm, network, bayes, from_sklearn, from_xgboost, neighbors):
-        if scorer := family.classifier(estimator, large):
-            return scorer
-    return None
+    readers = (
+        [f.regressor for f in _FAMILIES] if numbers else [f.classifier for f in (*_FAMILIES, bayes)]
+    )
+    for read in readers:
+        if scorer := read(estimator, large):
+            return _plugged(scorer, socket)
+    return ensemble_scorer(estimator, _parts(numbers, large, socket)) if socket else None
 
 
-def _regressor_scorer(estimator: Any, large: bool) -> Scorer | None:
-    if is_patched(estimator):
+def _parts(numbers: bool, large: bool, socket: Socket) -> Parts:
+    def member(estimator: Any, subset: Sequence[int] | None = None) -> Scorer | None:
+        opened = socket.open(estimator, subset)
+        return opened and _scorer(opened[0], numbers, large, opened[1])
+
+    def last(estimator: Any) -> Scorer | None:
+        scorer = _scorer(estimator, numbers, large, None)
+        return None if scorer and scorer.reader and scorer.reader.recoded else scorer
+
+    return Parts(member, last, replace(socket, is_shared=True).plug)
+
+
+def found_engine(scorer: Scorer | None, labels: Array, socket: Socket) -> FoundEngine | None:
+    """As a judge keeps it. `labels` are those of the decision's classes."""
+    if scorer is None:
         return None
-    if is_exactly(estimator, "sklearn.ensemble", "VotingRegressor"):
-        members = [_regressor_scorer(member, large) for member in estimator.estimators_]
-        served = [member.engine for member in members if member]
-        weights = estimator._weights_not_none
-        return Scorer.of_number(weighted_mean(served, weights)) if all(members) else None
-    for family in (linear, from_libsvm, network, from_sklearn, from_xgboost, neighbors):
-        if scorer := family.regressor(estimator, large):
-            return scorer
-    return None
+    wiring, link = socket.wiring, scorer.link
+    attached = AttachedEngine(
+        scorer.engine, scorer.decision, labels, {}, link.exactly if link else None
+    )
+    return FoundEngine(attached, Lineage(wiring.columns), wiring.read)

@@ -264,7 +264,8 @@ class _NetworkSweep(Sweep):
             self._play[pair] * np.abs(shifts) + self._error[paths.row],
         )
 
-    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
+    def tighten(self, paths: Paths, step: int) -> Bounds:
+        values = self._grid.at(paths, step)
         hidden = self._weights.take(paths.move, axis=0)
         hidden *= (values - self._values[paths.move, paths.row])[:, None]
         hidden += self._first_layer.take(paths.row, axis=0)

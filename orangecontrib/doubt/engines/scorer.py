@@ -11,7 +11,9 @@ from ..core.aliases import Array
 from ..core.decision import UNSURE, Bands, Bounds, Decision, Highest
 from ..core.search.engine import Engine
 from .composed import through
-from .links import Link, Shares
+from .links import SLACK, Link, Shares
+
+SINGLE_SLACK = 1e-5
 
 
 class Reader(NamedTuple):
@@ -46,6 +48,11 @@ class Scorer:
     def of_number(cls, engine: Engine | None, reader: Reader | None = None) -> "Scorer | None":
         """It has no bands yet."""
         return cls(engine, Bands(()), reader=reader) if engine else None
+
+    @property
+    def slack(self) -> float:
+        """The rounding in the model's own probabilities, which single precision makes larger."""
+        return min(self.link.slack, SINGLE_SLACK) if self.link else SLACK
 
     def with_threshold(self, probability: float) -> "Scorer | None":
         """The same scores, deciding for the second class from this probability on."""

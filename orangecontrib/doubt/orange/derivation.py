@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from Orange.data import Variable
@@ -23,6 +24,14 @@ def is_elementwise(compute: object) -> bool:
     return isinstance(compute, Transformation) and type(compute).__call__ is Transformation.__call__
 
 
+def projection_of(variable: Variable) -> Any | None:
+    """The projection, such as PCA, of which it is a component."""
+    compute = variable.compute_value
+    if type(compute) is ComputeValueProjector and type(compute.compute_shared) is TransformDomain:
+        return compute.compute_shared.projection
+    return None
+
+
 def inputs_of(variable: Variable) -> Sequence[Variable] | None:
     """The columns that a derived one is computed from; None if only its code knows."""
     compute = variable.compute_value
@@ -31,8 +40,8 @@ def inputs_of(variable: Variable) -> Sequence[Variable] | None:
     if type(compute) is ReplaceUnknownsModel:
         # Its model converts whatever it is given to its original domain first.
         return [compute.variable, *compute.model.original_domain.attributes]
-    if type(compute) is ComputeValueProjector and type(compute.compute_shared) is TransformDomain:
-        return compute.compute_shared.projection.pre_domain.attributes
+    if projection := projection_of(variable):
+        return projection.pre_domain.attributes
     # A Formula column can exist only if its widget's module, which needs Qt, is loaded.
     formulas = sys.modules.get("Orange.widgets.data.owfeatureconstructor")
     if formulas and type(compute) is formulas.FeatureFunc:

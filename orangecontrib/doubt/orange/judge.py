@@ -12,16 +12,18 @@ from Orange.data import Domain, Table, Variable, table_to_frame
 
 from ..core.aliases import Array, Name
 from ..core.cutoffs import Cutoffs
-from ..core.decision import Decision, Highest, Threshold
-from ..core.judge import Judge, decision_scores, log_scores
-from ..core.lineage import Lineage, ModelColumn
-from ..core.matrices import dense, patched
+from ..core.decision import Highest, Threshold
+from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
+from ..core.lineage import Lineage, Route
+from ..core.matrices import patched
 from ..core.questions import Change, Questions
-from ..core.search.engine import Engine
+from ..engines.families import found_engine
+from ..engines.fronts.socket import Socket
+from ..engines.fronts.wiring import Wiring
 from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .dummies import Dummies
-from .nodes import Node, Values
+from .nodes import Node, Values, model_columns
 from .tables import bare_table, with_metas
 from .targets import classes_of
 from .trace import Lacking, Trace
@@ -61,7 +63,7 @@ class OrangeJudge(Judge):
         metas = () if self.repeatable else self._domain.metas
         self._meta_nodes = [self._find(trace, variable) for variable in metas]
         self.width = max(len(self._nodes), len(data.domain.attributes), 1)
-        self.lineage = Lineage([ModelColumn(node.sources, node.route) for node in self._nodes])
+        self.traced = Lineage(model_columns(self._nodes))
 
         # Orange treats unstored zeros in ways of its own, so it converts sparse data itself.
         self._sparse = None
@@ -98,10 +100,11 @@ class OrangeJudge(Judge):
 
     def _keep(self, rows: Array) -> None:
         self.data = self.data[rows]
-        for name in ("_values", "_converted"):
-            self.__dict__.pop(name, None)
         if self._sparse is not None:
             self._sparse = self._sparse[rows]
+
+    def _share_rows(self, other: "OrangeJudge") -> None:
+        self.data = other.data
 
     @cached_property
     def _values(self) -> Values:
@@ -113,13 +116,13 @@ class OrangeJudge(Judge):
             return self._sparse
         matrix = np.empty((len(self._nodes), len(self)))
         routed: set[Name] = set()
-        for column, node, traced in zip(matrix, self._nodes, self.lineage.columns, strict=True):
+        for column, node, traced in zip(matrix, self._nodes, self.traced.columns, strict=True):
             if traced.route is None:
                 column[:] = self._values.base(node)
             else:
                 routed |= traced.sources
         for name in routed:
-            self.lineage.fill(matrix, name, self.values(name))
+            self.traced.fill(matrix, name, self.values(name))
         return np.ascontiguousarray(matrix.T)
 
     def class_name(self, label: Any) -> str:
@@ -147,25 +150,35 @@ class OrangeJudge(Judge):
         names = self._value_names.get(name)
         return names[int(value)] if names else super().value_name(name, value)
 
-    def model_input(self, questions: Questions) -> Array:
-        return dense(self._input(questions))
+    def estimator_input(self, questions: Questions | None) -> Any:
+        return self._converted if questions is None else self._input(questions)
 
-    def matrix(self) -> Array | None:
-        return dense(self._converted)
+    def binnings(self, name: Name) -> list[Route]:
+        is_meta = any(name in node.sources for node in self._meta_nodes)
+        return [] if is_meta or self.data.is_sparse() else super().binnings(name)
 
-    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
-        if (found := models.scorer_of(self.model, self.cutoffs, large)) is None:
+    def _engine(self, large: bool) -> FoundEngine | None:
+        socket = Socket(Wiring(), self, OrangeJudge._open)
+        if (found := models.scorer_of(self.model, self.cutoffs, large, socket)) is None:
             return None
         scorer, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.
         if self._sparse is not None and scorer.engine.takes_missing:
             return None
-        return scorer.engine, scorer.decision, self._codes[labels]
+        return found_engine(scorer, self._codes[labels], socket)
+
+    @staticmethod
+    def _open(member: Any, judge: Any) -> tuple[Any, Judge | None] | None:
+        if not isinstance(member, Model):  # one of a scikit-learn ensemble
+            return member, None
+        if judge.data.is_sparse():
+            return None
+        return member, OrangeJudge(member, judge.data, judge.cutoffs).take(np.arange(1))
 
     def _input(self, questions: Questions) -> Any:
-        if self.lineage.knows(questions):
-            return self.lineage.patched(self._converted, questions)
-        touched = sorted({p for name in questions.changes for p in self.lineage.reached(name)})
+        if self.traced.knows(questions):
+            return self.traced.patched(self._converted, questions)
+        touched = sorted({p for name in questions.changes for p in self.traced.reached(name)})
         columns = self._values.changed([self._nodes[p] for p in touched], questions)
         everywhere = np.arange(len(questions))
         changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}

@@ -12,10 +12,11 @@ from Orange.data.util import SharedComputeValue
 from Orange.preprocess.impute import ReplaceUnknownsRandom
 
 from ..core.aliases import Array
-from ..core.lineage import Route, joined
+from ..core.lineage import Mix, ModelColumn, Route, joined
 from ..core.matrices import by_columns, column, dense
 from ..core.questions import Questions
-from .derivation import original_units, steps_of
+from ..engines.fronts.projections import projection_weights
+from .derivation import original_units, projection_of, steps_of
 from .tables import table_of
 
 
@@ -144,3 +145,26 @@ class Values:
         lots = [zlib.crc32(np.nan_to_num(row).tobytes() + salt) / 2**32 for row in rows]
         drawn = np.searchsorted(np.cumsum(imputer.sample_prob)[:-1], lots, side="right")
         return drawn if imputer.variable.is_discrete else np.asarray(imputer.distribution)[0, drawn]
+
+
+def model_columns(nodes: Iterable[Node]) -> list[ModelColumn]:
+    """As lineage. The components of one projection share their inputs."""
+    projections: dict[int, tuple[list[ModelColumn], Array | None]] = {}
+
+    def column_of(node: Node) -> ModelColumn:
+        if node.route is not None or node.unproven or not node.inputs:
+            return ModelColumn(node.sources, node.route)
+        source, compute = node.inputs[0], node.variable.compute_value
+        if projection := projection_of(node.variable):
+            if id(projection) not in projections:
+                inputs = [ModelColumn(each.sources, each.route) for each in node.inputs]
+                projections[id(projection)] = inputs, projection_weights(projection.proj)
+            inputs, weights = projections[id(projection)]
+            mix = None if weights is None else Mix(inputs, weights[:, compute.feature])
+            return ModelColumn(node.sources, None, mix)
+        if node.transform and (before := column_of(source)).mix:
+            steps = steps_of(node.variable, source.variable, node.transform)
+            return before.opaque() if steps is None else before.then(*steps)
+        return ModelColumn(node.sources, None)
+
+    return list(map(column_of, nodes))

@@ -8,22 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_regressor
+from sklearn.pipeline import Pipeline
 
 from ..core.aliases import Array, Name
 from ..core.columns import Column, Role
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
-from ..core.judge import Judge, decision_scores, log_scores
+from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
 from ..core.lineage import Fill, Lineage, ModelColumn
-from ..core.matrices import by_columns, dense
+from ..core.matrices import by_columns
 from ..core.misread import hides_numbers, misread_messages
 from ..core.questions import Change, Questions
-from ..core.search.engine import Engine
-from ..engines.families import scorer_for
+from ..engines.families import found_engine, scorer_for
+from ..engines.fronts.socket import Socket
+from ..engines.fronts.wiring import Wiring
 from ..engines.thresholds import second_class_threshold
-from ..engines.trees.from_xgboost import is_xgboost
 from .binding import columns_to_give, predictor_of
 from .data import (
     as_pandas,
@@ -39,6 +40,7 @@ from .data import (
     take_rows,
 )
 from .trace import Claim, Trace
+from .wrappers import is_sampler, split
 from .writing import narrow_types, with_changes
 
 
@@ -59,10 +61,10 @@ class ScikitJudge(Judge):
         narrow = narrow_types(data, self._trace.company)
         self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
         self.inexact = frozenset(self._narrow).union(self._trace.marks)
-        self.lineage = Lineage(list(self._model_columns()))
         self.width = max(len(self._names), len(self._trace.columns))
         stored = stored_columns(data)
         self._numeric = {column.name for column in stored if column.numeric}
+        self.traced = Lineage(list(self._model_columns()))
         self.columns = [self._describe(column) for column in stored]
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
@@ -81,15 +83,19 @@ class ScikitJudge(Judge):
         self.has_probabilities = self.classes is not None and hasattr(model, "predict_proba")
 
     def _model_columns(self) -> Iterator[ModelColumn]:
-        """A route knows nothing of marks, and computes in double precision."""
+        """A route knows nothing of marks or categories, and computes in double precision."""
         columns = [traced.column for traced in self._trace.columns]
         # With no engine to read them, thousands of mixed columns may as well be one.
         for column in columns if self._trace.plain else _without_repeats(columns):
             if column.route is not None and not self.inexact.isdisjoint(column.sources):
                 computes = not all(isinstance(step, Fill) for step in column.route)
                 if computes or not self._trace.marks.keys().isdisjoint(column.sources):
-                    column = column._replace(route=None)
-            yield column
+                    column = column.opaque()
+            yield (
+                column
+                if column.route is None or column.sources <= self._numeric
+                else column.opaque()
+            )
 
     def _describe(self, stored: Column) -> Column:
         name = stored.name
@@ -128,8 +134,9 @@ class ScikitJudge(Judge):
 
     def _keep(self, rows: Array) -> None:
         self.data = take_rows(self.data, rows)
-        for name in ("_transformed", "_by_columns"):
-            self.__dict__.pop(name, None)
+
+    def _share_rows(self, other: "ScikitJudge") -> None:
+        self.data, self._categories, self._numeric = other.data, other._categories, other._numeric
 
     @cached_property
     def _by_columns(self) -> Any:
@@ -221,21 +228,13 @@ class ScikitJudge(Judge):
         with self.asking():
             return self._trace.transform(self._input(Questions(np.arange(len(self)))))
 
-    def matrix(self) -> Array | None:
-        matrix = self._transformed
-        final = getattr(self._trace.estimator, "estimator_", self._trace.estimator)
-        if sp.issparse(matrix) and is_xgboost(final):
-            return None  # it takes the zeros of a sparse matrix for missing values
-        try:
-            return dense(matrix)
-        except (TypeError, ValueError):  # the model will say what is wrong with it
-            return None
-
-    def model_input(self, questions: Questions) -> Array:
+    def estimator_input(self, questions: Questions | None) -> Any:
+        if questions is None:
+            return self._transformed
         if self._can_patch(questions):
-            return self.lineage.patched(self._transformed, questions)
+            return self.traced.patched(self._transformed, questions)
         with self.asking():
-            return dense(self._trace.transform(self._input(questions)))
+            return self._trace.transform(self._input(questions))
 
     def _can_patch(self, questions: Questions) -> bool:
         """Whether the preprocessing of the changes is known, and need not be run."""
@@ -243,25 +242,40 @@ class ScikitJudge(Judge):
             self._trace.plain
             and self._numeric.issuperset(questions.changes)
             and self.inexact.isdisjoint(questions.changes)
-            and self.lineage.knows(questions)
+            and self.traced.knows(questions)
             and type(self._transformed) is np.ndarray
             and self._transformed.dtype == float
         )
 
-    def _engine(self, large: bool) -> tuple[Engine, Decision, Array] | None:
-        estimator = self._trace.estimator
-        if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large)):
+    def _engine(self, large: bool) -> FoundEngine | None:
+        estimator, socket = self._trace.estimator, Socket(Wiring(), self, ScikitJudge._open)
+        if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large, socket)):
             return None
         # Only an engine that rounds its input as the data does is right about such data.
         precision = np.dtype(getattr(scorer.engine, "precision", float))
         if any(dtype != precision for dtype in self._narrow.values()):
             return None
         labels = np.arange(len(self.cutoffs) + 1) if self.cutoffs else estimator.classes_
-        return scorer.engine, scorer.decision, labels
+        return found_engine(scorer, labels, socket)
+
+    @staticmethod
+    def _open(member: Any, judge: Any) -> tuple[Any, Judge | None] | None:
+        steps, estimator = split(member)
+        if not (steps := [step for step in steps if not is_sampler(step)]):
+            return estimator, None
+        if judge._trace.marks or judge._trace.text_marks:  # which may not be every member's
+            return None
+        chain = [*judge._trace.steps, *steps, estimator]
+        model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
+        cutoffs = (0.0,) if is_regressor(estimator) else ()
+        part = ScikitJudge(model, take_rows(judge.data, np.arange(1)), cutoffs)
+        return (estimator, part) if part._trace.plain else None
 
     def _call(self, method: str, questions: Questions) -> Array:
         if self._trace.steps and self._can_patch(questions):
-            return np.asarray(getattr(self._trace.estimator, method)(self.model_input(questions)))
+            return np.asarray(
+                getattr(self._trace.estimator, method)(self.estimator_input(questions))
+            )
         call = self._predictor if method == "predict" else getattr(self.model, method)
         return np.asarray(call(self._input(questions)))
 

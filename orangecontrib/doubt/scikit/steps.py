@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 
 from ..core.aliases import Name
-from ..core.lineage import Affine, Clip, Fill, ModelColumn, Route
+from ..core.lineage import Affine, Bins, Clip, Fill, Lookup, Mix, ModelColumn, Route, Step
+from ..engines.fronts.projections import projection_weights
 from .data import is_number
 
 
@@ -26,12 +27,12 @@ class Traced(NamedTuple):
     plain: bool = True
 
     def rescaled(self, route: Route | None) -> "Traced":
-        column = self.column.then(*route) if route else self.column._replace(route=None)
+        column = self.column.then(*route) if route else self.column.opaque()
         return self._replace(column=column, intact=False)
 
-    def derived(self) -> "Traced":
-        """Some function of this column alone."""
-        return Traced(self.column._replace(route=None), plain=self.plain)
+    def derived(self, *steps: Step) -> "Traced":
+        """Some function of this column alone: these steps, if it is known."""
+        return Traced(self.column.then(*steps) if steps else self.column.opaque(), plain=self.plain)
 
 
 Columns = list[Traced]
@@ -77,7 +78,48 @@ def _expander(widths: Callable[[Any], Any]) -> Callable[[Any, Columns], Columns]
 
 
 def _indicators(indicator: Any, columns: Columns) -> Columns:
-    return [] if indicator is None else [columns[i].derived() for i in indicator.features_]
+    if indicator is None:
+        return []
+    return [columns[i].derived(Bins(()), Lookup(np.arange(2.0))) for i in indicator.features_]
+
+
+def _dummy(code: float, n_bins: int) -> Lookup:
+    return Lookup(np.append(np.arange(n_bins) == code, np.nan))
+
+
+def _binned(step: Any, columns: Columns) -> Columns:
+    made = []
+    for column, edges in zip(columns, step.bin_edges_, strict=True):
+        bins, count = Bins(edges[1:-1]), len(edges) - 1
+        if step.encode == "ordinal":
+            made.append(column.derived(bins))
+        else:
+            made += [column.derived(bins, _dummy(index, count)) for index in range(count)]
+    return made
+
+
+def _binarised(step: Any, columns: Columns) -> Columns:
+    return [column.derived(Bins([np.nextafter(step.threshold, np.inf)])) for column in columns]
+
+
+def _one_hot(step: Any, columns: Columns) -> Columns:
+    made = []
+    for column, known, count in zip(columns, step.categories_, step._n_features_outs, strict=True):
+        last = (column.column.route or [None])[-1]
+        n_bins = len(last.edges) + 1 if isinstance(last, Bins) else 0
+        if n_bins and count == len(known) and (count == n_bins or step.handle_unknown == "ignore"):
+            made += [column.derived(_dummy(code, n_bins)) for code in known]
+        else:
+            made += [column.derived() for _ in range(count)]
+    return made
+
+
+def _projected(step: Any, columns: Columns) -> Columns | None:
+    if (weights := projection_weights(step)) is None:
+        return None
+    inputs, sources = [each.column for each in columns], mixed(columns).column.sources
+    plain = all(each.plain for each in columns)
+    return [Traced(ModelColumn(sources, None, Mix(inputs, own)), plain=plain) for own in weights.T]
 
 
 def _simply_imputed(step: Any, columns: Columns) -> Columns:
@@ -107,11 +149,11 @@ _TRANSFORMERS: dict[str, Callable[[Any, Columns], Columns]] = {
     "MinMaxScaler": _scaler(_min_max),
     "PowerTransformer": _scaler(lambda step, index: None),
     "QuantileTransformer": _scaler(lambda step, index: None),
-    "OneHotEncoder": _expander(lambda step: step._n_features_outs),
+    "OneHotEncoder": _one_hot,
     "OrdinalEncoder": _expander(lambda step: 1),
     "TargetEncoder": _expander(lambda step: len(step.encodings_) // step.n_features_in_),
-    "KBinsDiscretizer": _expander(lambda step: 1 if step.encode == "ordinal" else step.n_bins_),
-    "Binarizer": _expander(lambda step: 1),
+    "KBinsDiscretizer": _binned,
+    "Binarizer": _binarised,
     "SplineTransformer": _expander(lambda step: step.n_features_out_ // step.n_features_in_),
     "MissingIndicator": _indicators,
     "SimpleImputer": _simply_imputed,
@@ -127,4 +169,4 @@ def transformed(step: Any, columns: Columns) -> Columns | None:
     if getattr(type(step), "transform", None) is SelectorMixin.transform:
         return [columns[index] for index in step.get_support(indices=True)]
     transform = _TRANSFORMERS.get(type(step).__name__)
-    return transform(step, columns) if transform else None
+    return transform(step, columns) if transform else _projected(step, columns)

@@ -57,8 +57,8 @@ class Sweep(ABC):
     def steps(self, paths: Paths) -> Bounds:
         """(scores, steps, paths)"""
 
-    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
-        """(scores, paths) at one step, where the columns have these values."""
+    def tighten(self, paths: Paths, step: int) -> Bounds:
+        """(scores, paths) at one step, counted from 0."""
         lower, upper = self.steps(paths)
         return Bounds(lower[:, step], upper[:, step])
 

@@ -11,6 +11,8 @@ from ..lineage import Route, travel
 from ..moves.move import SIGNS, Candidates
 from ..moves.percent import alike_runs
 
+ALL = slice(None)
+
 
 class Paths(NamedTuple):
     """A path is all the steps of one move, one way, in one row. Sorted by move."""
@@ -38,6 +40,8 @@ class Paths(NamedTuple):
 class Grid(ABC):
     """For some columns, the values along two paths that lead away from each row's own."""
 
+    n_steps: int
+
     @abstractmethod
     def whole(self) -> Array:
         """(columns, 2, steps, rows), as a new array."""
@@ -47,13 +51,16 @@ class Grid(ABC):
         """(columns, 2, rows): the last step. All others lie between it and the row."""
 
     @abstractmethod
-    def of(self, paths: Paths) -> Array:
-        """(steps, paths)"""
+    def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        """(steps, paths), as a new array."""
+
+    def at(self, paths: Paths, step: int) -> Array:
+        return self.of(paths, slice(step, step + 1))[0]
 
 
 class ListedGrid(Grid):
     def __init__(self, values: Array) -> None:
-        self._values = values
+        self._values, self.n_steps = values, values.shape[2]
 
     def whole(self) -> Array:
         return self._values.copy()
@@ -61,8 +68,8 @@ class ListedGrid(Grid):
     def ends(self) -> Array:
         return self._values[:, :, -1]
 
-    def of(self, paths: Paths) -> Array:
-        return self._values[paths.move, paths.side, :, paths.row].T
+    def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        return self._values[paths.move, paths.side, steps, paths.row].T
 
 
 class MoveGrid(Grid):
@@ -74,7 +81,8 @@ class MoveGrid(Grid):
         """The moves have as many steps each. `raw` is (moves, rows), in the user's units."""
         self._moves, self._raw = moves, raw
         self._routes = routes or [()] * len(moves)
-        self._steps = np.arange(1, moves[0].n_steps + 1)[:, None]
+        self.n_steps = moves[0].n_steps
+        self._steps = np.arange(1, self.n_steps + 1)[:, None]
 
     def _at(self, steps: Array) -> Array:
         values = np.empty((len(self._moves), 2, len(steps), self._raw.shape[1]))
@@ -91,10 +99,36 @@ class MoveGrid(Grid):
     def ends(self) -> Array:
         return self._at(self._steps[-1:])[:, :, 0]
 
-    def of(self, paths: Paths) -> Array:
-        values = np.empty((len(self._steps), len(paths.row)))
+    def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        values = np.empty((len(self._steps[steps]), len(paths.row)))
         for index, part in paths.by_move():
             raw, signs = self._raw[index, paths.row[part]], SIGNS[paths.side[part]]
-            moved = self._moves[index].value_at(raw, signs, self._steps)
+            moved = self._moves[index].value_at(raw, signs, self._steps[steps])
             values[:, part] = travel(self._routes[index], moved)
+        return values
+
+
+class RoutedGrid(Grid):
+    """Some of a grid's columns, each taken along a monotone route."""
+
+    def __init__(self, grid: Grid, moves: Array, routes: Sequence[Route]) -> None:
+        self._grid, self._moves, self._routes = grid, moves, routes
+        self.n_steps = grid.n_steps
+
+    def _routed(self, values: Array) -> Array:
+        values = values[self._moves]
+        for route, column in zip(self._routes, values, strict=True):
+            travel(route, column)
+        return values
+
+    def whole(self) -> Array:
+        return self._routed(self._grid.whole())
+
+    def ends(self) -> Array:
+        return self._routed(self._grid.ends())
+
+    def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        values = self._grid.of(paths._replace(move=self._moves[paths.move]), steps)
+        for index, part in paths.by_move():
+            travel(self._routes[index], values[:, part])
         return values

@@ -11,7 +11,7 @@ from ..lineage import travel
 from ..questions import Questions
 from .audit import is_safe
 from .engine import AttachedEngine, Sweep, engine_at_work
-from .grid import Grid, ListedGrid, Paths
+from .grid import ListedGrid, Paths
 
 #: The most numbers in the points that an engine is given at once.
 POINT_CELLS = 2_000_000
@@ -26,31 +26,24 @@ class Outcomes(NamedTuple):
     repeats: Array
 
 
-def find_outcomes(
-    sweep: Sweep, grid: Grid, decision: Decision, own: Array, wanted: Array
-) -> Outcomes:
+def find_outcomes(sweep: Sweep, decision: Decision, own: Array, wanted: Array) -> Outcomes:
     """`own` is each row's class, and `wanted` marks the (columns, 2, rows) paths to follow."""
     paths = Paths.where(wanted & (decision.compare(own, sweep.spans()) != SAME))
     steps = decision.compare(own[paths.row], sweep.steps(paths))
     if sweep.tighten_at_once:
         unsure = np.flatnonzero((steps == UNSURE).any(axis=0))
-        steps[:, unsure] = _tightened(
-            sweep, grid, decision, own, paths.take(unsure), steps[:, unsure]
-        )
+        steps[:, unsure] = _tightened(sweep, decision, own, paths.take(unsure), steps[:, unsure])
     return Outcomes(paths, steps, np.broadcast_to(sweep.repeats(paths), steps.shape))
 
 
-def _tightened(
-    sweep: Sweep, grid: Grid, decision: Decision, own: Array, paths: Paths, steps: Array
-) -> Array:
+def _tightened(sweep: Sweep, decision: Decision, own: Array, paths: Paths, steps: Array) -> Array:
     """Settle the unsure steps, up to each path's first change."""
-    values = grid.of(paths)
     has_changed = np.zeros(len(paths.row), bool)
     for step, at_step in enumerate(steps):
         pending = np.flatnonzero((at_step == UNSURE) & ~has_changed)
         for first in range(0, len(pending), sweep.tighten_at_once):
             part = pending[first : first + sweep.tighten_at_once]
-            bounds = sweep.tighten(paths.take(part), step, values[step, part])
+            bounds = sweep.tighten(paths.take(part), step)
             at_step[part] = decision.compare(own[paths.row[part]], bounds)
         has_changed |= at_step == CHANGED
     return steps
@@ -69,9 +62,7 @@ def outcomes_from(
     matrix[:, column] = travel(route, values[0, 0].astype(float))
     with engine_at_work():
         sweep = attached.engine.sweep(matrix, np.array([column]), grid)
-        outcomes = find_outcomes(
-            sweep, grid, attached.decision, own, np.ones((1, 2, len(own)), bool)
-        )
+        outcomes = find_outcomes(sweep, attached.decision, own, np.ones((1, 2, len(own)), bool))
     repeats = outcomes.repeats.copy()
     repeats[0] = False  # the answer at the start is not known beforehand
     return outcomes._replace(repeats=repeats)

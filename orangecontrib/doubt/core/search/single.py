@@ -9,6 +9,7 @@ import numpy as np
 from ..aliases import Array
 from ..decision import CHANGED, UNSURE, Decision
 from ..judge import Judge
+from ..lineage import same_bins
 from ..moves.fill import FillMove
 from ..moves.move import Candidates
 from ..moves.plan import Plan
@@ -80,14 +81,14 @@ class _Search:
 
     def use_engine(self, attached: AttachedEngine, audit: bool) -> None:
         """Predict, and follow the paths that it serves."""
-        grid, sweep = self._sweep(attached) if len(self._served) else (None, None)
+        sweep = self._sweep(attached) if len(self._served) else None
         with engine_at_work():
             start = sweep.start if sweep else attached.engine.at(self._matrix)
             own = attached.decision.classes(start)
         confirm(self._judge, attached, self._matrix, own, audit)
         self.prediction, self._engine = attached.labels[own], (attached, own)
-        if grid and sweep:
-            self._follow_steps(sweep, grid, attached.decision, own)
+        if sweep:
+            self._follow_steps(sweep, attached.decision, own)
         for index in np.flatnonzero(self._open.any(axis=(1, 2))):
             move = self._moves[index]
             if isinstance(move, FillMove) and move.is_number and move.feature in attached.routes:
@@ -99,7 +100,7 @@ class _Search:
         units = {move.feature: at for at, move in enumerate(self._moves) if move.cause == "unit"}
         return np.array([units.get(self._moves[index].feature, -1) for index in self._served])
 
-    def _sweep(self, attached: AttachedEngine) -> tuple[Grid, Sweep]:
+    def _sweep(self, attached: AttachedEngine) -> Sweep:
         moves = [self._moves[index] for index in self._served]
         columns, routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
         paths: Sequence[Candidates] = moves
@@ -108,14 +109,14 @@ class _Search:
             paths = list(map(UnitThenSteps, units, moves))
         grid = MoveGrid(paths, self._raw[self._served], routes)
         with engine_at_work():
-            return grid, attached.engine.sweep(self._matrix, np.array(columns), grid)
+            return attached.engine.sweep(self._matrix, np.array(columns), grid)
 
-    def _follow_steps(self, sweep: Sweep, grid: Grid, decision: Decision, own: Array) -> None:
+    def _follow_steps(self, sweep: Sweep, decision: Decision, own: Array) -> None:
         served, has_unit = self._served, self._units >= 0
         wanted = self._open[served]
         wanted[has_unit] |= self._open[self._units[has_unit]]
         with engine_at_work():
-            outcomes = find_outcomes(sweep, grid, decision, own, wanted)
+            outcomes = find_outcomes(sweep, decision, own, wanted)
         if has_unit.any():
             units, outcomes = parted(outcomes, self._grid(served), self._raw[served])
             kept = np.flatnonzero(has_unit[units.paths.move])
@@ -141,13 +142,22 @@ class _Search:
         n_steps = np.array([self._moves[index].n_steps for index in left], int)
         for count in np.unique(n_steps).tolist():
             moves = left[n_steps == count]
-            self._record(all_unsure(self._open[moves], count), moves)
+            self._record(self._without_repeats(all_unsure(self._open[moves], count), moves), moves)
         self._flips.settle([move.feature for move in self._moves], self._changes_class)
         moving_from = self._reach.first_moving_steps().astype(self._flips.steps.dtype)
         by_engine = self._engine is not None
         return Singles(
             self.prediction, self._flips.steps, moving_from, self._reach.mirrored(), by_engine
         )
+
+    def _without_repeats(self, outcomes: Outcomes, moves: Array) -> Outcomes:
+        """Whatever the model, a step that stays in its bins need not be asked about."""
+        for index, part in outcomes.paths.by_move():
+            if binnings := self._judge.binnings(self._moves[moves[index]].feature):
+                paths = outcomes.paths.take(part)
+                start, values = self._raw[moves[index], paths.row], self._grid(moves).of(paths)
+                outcomes.repeats[:, part] = same_bins(binnings, start, values)
+        return outcomes
 
     def _changes_class(self, questions: Questions, moves: Array) -> Array:
         outcomes = np.full(len(questions), UNSURE, np.int8)

@@ -25,12 +25,12 @@ class _RadialSweep(SeriesSweep):
 
     def __init__(self, engine: "RadialEngine", matrix: Array, columns: Array, grid: Grid) -> None:
         super().__init__(engine, matrix, columns, grid)
-        self._engine, self._matrix, self._columns = engine, matrix, columns
+        self._engine, self._matrix, self._columns, self._grid = engine, matrix, columns, grid
         self.tighten_at_once = max(16, PASS_CELLS // len(engine.vectors))
 
-    def tighten(self, paths: Paths, step: int, values: Array) -> Bounds:
+    def tighten(self, paths: Paths, step: int) -> Bounds:
         points = self._matrix[paths.row]
-        points[np.arange(len(points)), self._columns[paths.move]] = values
+        points[np.arange(len(points)), self._columns[paths.move]] = self._grid.at(paths, step)
         return self._engine.at(points)
 
 

@@ -1,6 +1,7 @@
-"""Converts Orange's Tree into the neutral form, from the code that it predicts with.
+"""Converts Orange's Tree and CN2 rules into the neutral form.
 
-That code is a list of words. A leaf is (0, index); a split is (kind, index, column, then a
+The tree is read from the code that it predicts with. That is a list of words.
+A leaf is (0, index); a split is (kind, index, column, then a
 jump for each branch). Each word becomes a node at its own position:
 
 - the first word is the leaf, or the split's first question;
@@ -18,6 +19,7 @@ from ...core.decision import Bands
 from ..scorer import Scorer
 from .engine import TreeEngine, averaging
 from .neutral import Tree
+from .questions import LEFT, RIGHT, Question, asking
 
 _INDEX, _COLUMN, _FIRST_JUMP = 1, 2, 3
 
@@ -83,3 +85,33 @@ def scorer(model: Any, cutoffs: Cutoffs) -> Scorer:
     with np.errstate(invalid="ignore"):
         shares = model._values / model._values.sum(axis=1)[:, None]
     return averaging([_tree(model, shares)], np.float64)
+
+
+def _condition(selector: Any, holds: str | Question, fails: str) -> Question:
+    column, operator, value = selector
+    below = np.nextafter(value, -np.inf)
+    if operator == "<=":
+        return Question(column, value, holds, fails, fails)
+    if operator == ">=":
+        return Question(column, below, fails, holds, fails)
+    equal, other = (holds, fails) if operator == "==" else (fails, holds)
+    return Question(column, below, other, Question(column, value, equal, other, other), other)
+
+
+def rules_scorer(model: Any) -> Scorer:
+    """For CN2's list of rules: a tree in which each rule either answers, or asks the next."""
+    rules = model.rule_list
+    last = next(index for index, rule in enumerate(rules) if not rule.selectors)
+    nodes = np.arange(2 * last + 1)
+    is_rule, questions = (nodes % 2 == 0) & (nodes < 2 * last), {}
+    for index, rule in enumerate(rules[:last]):
+        question = _condition(rule.selectors[0], LEFT, RIGHT)
+        for selector in rule.selectors[1:]:
+            question = _condition(selector, question, RIGHT)
+        questions[2 * index] = question
+    value = np.array([rule.probabilities for rule in rules])[nodes // 2]
+    tree = Tree(np.where(is_rule, 0, -1), 0.0 * nodes, nodes + 1, nodes + 2, nodes + 2, value)
+    scorer = averaging([asking(tree, questions)], np.float64)
+    # A box may fail a rule in several ways, and would be followed along every combination.
+    scorer.engine.bounds_boxes = False
+    return scorer

@@ -1,5 +1,7 @@
 """Converts scikit-learn's trees, forests and boosting into the neutral form."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,14 +10,16 @@ import numpy as np
 from ...core.aliases import Array
 from ...core.cutoffs import Cutoffs
 from ...core.decision import Bounds, Highest
+from ...core.matrices import dense
 from ...core.search.engine import Engine
 from ..composed import with_link_of
 from ..limits import ROUNDING
 from ..links import Logistic
 from ..recognition import is_exactly, may_compile
-from ..scorer import Scorer, unchanged
+from ..scorer import Reader, Scorer, unchanged
 from .engine import TreeEngine, averaging
 from .neutral import Tree, branches, one_score
+from .questions import LEFT, RIGHT, asking, is_among
 
 _SINGLE = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
@@ -29,10 +33,29 @@ def _tree(estimator: Any, value: Array) -> Tree:
     return Tree(tree.feature, tree.threshold, *sides, value)
 
 
-def _forest(members: list[Any]) -> Scorer | None:
-    if any(tree.n_outputs_ != 1 or tree.n_classes_ < 2 for tree in members):
+def _is_bag_of(model: Any, name: str, kinds: Sequence[str]) -> bool:
+    return is_exactly(model, "sklearn.ensemble", name) and all(
+        is_exactly(member, "sklearn.tree", *kinds) for member in model.estimators_
+    )
+
+
+def _members(model: Any) -> list[Tree]:
+    """With their own values; none if they predict several targets."""
+    members = getattr(model, "estimators_", [model])
+    if any(member.n_outputs_ != 1 for member in members):
+        return []
+    trees = [_tree(member, member.tree_.value[:, 0]) for member in members]
+    for index, subset in enumerate(getattr(model, "estimators_features_", ())):
+        own = trees[index].column
+        trees[index] = trees[index]._replace(column=np.where(own < 0, -1, subset[own.clip(0)]))
+    return trees
+
+
+def _forest(model: Any) -> Scorer | None:
+    trees = _members(model)
+    if not trees or not all(tree.value.shape[1] == len(model.classes_) > 1 for tree in trees):
         return None
-    return averaging([_tree(tree, tree.tree_.value[:, 0]) for tree in members])
+    return averaging(trees)
 
 
 def _gradient_boosting(model: Any) -> TreeEngine | None:
@@ -47,20 +70,44 @@ def _gradient_boosting(model: Any) -> TreeEngine | None:
     return TreeEngine(trees, offset)
 
 
-def _histogram_boosting(model: Any) -> TreeEngine | None:
-    if model.is_categorical_ is not None:
-        return None
+def _histogram_tree(predictor: Any, order: Array, score: int, n_scores: int) -> Tree:
+    nodes, questions = predictor.nodes, {}
+    column = np.where(nodes["is_leaf"], -1, order[nodes["feature_idx"]])
+    for node in np.flatnonzero(nodes["is_categorical"] & (column >= 0)).tolist():
+        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
+        codes = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
+        lost = LEFT if nodes["missing_go_to_left"][node] else RIGHT
+        questions[node] = is_among(column[node], codes.tolist(), LEFT, missing=lost)
+    sides = branches(nodes["left"], nodes["right"], nodes["missing_go_to_left"])
+    value = one_score(score, n_scores, nodes["value"])
+    return asking(Tree(column, nodes["num_threshold"], *sides, value), questions)
+
+
+def _histogram_order(model: Any) -> Array:
+    """Its encoder puts the categories first."""
+    if model.is_categorical_ is None:
+        return np.arange(model.n_features_in_)
+    return np.argsort(~model.is_categorical_, kind="stable")
+
+
+def _histogram_boosting(model: Any) -> TreeEngine:
     trees = [
-        Tree(
-            np.where(nodes["is_leaf"], -1, nodes["feature_idx"]),
-            nodes["num_threshold"],
-            *branches(nodes["left"], nodes["right"], nodes["missing_go_to_left"]),
-            one_score(score, len(stage), nodes["value"]),
-        )
+        _histogram_tree(predictor, _histogram_order(model), score, len(stage))
         for stage in model._predictors
-        for score, nodes in enumerate(predictor.nodes for predictor in stage)
+        for score, predictor in enumerate(stage)
     ]
     return TreeEngine(trees, model._baseline_prediction, np.float64)
+
+
+def _encoded(encoder: Any, order: Array, data: Any) -> Array:
+    return dense(encoder.transform(data))[:, np.argsort(order)]
+
+
+def _histogram_reader(model: Any) -> Reader | None:
+    if getattr(model, "is_categorical_", None) is None:
+        return None
+    read = partial(_encoded, model._preprocessor, _histogram_order(model))
+    return Reader(read, np.flatnonzero(model.is_categorical_).tolist())
 
 
 def _ada_boost(model: Any) -> Scorer | None:
@@ -90,10 +137,12 @@ def _scaled(slope: float, offset: float, scores: Bounds) -> Bounds:
 def classifier(estimator: Any, large: bool) -> Scorer | None:
     if not may_compile("trees", large):
         return None
-    if is_exactly(estimator, "sklearn.tree", *_SINGLE):
-        return _forest([estimator])
-    if is_exactly(estimator, "sklearn.ensemble", *_FORESTS):
-        return _forest(estimator.estimators_)
+    if (
+        is_exactly(estimator, "sklearn.tree", *_SINGLE)
+        or is_exactly(estimator, "sklearn.ensemble", *_FORESTS)
+        or _is_bag_of(estimator, "BaggingClassifier", _SINGLE)
+    ):
+        return _forest(estimator)
     if is_exactly(estimator, "sklearn.ensemble", "AdaBoostClassifier"):
         return _ada_boost(estimator)
     if is_exactly(estimator, "sklearn.ensemble", "GradientBoostingClassifier"):
@@ -104,28 +153,30 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if engine is None or len(estimator.classes_) < 2:
         return None
-    return engine.scorer(Logistic() if estimator.loss == "log_loss" else None, unchanged)
+    scorer = engine.scorer(Logistic() if estimator.loss == "log_loss" else None, unchanged)
+    return replace(scorer, reader=_histogram_reader(estimator))
 
 
-def _mean(members: list[Any]) -> Engine | None:
-    if any(tree.n_outputs_ != 1 for tree in members):
-        return None
-    trees = [_tree(tree, tree.tree_.value[:, 0] / len(members)) for tree in members]
-    return TreeEngine(trees, np.zeros(1))
+def _mean(model: Any) -> Engine | None:
+    trees = _members(model)
+    shares = [tree._replace(value=tree.value / len(trees)) for tree in trees]
+    return TreeEngine(shares, np.zeros(1)) if trees else None
 
 
 def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not may_compile("trees", large):
         return None
-    if is_exactly(estimator, "sklearn.tree", *_SINGLE_REGRESSORS):
-        return Scorer.of_number(_mean([estimator]))
-    if is_exactly(estimator, "sklearn.ensemble", *_FOREST_REGRESSORS):
-        return Scorer.of_number(_mean(estimator.estimators_))
+    if (
+        is_exactly(estimator, "sklearn.tree", *_SINGLE_REGRESSORS)
+        or is_exactly(estimator, "sklearn.ensemble", *_FOREST_REGRESSORS)
+        or _is_bag_of(estimator, "BaggingRegressor", _SINGLE_REGRESSORS)
+    ):
+        return Scorer.of_number(_mean(estimator))
     if is_exactly(estimator, "sklearn.ensemble", "GradientBoostingRegressor"):
         return Scorer.of_number(_gradient_boosting(estimator))
     if is_exactly(estimator, "sklearn.ensemble", "HistGradientBoostingRegressor"):
-        engine = _histogram_boosting(estimator)
-        return Scorer.of_number(engine and with_link_of(estimator._loss, engine))
+        engine = with_link_of(estimator._loss, _histogram_boosting(estimator))
+        return Scorer.of_number(engine, _histogram_reader(estimator))
     return None
 
 

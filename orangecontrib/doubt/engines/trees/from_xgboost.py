@@ -1,18 +1,24 @@
 """Converts XGBoost's trees into the neutral form."""
 
+import itertools
 import json
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ...core.aliases import Array
 from ..composed import linked
 from ..links import Logistic
 from ..recognition import is_exactly, may_compile
-from ..scorer import Scorer
+from ..scorer import Reader, Scorer
 from .engine import TreeEngine
+from .frames import coded
 from .neutral import Tree, branches, one_score
+from .questions import LEFT, RIGHT, asking, is_among
 
 _CLASSIFIERS = ("XGBClassifier", "XGBRFClassifier")
 _CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
@@ -27,8 +33,29 @@ _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie")
 _KNOWN_FIELDS = {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees"}
 
 
-def is_xgboost(estimator: Any) -> bool:
-    return is_exactly(estimator, "xgboost", *_CLASSIFIERS, *_REGRESSORS)
+def _known_categories(saved: dict[str, Any]) -> list[Any] | None:
+    """From version 3.1 on, it matches a frame's categories to those of training."""
+    if "offsets" not in saved:
+        return saved["values"]
+    # It cuts other letters short, so this raises the ValueError that leaves them to the model.
+    text = bytes(saved["values"]).decode("ascii")
+    return [text[start:end] for start, end in itertools.pairwise(saved["offsets"])] or None
+
+
+def _read(encodings: list[dict[str, Any]], codes: list[int], data: Any) -> Array:
+    if sp.issparse(data):
+        raise ValueError("It takes the zeros of a sparse matrix for missing values.")
+    if codes and not (isinstance(data, np.ndarray) or hasattr(data, "iloc")):
+        raise ValueError("It may read this frame's categories in its own way.")
+    matrix = coded(
+        data, lambda index, _: _known_categories(encodings[index]) if encodings else None
+    )
+    if codes:
+        if hasattr(data, "iloc") and (np.isnan(matrix) & data.notna().to_numpy()).any():
+            raise ValueError("It refuses a category that training lacked.")
+        matrix = matrix.copy()
+        matrix[:, codes] = np.floor(matrix[:, codes].astype(np.float32))
+    return matrix
 
 
 def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
@@ -39,7 +66,14 @@ def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
     column = np.where(left < 0, -1, saved["split_indices"])
     below = np.nextafter(numbers, np.float32(-np.inf))  # it sends equal values right
     value = one_score(score, n_scores, numbers * (column < 0))
-    return Tree(column, below, left, right, missing, value)
+    questions = {}
+    sets = (saved.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes"))
+    for node, start, size in zip(*sets, strict=True):
+        if column[node] >= 0:
+            lost = LEFT if saved["default_left"][node] else RIGHT
+            codes = saved["categories"][start : start + size]
+            questions[node] = is_among(column[node], codes, RIGHT, missing=lost)
+    return asking(Tree(column, below, left, right, missing, value), questions)
 
 
 def _offset(booster: Any, trees: list[Tree]) -> Array:
@@ -55,7 +89,7 @@ def _offset(booster: Any, trees: list[Tree]) -> Array:
     return offset
 
 
-def _engine(model: Any, objectives: Collection[str]) -> TreeEngine | None:
+def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Reader] | None:
     booster = model.get_booster()
     if hasattr(booster, "best_iteration"):
         booster = booster[: booster.best_iteration + 1]
@@ -73,28 +107,31 @@ def _engine(model: Any, objectives: Collection[str]) -> TreeEngine | None:
     forest = learner["gradient_booster"]["model"]
     if not forest["trees"] or not set(forest) <= _KNOWN_FIELDS:
         return None
-    for saved in forest["trees"]:
-        if any(saved["split_type"]) or int(saved["tree_param"]["size_leaf_vector"]) > 1:
-            return None
+    if any(int(saved["tree_param"]["size_leaf_vector"]) > 1 for saved in forest["trees"]):
+        return None
     n_scores = max(int(parameters["num_class"]), 1)
     trees = [
         _tree(saved, score, n_scores)
         for score, saved in zip(forest["tree_info"], forest["trees"], strict=True)
     ]
-    return TreeEngine(trees, _offset(booster, trees), sums=np.float32)
+    codes = [index for index, kind in enumerate(learner.get("feature_types", ())) if kind == "c"]
+    reader = Reader(partial(_read, forest.get("cats", {}).get("enc", []), codes), codes)
+    return TreeEngine(trees, _offset(booster, trees), sums=np.float32), reader
 
 
 def classifier(estimator: Any, large: bool) -> Scorer | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
         return None
-    engine = _engine(estimator, _CLASS_OBJECTIVES)
-    return engine.scorer(Logistic()) if engine else None
+    if (found := _converted(estimator, _CLASS_OBJECTIVES)) is None:
+        return None
+    return replace(found[0].scorer(Logistic()), reader=found[1])
 
 
 def regressor(estimator: Any, large: bool) -> Scorer | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_REGRESSORS)):
         return None
-    if estimator.objective not in _LOG_OBJECTIVES:
-        return Scorer.of_number(_engine(estimator, _PLAIN_OBJECTIVES))
-    engine = _engine(estimator, _LOG_OBJECTIVES)
-    return Scorer.of_number(engine and linked(engine, np.exp, engine.slack))
+    is_log = estimator.objective in _LOG_OBJECTIVES
+    if (found := _converted(estimator, _LOG_OBJECTIVES if is_log else _PLAIN_OBJECTIVES)) is None:
+        return None
+    engine, reader = found
+    return Scorer.of_number(linked(engine, np.exp, engine.slack) if is_log else engine, reader)

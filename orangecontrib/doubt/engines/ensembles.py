@@ -1,0 +1,179 @@
+"""scikit-learn's models of models. Each is a few lines on top of its members' engines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.decision import SIGN, Bands, Bounds, Highest
+from ..core.search.engine import Engine
+from .calibration import calibrated, tempered
+from .composed import side_by_side, through, weighted_mean, weighted_sum
+from .linear import LinearEngine
+from .recognition import is_exactly
+from .scorer import Scorer, unchanged
+
+#: Far less than any two sums of whole weights can differ by.
+_DRAW = 1e-6
+
+
+class Parts(NamedTuple):
+    """Finds the scorers of a model's parts."""
+
+    #: Of a member, which may get only the columns at some positions.
+    member: Callable[..., Scorer | None]
+    #: Of a last estimator, which reads the members' answers and not the user's columns.
+    last: Callable[[Any], Scorer | None]
+    #: Lets a scorer that is not a member's read the model's columns.
+    plug: Callable[[Scorer], Scorer | None]
+
+
+def _all(engines: Sequence[Engine | None]) -> list[Engine]:
+    """None unless there is one for each."""
+    return [engine for engine in engines if engine] if all(engines) else []
+
+
+def _response(scorer: Scorer | None, method: str) -> Engine | None:
+    if scorer is None:
+        return None
+    if method == "decision_function":
+        return scorer.decision_function()
+    if method == "predict_proba":
+        return scorer.probabilities()
+    return scorer.engine if scorer.decision == Bands(()) else None
+
+
+def _strongest_method(estimator: Any) -> str:
+    return "decision_function" if hasattr(estimator, "decision_function") else "predict_proba"
+
+
+def _knows_all_classes(model: Any, members: Sequence[Any]) -> bool:
+    return all(len(getattr(each, "classes_", ())) == len(model.classes_) > 1 for each in members)
+
+
+def _mean_probability(
+    model: Any, members: Sequence[Engine | None], weights: Sequence[float] | None = None
+) -> Scorer | None:
+    if not (engines := _all(members)):
+        return None
+    return Scorer.of_probabilities(weighted_mean(engines, weights), len(model.classes_))
+
+
+def _majority(model: Any, members: list[Scorer | None], weights: Sequence[float]) -> Scorer | None:
+    if not all(members):
+        return None
+    votes = [member.votes(len(model.classes_)) for member in members if member]
+    is_whole = all(weight == round(weight) for weight in weights)
+    return Scorer(weighted_sum(votes, weights), Highest(handicap=_DRAW * is_whole))
+
+
+def _calibration(model: Any, parts: Parts) -> Scorer | None:
+    def one(fold: Any) -> Engine | None:
+        scorer, method = parts.member(fold.estimator), _strongest_method(fold.estimator)
+        if (scores := _response(scorer, method)) is None or scorer is None:
+            return None
+        if fold.method != "temperature":
+            return calibrated(scores, fold.calibrators, scorer.slack)
+        return tempered(scores, float(fold.calibrators[0].beta_), method, scorer.slack)
+
+    folds = model.calibrated_classifiers_
+    if not _knows_all_classes(model, [fold.estimator for fold in folds]):
+        return None
+    return _mean_probability(model, [one(fold) for fold in folds])
+
+
+def _voting(model: Any, parts: Parts) -> Scorer | None:
+    scorers, weights = list(map(parts.member, model.estimators_)), model._weights_not_none
+    if not _knows_all_classes(model, model.estimators_):
+        return None
+    if model.voting == "soft":
+        return _mean_probability(model, [_response(s, "predict_proba") for s in scorers], weights)
+    return _majority(model, scorers, weights or [1] * len(scorers))
+
+
+def _voting_regressor(model: Any, parts: Parts) -> Scorer | None:
+    engines = _all([_response(parts.member(member), "predict") for member in model.estimators_])
+    return Scorer.of_number(weighted_mean(engines, model._weights_not_none) if engines else None)
+
+
+def _bagged(model: Any, parts: Parts) -> list[Scorer | None]:
+    everything = list(range(model.n_features_in_))
+    subsets = (list(own) if list(own) != everything else None for own in model.estimators_features_)
+    return list(map(parts.member, model.estimators_, subsets))
+
+
+def _bagging(model: Any, parts: Parts) -> Scorer | None:
+    if not _knows_all_classes(model, model.estimators_):
+        return None
+    scorers = _bagged(model, parts)
+    if hasattr(model.estimators_[0], "predict_proba"):
+        return _mean_probability(model, [_response(s, "predict_proba") for s in scorers])
+    return _majority(model, scorers, [1] * len(scorers))
+
+
+def _bagging_regressor(model: Any, parts: Parts) -> Scorer | None:
+    engines = _all([_response(scorer, "predict") for scorer in _bagged(model, parts)])
+    return Scorer.of_number(weighted_mean(engines) if engines else None)
+
+
+def _one_against_the_rest(model: Any, parts: Parts) -> Scorer | None:
+    members, method = model.estimators_, _strongest_method(model.estimators_[0])
+    if model.multilabel_ or not (
+        engines := _all([_response(parts.member(member), method) for member in members])
+    ):
+        return None
+    engine = side_by_side(engines)
+    if method == "decision_function":
+        return Scorer(engine, SIGN if len(members) == 1 else Highest(), margins=unchanged)
+    return Scorer.of_probabilities(engine, 2) if len(members) == 1 else Scorer(engine, Highest())
+
+
+def stacked(answers: Sequence[Engine | None], last: Scorer | None) -> Scorer | None:
+    """`last` reads the members' scores as its columns."""
+    if not (engines := _all(answers)) or last is None or not last.engine.bounds_boxes:
+        return None
+    return replace(last, engine=through(side_by_side(engines), partial(_read_by, last.engine)))
+
+
+def _read_by(engine: Engine, answers: Bounds) -> Bounds:
+    low, high = (np.ascontiguousarray(end.reshape(len(end), -1).T) for end in answers)
+    unknown = ~(np.isfinite(low) & np.isfinite(high)).all(axis=1)
+    low[unknown] = high[unknown] = 0
+    if not len(low):  # it still has to say how many scores there are
+        low = high = np.zeros((1, low.shape[1]))
+    lower, upper = (
+        end[:, : len(unknown)] for end in engine.box(low, high, np.arange(low.shape[1]))
+    )
+    lower[:, unknown], upper[:, unknown] = -np.inf, np.inf
+    return Bounds(*(end.reshape(len(end), *answers.lower.shape[1:]) for end in (lower, upper)))
+
+
+def _stacking(model: Any, parts: Parts) -> Scorer | None:
+    is_classifier = hasattr(model, "classes_")
+    if is_classifier and not _knows_all_classes(model, model.estimators_):
+        return None
+    pairs = zip(model.estimators_, model.stack_method_, strict=True)
+    answers = [_response(parts.member(member), method) for member, method in pairs]
+    if model.passthrough:
+        columns = Scorer(LinearEngine(np.eye(model.n_features_in_), 0), Bands(()))
+        answers.append(_response(parts.plug(columns), "predict"))
+    return stacked(answers, parts.last(model.final_estimator_))
+
+
+_BUILDERS: dict[tuple[str, str], Callable[[Any, Parts], Scorer | None]] = {
+    ("sklearn.calibration", "CalibratedClassifierCV"): _calibration,
+    ("sklearn.ensemble", "VotingClassifier"): _voting,
+    ("sklearn.ensemble", "VotingRegressor"): _voting_regressor,
+    ("sklearn.ensemble", "BaggingClassifier"): _bagging,
+    ("sklearn.ensemble", "BaggingRegressor"): _bagging_regressor,
+    ("sklearn.ensemble", "StackingClassifier"): _stacking,
+    ("sklearn.ensemble", "StackingRegressor"): _stacking,
+    ("sklearn.multiclass", "OneVsRestClassifier"): _one_against_the_rest,
+}
+
+
+def ensemble_scorer(model: Any, parts: Parts) -> Scorer | None:
+    build = next((build for kind, build in _BUILDERS.items() if is_exactly(model, *kind)), None)
+    return build(model, parts) if build else None
