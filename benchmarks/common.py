@@ -9,6 +9,9 @@ import numpy as np
 from Orange import classification as orange
 from Orange.base import Learner
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
+from Orange.ensembles.stack import StackedClassificationLearner
+from Orange.preprocess import Continuize, Impute, Normalize, Preprocess
+from Orange.projection import PCA
 from sklearn.datasets import make_classification
 
 from orangecontrib.doubt.orange.learners import seeded
@@ -18,7 +21,7 @@ STEPS = np.array([k for k in range(-LIMIT, LIMIT + 1) if k])
 TRAINING, JUDGED = 4000, 3000
 #: name: (rows to train, rows to judge, numeric features, categorical features)
 SIZES = {
-    "small": (500, 300, 6, 4),
+    "small": (500, 200, 6, 4),
     "large": (TRAINING, 10_000, 10, 6),
     "wide": (1000, JUDGED, 200, 0),
 }
@@ -39,6 +42,36 @@ def learners() -> dict[str, Learner]:
         "neural net": orange.NNClassificationLearner(),
     }
     return {name: seeded(learner) for name, learner in chosen.items()}
+
+
+def deployed_learners() -> dict[str, Learner]:
+    """Models of models, and the other boosting libraries, which the `test` extra installs."""
+    from lightgbm import LGBMClassifier
+
+    class LightGBM(orange.SklLearner):
+        __wraps__ = LGBMClassifier
+
+        def _initialize_wrapped(self) -> Any:
+            return LGBMClassifier(verbose=-1)
+
+    plain = learners()
+    members = [plain[name] for name in ("logistic regression", "forest", "k-NN")]
+    steps = [Impute(), Continuize(), Normalize(), Projecting()]
+    chosen = {
+        "calibrated forest": orange.CalibratedLearner(plain["forest"]),
+        "Stacking": StackedClassificationLearner(members),
+        "CatBoost": orange.CatGBClassifier(n_estimators=100),
+        "LightGBM": LightGBM(),
+        "PCA + logistic": orange.LogisticRegressionLearner(preprocessors=steps),
+        "two-layer net": orange.NNClassificationLearner((100, 50)),
+        "Manhattan k-NN": orange.KNNLearner(metric="manhattan"),
+    }
+    return {name: seeded(learner) for name, learner in chosen.items()}
+
+
+class Projecting(Preprocess):
+    def __call__(self, data: Table) -> Table:
+        return PCA(n_components=min(10, len(data.domain.attributes)))(data)(data)
 
 
 def synthetic(rows: int, numeric: int, categorical: int) -> Table:
