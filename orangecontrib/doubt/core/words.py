@@ -18,7 +18,8 @@ def exact(value: float) -> str:
 
 
 def rounded(value: float, digits: int = 7) -> str:
-    return exact(float(f"{value:.{digits}g}") if abs(value) < 10**digits else round(value, 0))
+    text = format(value, f".{digits}g")
+    return exact(round(value, 0)) if "e+" in text else text
 
 
 def feature_name(name: Name) -> str:

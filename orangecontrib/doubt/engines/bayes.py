@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.aliases import Array
 from ..core.decision import SIGN, Bounds, Highest
+from ..core.grouping import groups
 from ..core.search.engine import Boxes, Engine, Peak, Sweep
 from ..core.search.grid import Grid, Paths
 from .limits import ROUNDING
@@ -54,6 +55,18 @@ class BayesEngine(Engine):
     def at(self, points: Array) -> Bounds:
         terms = self.terms(points)
         return self._summed(terms, terms)[0]
+
+    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
+        terms = self.terms(matrix)
+        error = ROUNDING * (1 + np.abs(self.prior[:, None]) + np.abs(terms).sum(axis=2))
+        terms[:, np.arange(len(matrix)), columns] = 0
+        moving = np.empty((len(self.prior), *values.shape))
+        for column, rows in groups(columns):
+            moving[..., rows] = self.term(column, values[:, rows])
+        rest = self.prior[:, None] + terms.sum(axis=2)
+        return self.as_scores(
+            Bounds.around(moving + rest[:, None], error[:, None] + ROUNDING * np.abs(moving))
+        )
 
     def peak(self, boxes: Boxes) -> Peak:
         """Each column is at its best whatever the others do, so the bound is reached."""

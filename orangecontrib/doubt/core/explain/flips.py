@@ -1,5 +1,6 @@
 """Works out all that is said of a block of doubtful rows."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ from ..moves.move import UNDIRECTED
 from ..moves.plan import Plan
 from ..progress import Tick
 from ..questions import Questions
+from ..search.engine import EngineFailure
 from .extent import find_extent
 from .points import FlipPoints
+from .probe import Probe
 from .sentences import explain_flips
-from .shorten import shorten
+from .shorten import short_tipping, shorten
 from .tipping import find_tipping
 
 #: More of a block's flips than this share cannot have come undone by ties alone.
@@ -57,19 +60,53 @@ class DoubtfulRows(NamedTuple):
     use_engine: bool
 
 
+class _Confirmed(NamedTuple):
+    """(rows) the model's own classes: at the flip, at its tipping point, and at the short one."""
+
+    at_end: Array
+    at_tipping: Array
+    at_short: Array
+
+
+def _confirmed(points: FlipPoints, tipping: Array, short: Array) -> _Confirmed:
+    """In one call to the model."""
+    end, rows, classes = points.end[points.lead], np.arange(len(tipping)), points.judge.classes
+    # Of two classes, the flip can only have the one that its tipping point has.
+    ends = rows[:0] if classes is not None and len(classes) == 2 else np.flatnonzero(end != tipping)
+    shorts = np.flatnonzero(short != tipping)
+    values = np.concatenate((tipping, end[ends], short[shorts]))
+    labels = points.labels_with_lead(np.concatenate((rows, ends, shorts)), values)
+    confirmed = _Confirmed(*np.tile(labels[rows], (3, 1)))
+    confirmed.at_end[ends], confirmed.at_short[shorts] = np.split(labels[len(rows) :], [len(ends)])
+    return confirmed
+
+
 def explain_rows(block: DoubtfulRows, tick: Tick) -> Flips:
-    judge, plan, own = block.judge, block.plan, block.prediction
+    judge, plan = block.judge, block.plan
     judge.tick = tick
-    points, rows = FlipPoints(judge, plan, block.steps, block.percents), np.arange(len(judge))
-    label = points.labels(rows, points.end)
-    undone = ~changed(own, label) | judge.flips(Questions(rows), own)
+    points = FlipPoints(judge, plan, block.steps, block.percents)
+    if block.use_engine:
+        # Whatever goes wrong with the engine, the model is asked the same questions.
+        with suppress(EngineFailure):
+            probe = Probe(points, judge.attach_engine(plan.features, large=False))
+            if probe.has_engine:
+                return _explained(points, plan, probe, block.prediction)
+    own, rows = block.prediction, np.arange(len(judge))
+    undone = ~changed(own, points.labels(rows, points.end)) | judge.flips(Questions(rows), own)
     if undone.mean() > TIES:
         raise DoubtError("The model has changed since this analysis. Run it again.")
-    tipping = find_tipping(points, own, label)
-    shown = shorten(points, label, tipping)
-    attached = judge.attach_engine(plan.features, large=False) if block.use_engine else None
-    wording = explain_flips(points, own, shown, find_extent(points, plan, shown, attached))
+    return _explained(points, plan, Probe(points, None), own)
 
+
+def _explained(points: FlipPoints, plan: Plan, probe: Probe, own: Array) -> Flips:
+    judge, tipping = points.judge, find_tipping(points, plan, probe, own)
+    short = short_tipping(points, tipping)
+    label, at_tipping, at_short = _confirmed(points, tipping, short)
+    if probe.has_engine and not (changed(own, at_tipping) & changed(own, label)).all():
+        raise EngineFailure("the model contradicted it")
+    named = np.where(changed(at_tipping, at_short), tipping, short)
+    shown = shorten(points, named, np.where(points.count == 1, at_tipping, label))
+    wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))
     is_number = np.array([judge.categories(move.feature) is None for move in points.moves])
     is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])
     leads = points.move[points.lead]
@@ -77,8 +114,8 @@ def explain_rows(block: DoubtfulRows, tick: Tick) -> Flips:
         start=np.where(is_number[leads], points.start[points.lead], np.nan),
         end=np.where(is_number[leads], points.end[points.lead], np.nan),
         label=label,
-        tipping_point=np.where(is_ordered[leads], tipping.value, np.nan),
+        tipping_point=np.where(is_ordered[leads], tipping, np.nan),
         named_label=shown.label,
-        condition=np.array(wording.condition, object),
-        sentence=np.array(wording.sentence, object),
+        condition=wording.condition,
+        sentence=wording.sentence,
     )

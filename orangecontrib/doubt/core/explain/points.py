@@ -1,11 +1,14 @@
 """The values that make up some rows' flips."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..aliases import Array
 from ..grouping import groups
 from ..judge import Judge
 from ..moves.move import moved
+from ..moves.nudge import Nudge
 from ..moves.percent import PercentMove
 from ..moves.plan import Plan
 from ..questions import Cells, Questions
@@ -20,30 +23,54 @@ class FlipPoints:
         #: (cells) in the order of the rows
         self.row, self.move = np.nonzero(steps)
         self.step = steps[self.row, self.move]
+        self._sized, firsts = plan.sized, dict[Nudge, int]()
+        self._rules = np.array(
+            [firsts.setdefault(m.nudge, at) for at, m in enumerate(plan.sized)], int
+        )
         self.start, self.end = np.empty((2, len(self.row)))
         for index, cells in groups(self.move):
-            move, rows = self.moves[index], self.row[cells]
-            self.start[cells] = start = judge.values(move.feature)[rows]
-            if isinstance(move, PercentMove):
-                self.end[cells] = move.by_percent(start, percents[rows, index])
-            else:
+            move = self.moves[index]
+            self.start[cells] = start = judge.values(move.feature)[self.row[cells]]
+            if index >= len(plan.sized):
                 self.end[cells] = moved(move, start, self.step[cells])
+        sized = np.flatnonzero(self.move < len(plan.sized))
+        self.end[sized] = self.by_percent(sized, percents[self.row[sized], self.move[sized]])
         #: (rows) how many cells each has, and its first
         self.count = np.bincount(self.row, minlength=len(judge))
         self.lead = np.cumsum(self.count) - self.count
+        #: (rows) whether the first cell's move has a size, and keeps to whole numbers
+        self.is_sized = self.move[self.lead] < len(plan.sized)
+        wholes = [isinstance(move, PercentMove) and move.nudge.whole for move in self.moves]
+        self.is_whole = np.array(wholes)[self.move[self.lead]]
 
-    def questions(self, rows: Array, values: Array) -> Questions:
-        """About these rows, which ascend, with a value for every cell."""
-        position = np.full(len(self.count), -1)
-        position[rows] = np.arange(len(rows))
-        kept = np.flatnonzero(position[self.row] >= 0)
-        cells = Cells(position[self.row[kept]], self.move[kept], values[kept])
-        return Questions.of_cells(rows, [move.feature for move in self.moves], cells)
+    def by_percent(self, cells: Array, percents: Array) -> Array:
+        """Other values for these cells of sized moves. `percents` is (..., cells)."""
+        values = np.empty(percents.shape)
+        for move, own in self._alike(cells):
+            values[..., own] = move.by_percent(self.start[cells[own]], percents[..., own])
+        return values
+
+    def _alike(self, cells: Array) -> Iterator[tuple[PercentMove, Array]]:
+        """Features that move by one rule share a call."""
+        for index, own in groups(self._rules[self.move[cells]]):
+            yield self._sized[index], own
+
+    def questions(self, rows: Array, values: Array, lead_values: Array | None = None) -> Questions:
+        """About these rows, which may repeat, with a value for every cell.
+
+        `lead_values` has one for each question, in place of its first cell's.
+        """
+        counts = self.count[rows]
+        question, firsts = np.repeat(np.arange(len(rows)), counts), np.cumsum(counts) - counts
+        cells = (self.lead[rows] - firsts)[question] + np.arange(len(question))
+        values = values[cells]
+        if lead_values is not None:
+            values[firsts] = lead_values
+        names = [move.feature for move in self.moves]
+        return Questions.of_cells(rows, names, Cells(question, self.move[cells], values))
 
     def labels(self, rows: Array, values: Array) -> Array:
         return self.judge.labels(self.questions(rows, values))
 
     def labels_with_lead(self, rows: Array, lead_values: Array) -> Array:
-        values = self.end.copy()
-        values[self.lead[rows]] = lead_values
-        return self.labels(rows, values)
+        return self.judge.labels(self.questions(rows, self.end, lead_values))

@@ -1,5 +1,7 @@
 """Puts flips into words."""
 
+import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +14,10 @@ from .extent import Extent
 from .points import FlipPoints
 from .shorten import Shown
 
+#: Numbers that differ by less than this share are written in full.
+CLOSE = 1e-5
+EITHER_WAY = "The model answers either way"
+
 
 def verdict_words(judge: Judge, label: Any) -> str:
     """Such as "risk: bad"."""
@@ -20,11 +26,11 @@ def verdict_words(judge: Judge, label: Any) -> str:
 
 def value_words(judge: Judge, name: Name, value: float, beside: float = np.nan) -> str:
     """A number gets enough digits to differ from the one `beside` it."""
-    if np.isnan(value):
+    if math.isnan(value):
         return "unknown"
     if (category := judge.value_name(name, value)) is not None:
         return f"“{category}”"
-    return exact(value) if abs(value - beside) <= 1e-5 * abs(value) else rounded(value)
+    return exact(value) if abs(value - beside) <= CLOSE * abs(value) else rounded(value)
 
 
 def _range_words(start: float, value: float, edge: float, ends_near: bool, ends_far: bool) -> str:
@@ -32,11 +38,14 @@ def _range_words(start: float, value: float, edge: float, ends_near: bool, ends_
         return f"exactly {exact(value)}" if ends_near else exact(value)
     if ends_near:
         return f"between {exact(min(value, edge))} and {exact(max(value, edge))}"
-    onwards, until = ("or more", "up to") if value > start else ("or less", "down to")
+    if value > start:
+        return (
+            f"{exact(value)} or more, up to {exact(edge)}"
+            if ends_far
+            else f"{exact(value)} or more"
+        )
     return (
-        f"{exact(value)} {onwards}, {until} {exact(edge)}"
-        if ends_far
-        else f"{exact(value)} {onwards}"
+        f"{exact(value)} or less, down to {exact(edge)}" if ends_far else f"{exact(value)} or less"
     )
 
 
@@ -44,35 +53,46 @@ class Wording(NamedTuple):
     """For each row."""
 
     #: Such as "amount were 7947 or less".
-    condition: list[str]
-    sentence: list[str]
+    condition: Array
+    sentence: Array
+
+
+def _cell_words(points: FlipPoints, shown: Shown, extent: Extent) -> tuple[Array, Array]:
+    """(cells) each one's new value and its own. The commonest kind takes the shortest way."""
+    judge, start, values = points.judge, points.start, shown.values
+    new, old = np.empty((2, len(start)), object)
+    rows = np.flatnonzero(points.is_sized & (points.count == 1))
+    cells = points.lead[rows]
+    facts = (start[cells], values[cells], *(part[rows] for part in extent))
+    new[cells] = list(map(_range_words, *(fact.tolist() for fact in facts)))
+    old[cells] = list(map(rounded, start[cells].tolist()))
+    is_left = np.abs(start - values) <= CLOSE * np.abs(start)
+    is_left |= ~(points.is_sized & (points.count == 1))[points.row]
+    for cell in np.flatnonzero(is_left).tolist():
+        move, value = points.moves[points.move[cell]], values.item(cell)
+        if new[cell] is None:
+            is_sized = isinstance(move, PercentMove)
+            new[cell] = exact(value) if is_sized else value_words(judge, move.feature, value)
+        old[cell] = value_words(judge, move.feature, start.item(cell), value)
+    return new, old
 
 
 def explain_flips(points: FlipPoints, own: Array, shown: Shown, extent: Extent) -> Wording:
     """For each of the judge's rows, all of which flip."""
-    judge, is_single = points.judge, (points.count == 1).tolist()
-    # Strings, not lists: many new containers would set off a pause of the garbage collector.
-    conditions, clauses = [""] * len(own), [""] * len(own)
-    edges, ends_near, ends_far = (part.tolist() for part in extent)
-    cells = (points.row, points.move, points.start, shown.values)
-    for row, index, start, value in zip(*(part.tolist() for part in cells), strict=True):
-        move = points.moves[index]
-        if not isinstance(move, PercentMove):
-            new = value_words(judge, move.feature, value)
-        elif is_single[row]:
-            new = _range_words(start, value, edges[row], ends_near[row], ends_far[row])
-        else:
-            new = exact(value)
-        condition = f"{feature_name(move.feature)} were {new}"
-        joint = " and " if conditions[row] else ""
-        conditions[row] += joint + condition
-        clauses[row] += (
-            f"{joint}{condition} (it is {value_words(judge, move.feature, start, value)})"
-        )
-    sentences = [
-        f"{verdict_words(judge, label)}. It would be {judge.class_name(other)} if {clause}."
-        if other != label
-        else f"{verdict_words(judge, label)}. The model answers either way if {clause}."
-        for label, other, clause in zip(own, shown.label, clauses, strict=True)
-    ]
-    return Wording(conditions, sentences)
+    judge, (new, old) = points.judge, _cell_words(points, shown, extent)
+    subjects = np.array([f"{feature_name(move.feature)} were " for move in points.moves], object)
+    conditions = subjects[points.move] + new
+    clauses = conditions + " (it is " + old + ")"
+    if len(conditions) > len(own):
+        later = np.diff(points.row, prepend=-1) == 0
+        for words in (conditions, clauses):
+            words[later] = " and " + words[later]
+        conditions, clauses = (np.add.reduceat(w, points.lead) for w in (conditions, clauses))
+
+    @cache
+    def opening_words(label: Any, other: Any) -> str:
+        would = f"It would be {judge.class_name(other)}"
+        return f"{verdict_words(judge, label)}. {would if other != label else EITHER_WAY} if "
+
+    openings = np.array(list(map(opening_words, own.tolist(), shown.label.tolist())), object)
+    return Wording(conditions, openings + clauses + ".")

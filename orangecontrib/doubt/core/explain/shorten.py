@@ -6,10 +6,8 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import changed
-from ..moves.percent import PercentMove
 from .decimals import decimals_for, decimals_of, rounded_along
 from .points import FlipPoints
-from .tipping import Tipping
 
 #: Decimals to add to the data's own, before a joint flip is given in full.
 FURTHER_DECIMALS = 6
@@ -22,32 +20,28 @@ class Shown(NamedTuple):
     label: Array
 
 
-def shorten(points: FlipPoints, label: Array, tipping: Tipping) -> Shown:
-    """A single flip is named by its tipping point, and a joint one by all its values."""
-    is_single = points.count == 1
-    shown = Shown(points.end.copy(), np.where(is_single, tipping.label, label))
-    shown.values[points.lead[is_single]] = tipping.value[is_single]
-    is_sized = np.array([isinstance(move, PercentMove) for move in points.moves])
-    _shorten_singles(points, shown, np.flatnonzero(is_single & is_sized[points.move[points.lead]]))
-    _shorten_joint(points, shown, np.flatnonzero(~is_single))
-    return shown
-
-
-def _shorten_singles(points: FlipPoints, shown: Shown, rows: Array) -> None:
-    """Round each tipping point onwards, but no further than its step."""
-    cells = points.lead[rows]
-    start, tipping, end = points.start[cells], shown.values[cells], points.end[cells]
-    way, short = np.sign(end - start), tipping.copy()
-    decimals, fewest = decimals_of(tipping) - 1, decimals_of(start)
+def short_tipping(points: FlipPoints, tipping: Array) -> Array:
+    """(rows) of single flips, each tipping point rounded onwards, but no further than its step."""
+    start, end, short = points.start[points.lead], points.end[points.lead], tipping.copy()
+    rows = np.flatnonzero(points.is_sized & (points.count == 1))
+    way, fewest = np.sign(end - start), np.zeros(len(start))
+    decimals = fewest - 1
+    decimals[rows], fewest[rows] = decimals_of(tipping[rows]) - 1, decimals_of(start[rows])
     while len(left := np.flatnonzero(decimals >= fewest)):
         rounder = rounded_along(tipping[left], way[left], decimals[left])
         fits = way[left] * rounder <= way[left] * end[left]
         short[left[fits]] = rounder[fits]
         decimals[left] = np.where(fits, decimals[left] - 1, -1)
-    if len(new := np.flatnonzero(short != tipping)):
-        labels = points.labels_with_lead(rows[new], short[new])
-        confirmed = new[~changed(shown.label[rows[new]], labels)]
-        shown.values[cells[confirmed]] = short[confirmed]
+    return short
+
+
+def shorten(points: FlipPoints, named: Array, label: Array) -> Shown:
+    """A single flip is given by its `named` value, and a joint one by all its values."""
+    is_single = points.count == 1
+    shown = Shown(points.end.copy(), label)
+    shown.values[points.lead[is_single]] = named[is_single]
+    _shorten_joint(points, shown, np.flatnonzero(~is_single))
+    return shown
 
 
 def _shorten_joint(points: FlipPoints, shown: Shown, rows: Array) -> None:

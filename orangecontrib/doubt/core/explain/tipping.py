@@ -1,82 +1,55 @@
 """Narrows a flip down to the value at which the class changes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import numpy as np
 
 from ..aliases import Array
-from ..decision import changed
-from ..grouping import groups
-from ..moves.move import moved
-from ..moves.percent import PercentMove
+from ..moves.plan import Plan
 from .decimals import MOST_MULTIPLES, decimal, decimals_for, is_decimal
 from .points import FlipPoints
+from .probe import Probe
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.
 FINER_TRIES = 6
+#: Each round tries this many values, evenly spread over what is left of the gap.
+AT_ONCE = 9
 
 
-class Tipping(NamedTuple):
-    """(rows) a short decimal that the model itself confirmed to flip, and the class there."""
-
-    value: Array
-    label: Array
-
-
-def find_tipping(points: FlipPoints, own: Array, label: Array) -> Tipping:
-    """Narrows each row's first feature. A move without a size has nothing to narrow."""
-    start, steps = points.start[points.lead], points.step[points.lead]
-    keeping, is_sized, is_whole = start.copy(), *np.zeros((2, len(own)), bool)
-    for index, rows in groups(points.move[points.lead]):
-        if isinstance(move := points.moves[index], PercentMove):
-            is_sized[rows], is_whole[rows] = True, move.nudge.whole
-            # A single flip is known to lie within its last step; a joint one is not.
-            before = (steps[rows] - np.sign(steps[rows])) * (points.count[rows] == 1)
-            keeping[rows] = moved(move, start[rows], before)
-    end = points.end[points.lead]
-    bisection = _Bisection(points.labels_with_lead, own, keeping, end, label.copy())
-    bisection.run(np.flatnonzero(is_sized), is_whole)
-    return Tipping(bisection.flipping + 0.0, bisection.label)
+def find_tipping(points: FlipPoints, plan: Plan, probe: Probe, own: Array) -> Array:
+    """(rows) a short decimal for each one's first feature. A move without a size keeps its end."""
+    rows = np.flatnonzero(points.is_sized)
+    cells = points.lead[rows]
+    # A single flip is known to lie within its last step; a joint one is not.
+    before = (points.step[cells] - np.sign(points.step[cells])) * (points.count[rows] == 1)
+    keeping, flipping = points.start[points.lead], points.end[points.lead]
+    keeping[rows] = np.where(before, points.by_percent(cells, plan.percent(before)), keeping[rows])
+    decimals = np.where(points.is_whole, 0, decimals_for(np.abs(flipping - keeping)))
+    for _ in range(FINER_TRIES):
+        rows = rows[np.abs(flipping[rows]) * 10.0 ** decimals[rows] < MOST_MULTIPLES]
+        keeping[rows], flipping[rows] = _narrowed(
+            probe, rows, own[rows], keeping[rows], flipping[rows], decimals[rows]
+        )
+        if not len(rows := rows[~is_decimal(flipping[rows], decimals[rows])]):
+            break
+        decimals += 1
+    return flipping + 0.0
 
 
-@dataclass
-class _Bisection:
-    """For each row, closes the gap between a value that keeps its class and one that flips it."""
-
-    #: The classes of some rows, given a value for each.
-    ask: Callable[[Array, Array], Array]
-    own: Array
-    keeping: Array
-    flipping: Array
-    #: The class at `flipping`.
-    label: Array
-
-    def run(self, rows: Array, whole: Array) -> None:
-        """Ends with `flipping` a short decimal."""
-        decimals = np.where(whole, 0, decimals_for(np.abs(self.flipping - self.keeping)))
-        for _ in range(FINER_TRIES):
-            rows = rows[np.abs(self.flipping[rows]) * 10.0 ** decimals[rows] < MOST_MULTIPLES]
-            self._bisect(rows, decimals[rows])
-            rows = rows[~is_decimal(self.flipping[rows], decimals[rows])]
-            decimals = decimals + 1
-
-    def _bisect(self, rows: Array, decimals: Array) -> None:
-        """Search the multiples of the last decimal, counted along the move."""
-        sign = np.sign(self.flipping[rows] - self.keeping[rows])
-        low = np.floor(sign * self.keeping[rows] * 10.0**decimals)
-        high = np.rint(sign * self.flipping[rows] * 10.0**decimals)
-        high += decimal(high, decimals) < sign * self.flipping[rows]
-        while len(part := np.flatnonzero(high - low > 1)):
-            middle = (low[part] + high[part]) // 2
-            flips = self._try(rows[part], sign[part] * decimal(middle, decimals[part]))
-            high[part[flips]], low[part[~flips]] = middle[flips], middle[~flips]
-
-    def _try(self, rows: Array, values: Array) -> Array:
-        labels = self.ask(rows, values)
-        flips = changed(self.own[rows], labels)
-        self.label = self.label.astype(np.result_type(self.label, labels), copy=False)
-        self.flipping[rows[flips]], self.label[rows[flips]] = values[flips], labels[flips]
-        self.keeping[rows[~flips]] = values[~flips]
-        return flips
+def _narrowed(
+    probe: Probe, rows: Array, own: Array, keeping: Array, flipping: Array, decimals: Array
+) -> tuple[Array, Array]:
+    """A value that keeps the class and one that flips it, with no such decimal between them."""
+    sign = np.sign(flipping - keeping)
+    # The multiples of the last decimal, counted along the move.
+    low = np.floor(sign * keeping * 10.0**decimals)
+    high = np.rint(sign * flipping * 10.0**decimals)
+    high += decimal(high, decimals) < sign * flipping
+    shares = np.arange(1, AT_ONCE + 1)[:, None] / (AT_ONCE + 1)
+    while len(at := np.flatnonzero(high - low > 1)):
+        multiples = np.minimum(low[at] + np.ceil(shares * (high - low)[at]), high[at] - 1)
+        values = sign[at] * decimal(multiples, decimals[at])
+        first = probe.first_changes(rows[at], values, own[at])
+        keeps, flips = np.flatnonzero(first > 0), np.flatnonzero(first < AT_ONCE)
+        below, above = (first[keeps] - 1, keeps), (first[flips], flips)
+        low[at[keeps]], keeping[at[keeps]] = multiples[below], values[below]
+        high[at[flips]], flipping[at[flips]] = multiples[above], values[above]
+    return keeping, flipping

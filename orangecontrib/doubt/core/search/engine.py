@@ -10,8 +10,9 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..decision import Bounds, Decision
+from ..grouping import groups
 from ..lineage import Route
-from .grid import Grid, Paths
+from .grid import Grid, ListedGrid, Paths
 
 #: Numbers beyond this overflow somewhere in most models: they get no engine.
 HUGE = 1e30
@@ -148,6 +149,23 @@ class Engine(ABC):
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Follow the rows of `matrix` as each of `columns` goes through the grid."""
+
+    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
+        """(scores, steps, rows) as each row's own column goes through its (steps, rows) values.
+
+        The rows have their first values already, and later ones lead further away.
+        """
+        parts = []
+        for column, rows in (pieces := list(groups(columns))):
+            own = values[:, rows]
+            grid = ListedGrid(np.array([[own, np.broadcast_to(own[0], own.shape)]]))
+            first = np.zeros(len(rows), int)
+            paths = Paths(first, first, np.arange(len(rows)))
+            parts.append(self.sweep(matrix[rows], np.array([column]), grid).steps(paths))
+        order = np.argsort(np.concatenate([rows for _, rows in pieces]))
+        return Bounds(
+            *(np.concatenate(end, axis=2)[..., order] for end in zip(*parts, strict=True))
+        )
 
     def at(self, points: Array) -> Bounds:
         """(scores, rows) at the rows of a matrix."""

@@ -12,6 +12,36 @@ NOWHERE = np.uint32(2**32 - 1)
 
 
 @compiled
+def follow_trees(
+    forest: Forest, points: Array, columns: Array, values: Array, jumps: Array
+) -> None:
+    """Add to the (rows, steps + 1, scores) `jumps` how the scores change on reaching each step.
+
+    Each row's own column goes through its (rows, steps) `values`, which keep one direction.
+    """
+    roots, nodes, value, _ = forest
+    n_steps = values.shape[1]
+    for top in range(0, len(points), 256):  # rows share a tree while it is in the cache
+        for root in roots:
+            for row in range(top, min(top + 256, len(points))):
+                begin = 0
+                while begin < n_steps:  # each walk serves all steps that reach one leaf
+                    at, end = root, n_steps
+                    while nodes[at].column != NOWHERE:
+                        node = nodes[at]
+                        x, edge = points[row, node.column], node.threshold
+                        if node.column == columns[row]:
+                            x = values[row, begin]
+                            while (values[row, end - 1] > edge) != (x > edge):
+                                end -= 1
+                        at = node.left if x <= edge else node.right if x > edge else node.missing
+                    for score in range(value.shape[1]):
+                        jumps[row, begin, score] += value[at, score]
+                        jumps[row, end, score] -= value[at, score]
+                    begin = end
+
+
+@compiled
 def sweep_trees(
     forest: Forest, spans: Array, feature_of: Array, steps: Array, table: StepTable
 ) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.decision import Bounds, sign_or_highest
+from ...core.decision import Bands, Bounds, Highest, sign_or_highest
 from ...core.search.engine import Boxes, Engine, Peak, Sweep
 from ...core.search.grid import Grid
 from ..links import Link, Shares
@@ -15,6 +15,10 @@ from ..scorer import Scorer
 from ..tabulated import StepTable, TabulatedSweep
 from .neutral import Forest, Tree
 
+#: Shares in steps of one over this add up without rounding.
+_COARSEST = 64
+#: A lead that no rounding can explain.
+_CLEAR = 1e-6
 _CHILDREN = ("left", "right", "missing")
 _NODE = np.dtype(
     [("threshold", "f8"), *((name, "u4") for name in ("column", *_CHILDREN))], align=True
@@ -88,6 +92,15 @@ class TreeEngine(Engine):
         add_leaves(self.forest, self._rounded(points), scores)
         return Bounds.around(scores.T, self.error)
 
+    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
+        from ..compiled.trees import follow_trees
+
+        jumps = np.zeros((len(matrix), len(values) + 1, len(self.forest.offset)))
+        jumps[:, 0] = self.forest.offset
+        columns = columns.astype(np.uint32)
+        follow_trees(self.forest, self._rounded(matrix), columns, self._rounded(values.T), jumps)
+        return Bounds.around(np.cumsum(jumps[:, :-1].T, axis=1), self.error)
+
     def peak(self, boxes: Boxes) -> Peak:
         from ..compiled.tree_boxes import Tally, tally_leaves
 
@@ -119,12 +132,24 @@ class TreeEngine(Engine):
         return TabulatedSweep(table, self.error)
 
 
+def _draws_exactly(trees: Sequence[Tree]) -> bool:
+    """Whether classes that are all but level are sure to be level in the model's own sums too."""
+    leaves = np.concatenate([tree.value[tree.column < 0] for tree in trees])
+    if len(trees) > 1:
+        return len(trees) <= 1 / (_COARSEST * _CLEAR) and not (leaves % (1 / _COARSEST)).any()
+    gaps = leaves.max(axis=1, keepdims=True) - leaves
+    return bool(((gaps == 0) | (gaps > _CLEAR)).all())
+
+
 def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> Scorer:
     """For trees whose leaves hold class probabilities."""
     n_classes = trees[0].value.shape[1]
+    # A draw goes to the first class.
+    draw = _CLEAR / (2 * n_classes) if _draws_exactly(trees) else 0
     if n_classes != 2:
-        return TreeEngine(trees, np.zeros(n_classes), precision).scorer(Shares(1 / len(trees)))
+        scorer = TreeEngine(trees, np.zeros(n_classes), precision).scorer(Shares(1 / len(trees)))
+        return replace(scorer, decision=Highest(handicap=draw))
     halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
     engine = TreeEngine(halves, np.zeros(1), precision)
     engine.sources = [tree.value for tree in trees]
-    return engine.scorer(Shares(offset=0.5))
+    return replace(engine.scorer(Shares(offset=0.5)), decision=Bands.at([draw]))
