@@ -1,4 +1,4 @@
-"""Runs pieces of work through joblib, with progress and cancel."""
+"""Runs pieces of work where joblib is set to, with progress and cancel."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -57,6 +57,34 @@ class _Reporter:
                 raise
 
 
+def _on_threads(
+    work: Callable[[Any], T], pieces: Iterable[Any], cores: int, report: _Reporter
+) -> list[T]:
+    """Not by joblib, which looks for answers only every 10 ms. This thread works too."""
+    answers, waiting, taking = {}, enumerate(pieces), threading.Lock()
+
+    def serve() -> None:
+        try:
+            while True:
+                with taking:
+                    if (taken := next(waiting, None)) is None:
+                        return
+                answers[taken[0]] = work(taken[1])
+        except BaseException as error:
+            report.stop = report.stop or error  # the other threads hear of it at their next tick
+
+    helpers = [threading.Thread(target=serve, daemon=True) for _ in range(cores - 1)]
+    for helper in helpers:
+        helper.start()
+    serve()
+    for helper in helpers:
+        while helper.is_alive() and report.stop is None:
+            helper.join(0.05)
+    if report.stop is not None:
+        raise report.stop
+    return [answers[index] for index in sorted(answers)]
+
+
 def dispatch(
     work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
 ) -> list[T]:
@@ -74,11 +102,11 @@ def dispatch(
     if threads and count <= 1:  # a pool costs more than a small job
         return [reporting(piece) for piece in pieces]
     cores = effective_n_jobs(n_jobs)
-    parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
     try:
         with ONE_BLAS_THREAD if cores > 1 else nullcontext():
             if threads:
-                return parallel(delayed(reporting)(piece) for piece in pieces)
+                return _on_threads(reporting, pieces, min(cores, count), report)
+            parallel = Parallel(n_jobs, prefer="threads", batch_size=1)
             answers: list[T] = []
             waiting = iter(pieces)
             while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
