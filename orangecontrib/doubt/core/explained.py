@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .columns import shared_columns
 from .explain.coverage import plan_words
 from .explain.explainer import Explainer
+from .explain.sheet import Sheet, as_frame
 from .jury import Jury
 from .progress import Progress
 from .result import Result
@@ -49,13 +50,16 @@ class ExplainedResult(Result):
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
         """The annotated columns alone, with a row for each row of the data."""
+        return as_frame(self.sheet(progress))
+
+    def sheet(self, progress: Progress | None = None) -> Sheet:
         from .explain.annotations import annotate  # it needs pandas, which takes long to import
 
         return annotate(self.explainer, progress)
 
     def to_table(self) -> Any:
         """The data as an Orange Table, with the annotated columns as metas."""
-        return self.jury.first.to_table(self.annotations())
+        return self.jury.first.to_table(self.sheet())
 
     def to_frame(self) -> "pd.DataFrame":
         """The data as a DataFrame, followed by the annotated columns."""

@@ -30,6 +30,8 @@ from .words import listing
 if TYPE_CHECKING:
     import pandas as pd
 
+    from .explain.sheet import Sheet
+
 #: The most numbers that one call to the model is given.
 BATCH_CELLS = 2_000_000
 #: Calls are sized to take about this long, so that a cancel is heard in time.
@@ -112,7 +114,7 @@ class Judge(ABC):
         """The data, as a new frame."""
 
     @abstractmethod
-    def to_table(self, annotations: "pd.DataFrame") -> Any:
+    def to_table(self, annotations: "pd.DataFrame | Sheet") -> Any:
         """The data as an Orange Table, with `annotations` as metas."""
 
     @abstractmethod

@@ -47,7 +47,7 @@ class Jury:
     def numbers(self, progress: Progress | None = None) -> Array:
         """(rows) what a regression model predicts."""
         if self._numbers is None:
-            self._numbers = self._for_all_rows(_numbers, progress)
+            self._numbers = self._ask(_numbers, np.arange(len(self.rows)), progress)
         return self._numbers
 
     @cached_property
@@ -63,14 +63,19 @@ class Jury:
                 bands = np.digitize(self.numbers(progress), cutoffs)
                 self._probabilities = np.eye(len(cutoffs) + 1)[bands]
             else:
-                ask = partial(_probabilities, self.classes)
-                self._probabilities = self._for_all_rows(ask, progress)
+                self._probabilities = self.probabilities_at(np.arange(len(self.rows)), progress)
         return self._probabilities
 
-    def _for_all_rows(
-        self, ask: Callable[[Judge, Tick], Array], progress: Progress | None
+    def probabilities_at(self, positions: Array, progress: Progress | None = None) -> Array:
+        """A classifier's, for some rows, which ascend."""
+        if self._probabilities is not None:
+            return self._probabilities[positions]
+        return self._ask(partial(_probabilities, self.classes), positions, progress)
+
+    def _ask(
+        self, ask: Callable[[Judge, Tick], Array], positions: Array, progress: Progress | None
     ) -> Array:
-        blocks = self.blocks(np.arange(len(self.rows)))
+        blocks = self.blocks(positions)
         answers = dispatch(ask, map(self.judge_for, blocks), len(blocks), progress)
         return np.concatenate(answers)[np.argsort(np.concatenate(blocks))]
 

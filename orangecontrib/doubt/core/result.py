@@ -51,6 +51,8 @@ class Result:
     joint_percents: Array | None
     proven_to: Array | None
     method: str
+    #: (rows) the model's probability of its prediction, where an engine could tell it; else NaN
+    engine_probability: Array
 
     def __post_init__(self) -> None:
         for value in vars(self).values():

@@ -13,6 +13,7 @@ from Orange.data import Domain, Table, Variable, table_to_frame
 from ..core.aliases import Array, Name
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Highest, Threshold
+from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
 from ..core.lineage import Lineage, Route
 from ..core.matrices import patched
@@ -254,5 +255,5 @@ class OrangeJudge(Judge):
     def to_frame(self) -> pd.DataFrame:
         return table_to_frame(self.data, include_metas=True).reset_index(drop=True)
 
-    def to_table(self, annotations: pd.DataFrame) -> Table:
+    def to_table(self, annotations: pd.DataFrame | Sheet) -> Table:
         return with_metas(self.data, annotations)

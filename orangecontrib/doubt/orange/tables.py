@@ -16,6 +16,8 @@ from Orange.data import (
 )
 
 from ..core.aliases import Array
+from ..core.explain.decimals import MOST_DECIMALS, is_decimal
+from ..core.explain.sheet import Coded, Sheet, as_sheet
 from ..core.words import unique_names
 
 #: Columns whose values, if rounded, might not flip the row.
@@ -50,49 +52,60 @@ def table_of(variables: Sequence[Variable], columns: Sequence[Array], count: int
 
 def _lossless_format(values: Array) -> str:
     """Orange shows and saves a number as its format gives it. 17 digits always do, but are ugly."""
-    known = np.unique(values[np.isfinite(values)]).tolist()
-    return "%.15g" if all(float(f"{value:.15g}") == value for value in known) else "%.17g"
+    known = values[np.isfinite(values) & (values != 0)]
+    decimals = 14 - np.floor(np.log10(np.abs(known)))
+    is_short = (np.abs(decimals) <= MOST_DECIMALS).all() and is_decimal(known, decimals).all()
+    return "%.15g" if is_short else "%.17g"
 
 
-def _as_variable(name: str, column: pd.Series) -> tuple[Variable, Array]:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        codes = column.cat.codes.to_numpy(float)
-        codes[codes < 0] = np.nan
-        return DiscreteVariable(name, list(column.cat.categories)), codes
-    if pd.api.types.is_numeric_dtype(column):
-        variable, values = ContinuousVariable(name), column.to_numpy(float)
-        variable.format_str = "%.10g"
-        if any(part in name for part in _EXACT):
-            variable.format_str = _lossless_format(values)
-            variable._max_round_diff = np.inf  # or it would stop at five decimals
-        return variable, values
-    return StringVariable(name), column.fillna("").to_numpy(object)
+def _variable(name: str, column: Array | Coded) -> Variable:
+    if isinstance(column, Coded):
+        return DiscreteVariable(name, column.values)
+    if column.dtype == object:
+        return StringVariable(name)
+    variable = ContinuousVariable(name)
+    variable.format_str = "%.10g"
+    if any(part in name for part in _EXACT):
+        variable.format_str = _lossless_format(column)
+        variable._max_round_diff = np.inf  # or it would stop at five decimals
+    return variable
 
 
-def with_metas(data: Table, frame: pd.DataFrame) -> Table:
-    """`data`, unchanged, followed by the frame's columns under unique names."""
-    names = unique_names(
-        (v.name for v in (*data.domain.variables, *data.domain.metas)), frame.columns
-    )
-    added = [_as_variable(name, frame.iloc[:, index]) for index, name in enumerate(names)]
-    old = data.domain
+def _cells(column: Array | Coded) -> Array:
+    """As objects. Making one for each cell would take most of a large table's time."""
+    if isinstance(column, Coded):
+        return np.array([*map(float, range(len(column.values))), np.nan], object)[column.codes]
+    if column.dtype == object:
+        return column
+    cells, is_zero = np.empty(len(column), object), column == 0
+    cells.fill(np.nan)
+    cells[is_zero] = 0.0
+    others = np.flatnonzero((column == column) & ~is_zero)
+    cells[others] = column[others].astype(float)
+    return cells
+
+
+def with_metas(data: Table, columns: pd.DataFrame | Sheet) -> Table:
+    """`data`, unchanged, followed by the columns under unique names."""
+    old, sheet = data.domain, as_sheet(columns)
+    names = unique_names((v.name for v in (*old.variables, *old.metas)), sheet)
+    added = tuple(map(_variable, names, sheet.values()))
     metas = np.empty((len(data), len(old.metas) + len(added)), object)
     metas[:, : len(old.metas)] = data.metas.toarray() if sp.issparse(data.metas) else data.metas
-    for index, (_, column) in enumerate(added, len(old.metas)):
-        metas[:, index] = column
+    for index, column in enumerate(sheet.values(), len(old.metas)):
+        metas[:, index] = _cells(column)
     table = data.copy()
     with table.unlocked_reference():
-        table.domain = Domain(
-            old.attributes, old.class_vars, old.metas + tuple(v for v, _ in added)
-        )
+        table.domain = Domain(old.attributes, old.class_vars, old.metas + added)
         table.metas = metas
     return table
 
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
     """A table of scores: numbers as attributes, names as metas."""
-    variables, columns = zip(*(_as_variable(str(n), c) for n, c in frame.items()), strict=True)
-    bare = table_of(variables, columns, len(frame))
+    sheet = as_sheet(frame)
+    variables = list(map(_variable, sheet, sheet.values()))
+    bare = table_of(variables, list(map(_cells, sheet.values())), len(frame))
     table = Table.from_numpy(bare.domain, bare.X.copy(), metas=bare.metas.copy())
     table.name = name
     return table

@@ -16,6 +16,7 @@ from ..core.columns import Column, Role
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
+from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
 from ..core.lineage import Fill, Lineage, ModelColumn
 from ..core.matrices import by_columns
@@ -315,7 +316,7 @@ class ScikitJudge(Judge):
     def to_frame(self) -> pd.DataFrame:
         return as_pandas(self.data)
 
-    def to_table(self, annotations: pd.DataFrame) -> Any:
+    def to_table(self, annotations: pd.DataFrame | Sheet) -> Any:
         from Orange.data import Table, table_from_frame
 
         from ..orange.tables import with_metas

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..aliases import Array
+from ..jury import Jury
 from ..progress import Progress, portion
 from ..result import VERDICTS, Result
 from ..words import ROW_NUMBER, feature_name, opening, unique_names
 from .coverage import explain_calm
 from .explainer import Explainer
-from .flips import Flips
+from .sheet import Coded, Sheet
 
 #: What the Doubt column says of a row that a joint search left undecided.
 UNDECIDED = "no flip found"
@@ -27,71 +28,117 @@ CAUSES = {
 }
 
 
-def _categories(codes: Array, values: Iterable[str], shown: Any = True) -> Any:
-    return pd.Categorical.from_codes(np.where(shown, codes, -1), list(values))
+#: Probabilities are rounded to these, beyond which an engine and its model may differ.
+DECIMALS = 12
+NOT_JUDGED = "Not judged, as it was used for training."
 
 
-def annotate(explainer: Explainer, progress: Progress | None) -> pd.DataFrame:
+def _categories(codes: Array, values: Iterable[str], shown: Array | None = None) -> Coded:
+    return Coded(codes if shown is None else np.where(shown, codes, -1), list(values))
+
+
+def _class_indices(jury: Jury, *answers: Array) -> tuple[list[Any], list[Array]]:
+    """All labels, the judges' own first, and each of the answers as indices into those."""
+    labels = [] if jury.classes is None else jury.classes.tolist()
+    indices = []
+    for own in answers:
+        codes, seen = pd.factorize(own)
+        labels += [label for label in seen.tolist() if label not in labels]
+        indices.append(np.array([labels.index(label) for label in seen.tolist()], int)[codes])
+    return labels, indices
+
+
+def _probability(result: Result, jury: Jury, predicted: Array, progress: Progress) -> Array:
+    own = result.engine_probability.copy()
+    if len(rows := np.flatnonzero(np.isnan(own))):
+        own[rows] = jury.probabilities_at(rows, progress)[np.arange(len(rows)), predicted[rows]]
+    return np.round(own, DECIMALS)
+
+
+def _spread(values: Array, rows: Array, count: int, blank: Any) -> Array:
+    """From some rows to all."""
+    if len(rows) == count:
+        return values
+    full = np.empty(count, object if isinstance(blank, str) else type(blank))
+    full.fill(blank)
+    full[rows] = values
+    return full
+
+
+def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
     result, jury = explainer.result, explainer.jury
-    plan, judge = result.plan, jury.first
-    doubt, flips = result.doubt, Flips.blank(len(result))
-    flips.put(doubt, explainer.flips(np.flatnonzero(doubt), portion(progress, 0, 2)))
-    seen = [] if jury.classes is None else jury.classes.tolist()
-    seen += pd.unique(result.prediction).tolist() + pd.unique(flips.label[doubt]).tolist()
-    labels = pd.Index(list(dict.fromkeys(seen)), dtype=object)
-    names = [judge.class_name(label) for label in labels]
-    predicted = labels.get_indexer(result.prediction)
+    plan, judge, doubt = result.plan, jury.first, result.doubt
+    doubtful = np.flatnonzero(doubt)
+    flips = explainer.flips(doubtful, portion(progress, 0, 2))
 
-    columns = {"Prediction": _categories(predicted, names)}
+    def of_flips(values: Array, blank: float = np.nan) -> Array:
+        return _spread(values, doubtful, len(result), blank)
+
+    labels, (predicted, flipped) = _class_indices(jury, result.prediction, flips.label)
+    names = [judge.class_name(label) for label in labels]
+    sheet: Sheet = {"Prediction": _categories(predicted, names)}
     if plan.cutoffs:
-        columns["Predicted value"] = jury.numbers(portion(progress, 1, 2))
+        sheet["Predicted value"] = jury.numbers(portion(progress, 1, 2))
     elif judge.has_probabilities:
-        probabilities = jury.probabilities(portion(progress, 1, 2))
-        columns["Probability"] = probabilities[np.arange(len(result)), predicted]
+        sheet["Probability"] = _probability(result, jury, predicted, portion(progress, 1, 2))
     verdicts = (*VERDICTS, UNDECIDED) if plan.joint else VERDICTS
-    causes = pd.Index(list(CAUSES)).get_indexer([move.cause for move in plan.moves])
-    features = pd.Index(plan.tried, dtype=object).get_indexer([move.feature for move in plan.moves])
-    calm = explain_calm(result, judge, predicted, list(labels))
-    columns |= {
+    causes = np.array([list(CAUSES).index(move.cause) for move in plan.moves])
+    places = {name: place for place, name in enumerate(plan.tried)}
+    features = np.array([places[move.feature] for move in plan.moves])
+    explanation = explain_calm(result, judge, predicted, labels)
+    explanation[doubtful] = flips.sentence
+    sheet |= {
         "Doubt": _categories(np.where(result.undecided, len(VERDICTS), result.verdict), verdicts),
         "Cause": _categories(causes[result.lead], CAUSES.values(), doubt),
-        "Flip at (%)": _percents(result),
+        "Flip at (%)": of_flips(_percents(result, doubtful)),
         "Flip feature": _categories(features[result.lead], map(feature_name, plan.tried), doubt),
-        "Flip from": flips.start,
-        "Flip to": flips.end,
-        "Flip class": _categories(labels.get_indexer(flips.label), names, doubt),
-        "Tipping point": flips.tipping_point,
-        "Explanation": np.where(doubt, flips.sentence, calm),
+        "Flip from": of_flips(flips.start),
+        "Flip to": of_flips(flips.end),
+        "Flip class": _categories(of_flips(flipped, -1), names),
+        "Tipping point": of_flips(flips.tipping_point),
+        "Explanation": explanation,
         "Unmoved values": result.unmoved,
     }
     if plan.fills:
-        columns["Hangs on unknown"] = _unknowns(result)
+        sheet["Hangs on unknown"] = _unknowns(result)
     if plan.joint:
-        columns["Features moved"] = np.count_nonzero(result.nearest_move, axis=1)
-        columns["Proven"] = _categories(result.proven.astype(int), ("no", "yes"))
+        sheet["Features moved"] = np.count_nonzero(result.nearest_move, axis=1)
+        sheet["Proven"] = _categories(result.proven.astype(int), ("no", "yes"))
     if result.validated:
-        folds = (str(index + 1) for index in range(len(jury.judges)))
-        columns["Fold"] = _categories(result.fold, folds)
-    frame = pd.DataFrame(columns, index=result.rows).reindex(range(len(judge)))
-    frame.loc[frame["Doubt"].isna(), "Explanation"] = "Not judged, as it was used for training."
-    frame.insert(0, ROW_NUMBER, np.arange(1, len(judge) + 1))
-    return frame
+        sheet["Fold"] = _categories(result.fold, (str(at + 1) for at in range(len(jury.judges))))
+    return _for_all_rows(sheet, result.rows, len(judge))
 
 
-def _percents(result: Result) -> Array:
-    """(rows) the nearest flip's size, only where that is a percentage."""
-    percents = np.full(len(result), np.nan)
-    for index, move in enumerate(result.plan.sized):
-        rows = np.flatnonzero(result.nearest_move[:, index])
-        size = np.abs(result.plan.percent(result.nearest_move[rows, index]))
-        is_percent = move.cause != "tolerance"
-        percents[rows] = np.fmax(percents[rows], move.real_percent(size) if is_percent else np.inf)
-    return np.where(np.isinf(percents), np.nan, percents)
+def _for_all_rows(judged: Sheet, rows: Array, count: int) -> Sheet:
+    sheet: Sheet = {ROW_NUMBER: np.arange(1, count + 1)}
+    for name, column in judged.items():
+        if isinstance(column, Coded):
+            sheet[name] = column._replace(codes=_spread(column.codes, rows, count, -1))
+        elif column.dtype == object:
+            sheet[name] = _spread(column, rows, count, NOT_JUDGED if name == "Explanation" else "")
+        else:
+            sheet[name] = _spread(column, rows, count, np.nan)
+    return sheet
+
+
+def _percents(result: Result, positions: Array) -> Array:
+    """For these rows, the nearest flip's size, only where that is a percentage."""
+    plan = result.plan
+    row, index = np.nonzero(result.nearest_move[positions, : len(plan.sized)])
+    sizes = np.abs(plan.percent(result.nearest_move[positions[row], index]))
+    for at, move in enumerate(plan.sized):
+        if move.nudge.has_own_size:
+            own = index == at
+            sizes[own] = np.inf if move.cause == "tolerance" else move.real_percent(sizes[own])
+    percents = np.zeros(len(positions))
+    np.maximum.at(percents, row, sizes)
+    return np.where((percents == 0) | np.isinf(percents), np.nan, percents)
 
 
 def _unknowns(result: Result) -> Array:
     """(rows) the missing values that can change the class."""
-    names = np.full(len(result), "", object)
+    names = np.empty(len(result), object)
+    names.fill("")
     for name, (_, flips) in result.unknowns().items():
         own = feature_name(name)
         names[flips] = np.where(names[flips] == "", opening(own), names[flips] + f", {own}")

@@ -71,7 +71,8 @@ def explain_calm(result: Result, judge: Judge, classes: Array, labels: Sequence[
     )
     # Few rows differ in these, so each sentence is written once.
     shape = (len(labels), len(plan.features) + 1, 2, 2, 2)
-    kinds, kind_of_row = np.unique(np.ravel_multi_index(facts, shape), return_inverse=True)
+    kind_of_row = np.ravel_multi_index(facts, shape)
+    kinds = np.flatnonzero(np.bincount(kind_of_row))
     count = len(held_still(judge.columns, plan))
     still = f" {held_still_words(count)}." if count else ""
     sentences = []
@@ -86,7 +87,7 @@ def explain_calm(result: Result, judge: Judge, classes: Array, labels: Sequence[
         else:
             stays = "is proven to stay" if plan.joint else "stays"
             sentences.append(f"{head}. It {stays} {name} if {tried}.{still}")
-    return np.array(sentences, object)[kind_of_row]
+    return np.array(sentences, object)[np.searchsorted(kinds, kind_of_row)]
 
 
 def size_of_flip(result: Result, position: int) -> str:

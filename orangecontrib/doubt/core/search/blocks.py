@@ -139,4 +139,5 @@ def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
         joint_percents=joint_percents,
         proven_to=proven_to,
         method=", ".join(engines) or "general",
+        engine_probability=np.concatenate([part.probability for part in singles])[order],
     )

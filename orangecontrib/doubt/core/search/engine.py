@@ -16,6 +16,8 @@ from .grid import Grid, ListedGrid, Paths
 
 #: Numbers beyond this overflow somewhere in most models: they get no engine.
 HUGE = 1e30
+#: Bounds this close together hold only rounding, so the score is in their middle.
+TIGHT = 1e-6
 
 
 class EngineFailure(Exception):
@@ -207,3 +209,15 @@ class AttachedEngine:
     routes: Mapping[Name, tuple[int, Route]]
     #: From scores to the model's own probabilities, if those can be told; of two, the second's.
     probabilities: Callable[[Array], Array | None] | None = None
+
+    def probability_of(self, classes: Array, scores: Bounds) -> Array:
+        """(rows) NaN where only the model can tell."""
+        lower, upper = scores
+        if self.probabilities is None or (each := self.probabilities((lower + upper) / 2)) is None:
+            return np.full(len(classes), np.nan)
+        own = (
+            np.where(classes, each[0], 1 - each[0])
+            if len(each) == 1
+            else each[classes, np.arange(len(classes))]
+        )
+        return np.where((upper - lower).max(axis=0) < TIGHT, own, np.nan)

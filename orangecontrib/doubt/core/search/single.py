@@ -32,6 +32,8 @@ class Singles(NamedTuple):
     #: (moves, rows) where the way "up" lowers the value, as a percent of a negative one does
     mirrored: Array
     by_engine: bool
+    #: (rows) the model's probability of its class, where the engine can tell it; else NaN
+    probability: Array
 
 
 def search_singly(
@@ -60,6 +62,7 @@ class _Search:
         self._flips = FirstFlips(len(self._moves), len(judge), most_steps)
         #: With an engine: each row's index among the classes of its decision.
         self._engine: tuple[AttachedEngine, Array] | None = None
+        self._probability = np.full(len(judge), np.nan)
 
     def _grid(self, moves: Sequence[int] | Array) -> Grid:
         return MoveGrid([self._moves[index] for index in moves], self._raw[moves])
@@ -87,6 +90,8 @@ class _Search:
             own = attached.decision.classes(start)
         confirm(self._judge, attached, self._matrix, own, audit)
         self.prediction, self._engine = attached.labels[own], (attached, own)
+        with engine_at_work():
+            self._probability = attached.probability_of(own, start)
         if sweep:
             self._follow_steps(sweep, attached.decision, own)
         for index in np.flatnonzero(self._open.any(axis=(1, 2))):
@@ -147,7 +152,12 @@ class _Search:
         moving_from = self._reach.first_moving_steps().astype(self._flips.steps.dtype)
         by_engine = self._engine is not None
         return Singles(
-            self.prediction, self._flips.steps, moving_from, self._reach.mirrored(), by_engine
+            self.prediction,
+            self._flips.steps,
+            moving_from,
+            self._reach.mirrored(),
+            by_engine,
+            self._probability,
         )
 
     def _without_repeats(self, outcomes: Outcomes, moves: Array) -> Outcomes:
