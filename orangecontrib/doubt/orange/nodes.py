@@ -128,9 +128,14 @@ class Values:
                 values = node.transform(inputs[0])
         elif compute is None:
             values = np.full(count, np.nan)
+        elif node.inputs and (projection := projection_of(node.variable)):
+            key = id(projection), id(node.inputs[0])
+            if key not in memo:  # made once for all its components, and without a slow Domain
+                memo[key] = projection.transform(np.array(inputs, float).T)
+            values = memo[key][:, compute.feature]
         elif isinstance(compute, SharedComputeValue) and node.inputs:
             key = id(compute.compute_shared), id(node.inputs[0])
-            if key not in memo:  # such as a projection, made once for all its components
+            if key not in memo:
                 table = table_of([source.variable for source in node.inputs], inputs, count)
                 memo[key] = table, compute.compute_shared(table)
             values = compute(*memo[key])
