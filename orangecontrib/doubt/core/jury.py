@@ -34,11 +34,11 @@ class Jury:
         """For what all judges share: the data, and the names of the classes."""
         return self.judges[0]
 
-    def blocks(self, positions: Array, cells_a_row: int = 0) -> list[Array]:
-        """Cut `positions` into blocks that each have one judge."""
+    def blocks(self, positions: Array, cells_a_row: int = 0, work: int = 0) -> list[Array]:
+        """Cut `positions` into blocks that each have one judge. `work` is in numbers a row."""
         size = min(BLOCK_ROWS, BLOCK_CELLS // (self.first.width + cells_a_row))
         by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.judges)))
-        return [block for own in by_fold for block in split(own, size)]
+        return [block for own in by_fold for block in split(own, size, work)]
 
     def judge_for(self, block: Array, tick: Tick = None) -> Judge:
         """The model that judged the rows at these positions, with those rows alone."""

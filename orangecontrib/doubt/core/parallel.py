@@ -17,6 +17,8 @@ from .threads import ONE_BLAS_THREAD
 T = TypeVar("T")
 #: Other processes cannot report, so each gets this many pieces between two reports.
 PIECES_A_ROUND = 4
+#: Work on this many numbers outweighs the setting up of a second block.
+WORTH_SHARING = 600_000
 
 
 def _workers() -> tuple[int, bool]:
@@ -26,12 +28,13 @@ def _workers() -> tuple[int, bool]:
     return n_jobs or -1, getattr(backend, "uses_threads", False)
 
 
-def split(rows: Array, most: int) -> list[Array]:
-    """Cut `rows` into equal blocks of at most `most`, as many for each core."""
+def split(rows: Array, most: int, cells_a_row: int = 0) -> list[Array]:
+    """Cut `rows` into equal blocks of at most `most`, as many for each core if that pays."""
     count = -(-len(rows) // max(most, 1))
-    if count > 1:
+    if count > 1 or len(rows) * cells_a_row > WORTH_SHARING:
         cores = effective_n_jobs(_workers()[0])
-        count = min(len(rows), -(-count // cores) * cores if count > cores else count)
+        shares = min(cores, max(count, len(rows) * cells_a_row // (WORTH_SHARING // 2)))
+        count = min(len(rows), -(-count // shares) * shares)
     return np.array_split(rows, count) if count else []
 
 

@@ -14,6 +14,8 @@ from ..result import Result
 from .flips import DoubtfulRows, Flips, explain_rows
 from .points import FlipPoints
 
+#: About how often a flip's row goes through its engine or its model.
+PASSES = 4
 _CREATING = threading.Lock()
 
 
@@ -57,7 +59,8 @@ class Explainer:
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
         """Of these doubtful rows."""
         unknown = positions[~self._is_known[positions]]
-        if blocks := self.jury.blocks(unknown, len(self.result.plan.moves)):
+        work = PASSES * self.jury.first.work_a_row()
+        if blocks := self.jury.blocks(unknown, len(self.result.plan.moves), work):
             answers = dispatch(explain_rows, map(self._block, blocks), len(blocks), progress)
             for block, flips in zip(blocks, answers, strict=True):
                 self._known.put(block, flips)

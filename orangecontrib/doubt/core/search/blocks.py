@@ -71,7 +71,9 @@ def _search_block(block: _Block, tick: Tick) -> _Answer:
     return _Answer(singles, search_jointly(judge, plan, singles, attached), engine)
 
 
-def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> int:
+def _blocks_of(
+    rows: Array, judge: Judge, plan: Plan, attached: AttachedEngine | None
+) -> list[Array]:
     routes = attached.routes if attached else {}
     # Few values are missing as a rule, so fills count only for the room that they take.
     steps = {move: 2 * move.n_steps for move in plan.moves if move.cause != "missing"}
@@ -84,8 +86,8 @@ def _block_rows(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> in
     )
     if plan.joint:
         cells += JOINT_COPIES * len(plan.sized)
-    quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
-    return min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
+    work = cells + asked * QUESTION_COST
+    return split(rows, min(max(BLOCK_CELLS // work, FEWEST_ROWS), BLOCK_CELLS // cells), work)
 
 
 def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -> Result:
@@ -110,7 +112,7 @@ def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None
     for index, judge in enumerate(jury.judges):
         judge.moves_of(plan)  # so that all its blocks code categories alike
         attached = judge.attach_engine(plan.tried, large) if use_engines else None
-        parts = split(jury.rows[jury.fold == index], _block_rows(judge, plan, attached))
+        parts = _blocks_of(jury.rows[jury.fold == index], judge, plan, attached)
         waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]
     blocks = (block._replace(judge=block.judge.take(rows)) for block, rows in waiting)
     return _joined(jury, plan, dispatch(_search_block, blocks, len(waiting), progress))
