@@ -554,3 +554,27 @@ def test_oranges_stacking_of_regressions():
     result = analyze(model, data, names, cutoffs=[18, 25])
     assert result.method == "linear + trees"
     assert_flips(result, plain_loop(lambda d: np.digitize(model(d), [18, 25]), data, names))
+
+
+WARMING = """
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from orangecontrib.doubt import analyze
+from orangecontrib.doubt.engines.compiled import tree_boxes, trees
+from orangecontrib.doubt.engines.warming import warm_up
+from numba.core.compiler_lock import global_compiler_lock
+x = np.random.default_rng(0).random((300, 3))
+model = DecisionTreeClassifier().fit(x, x.sum(axis=1) > 1.5)
+with global_compiler_lock:  # as if it took for ever
+    thread = warm_up()
+    print(analyze(model, x).method)
+thread.join()
+loops = trees.sweep_trees, trees.follow_trees, tree_boxes.add_leaves, tree_boxes.tally_leaves
+ready = [list(loop.signatures) for loop in loops]
+analyze(model, x, joint=True).to_frame()
+print(analyze(model, x).method, all(ready) and ready == [loop.signatures for loop in loops])
+"""
+
+
+def test_a_small_job_does_not_wait_for_the_warming_and_a_later_one_compiles_nothing():
+    assert run_python(WARMING) == ["general", "trees", "True"]

@@ -1,10 +1,13 @@
 """Tells whether an estimator is exactly what an engine was written for."""
 
 import sys
+import threading
 from typing import Any
 
 #: What decides an estimator's answer. Replace one on the instance, and it gets no engine.
 _PREDICTING = ("predict", "predict_proba", "decision_function")
+#: Set while another thread compiles the loops.
+COMPILING = threading.Event()
 
 
 def is_exactly(estimator: Any, module: str, *names: str) -> bool:
@@ -18,5 +21,5 @@ def is_patched(model: Any, methods: tuple[str, ...] = _PREDICTING) -> bool:
 
 
 def may_compile(module: str, large: bool) -> bool:
-    """A small job uses a module of compiled loops only when it is loaded already."""
-    return large or f"{__package__}.compiled.{module}" in sys.modules
+    """A small job uses a module of compiled loops only when it is ready."""
+    return large or (f"{__package__}.compiled.{module}" in sys.modules and not COMPILING.is_set())

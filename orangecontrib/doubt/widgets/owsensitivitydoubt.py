@@ -20,6 +20,7 @@ from ..core.explain.coverage import tally_words
 from ..core.moves.planning import Settings
 from ..core.progress import Progress, portion
 from ..core.words import exact
+from ..engines.warming import warm_up
 from ..orange.analysis import Analysis
 from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
@@ -117,6 +118,7 @@ class OWSensitivityDoubt(DoubtWidget):
         self.builder: AnalysisBuilder | None = None
         self._inputs = DataInputs(None, None, Validation())
         self._sources: dict[int, ModelSource] = {}
+        warm_up()
         self._build_controls()
         self._build_tables()
         self.handleNewSignals()
