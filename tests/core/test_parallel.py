@@ -1,5 +1,8 @@
 """The same call on other workers."""
 
+import threading
+import time
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -15,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from orangecontrib.doubt import analyze
+from orangecontrib.doubt import analyze, validate
 from orangecontrib.doubt.core.search import blocks
 
 
@@ -71,3 +74,31 @@ def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch):
         assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
     assert_flips(answers[0], answers[1].first_flip)
     np.testing.assert_array_equal(answers[0].prediction, answers[1].prediction)
+
+
+@pytest.mark.parametrize(
+    ("learner", "threads"),
+    [
+        (orange.RandomForestLearner(4), 2),
+        (orange.SVMLearner(), 2),
+        (orange.SVMLearner(probability=True), 1),
+        (orange.LogisticRegressionLearner(), 1),
+    ],
+    ids=str,
+)
+def test_folds_share_the_cores_only_where_that_keeps_their_answers(learner, threads, monkeypatch):
+    data, seen, fit = people(), set(), type(learner).fit
+    expected = validate(learner, data)
+
+    def watched(*arguments):
+        seen.add(threading.get_ident())
+        time.sleep(0.02)  # so that no thread takes them all
+        return fit(*arguments)
+
+    monkeypatch.setattr(type(learner), "fit", watched)
+    monkeypatch.setattr("orangecontrib.doubt.core.evaluate.sharing.FEWEST_CELLS", 0)
+    with joblib.parallel_backend("threading", n_jobs=2):
+        result = validate(learner, data)
+    assert len(seen) == threads
+    np.testing.assert_array_equal(result.first_steps, expected.first_steps)
+    np.testing.assert_array_equal(result.jury.probabilities(), expected.jury.probabilities())

@@ -89,12 +89,18 @@ def _on_threads(
 
 
 def dispatch(
-    work: Callable[[Any, Tick], T], pieces: Iterable[Any], count: int, progress: Progress | None
+    work: Callable[[Any, Tick], T],
+    pieces: Iterable[Any],
+    count: int,
+    progress: Progress | None,
+    here: bool = False,
 ) -> list[T]:
-    """Return `work(piece, tick)` for each of `count` pieces, in order."""
+    """Return `work(piece, tick)` for each of `count` pieces, in order; `here` keeps to this process."""
     report = _Reporter(progress, count)
     report()
     n_jobs, threads = _workers()
+    if here and not threads:
+        n_jobs, threads = 1, True
 
     def reporting(piece: Any) -> T:
         report()

@@ -14,6 +14,7 @@ from .jury import Jury
 from .moves.plan import Plan
 from .moves.planning import Planner, Settings
 from .moves.reference import Reference
+from .parallel import dispatch
 from .progress import Progress, portion
 from .search.blocks import search_all
 
@@ -23,11 +24,19 @@ def fit_jury(
     fit: Callable[[Array, Progress], Any],
     bind: Callable[[Any], Judge],
     progress: Progress | None,
+    side_by_side: bool = False,
 ) -> Jury:
     """`fit` makes a model from some training rows, and `bind` gives it the rows to judge."""
+    count = len(folds.training)
+    if side_by_side:
+        unheard = portion(None, 0, 1)
+        models = dispatch(
+            lambda rows, _: fit(rows, unheard), folds.training, count, progress, here=True
+        )
+        return Jury(list(map(bind, models)), folds.fold_of_row)
     judges = []
     for index, rows in enumerate(folds.training):
-        share = portion(progress, index, len(folds.training))
+        share = portion(progress, index, count)
         share(0)
         judges.append(bind(fit(rows, share)))
     return Jury(judges, folds.fold_of_row)

@@ -14,7 +14,7 @@ from ..core.run import fit_jury
 from .checks import check_data
 from .class_match import check_model_classes
 from .judge import OrangeJudge
-from .learners import divide, fit_on
+from .learners import divide, fit_on, is_shareable
 from .reference import reference_of
 
 
@@ -37,5 +37,7 @@ def jury_of_learner(
     folds = divide(data, None, validation)
     check_kind(data.domain.has_continuous_class, cutoffs)
     bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs)
-    jury = fit_jury(folds, partial(fit_on, learner, data), bind, progress)
+    jury = fit_jury(
+        folds, partial(fit_on, learner, data), bind, progress, is_shareable(learner, data)
+    )
     return jury, jury.first.sample

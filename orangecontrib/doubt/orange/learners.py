@@ -8,12 +8,21 @@ import numpy as np
 from Orange.base import Learner, Model, SklLearner
 from Orange.classification.calibration import ThresholdClassifier
 from Orange.data import Table
+from Orange.data.filter import HasClass
 from Orange.modelling import Fitter
-from Orange.preprocess import Preprocess
+from Orange.preprocess import (
+    AdaptiveNormalize,
+    Continuize,
+    Normalize,
+    Preprocess,
+    RemoveNaNColumns,
+    SklImpute,
+)
 
 from ..core.aliases import Array
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation, check_classes
+from ..core.evaluate.sharing import fits_side_by_side
 from ..core.progress import Progress
 from .checks import check_data
 from .class_match import check_same_classes, classes_in
@@ -22,6 +31,8 @@ from .targets import classes_of, labelled
 
 T = TypeVar("T")
 SEED = 0
+#: The learners' own preprocessing.
+_PLAIN_STEPS = {HasClass, Continuize, RemoveNaNColumns, SklImpute, Normalize, AdaptiveNormalize}
 #: Lets our slow preprocessor hear of a cancel; Orange passes preprocessors no callback.
 CANCEL: ContextVar[Progress | None] = ContextVar("cancel", default=None)
 
@@ -101,3 +112,13 @@ def with_threshold(model: Model, target: str, threshold: float) -> Model:
     # Orange's wrapper speaks of the second class, and gives it the draw.
     cut = threshold if target == values[1] else 1 - threshold + 1e-12
     return ThresholdClassifier(model, cut)
+
+
+def is_shareable(learner: Learner, data: Table, preprocessor: Preprocess | None = None) -> bool:
+    """Whether its folds may be fitted side by side."""
+    own = seeded(learner, data.domain.has_continuous_class)
+    if preprocessor is not None or not isinstance(own, SklLearner):
+        return False
+    is_oranges = type(own).__module__.startswith("Orange.")
+    is_plain = {type(each) for each in own.active_preprocessors} <= _PLAIN_STEPS
+    return is_oranges and is_plain and fits_side_by_side([(own.__wraps__, own.params)], data.X.size)

@@ -24,7 +24,7 @@ from ..core.progress import Progress, portion
 from ..core.run import fit_jury, run_plan
 from .analysis import ModelRun
 from .judge import OrangeJudge
-from .learners import divide, fit_on, with_threshold
+from .learners import divide, fit_on, is_shareable, with_threshold
 from .targets import labelled
 
 #: A class, and the probability from which it is the answer.
@@ -116,7 +116,9 @@ class ModelSource:
         key = class_names, threshold, cutoffs
         if (jury := self._juries.get(key)) is None:
             if self.is_learner:
-                jury = fit_jury(self.inputs.folds, self._fitted, bind, progress)
+                folds, inputs = self.inputs.folds, self.inputs
+                shared = is_shareable(self.source, inputs.data, inputs.preprocessor)
+                jury = fit_jury(folds, self._fitted, bind, progress, shared)
             else:
                 jury = Jury([bind(self.source)])
             self._juries = {key: jury}

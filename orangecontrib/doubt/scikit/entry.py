@@ -1,5 +1,6 @@
 """The juries for scikit-learn's models and for functions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.evaluate.copies import same_rows
 from ..core.evaluate.folds import Validation
+from ..core.evaluate.sharing import fits_side_by_side
 from ..core.jury import Jury
 from ..core.moves.reference import Reference, judged_rows_as_reference
 from ..core.progress import Progress
@@ -72,7 +74,9 @@ def jury_of_learner(
     folds = validation.divide(
         known, same_rows([as_pandas(data) if is_frame(data) else data], known), class_name
     )
-    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress)
+    parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
+    shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
+    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress, shared)
     for judge in jury.judges:
         judge.target_name = "" if name is None else str(name)
     return jury, jury.first.sample
