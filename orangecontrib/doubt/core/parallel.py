@@ -95,7 +95,7 @@ def dispatch(
     progress: Progress | None,
     here: bool = False,
 ) -> list[T]:
-    """Return `work(piece, tick)` for each of `count` pieces, in order; `here` keeps to this process."""
+    """`work(piece, tick)` for each of `count` pieces, in order. `here` keeps to this process."""
     report = _Reporter(progress, count)
     report()
     n_jobs, threads = _workers()

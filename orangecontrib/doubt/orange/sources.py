@@ -29,6 +29,8 @@ from .targets import labelled
 
 #: A class, and the probability from which it is the answer.
 ClassThreshold = tuple[str, float] | None
+#: The rows that are explained before anything is shown: more than a screen or a report holds.
+FIRST_READ = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +135,7 @@ class ModelSource:
             self._last = last = ModelRun(name, result, probabilities, margin, seconds)
         result = last.result.within(plan.limit)
         # The tipping points ask the model, so they can fail too.
-        result.explainer.flips(np.flatnonzero(result.doubt), portion(progress, 2, 3))
+        result.explainer.flips(np.sort(result.most_fragile()[:FIRST_READ]), portion(progress, 2, 3))
         return replace(last, name=name, result=result)
 
 

@@ -16,6 +16,7 @@ from ..core.errors import DoubtError
 from ..core.explain.coverage import tally_words
 from ..core.progress import Cancelled, Progress
 from ..orange.analysis import Analysis
+from .links import Links
 
 #: Given a progress callback and a way to show early results.
 Job = Callable[[Progress, Callable[[Any], None]], Any]
@@ -71,6 +72,7 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         ConcurrentWidgetMixin.__init__(self)
         #: The last value of each output, by its name; the workflow runner saves them.
         self.sent: dict[str, Any] = {}
+        self.links = Links(self)
         # Left alone, Qt would cut the window to two thirds of a small screen.
         room = QApplication.primaryScreen().availableSize() - QSize(40, 60)
         self.resize(self.sizeHint().boundedTo(room))
@@ -86,6 +88,13 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
             if output.name not in self.sent or self.sent[output.name] is not value:
                 self.sent[output.name] = value
                 output.send(value)
+
+    def publish_early(self, values: dict[str, Any]) -> None:
+        """Let the widgets downstream start, if they need none of the outputs that are to come."""
+        coming = {o.id: o.name for o in self.get_signals("outputs") if o.id not in values}
+        if (linked := self.links.linked_outputs()) and linked.isdisjoint(coming.values()):
+            self.publish(**values, **dict.fromkeys(coming))
+            self.setInvalidated(False)
 
     def clear_outputs(self) -> None:
         self.publish(**{output.id: None for output in self.get_signals("outputs")})

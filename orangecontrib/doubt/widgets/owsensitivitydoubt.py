@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QSplitter
@@ -34,23 +34,32 @@ from .controls.listings import MODEL_HEADER, list_doubtful, list_models
 from .controls.table import CellTable
 
 
+class _Stage(NamedTuple):
+    """What is ready so far."""
+
+    builder: AnalysisBuilder
+    outputs: dict[str, Any]
+
+
 def _work(
-    builder: AnalysisBuilder, form: int, progress: Progress, show: Callable[[AnalysisBuilder], None]
-) -> Any:
-    builder.run(lambda done: progress(0.85 * done))
-    show(builder)
+    builder: AnalysisBuilder, form: int, progress: Progress, show: Callable[[_Stage], None]
+) -> _Stage:
+    """What users look at first comes first."""
+    builder.run(lambda done: progress(0.75 * done))
     if (analysis := builder.analysis) is None:
-        return builder, {}
-    result, table = builder.runs[builder.selected].result, analysis.to_table()
-    doubtful = result.rows[result.doubt]
-    return builder, {
+        return _Stage(builder, {})
+    outputs: dict[str, Any] = {"analysis": analysis}
+    show(_Stage(builder, outputs))
+    table = analysis.to_table(lambda done: progress(0.75 + 0.15 * done))
+    result = builder.runs[builder.selected].result
+    outputs = outputs | {
         "data": table,
-        "doubtful": table[doubtful] if len(doubtful) else None,
-        "analysis": analysis,
+        "doubtful": table[result.rows[result.doubt]] if result.doubt.any() else None,
         "results": evaluation_results(analysis, form),
         "feature_scores": analysis.feature_scores(),
-        "hesitant": builder.hesitant_model(portion(progress, 9, 10)),
     }
+    show(_Stage(builder, outputs))
+    return _Stage(builder, outputs | {"hesitant": builder.hesitant_model(portion(progress, 9, 10))})
 
 
 class OWSensitivityDoubt(DoubtWidget):
@@ -294,13 +303,19 @@ class OWSensitivityDoubt(DoubtWidget):
         self.Information.no_data(shown=self._inputs.judged is None)
         self.Information.no_model(shown=not connected)
         if self.builder is None or self.builder.sources != builder.sources:
-            self.on_partial_result(AnalysisBuilder(self._inputs, builder.sources, builder.options))
+            self._show(AnalysisBuilder(self._inputs, builder.sources, builder.options))
         if self._inputs.judged is None:
             self.clear_outputs()
         else:
             self.compute(partial(_work, builder, self.results_form))
 
-    def on_partial_result(self, builder: AnalysisBuilder) -> None:
+    def on_partial_result(self, stage: _Stage) -> None:
+        if stage.builder is not self.builder:
+            self._show(stage.builder)
+        self.row_table.viewport().update()  # more sentences may be known
+        self.publish_early(stage.outputs)
+
+    def _show(self, builder: AnalysisBuilder) -> None:
         self.builder = builder
         run = builder.runs.get(builder.selected)
         list_models(self.model_table, builder)
@@ -320,10 +335,10 @@ class OWSensitivityDoubt(DoubtWidget):
         ):
             message("\n".join(lines), shown=bool(lines))
 
-    def on_done(self, done: tuple[AnalysisBuilder, dict[str, Any]]) -> None:
+    def on_done(self, done: _Stage) -> None:
         builder, outputs = done
         if builder is not self.builder:
-            self.on_partial_result(builder)
+            self._show(builder)
         self._show_messages(builder)
         if outputs:
             self.publish(**outputs)

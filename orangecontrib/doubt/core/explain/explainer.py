@@ -67,6 +67,10 @@ class Explainer:
                 self._is_known[block] = True
         return self._known.take(positions)
 
+    def known_sentence(self, position: int) -> str | None:
+        """Without asking the model."""
+        return self._known.sentence[position] if self._is_known[position] else None
+
     def flipped(self) -> Any:
         """The data, with each doubtful row's nearest flip applied."""
         result, parts = self.result, []

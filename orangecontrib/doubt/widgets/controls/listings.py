@@ -5,7 +5,6 @@ import numpy as np
 from ...core.aliases import Array
 from ...core.cutoffs import number_in_band
 from ...core.explain.coverage import calm_words, size_of_flip
-from ...core.explain.flips import Flips
 from ...orange.analysis import ModelRun
 from ...orange.builder import AnalysisBuilder
 from .table import Cell, CellTable
@@ -49,10 +48,8 @@ def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> N
 
 
 def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
-    """The run's flips must have been explained already."""
+    """A sentence shows once it has been worked out."""
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
-    flips = run.result.explainer.flips(order) if run else Flips.blank(0)
-
     numbers = run.result.jury.numbers() if run and run.result.plan.cutoffs else None
     header = ["Row", "Change", "Predicted", "Explanation"]
     if numbers is None:
@@ -61,7 +58,7 @@ def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
     def cell(row: int, column: int) -> Cell:
         assert run is not None
         if header[column] == "Explanation":
-            return Cell(flips.sentence[row])
+            return Cell(run.result.explainer.known_sentence(order[row]) or "…")
         if header[column] == "Predicted" and numbers is not None:
             return Cell(number_in_band(numbers[order[row]], run.result.plan.cutoffs), 0)
         return _row_cells(run, order[row])[column]

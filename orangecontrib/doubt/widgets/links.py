@@ -1,0 +1,55 @@
+"""A widget's links on the canvas, as the canvas announces them."""
+
+from AnyQt.QtCore import QEvent, QObject
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtCore import pyqtSlot as Slot
+from orangecanvas.scheme import LinkEvent, SchemeLink, SchemeNode
+from orangecanvas.scheme.node import UserMessage
+
+
+class Links(QObject):
+    #: A link came or went, or something happened to a widget that feeds this one.
+    changed = Signal()
+
+    def __init__(self, widget: QObject) -> None:
+        super().__init__(widget)
+        self._inputs: list[SchemeLink] = []
+        self._outputs: list[SchemeLink] = []
+        widget.installEventFilter(self)
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind == LinkEvent.OutputLinkAdded:
+            self._outputs.append(event.link())
+        elif kind == LinkEvent.OutputLinkRemoved:
+            self._outputs = [link for link in self._outputs if link is not event.link()]
+        elif kind == LinkEvent.InputLinkAdded:
+            self._inputs.append(event.link())
+            event.link().source_node.state_changed.connect(self._report)
+            event.link().source_node.state_message_changed.connect(self._report)
+            self._report()
+        elif kind == LinkEvent.InputLinkRemoved:
+            self._inputs = [link for link in self._inputs if link is not event.link()]
+            self._report()
+        return False
+
+    @Slot()
+    def _report(self) -> None:
+        self.changed.emit()
+
+    def linked_outputs(self) -> set[str]:
+        return {link.source_channel.name for link in self._outputs}
+
+    def source_of(self, input_name: str) -> SchemeNode | None:
+        links = (link for link in self._inputs if link.sink_channel.name == input_name)
+        return next((link.source_node for link in links), None)
+
+
+def is_busy(node: SchemeNode) -> bool:
+    return bool(node.state() & (SchemeNode.Running | SchemeNode.Pending | SchemeNode.Invalidated))
+
+
+def message_of(node: SchemeNode, severity: int = UserMessage.Error) -> str:
+    """The first line of what it shows."""
+    shown = (m.contents for m in node.state_messages() if m.severity == severity and m.contents)
+    return next(shown, "").partition("\n")[0]

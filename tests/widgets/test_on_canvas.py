@@ -1,0 +1,65 @@
+"""What the widgets do by their links, in a running workflow."""
+
+import threading
+import time
+
+import pytest
+from helpers import ROOT
+
+from orangecontrib.doubt.batch.workflow import Workflow, application, registry
+from orangecontrib.doubt.orange.builder import AnalysisBuilder
+
+
+@pytest.fixture
+def flow(tmp_path):
+    """Data, an SVM, Sensitivity Doubt, Doubt Plot and a table of the doubtful rows."""
+    source = ROOT / "tutorials/1-german-credit.ows"
+    (tmp_path / "data").mkdir()
+    lines = (source.parent / "data/german-credit.tab").read_text().splitlines(keepends=True)
+    (tmp_path / "data/german-credit.tab").write_text("".join(lines[:153]))
+    (tmp_path / source.name).write_bytes(source.read_bytes())
+    with Workflow(tmp_path / source.name) as running:
+        yield running
+
+
+def until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        application().processEvents()
+        time.sleep(0.005)
+    return condition()
+
+
+def hold(monkeypatch, name):
+    """Keeps the builder in this method until the event is set."""
+    method, reached, go = getattr(AnalysisBuilder, name), threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        AnalysisBuilder, name, lambda *a: (reached.set(), go.wait(30), method(*a))[-1]
+    )
+    return reached, go
+
+
+def test_the_plot_does_not_wait_for_an_output_that_nothing_uses(flow, monkeypatch):
+    doubt, (_, go) = flow["Sensitivity Doubt"], hold(monkeypatch, "hesitant_model")
+    doubt.controls.limit.setValue(7)
+    assert until(lambda: flow["Doubt Plot"].analysis.limit == 7)
+    assert doubt.sent["Hesitant Model"] is None
+    go.set()
+    flow.wait()
+    assert doubt.sent["Hesitant Model"].plan.limit == 7
+
+
+def test_an_output_that_is_used_is_waited_for(flow, monkeypatch):
+    doubt, (reached, go) = flow["Sensitivity Doubt"], hold(monkeypatch, "hesitant_model")
+    source = flow.scheme.node_for_widget(doubt)
+    sink = flow.scheme.new_node(registry().widget("Orange.widgets.model.owsavemodel.OWSaveModel"))
+    flow.scheme.new_link(
+        source, source.output_channel("Hesitant Model"), sink, sink.input_channel("Model")
+    )
+    doubt.controls.limit.setValue(7)
+    assert until(reached.is_set)
+    assert not until(lambda: not doubt.isInvalidated(), 0.1)
+    assert doubt.sent["Hesitant Model"].plan.limit == 10
+    go.set()
+    flow.wait()
+    assert doubt.sent["Hesitant Model"].plan.limit == 7
