@@ -53,6 +53,7 @@ def test_an_output_that_is_used_is_waited_for(flow, monkeypatch):
     doubt, (reached, go) = flow["Sensitivity Doubt"], hold(monkeypatch, "hesitant_model")
     source = flow.scheme.node_for_widget(doubt)
     sink = flow.scheme.new_node(registry().widget("Orange.widgets.model.owsavemodel.OWSaveModel"))
+    flow.scheme.widget_for_node(sink)
     flow.scheme.new_link(
         source, source.output_channel("Hesitant Model"), sink, sink.input_channel("Model")
     )
