@@ -101,6 +101,12 @@ class Workflow:
         while quiet_polls < QUIET_POLLS:
             application().processEvents()
             busy = manager.active_nodes() or manager.invalidated_nodes() or manager.has_pending()
+            # A widget may finish its unlinked outputs after it has let the others go on.
+            busy = busy or any(
+                getattr(widget, "task", None)
+                for _, widget in self.widgets
+                if hasattr(widget, "sent")
+            )
             quiet_polls = 0 if busy else quiet_polls + 1
             time.sleep(POLL_SECONDS)
 

@@ -95,6 +95,11 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         if (linked := self.links.linked_outputs()) and linked.isdisjoint(coming.values()):
             self.publish(**values, **dict.fromkeys(coming))
             self.setInvalidated(False)
+            self.progressBarFinished()  # the canvas lets only one widget be busy at a time
+
+    def progressBarSet(self, value: float) -> None:
+        if self.processingState:
+            super().progressBarSet(value)
 
     def clear_outputs(self) -> None:
         self.publish(**{output.id: None for output in self.get_signals("outputs")})

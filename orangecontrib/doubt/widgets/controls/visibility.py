@@ -1,0 +1,26 @@
+"""Keeps out of sight what does not apply, and in sight what a dark theme would swallow."""
+
+from AnyQt.QtGui import QPalette
+from AnyQt.QtWidgets import QWidget
+
+#: Qt outlines an empty box in a shade darker than the window, which a dark window hides.
+_OUTLINES = """
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked,
+QRadioButton::indicator:unchecked {
+    border: 1px solid #a0a0a0; border-radius: 2px; width: 12px; height: 12px;
+}
+QRadioButton::indicator:unchecked { border-radius: 7px; }
+"""
+
+
+def show_field(field: QWidget, shown: bool) -> None:
+    """A field of a form, with its label."""
+    field.setVisible(shown)
+    if label := field.parentWidget().layout().labelForField(field):
+        label.setVisible(shown)
+
+
+def outline_boxes(window: QWidget, palette: QPalette) -> None:
+    sheet = _OUTLINES if palette.color(QPalette.Window).lightness() < 128 else ""
+    if window.styleSheet() != sheet:
+        window.setStyleSheet(sheet)
