@@ -8,7 +8,7 @@ from unittest import mock
 
 import numpy as np
 from AnyQt.QtCore import Qt
-from AnyQt.QtWidgets import QAbstractButton, QComboBox
+from AnyQt.QtWidgets import QAbstractButton, QApplication, QComboBox, QWidget
 from helpers import NUMERIC, assert_flips, changed, default_loop, german, people, plain_loop
 from Orange.base import Learner, Model
 from Orange.classification import (
@@ -26,6 +26,7 @@ from Orange.widgets.evaluate.owpredictions import OWPredictions
 from Orange.widgets.evaluate.owrocanalysis import OWROCAnalysis
 from Orange.widgets.model.owloadmodel import OWLoadModel
 from Orange.widgets.model.owsavemodel import OWSaveModel
+from orangecanvas import styles
 from orangecanvas.utils import name_lookup
 from orangewidget.tests.utils import excepthook_catch, simulate
 from widget_case import PAPER, WidgetCase
@@ -183,12 +184,67 @@ class TestSensitivityDoubt(WidgetCase):
         again.features.reset.click()
         assert self.result(again).features == NUMERIC
 
+    def test_it_opens_on_its_answer(self):
+        widget = self.create_widget(OWSensitivityDoubt)
+        assert (
+            widget.headline.text() == "Connect the rows to judge to Data, and a Learner or a Model"
+        )
+        model = LogisticRegressionLearner()(data := german())
+        widget = self.doubt(data, models=[model], **PAPER)
+        count = (
+            np.isfinite(plain_loop(model, data, self.result(widget).features))
+            .any(axis=(1, 2))
+            .sum()
+        )
+        assert (
+            widget.headline.text()
+            == f"{count} of 1,000 decisions are doubtful; 14 features were held still"
+        )
+        self.send(widget, "Data", DATA)
+        assert widget.headline.text().startswith("No answer")
+
+    def test_controls_that_do_not_apply_are_hidden_and_none_is_greyed(self):
+        def shown(widget):
+            controls = self.shown(widget).controls
+            assert all(part.isEnabled() for part in widget.controlArea.findChildren(QWidget))
+            names = (
+                "scheme",
+                "folds",
+                "train_percent",
+                "use_threshold",
+                "threshold_percent",
+                "results_form",
+            )
+            return {name for name in names if getattr(controls, name).isVisible()}
+
+        learner = LogisticRegressionLearner()
+        assert shown(self.doubt(DATA, learner)) == {
+            "scheme",
+            "folds",
+            "use_threshold",
+            "results_form",
+        }
+        assert shown(self.doubt(people(classes=3), learner, scheme=1)) == {
+            "scheme",
+            "train_percent",
+            "results_form",
+        }
+        widget = self.doubt(unlabelled(DATA), models=[learner(DATA)], use_threshold=True)
+        assert shown(widget) == {"use_threshold", "threshold_percent"}
+
+    def test_an_unticked_box_shows_in_the_dark_theme(self):
+        self.addCleanup(QApplication.setPalette, QApplication.palette())
+        QApplication.setPalette(styles.colorthemes["dark"]())
+        box = self.shown(self.doubt(DATA, LogisticRegressionLearner())).controls.use_threshold
+        image = box.grab().toImage()
+        assert max(image.pixelColor(x, image.height() // 2).lightness() for x in range(8)) > 130
+
     def test_whole_numbers_categories_and_own_percents(self):
         model = LogisticRegressionLearner()(DATA)
         widget = self.doubt(DATA, models=[model])
         panel, cells = widget.features, widget.features.table.model()
-        assert "1 feature was held still" in panel.caption.text()
-        assert "Scales were read from Data (240 rows)" in panel.caption.text()
+        assert "1 feature was held still" in widget.headline.text()
+        assert "Scales were read from Data (240 rows)" in widget.caption.text()
         cells.setData(cells.index(3, 0), Qt.Checked, Qt.CheckStateRole)
         assert self.result(widget).plan.nudges["town"] == Nudge("category")
         panel.table.selectRow(3)
@@ -201,7 +257,7 @@ class TestSensitivityDoubt(WidgetCase):
         np.testing.assert_array_equal(self.result(widget).cause, expected.cause)
         assert {"percent", "category"} <= set(expected.cause)
         assert (panel.tolerance.text(), panel.kind.currentText()) == ("10%", "± tolerance")
-        assert "No feature was held still" in panel.caption.text()
+        assert "held still" not in widget.headline.text()
 
         panel.paper.click()
         assert_flips(self.result(widget), plain_loop(model, DATA, NUMERIC))

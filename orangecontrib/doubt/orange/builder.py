@@ -11,6 +11,7 @@ from Orange.data.util import get_unique_names_duplicates
 from ..core.aliases import Name
 from ..core.cutoffs import Cutoffs, band_names, round_cutoff
 from ..core.errors import DoubtError
+from ..core.explain.coverage import headline, stable_words
 from ..core.jury import Jury
 from ..core.moves.planning import Settings
 from ..core.moves.rule import Choice
@@ -52,6 +53,8 @@ class AnalysisBuilder:
         self.runs: dict[int, ModelRun] = {}
         self.failures: dict[int, str] = {}
         self.analysis: Analysis | None = None
+        #: The selected model's answer, in a sentence.
+        self.headline = ""
         #: What "stable" covers, and where the scales were read from.
         self.caption = ""
         self.error = ""
@@ -171,7 +174,9 @@ class AnalysisBuilder:
 
     def _remark(self, training: Table | None) -> None:
         result, has_threshold = self.runs[self.selected].result, bool(self.options.threshold)
-        self.caption = f"{result.coverage()} {reference_words(training, self.inputs)}"
+        model = f"{self.names[self.selected]}: " if len(self.sources) > 1 else ""
+        self.headline = model + headline(result, [choice.column for choice in self.choices])
+        self.caption = f"{stable_words(result)} {reference_words(training, self.inputs)}"
         for index, run in self.runs.items():
             self.cautions += cautions_on_model(run, self.sources[index], has_threshold)
         self.cautions = list(

@@ -16,6 +16,7 @@ from ..core.errors import DoubtError
 from ..core.explain.coverage import tally_words
 from ..core.progress import Cancelled, Progress
 from ..orange.analysis import Analysis
+from .controls.visibility import outline_boxes
 from .links import Links
 
 #: Given a progress callback and a way to show early results.
@@ -76,6 +77,10 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         # Left alone, Qt would cut the window to two thirds of a small screen.
         room = QApplication.primaryScreen().availableSize() - QSize(40, 60)
         self.resize(self.sizeHint().boundedTo(room))
+
+    def showEvent(self, event: Any) -> None:
+        outline_boxes(self, QApplication.palette())
+        super().showEvent(event)
 
     def compute(self, job: Job) -> None:
         """Replace any running job. Its result goes to `on_done`."""

@@ -20,6 +20,7 @@ from ..orange.elimination import RandElimination
 from .base import DoubtWidget
 from .controls.fields import form, plain_label
 from .controls.table import Cell, CellTable
+from .controls.visibility import show_field
 from .plots.curves import Curve, CurvePlot
 
 BY_COUNT, BY_AGREEMENT = range(2)
@@ -115,8 +116,8 @@ class OWRandElimination(DoubtWidget):
         self.cancel()
         self.Error.failed.clear()
         self.Warning.stopped.clear()
-        self.controls.keep.setEnabled(self.rule == BY_COUNT)
-        self.controls.agreement.setEnabled(self.rule == BY_AGREEMENT)
+        show_field(self.controls.keep, self.rule == BY_COUNT)
+        show_field(self.controls.agreement, self.rule == BY_AGREEMENT)
         stop = {"keep": self.keep} if self.rule == BY_COUNT else {"agreement": self.agreement}
         self.elimination = None if self.learner is None else RandElimination(self.learner, **stop)
         self.publish(preprocessor=self.elimination)
@@ -125,7 +126,7 @@ class OWRandElimination(DoubtWidget):
         else:
             self.compute(partial(_work, self.elimination, self.data, self.path))
         self.button.setText("Stop")
-        self.button.setEnabled(self.task is not None)
+        self.button.setVisible(self.task is not None)
         self.on_partial_result(self.path)
 
     def _toggle(self) -> None:
@@ -180,7 +181,7 @@ class OWRandElimination(DoubtWidget):
     def on_done(self, path: list[Removal]) -> None:
         assert self.elimination is not None
         self.on_partial_result(path)
-        self.button.setEnabled(False)
+        self.button.setVisible(False)
         self.publish(
             data=self.elimination.select(self.data, path),
             scores=self.elimination.scores(self.data, path),
@@ -188,7 +189,7 @@ class OWRandElimination(DoubtWidget):
 
     def on_exception(self, error: Exception) -> None:
         super().on_exception(error)
-        self.button.setEnabled(False)
+        self.button.setVisible(False)
         self.status.clear()
 
     def summary(self) -> list[str]:

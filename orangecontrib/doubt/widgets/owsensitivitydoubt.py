@@ -29,9 +29,12 @@ from ..orange.targets import target_of
 from .base import DoubtWidget
 from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
-from .controls.fields import NameBox, form
+from .controls.fields import NameBox, form, plain_label
 from .controls.listings import MODEL_HEADER, list_doubtful, list_models
 from .controls.table import CellTable
+from .controls.visibility import show_field
+
+NO_ANSWER = "No answer: see the red message below"
 
 
 class _Stage(NamedTuple):
@@ -145,7 +148,7 @@ class OWSensitivityDoubt(DoubtWidget):
         fill.setToolTip(tip)
         box.addRow(fill)
 
-        self._validation = box = form(self.controlArea, "Validation of Learners")
+        self._validation = box = form(self.controlArea, "Validation")
         box.addRow(combo("scheme", items=("Cross-validation", "Split", "Bootstrap")))
         box.addRow("Folds:", spin("folds", 2, 50, alignment=Qt.AlignRight))
         box.addRow(
@@ -167,8 +170,11 @@ class OWSensitivityDoubt(DoubtWidget):
         self._cutoff_box = box = form(self.controlArea, "Decision Cut-offs")
         box.addRow(self.cutoff_list)
 
-        form(self.controlArea, "Evaluation Results").addRow(combo("results_form", items=FORMS))
+        self._results_box = form(self.controlArea, "Evaluation Results")
+        self._results_box.addRow(combo("results_form", items=FORMS))
         gui.rubber(self.controlArea)
+        # The same width, whichever boxes are shown later.
+        self.controlArea.setMinimumWidth(self.controlArea.sizeHint().width())
 
     def _build_tables(self) -> None:
         self.model_table, self.features, self.row_table = CellTable(), FeaturePanel(), CellTable()
@@ -177,11 +183,17 @@ class OWSensitivityDoubt(DoubtWidget):
         self.features.rule_chosen.connect(self._choose_rule)
         self.features.refused.connect(lambda why: self.Warning.bad_nudge(why, shown=bool(why)))
         splitter = QSplitter(Qt.Vertical, childrenCollapsible=False)
-        splitter.addWidget(self.features)
         splitter.addWidget(self.row_table)
-        splitter.setSizes([240, 260])
+        splitter.addWidget(self.features)
+        splitter.setSizes([270, 230])
+        self.headline, self.caption = plain_label(), plain_label()
+        font = self.headline.font()
+        font.setPointSizeF(1.45 * font.pointSizeF())
+        font.setBold(True)
+        self.headline.setFont(font)
         self.mainArea.layout().setSpacing(6)
-        self.mainArea.layout().addWidget(self.model_table)
+        for part in (self.headline, self.caption, self.model_table):
+            self.mainArea.layout().addWidget(part)
         self.mainArea.layout().addWidget(splitter, 1)
 
     def sizeHint(self) -> QSize:
@@ -254,18 +266,23 @@ class OWSensitivityDoubt(DoubtWidget):
         self.cutoffs = cutoffs
         self.restart()
 
-    def _enable_controls(self) -> None:
-        split, two_classes = SCHEMES[self.scheme] == "split", self.class_box.count() == 2
-        box = self._validation
-        box.parentWidget().setEnabled(self.test_data is None)
-        box.labelForField(self.controls.folds).setText("Samples:" if self.scheme == 2 else "Folds:")
-        self.controls.folds.setEnabled(not split)
-        self.controls.train_percent.setEnabled(split)
-        self._threshold.parentWidget().setEnabled(two_classes)
-        self._threshold.parentWidget().setHidden(self._is_regression)
+    def _show_controls(self) -> None:
+        """Only those that apply."""
+        split, judged = SCHEMES[self.scheme] == "split", self._inputs.judged
+        is_divided = any(each is not None for each in self.learners) and self.test_data is None
+        self._validation.parentWidget().setVisible(is_divided)
+        self._validation.labelForField(self.controls.folds).setText(
+            "Samples:" if self.scheme == 2 else "Folds:"
+        )
+        show_field(self.controls.folds, not split)
+        show_field(self.controls.train_percent, split)
+        self._threshold.parentWidget().setVisible(self.class_box.count() == 2)
+        show_field(self.class_box, self.use_threshold)
+        show_field(self.controls.threshold_percent, self.use_threshold)
         self._cutoff_box.parentWidget().setVisible(self._is_regression)
-        self.class_box.setEnabled(self.use_threshold)
-        self.controls.threshold_percent.setEnabled(self.use_threshold)
+        self._results_box.parentWidget().setVisible(
+            judged is not None and bool(judged.domain.class_vars)
+        )
 
     def _options(self) -> Options:
         cut = (self.class_box.name(), self.threshold_percent / 100)
@@ -287,11 +304,11 @@ class OWSensitivityDoubt(DoubtWidget):
 
     def restart(self) -> None:
         self.cancel()
-        self._enable_controls()
         validation = Validation(SCHEMES[self.scheme], self.folds, self.train_percent / 100)
         inputs = DataInputs(self.data, self.test_data, validation, self.preprocessor)
         if not inputs.is_same(self._inputs):
             self._inputs, self._sources = inputs, {}
+        self._show_controls()
         connected = [source for source in (*self.learners, *self.models) if source is not None]
         self._sources = {
             id(source): self._sources.get(id(source)) or ModelSource(source, self._inputs)
@@ -321,9 +338,23 @@ class OWSensitivityDoubt(DoubtWidget):
         list_models(self.model_table, builder)
         list_doubtful(self.row_table, run)
         self.features.display(builder.choices, self.overrides, builder.rows_flipped())
-        self.features.caption.setText(builder.caption)
+        self.model_table.setVisible(len(builder.names) > 1)
+        self.headline.setText(builder.headline or self._without_answer(builder))
+        self.caption.setText(builder.caption)
         self.cutoff_list.display(builder.cutoffs)
         self._show_messages(builder)
+
+    @staticmethod
+    def _without_answer(builder: AnalysisBuilder) -> str:
+        if builder.error or builder.failures:
+            return NO_ANSWER
+        lacking = ["the rows to judge to Data"] * (builder.inputs.judged is None)
+        lacking += ["a Learner or a Model"] * (not builder.sources)
+        return f"Connect {', and '.join(lacking)}" if lacking else "Working…"
+
+    def on_exception(self, error: Exception) -> None:
+        super().on_exception(error)
+        self.headline.setText(NO_ANSWER)
 
     def _show_messages(self, builder: AnalysisBuilder) -> None:
         failures = [f"{builder.names[index]}: {why}" for index, why in builder.failures.items()]
@@ -349,7 +380,11 @@ class OWSensitivityDoubt(DoubtWidget):
         if self.builder is None or not self.builder.runs:
             return []
         runs = self.builder.runs.values()
-        return [*(f"{run.name}: {tally_words(run.result)}" for run in runs), self.builder.caption]
+        return [
+            *(f"{run.name}: {tally_words(run.result)}" for run in runs),
+            self.builder.headline + ".",
+            self.builder.caption,
+        ]
 
     def send_report(self) -> None:
         if self.builder is None or not self.builder.runs:
@@ -359,6 +394,7 @@ class OWSensitivityDoubt(DoubtWidget):
         self.report_facts(
             "Settings",
             (
+                ("Answer", builder.headline),
                 ("Target", builder.runs[builder.selected].result.jury.first.target_name),
                 ("Limit", f"{self.limit:g}%, in steps of {self.step:g}%"),
                 ("Covered", builder.caption),

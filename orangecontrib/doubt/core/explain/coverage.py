@@ -113,9 +113,29 @@ def tally_words(result: Result) -> str:
     return f"{tally}, {untested} untested" if untested else tally
 
 
-def plan_words(result: Result, columns: Sequence[Column]) -> str:
-    """What "stable" covers."""
+def headline(result: Result, columns: Sequence[Column]) -> str:
+    """Such as "34 of 1,000 decisions are doubtful; 13 features were held still"."""
+    doubtful, count = int(result.doubt.sum()), len(result)
+    decisions = f"{count:,} decision{'s' * (count != 1)}"
+    parts = [
+        f"{doubtful:,} of {decisions} {'is' if doubtful == 1 or count == 1 else 'are'} doubtful"
+    ]
+    if untested := int((~result.tested).sum()):
+        parts.append(f"{untested:,} could not be tested")
+    if undecided := int(result.undecided.sum()):
+        parts.append(f"{undecided:,} could not be decided")
+    if still := len(held_still(columns, result.plan)):
+        parts.append(held_still_words(still))
+    return "; ".join(parts)
+
+
+def stable_words(result: Result) -> str:
     plan = result.plan
     tried = _tried_words(plan, len(plan.features), bool(plan.ranges), bool(result.unknowns()))
-    still = held_still_words(len(held_still(columns, plan)))
-    return f"A stable row keeps its class if {tried}. {still.capitalize()}."
+    return f"A stable row keeps its class if {tried}."
+
+
+def plan_words(result: Result, columns: Sequence[Column]) -> str:
+    """What "stable" covers."""
+    still = held_still_words(len(held_still(columns, result.plan)))
+    return f"{stable_words(result)} {still.capitalize()}."

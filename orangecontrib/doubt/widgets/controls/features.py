@@ -72,27 +72,30 @@ class FeaturePanel(QWidget):
         self.tolerance.editingFinished.connect(self._choose_tolerance)
         for edit in (self.low, self.high):
             edit.editingFinished.connect(self._save)
-        self.editor = QWidget(enabled=False)
+        self.editor = QWidget()
         fields = QHBoxLayout(self.editor)
         fields.setContentsMargins(0, 0, 0, 0)
         bounds = (QLabel("Min:"), self.low, QLabel("Max:"), self.high)
-        for field in (self.kind, self.tolerance, self.whole, *bounds):
+        self._for_numbers = (self.whole, *bounds)
+        for field in (self.kind, self.tolerance, *self._for_numbers):
             fields.addWidget(field)
 
         self.paper = QPushButton("As in the paper", autoDefault=False, clicked=self._use_paper)
         self.paper.setToolTip("Move every ticked number by percent of its value, and nothing else.")
         self.reset = QPushButton("Defaults", autoDefault=False, clicked=self._use_defaults)
         bar = QHBoxLayout()
+        self.hint = plain_label(
+            "Tick the features that may change. Click one to say how.", wrap=False
+        )
+        bar.addWidget(self.hint)
         bar.addWidget(self.editor)
         bar.addStretch()
         bar.addWidget(self.paper)
         bar.addWidget(self.reset)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        self.caption = plain_label()
         layout.addWidget(self.table)
         layout.addLayout(bar)
-        layout.addWidget(self.caption)
         self.display([], {}, {})
 
     def display(self, choices: Sequence[Choice], stored: Stored, flips: Mapping[str, int]) -> None:
@@ -103,8 +106,8 @@ class FeaturePanel(QWidget):
         current, is_new = self.table.current() if is_same else None, ordered != self._choices
         self._choices, self._stored, self._flips = ordered, stored, flips
         self.table.fill(HEADER, len(ordered), self._cell, current)
-        self.paper.setEnabled(bool(ordered))
-        self.reset.setEnabled(bool(ordered))
+        self.paper.setVisible(bool(ordered))
+        self.reset.setVisible(bool(ordered))
         if current is None or is_new:  # else the user may be typing
             self._load(current)
 
@@ -130,7 +133,9 @@ class FeaturePanel(QWidget):
     def _load(self, row: int | None) -> None:
         choice = None if row is None else self._choices[row]
         nudge = Nudge() if choice is None else self._state(choice)[1]
-        self.editor.setEnabled(choice is not None and choice.if_asked is not None)
+        is_editable = choice is not None and choice.if_asked is not None
+        self.editor.setVisible(is_editable)
+        self.hint.setVisible(bool(self._choices) and not is_editable)
         self.kind.clear()
         for by, words in KINDS.items():
             is_swap = by in SWAPS
@@ -139,8 +144,9 @@ class FeaturePanel(QWidget):
             ):
                 self.kind.addItem(words, by)
         self.kind.setCurrentIndex(self.kind.findData("units" if nudge.percent else nudge.by))
-        for field in (self.tolerance, self.whole, self.low, self.high):
-            field.setEnabled(not nudge.swaps)
+        for field in self._for_numbers:
+            field.setVisible(not nudge.swaps)
+        self.tolerance.setVisible(nudge.has_own_size)
         self.tolerance.set_number(nudge.tolerance or nudge.percent, nudge.percent is not None)
         self.whole.setChecked(nudge.whole)
         self.low.set_number(nudge.low)
