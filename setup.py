@@ -82,7 +82,13 @@ setup(
             "polars>=1",
         ],
         "dev": ["ruff>=0.8", "mypy>=1.13"],
-        "benchmark": ["dalex>=1.7", "dtai-veritas>=0.3.1"],
+        "benchmark": [
+            "catboost>=1.2",
+            "dice-ml>=0.12",
+            "dtai-veritas>=0.3.1",
+            "lightgbm>=4",
+            "treecf>=0.3.2",
+        ],
     },
     entry_points={
         "console_scripts": [f"orange-doubt = {PACKAGE}.batch.command:main"],

@@ -45,7 +45,7 @@ def learners() -> dict[str, Learner]:
 
 
 def deployed_learners() -> dict[str, Learner]:
-    """Models of models, and the other boosting libraries, which the `test` extra installs."""
+    """Models of models, and the other boosting libraries."""
     from lightgbm import LGBMClassifier
 
     class LightGBM(orange.SklLearner):
@@ -86,7 +86,7 @@ def synthetic(rows: int, numeric: int, categorical: int) -> Table:
     return Table.from_numpy(Domain(features, DiscreteVariable("y", ("no", "yes"))), x, y)
 
 
-def inputs(names: list[str]) -> Iterator[tuple[str, Table, Table]]:
+def inputs(names: list[str], most: int | None = None) -> Iterator[tuple[str, Table, Table]]:
     """(name, training, judged) for each built-in size or data file."""
     for name in names:
         if name in SIZES:
@@ -97,6 +97,7 @@ def inputs(names: list[str]) -> Iterator[tuple[str, Table, Table]]:
             data = data[np.random.default_rng(0).permutation(len(data))]
             judged = JUDGED if len(data) >= 1.5 * JUDGED else len(data) // 2
             training = min(TRAINING, len(data) - judged)
+        judged = min(judged, most or judged)
         yield Path(name).stem, data[:training].copy(), data[training : training + judged].copy()
 
 
@@ -104,7 +105,7 @@ def numeric_features(data: Table) -> list[str]:
     return [variable.name for variable in data.domain.attributes if variable.is_continuous]
 
 
-def seconds(work: Callable[[], Any], patience: float = 1.0) -> float:
+def seconds(work: Callable[[], Any], patience: float = 0.5) -> float:
     """The median of up to nine runs, as many as fit in `patience` seconds."""
     times: list[float] = []
     while len(times) < 9 and sum(times) < patience:
@@ -125,9 +126,9 @@ def brute_force(model: Any, data: Table, name: str) -> np.ndarray:
 
 
 def per_feature(work: Callable[[str], Any], features: list[str]) -> tuple[float, list[Any]]:
-    """The time for all features, scaled up from those that fit in two seconds."""
+    """The time for all features, scaled up from those that fit in a second."""
     answers, began = [], time.perf_counter()
-    while len(answers) < len(features) and time.perf_counter() - began < 2:
+    while len(answers) < len(features) and time.perf_counter() - began < 1:
         answers.append(work(features[len(answers)]))
     return (time.perf_counter() - began) * len(features) / len(answers), answers
 

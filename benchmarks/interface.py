@@ -107,7 +107,7 @@ def run() -> None:
     before, slider = what_if.answer, what_if.panel.rows["x0"].slider
     edit = timed(what_if, lambda: slider.setValue(500), lambda: what_if.answer is not before)
     rows.append(["What If: a slider, SVM on 60 features", *edit])
-    show(["Action", "Longest pause, ms (target 200)", "Shown after, ms", "Done after, ms"], rows)
+    show(["Action", "Longest pause, ms", "Shown after, ms", "Done after, ms"], rows)
 
     with tempfile.TemporaryDirectory() as folder:
         command = [

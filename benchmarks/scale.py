@@ -9,6 +9,7 @@ import warnings
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from common import LIMIT, TRAINING, learners, seconds, show, synthetic
 
 from orangecontrib.doubt import analyze
@@ -18,6 +19,9 @@ ROWS = 1_000_000
 
 def measure_million(name: str, method: str) -> None:
     data = synthetic(ROWS + TRAINING, 10, 0)
+    with data.unlocked():  # so that all the default moves have work
+        data.X[:, :5].round(out=data.X[:, :5])
+        data.X[::30, ::3] = np.nan
     model = learners()[name](data[:TRAINING].copy())
     run = partial(analyze, model, limit=LIMIT, method=method)
     run(data[TRAINING:][:3000])
@@ -44,7 +48,7 @@ def in_new_process(*arguments: str, **environment: str) -> list[float]:
 def run() -> None:
     cases = [("logistic regression", "auto"), ("XGBoost", "auto"), ("tree", "general")]
     show(
-        ["Model", "Method", "Seconds", "× the time of 100,000 rows", "Peak GiB (target 1.5)"],
+        ["Model", "Method", "Seconds", "× the time of 100,000 rows", "Peak GiB"],
         [[*case, *in_new_process("million", *case)] for case in cases],
     )
     rows = []

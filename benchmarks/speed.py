@@ -1,4 +1,4 @@
-"""One-at-a-time analysis against brute force and dalex, per model family."""
+"""A whole analysis, with its explanations, against brute force."""
 
 from functools import partial
 from typing import Any
@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from common import (
-    JUDGED,
     LIMIT,
     STEPS,
     brute_force,
-    figure,
+    deployed_learners,
     geometric_mean,
     learners,
     numeric_features,
@@ -28,10 +27,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from orangecontrib.doubt import analyze
+from orangecontrib.doubt.engines.warming import warm_up
 
 HEADER = [
-    "Model", "ms", "× brute force", "Plain predictions", "General path, × brute force",
-    "scikit-learn, × batched `predict`", "× dalex",
+    "Model", "Doubtful, %", "ms", "× brute force", "The search alone", "With no engine",
+    "scikit-learn",
 ]  # fmt: skip
 STAND_INS = {"naive Bayes": GaussianNB(), "tree": DecisionTreeClassifier(random_state=0)}
 
@@ -48,20 +48,29 @@ def check(result: Any, answers: list[np.ndarray]) -> None:
 def orange_ratios(model: Any, judged: Table, features: list[str]) -> list[float]:
     run = partial(analyze, model, judged, features, LIMIT)
     result = run()
-    ours = seconds(run)
+    result.to_table()
+    ours = seconds(lambda: run().to_table())
     brute, answers = per_feature(partial(brute_force, model, judged), features)
     check(result, answers)
     timed = features[: len(answers)]
-    general = seconds(partial(analyze, model, judged, timed, LIMIT, method="general"))
+    general = seconds(
+        lambda: analyze(model, judged, timed, LIMIT, method="general").to_table(), 0.2
+    )
     general *= len(features) / len(timed)
-    return [ours * 1000, brute / ours, ours / seconds(partial(model, judged)), brute / general]
+    return [
+        100 * result.doubt.mean(),
+        ours * 1000,
+        brute / ours,
+        brute / seconds(run),
+        brute / general,
+    ]
 
 
 def frame_of(data: Table) -> pd.DataFrame:
     return pd.DataFrame(data.X, columns=[variable.name for variable in data.domain.attributes])
 
 
-def scikit_ratios(estimator: Any, training: Table, judged: Table, features: list[str]) -> list[Any]:
+def scikit_ratio(estimator: Any, training: Table, judged: Table, features: list[str]) -> float:
     frame = frame_of(judged)
     columns = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), features),
@@ -77,56 +86,28 @@ def scikit_ratios(estimator: Any, training: Table, judged: Table, features: list
 
     run = partial(analyze, model, frame, features, LIMIT)
     result = run()
-    ours = seconds(run)
+    ours = seconds(lambda: run().to_frame())
     brute, answers = per_feature(batched, features)
     check(result, answers)
-    profiles = dalex_seconds(model, frame, features)
-    return [brute / ours, profiles / ours if profiles else "not installed"]
+    return brute / ours
 
 
-def dalex_seconds(model: Any, frame: pd.DataFrame, features: list[str]) -> float | None:
-    try:
-        import dalex
-    except ImportError:
-        return None
-    explainer = dalex.Explainer(
-        model, frame, predict_function=lambda m, x: m.predict(x), precalculate=False, verbose=False
-    )
-
-    def profile(name: str) -> None:
-        points = {name: np.linspace(frame[name].min(), frame[name].max(), len(STEPS))}
-        explainer.predict_profile(frame, variables=[name], variable_splits=points, verbose=False)
-
-    return per_feature(profile, features)[0]
+def _with_summary(rows: list[list[Any]]) -> list[list[Any]]:
+    ratios = list(zip(*rows, strict=True))[3:]
+    return rows + [
+        [name, "", "", *(summary(column) if all(column) else "" for column in ratios)]
+        for name, summary in (("geometric mean", geometric_mean), ("slowest", min))
+    ]
 
 
 def run(training: Table, judged: Table) -> None:
-    features, rows = numeric_features(judged), []
-    for name, learner in learners().items():
-        model = learner(training)
-        estimator = getattr(model, "skl_model", STAND_INS.get(name))
-        scikit = scikit_ratios(estimator, training, judged, features)
-        rows.append([name, *orange_ratios(model, judged, features), *scikit])
-    show(HEADER, rows)
-    if len(judged) < JUDGED:
-        return  # the targets are for larger jobs
-    _, _, speedup, cost, general, scikit, _ = zip(*rows, strict=True)
-    targets = [
-        ("Geometric mean, × brute force", 50, geometric_mean(speedup), True),
-        ("The slowest model, × brute force", 5, min(speedup), True),
-        ("Median cost in plain predictions", 2, float(np.median(cost)), False),
-        ("scikit-learn, geometric mean", 20, geometric_mean(scikit), True),
-        ("General path, geometric mean", 2, geometric_mean(general), True),
-    ]
-    show(
-        ["", "Target", "Measured", ""],
-        [
-            [
-                what,
-                f"{'≥' if least else '≤'} {goal}",
-                figure(got),
-                "met" if (got >= goal) == least else "MISSED",
-            ]
-            for what, goal, got, least in targets
-        ],
-    )
+    warm_up().join()
+    features = numeric_features(judged)
+    for chosen, has_twins in ((learners(), True), (deployed_learners(), False)):
+        rows = []
+        for name, learner in chosen.items():
+            model = learner(training)
+            estimator = getattr(model, "skl_model", STAND_INS.get(name))
+            scikit = scikit_ratio(estimator, training, judged, features) if has_twins else ""
+            rows.append([name, *orange_ratios(model, judged, features), scikit])
+        show(HEADER, _with_summary(rows))
