@@ -4,16 +4,24 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
-from helpers import assert_flips, german, plain_loop
+from helpers import assert_flips, german, people, plain_loop
 from lightgbm import LGBMClassifier
-from Orange.classification import CatGBClassifier, CN2Learner
-from Orange.data import table_to_frame
+from Orange.classification import (
+    CatGBClassifier,
+    CN2Learner,
+    LogisticRegressionLearner,
+    TreeLearner,
+)
+from Orange.data import DiscreteVariable, Domain, Table, table_to_frame
+from Orange.ensembles.stack import StackedClassificationLearner
+from Orange.preprocess import Continuize, Impute
+from Orange.preprocess.impute import Random
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
 from test_families import QUIET, UNSAVED
 from xgboost import XGBClassifier
 
-from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt import DoubtError, Nudge, analyze
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -129,3 +137,33 @@ def test_oranges_catboost_and_rules(learner):
     result = analyze(model, data[800:], NUMBERS, 20, 5)
     assert result.method == "trees"
     assert_flips(result, plain_loop(model, data[800:], NUMBERS, (5, 10, 15, 20)))
+
+
+def test_bagging_hands_its_members_the_values_and_not_the_codes():
+    x, y = credit(2, holes=False)
+    x = x[NUMBERS].assign(residence=(10 * x["residence"]).astype("category"))
+    model = BaggingClassifier(XGBClassifier(n_estimators=8, n_jobs=1), 2, random_state=0).fit(x, y)
+    result = analyze(model, x, NUMBERS)
+    assert result.method == "trees"
+    assert_flips(result, plain_loop(model.predict, x, NUMBERS))
+
+
+def test_a_stack_swaps_to_a_value_that_the_judged_rows_lack():
+    data = people()
+    members = [LogisticRegressionLearner(), TreeLearner()]
+    model = StackedClassificationLearner(members, k=2, preprocessors=[Continuize()])(data)
+    rows = data[data.get_column("town") < 2]
+    features = [*data.domain.attributes[:3], DiscreteVariable("town", ("a", "b"))]
+    rows = Table.from_numpy(Domain(features, data.domain.class_var), rows.X, rows.Y)
+    swapped, asked = (
+        analyze(model, rows, {"town": Nudge("category")}, method=m) for m in ("auto", "general")
+    )
+    assert swapped.method == "linear + trees" and (asked.first_steps == 2).any()
+    np.testing.assert_array_equal(swapped.first_steps, asked.first_steps)
+
+
+def test_a_stack_that_imputes_at_random_is_refused():
+    data = people(missing=0.3)
+    member = LogisticRegressionLearner(preprocessors=[Impute(Random()), Continuize()])
+    with pytest.raises(DoubtError, match="different classes for the same row"):
+        analyze(StackedClassificationLearner([member], k=2)(data), data)

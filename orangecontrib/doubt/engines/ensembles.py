@@ -99,9 +99,7 @@ def _voting_regressor(model: Any, parts: Parts) -> Scorer | None:
 
 
 def _bagged(model: Any, parts: Parts) -> list[Scorer | None]:
-    everything = list(range(model.n_features_in_))
-    subsets = (list(own) if list(own) != everything else None for own in model.estimators_features_)
-    return list(map(parts.member, model.estimators_, subsets))
+    return list(map(parts.member, model.estimators_, map(list, model.estimators_features_)))
 
 
 def _bagging(model: Any, parts: Parts) -> Scorer | None:

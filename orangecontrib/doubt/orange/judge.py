@@ -34,8 +34,14 @@ class OrangeJudge(Judge):
     """Its labels index `class_names`: the data's classes, then any others of the model."""
 
     def __init__(
-        self, model: Model, data: Table, cutoffs: Cutoffs = (), class_names: Sequence[str] = ()
+        self,
+        model: Model,
+        data: Table,
+        cutoffs: Cutoffs = (),
+        class_names: Sequence[str] = (),
+        trained: Domain | None = None,
     ) -> None:
+        """`trained` is the whole model's original domain, if this is one of its members."""
         super().__init__(cutoffs)
         check_data(data)
         check_model(model, data, cutoffs)
@@ -53,7 +59,8 @@ class OrangeJudge(Judge):
         self._dummies = Dummies(data)
         self._value_names = self._dummies.value_names()
         restored = self._dummies.restored(data)
-        trace = Trace(restored, model.original_domain)
+        self._trained = model.original_domain if trained is None else trained
+        trace = Trace(restored, self._trained)
         converted = models.takes_converted(model)
         domain = model.domain if converted else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
@@ -174,7 +181,13 @@ class OrangeJudge(Judge):
             return member, None
         if judge.data.is_sparse():
             return None
-        return member, OrangeJudge(member, judge.data, judge.cutoffs).take(np.arange(1))
+        part = OrangeJudge(member, judge.data, judge.cutoffs, trained=judge._trained)
+        # Inside the model, its draws cannot be held still.
+        return (
+            None
+            if any(node.is_random for node in part._nodes)
+            else (member, part.take(np.arange(1)))
+        )
 
     def _input(self, questions: Questions) -> Any:
         if self.traced.knows(questions):

@@ -39,6 +39,15 @@ class Node:
         own = frozenset([] if self.name is None else [self.name])
         self.sources = own.union(*(node.sources for node in self.inputs))
 
+    @property
+    def draws(self) -> bool:
+        """Whether it fills in random values."""
+        return type(getattr(self.transform, "__self__", None)) is ReplaceUnknownsRandom
+
+    @cached_property
+    def is_random(self) -> bool:
+        return not self.stored and (self.draws or any(node.is_random for node in self.inputs))
+
     @cached_property
     def route(self) -> Route | None:
         """The steps from the user's column to this node, if they are all that makes it."""
@@ -122,7 +131,7 @@ class Values:
         compute = node.variable.compute_value
         count = len(self._data) if isinstance(rows, slice) else len(rows)
         if node.transform is not None:
-            if type(getattr(node.transform, "__self__", None)) is ReplaceUnknownsRandom:
+            if node.draws:
                 values = np.where(np.isnan(inputs[0]), self._draw(compute)[rows], inputs[0])
             else:
                 values = node.transform(inputs[0])

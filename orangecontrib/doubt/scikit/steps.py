@@ -91,7 +91,9 @@ def _binned(step: Any, columns: Columns) -> Columns:
     made = []
     for column, edges in zip(columns, step.bin_edges_, strict=True):
         bins, count = Bins(edges[1:-1]), len(edges) - 1
-        if step.encode == "ordinal":
+        if step.dtype not in (None, np.float64):  # it rounds the values first
+            made += [column.derived()] * (1 if step.encode == "ordinal" else count)
+        elif step.encode == "ordinal":
             made.append(column.derived(bins))
         else:
             made += [column.derived(bins, _dummy(index, count)) for index in range(count)]

@@ -133,6 +133,8 @@ class Engine(ABC):
     #: Roughly how many numbers it handles per row; blocks are sized by it.
     work = 0
     takes_missing = False
+    #: Whether it is a linear model with nothing around it.
+    is_plain_linear = False
     #: Whether it gives `at` and `peak`, on which proofs rest.
     bounds_boxes = False
     #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.

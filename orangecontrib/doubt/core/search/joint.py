@@ -49,7 +49,7 @@ def search_jointly(
     box = Box(judge, [moves[index] for index in read], singles.prediction, attached)
     search = _Search(box, plan, percents[:, read], nearest.astype(int))
     # For a linear model, 0.1.0's search was exact too.
-    if plan.corners_only and not (attached and attached.engine.name == "linear"):
+    if plan.corners_only and not (attached and attached.engine.is_plain_linear):
         search.try_corners(moving_from[read].T)
     else:
         if box.space:

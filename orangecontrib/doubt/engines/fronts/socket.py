@@ -47,8 +47,10 @@ class Socket:
         estimator, part = opened
         if self.subset is not None:
             subset = self.subset if subset is None else [self.subset[index] for index in subset]
-        if part is not None and subset is not None:
-            return None
+        if part is not None and subset is not None:  # its own judge gives it all the columns
+            if list(subset) != list(range(len(self.source.traced.columns))):
+                return None
+            subset = None
         return estimator, replace(
             self, is_shared=True, part=self.part if part is None else part, subset=subset
         )
@@ -60,7 +62,10 @@ class Socket:
         reader = scorer.reader or Reader(dense)
         if reader.recoded and self.subset is not None:
             return None
-        columns, supply = self._columns(reader), Supply(self.part, reader.read)
+        columns, supply = (
+            self._columns(reader),
+            Supply(self.part, reader.read, self.subset is not None),
+        )
         places = range(len(columns)) if self.subset is None else self.subset
         plug = _Plug(self, supply, [(place, columns[place]) for place in places], scorer.engine)
         if self.is_shared or plug.is_needed():

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from ...core.aliases import Array, Name
 from ...core.judge import Judge
@@ -22,10 +23,13 @@ class Supply(NamedTuple):
     #: A member's own judge; None for that of the whole model.
     part: Judge | None
     read: Callable[[Any], Array]
+    #: Whether a wrapper makes an array of a frame on the way.
+    as_array: bool = False
 
     def of(self, judge: Judge, questions: Questions | None) -> Array:
         own = judge if self.part is None else judge.part_like(self.part)
-        return self.read(own.estimator_input(questions))
+        data = own.estimator_input(questions)
+        return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 
 
 class Wiring:
