@@ -13,32 +13,48 @@ NOWHERE = np.uint32(2**32 - 1)
 
 @compiled
 def follow_trees(
-    forest: Forest, points: Array, columns: Array, values: Array, jumps: Array
+    forest: Forest, points: Array, columns: Array, values: Array, scores: Array
 ) -> None:
-    """Add to the (rows, steps + 1, scores) `jumps` how the scores change on reaching each step.
+    """Write the (scores, steps, rows) as each row's own column goes through its values.
 
-    Each row's own column goes through its (rows, steps) `values`, which keep one direction.
+    Those are (rows, steps), and keep one direction.
     """
-    roots, nodes, value, _ = forest
-    n_steps = values.shape[1]
-    for top in range(0, len(points), 256):  # rows share a tree while it is in the cache
+    roots, nodes, value, offset = forest
+    (n_rows, n_steps), n_scores, tile = values.shape, len(offset), 128
+    # A difference array, for rows that go through a tree together.
+    jumps = np.empty((tile, n_steps + 1, n_scores))
+    forks = np.empty((n_steps + 1, 2), np.uint32)
+    for top in range(0, n_rows, tile):
+        jumps[:] = 0
         for root in roots:
-            for row in range(top, min(top + 256, len(points))):
-                begin = 0
-                while begin < n_steps:  # each walk serves all steps that reach one leaf
-                    at, end = root, n_steps
+            for row in range(top, min(top + tile, n_rows)):
+                begin, n_forks, own = 0, 1, columns[row]
+                forks[0, 0], forks[0, 1] = root, n_steps
+                while n_forks:  # each walk serves all the steps that reach one leaf
+                    n_forks -= 1
+                    at, end = forks[n_forks, 0], np.int64(forks[n_forks, 1])
                     while nodes[at].column != NOWHERE:
                         node = nodes[at]
                         x, edge = points[row, node.column], node.threshold
-                        if node.column == columns[row]:
-                            x = values[row, begin]
+                        if node.column == own:
+                            x, last = values[row, begin], end
                             while (values[row, end - 1] > edge) != (x > edge):
                                 end -= 1
+                            if end < last:
+                                forks[n_forks, 0] = node.right if x <= edge else node.left
+                                forks[n_forks, 1] = last
+                                n_forks += 1
                         at = node.left if x <= edge else node.right if x > edge else node.missing
-                    for score in range(value.shape[1]):
-                        jumps[row, begin, score] += value[at, score]
-                        jumps[row, end, score] -= value[at, score]
+                    for score in range(n_scores):
+                        jumps[row - top, begin, score] += value[at, score]
+                        jumps[row - top, end, score] -= value[at, score]
                     begin = end
+        for row in range(top, min(top + tile, n_rows)):
+            for score in range(n_scores):
+                running = offset[score]
+                for step in range(n_steps):
+                    running += jumps[row - top, step, score]
+                    scores[score, step, row] = running
 
 
 @compiled

@@ -95,11 +95,12 @@ class TreeEngine(Engine):
     def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
         from ..compiled.trees import follow_trees
 
-        jumps = np.zeros((len(matrix), len(values) + 1, len(self.forest.offset)))
-        jumps[:, 0] = self.forest.offset
-        columns = columns.astype(np.uint32)
-        follow_trees(self.forest, self._rounded(matrix), columns, self._rounded(values.T), jumps)
-        return Bounds.around(np.cumsum(jumps[:, :-1].T, axis=1), self.error)
+        scores, columns = (
+            np.empty((len(self.forest.offset), *values.shape)),
+            columns.astype(np.uint32),
+        )
+        follow_trees(self.forest, self._rounded(matrix), columns, self._rounded(values.T), scores)
+        return Bounds.around(scores, self.error)
 
     def peak(self, boxes: Boxes) -> Peak:
         from ..compiled.tree_boxes import Tally, tally_leaves
