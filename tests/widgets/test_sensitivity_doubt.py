@@ -17,6 +17,7 @@ from Orange.classification import (
     RandomForestLearner,
     SVMLearner,
     TreeLearner,
+    XGBClassifier,
 )
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from Orange.widgets.evaluate.owcalibrationplot import OWCalibrationPlot
@@ -183,6 +184,14 @@ class TestSensitivityDoubt(WidgetCase):
         assert self.result(again).plan.nudges == {"income": Nudge(), "debt": Nudge()}
         again.features.reset.click()
         assert self.result(again).features == NUMERIC
+
+    def test_errors_name_cures_that_the_canvas_has(self):
+        loaded = pickle.loads(pickle.dumps(LogisticRegressionLearner()(DATA)))
+        said = self.said(self.doubt(DATA[:5], models=[loaded]).Error)
+        assert "Connect the training rows" in said and "Python" not in said
+        rare = changed(people(classes=3), "risk", np.append(1, 2 * (np.arange(239) % 2)))
+        said = self.said(self.doubt(rare, XGBClassifier(n_estimators=2)).Error)
+        assert "no class 'good'" in said and "Select Rows" in said
 
     def test_it_opens_on_its_answer(self):
         widget = self.create_widget(OWSensitivityDoubt)

@@ -35,11 +35,15 @@ def as_cutoffs(given: Any) -> Cutoffs:
 def check_kind(is_regression: bool, cutoffs: Cutoffs) -> None:
     if is_regression and not cutoffs:
         raise DoubtError(
-            "The model is a regressor: it predicts a number. "
-            "Say where a decision would change, as in cutoffs=[20]."
+            "The model is a regressor: it predicts a number, so it needs cut-offs, which "
+            "classifiers cannot share. Analyse it apart from those.\n"
+            "In Python, say where a decision would change, as in cutoffs=[20]."
         )
     if cutoffs and not is_regression:
-        raise DoubtError("The model is a classifier, and cutoffs are for predicted numbers.")
+        raise DoubtError(
+            "The model is a classifier, and cutoffs are for predicted numbers. "
+            "Analyse it apart from regression models."
+        )
 
 
 def band_names(cutoffs: Sequence[float]) -> list[str]:

@@ -257,7 +257,10 @@ class Judge(ABC):
                 f"for {len(questions)} rows. Give a model of one target, and not its probabilities."
             )
         if (answers != answers).any():
-            raise DoubtError(f"The model gave no {kind} for some rows. Impute their values.")
+            raise DoubtError(
+                f"The model gave no {kind} for some rows. Fill their missing values, "
+                "as Impute does."
+            )
         if self.cutoffs and answers.dtype.kind not in "iuf":
             check_kind(False, self.cutoffs)
         return answers
@@ -314,9 +317,12 @@ class Judge(ABC):
         if infinite := [name for name in names if np.isinf(self.values(name)).any()]:
             return DoubtError(
                 f"The model cannot take the infinite values in {listing(infinite)}. "
-                "Remove those rows, or make the values missing."
+                "Remove those rows, as with Select Rows, or make the values missing."
             )
-        return DoubtError(f"The model cannot predict this data: {error}")
+        return DoubtError(
+            f"The model cannot predict this data: {error}\n"
+            "Give it columns and values like those that it was trained on."
+        )
 
 
 def log_scores(probabilities: Array) -> Array:

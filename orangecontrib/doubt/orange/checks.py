@@ -30,7 +30,7 @@ def check_data(data: Any, what: str = "data") -> None:
     if not isinstance(data, Table):
         raise DoubtError(f"An Orange model needs its {what} as an Orange Table.")
     if not len(data):
-        raise DoubtError(f"The {what} has no rows.")
+        raise DoubtError(f"The {what} has no rows. Check the file, and any filter before this.")
     if len(data.domain.class_vars) > 1:
         raise DoubtError(f"The {what} has several target variables. Keep one, in Select Columns.")
 
@@ -44,7 +44,7 @@ def check_model(model: Model, data: Table, cutoffs: Cutoffs) -> None:
     if given is not None and given.name != targets[0].name:
         raise DoubtError(
             f"The model predicts '{targets[0].name}', but the data's target is '{given.name}'. "
-            "Give it data of its own kind."
+            "Choose that target in Select Columns, or connect another model."
         )
     if given is not None and given.is_discrete != targets[0].is_discrete:
         raise DoubtError(

@@ -85,7 +85,8 @@ class HesitantModel(Model):
             judge = self._judge(data.transform(self.original_domain))
         if lost := self._lost(judge):
             raise DoubtError(
-                f"The model nudges {listing(lost)}, which the data lacks. Add or rename the column."
+                f"The model nudges {listing(lost)}, which the data lacks. "
+                "Add or rename the column, as with Edit Domain."
             )
         return run_plan(Jury([judge]), self.plan)
 

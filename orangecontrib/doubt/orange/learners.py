@@ -24,6 +24,7 @@ from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation, check_classes
 from ..core.evaluate.sharing import fits_side_by_side
 from ..core.progress import Progress
+from ..core.words import listing
 from .checks import check_data
 from .class_match import check_same_classes, classes_in
 from .copies import same_rows_of
@@ -76,6 +77,15 @@ def fit_on(
     try:
         learner = seeded(learner, data.domain.has_continuous_class)
         return learner(data[rows] if preprocessor is None else preprocessor(data[rows]))
+    except ValueError as error:  # XGBoost needs every class
+        absent = set(classes_of(data.domain, ())) - set(classes_in(data[rows]))
+        if isinstance(error, DoubtError) or "classes" not in str(error) or not absent:
+            raise
+        raise DoubtError(
+            f"Its training rows have no class {listing(sorted(absent))}, "
+            "which it cannot do without. "
+            "Remove that class with Select Rows, or merge it with another in Edit Domain."
+        ) from error
     finally:
         CANCEL.reset(token)
 

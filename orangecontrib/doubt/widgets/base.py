@@ -29,6 +29,11 @@ def summarize_analysis(analysis: Analysis) -> PartialSummary:
     return PartialSummary(f"{len(analysis.runs)}×{len(analysis.data)}", "<br/>".join(lines))
 
 
+def for_canvas(message: str) -> str:
+    """Without the lines that are meant for programmers."""
+    return "\n".join(line for line in message.splitlines() if not line.startswith("In Python"))
+
+
 def _supervise(job: Job, state: TaskState) -> Any:
     """Run the job in a thread of its own, which a cancel can walk away from.
 
@@ -115,7 +120,7 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
 
     def on_exception(self, error: Exception) -> None:
         unexpected = None if isinstance(error, DoubtError) else error
-        self.Error.failed(str(error) or type(error).__name__, exc_info=unexpected)
+        self.Error.failed(for_canvas(str(error)) or type(error).__name__, exc_info=unexpected)
         self.clear_outputs()
 
     def onDeleteWidget(self) -> None:

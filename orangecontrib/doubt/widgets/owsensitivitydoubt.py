@@ -26,7 +26,7 @@ from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
 from ..orange.sources import DataInputs, ModelSource
 from ..orange.targets import target_of
-from .base import DoubtWidget
+from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
 from .controls.fields import NameBox, form, plain_label
@@ -364,7 +364,7 @@ class OWSensitivityDoubt(DoubtWidget):
             (self.Warning.caution, builder.cautions),
             (self.Information.note, builder.notes),
         ):
-            message("\n".join(lines), shown=bool(lines))
+            message(for_canvas("\n".join(lines)), shown=bool(lines))
 
     def on_done(self, done: _Stage) -> None:
         builder, outputs = done

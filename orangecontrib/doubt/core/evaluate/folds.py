@@ -123,7 +123,9 @@ class Validation:
             try:
                 return list(kind(1, train_size=self.train, random_state=self.seed).split(y, y))
             except ValueError as error:
-                raise DoubtError(f"There are too few rows for this split: {error}") from error
+                raise DoubtError(
+                    "There are too few rows for this split. Change the training share, or add rows."
+                ) from error
         if copies.max() > 1:
             fold = _deal(y, copies, self.folds, self.seed)
             return [
@@ -179,5 +181,6 @@ def check_classes(count: int) -> None:
     if count < 2:
         raise DoubtError(
             f"The target variable has {'only one value' if count else 'no values'}. "
-            "Training needs rows with two or more."
+            "Training needs rows with two or more. Add rows, "
+            "or choose another target in Select Columns."
         )

@@ -53,7 +53,7 @@ def _check_size(n_rows: int, n_features: int) -> None:
     if n_rows * n_features > MAX_VALUES:
         raise DoubtError(
             f"{n_rows} rows × {n_features} features is more than the {MAX_VALUES:,} values "
-            "that one analysis can hold. Use fewer rows or features."
+            "that one analysis can hold. Use fewer rows or features, as with Data Sampler."
         )
 
 

@@ -38,7 +38,9 @@ class Reach:
         ends, finite = move.value_at(values, SIGNS[:, None], move.n_steps), np.isfinite(values)
         if (overflows := np.isinf(ends) & finite).any():
             name = alike[overflows.any(axis=(1, 2)).argmax()].feature
-            raise DoubtError(f"'{name}' has values too large to nudge. Rescale it.")
+            raise DoubtError(
+                f"'{name}' has values too large to nudge. Hold it still, or rescale it."
+            )
         return (ends != values) & finite
 
     def first_moving_steps(self) -> Array:
