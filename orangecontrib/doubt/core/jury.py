@@ -18,6 +18,11 @@ BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 5000
 class Jury:
     """One judge for each fold, all holding the same data."""
 
+    #: How the rows were kept from the models' training, in words; empty for a fitted model.
+    scheme = ""
+    #: The true labels, where they were given apart from the data.
+    target: Array | None = None
+
     def __init__(self, judges: Sequence[Judge], fold_of_row: Array | None = None) -> None:
         """A row of fold -1 is not judged. Without folds, the one judge takes all rows."""
         self.judges, self.validated = tuple(judges), fold_of_row is not None

@@ -40,4 +40,5 @@ def jury_of_learner(
     jury = fit_jury(
         folds, partial(fit_on, learner, data), bind, progress, is_shareable(learner, data)
     )
+    jury.scheme = str(validation)
     return jury, jury.first.sample

@@ -121,6 +121,8 @@ class ModelSource:
                 folds, inputs = self.inputs.folds, self.inputs
                 shared = is_shareable(self.source, inputs.data, inputs.preprocessor)
                 jury = fit_jury(folds, self._fitted, bind, progress, shared)
+                has_test = self.inputs.test_data is not None
+                jury.scheme = "separate test data" if has_test else str(self.inputs.validation)
             else:
                 jury = Jury([bind(self.source)])
             self._juries = {key: jury}

@@ -77,6 +77,7 @@ def jury_of_learner(
     parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
     shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
     jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress, shared)
+    jury.scheme, jury.target = str(validation), target.copy()
     for judge in jury.judges:
         judge.target_name = "" if name is None else str(name)
     return jury, jury.first.sample
