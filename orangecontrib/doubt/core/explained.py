@@ -1,8 +1,11 @@
 """What the public functions return: a result, with its explainer at hand."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from .aliases import Array
+from .chance import Chances
 from .columns import shared_columns
 from .explain.coverage import plan_words
 from .explain.explainer import Explainer
@@ -43,6 +46,26 @@ class ExplainedResult(Result):
     def coverage(self) -> str:
         """In words, what was tried and what was held still."""
         return plan_words(self, shared_columns(judge.columns for judge in self.jury.judges))
+
+    @cached_property
+    def _chances(self) -> Chances:
+        return Chances(self.explainer.result, self.jury)
+
+    @property
+    def chance(self) -> Array:
+        """(rows) how likely the class is to change if all nudged numbers were off at once.
+
+        Their errors are independent, and uniform within their limits.
+        """
+        return self.chances()
+
+    def chances(self, positions: Any = slice(None), progress: Progress | None = None) -> Array:
+        """`chance` at these positions only. Raise in `progress` to cancel."""
+        return self._chances.of(positions, progress)
+
+    def rough_chances(self, progress: Progress | None = None) -> Array:
+        """`chance` from a few draws a row, for sums over many rows."""
+        return self._chances.roughly(progress)
 
     def flipped(self) -> Any:
         """The data, in the form it came in, with each doubtful row's nearest flip applied."""

@@ -1,0 +1,84 @@
+"""New questions about the rows of a finished result."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .aliases import Array
+from .decision import CHANGED, UNSURE
+from .errors import DoubtError
+from .judge import Judge
+from .jury import Jury
+from .moves.plan import Plan
+from .parallel import dispatch
+from .progress import Progress, Tick
+from .questions import Questions
+from .result import Result
+from .search.audit import is_safe
+from .search.engine import AttachedEngine, EngineFailure
+from .search.outcomes import outcomes_at
+
+T = TypeVar("T")
+#: More of a block's predictions than this share cannot have changed by ties alone.
+TIES = 0.05
+
+
+class Rows(NamedTuple):
+    """Some rows that one model judged. All that a worker needs, which may be in another process."""
+
+    judge: Judge
+    plan: Plan
+    #: Theirs in the result.
+    positions: Array
+    prediction: Array
+    attached: AttachedEngine | None
+
+    def flips(self, questions: Questions) -> Array:
+        """By the engine where it is sure, and by the model elsewhere."""
+        outcomes = np.full(len(questions), UNSURE)
+        if self.attached:
+            own = (self.prediction[:, None] == self.attached.labels).argmax(axis=1)
+            outcomes = outcomes_at(self.judge, self.attached, questions, own)
+        flips = outcomes == CHANGED
+        if len(unsure := np.flatnonzero(outcomes == UNSURE)):
+            flips[unsure] = self.judge.flips(questions.take(unsure), self.prediction)
+        return flips
+
+
+def ask_in_blocks(
+    work: Callable[[Rows], T],
+    result: Result,
+    jury: Jury,
+    blocks: list[Array],
+    progress: Progress | None,
+) -> list[T]:
+    """`work` for each block of positions. An engine serves only where one served the search."""
+
+    def job(positions: Array) -> tuple[Callable[[Rows], T], Rows]:
+        judge, attached = jury.judge_for(positions), None
+        if result.method != "general":
+            attached = judge.attach_engine(result.plan.features, large=False)
+        return work, Rows(judge, result.plan, positions, result.prediction[positions], attached)
+
+    return dispatch(_do, map(job, blocks), len(blocks), progress)
+
+
+def _do(job: tuple[Callable[[Rows], T], Rows], tick: Tick) -> T:
+    work, rows = job
+    judge = rows.judge
+    judge.tick = tick
+    if judge.flips(Questions(np.arange(len(judge))), rows.prediction).mean() > TIES:
+        raise DoubtError("The model has changed since this analysis. Run it again.")
+    if rows.attached and rows.attached.engine.bounds_boxes:
+        matrix = judge.matrix()
+        try:
+            if matrix is not None and is_safe(matrix, rows.attached.engine):
+                return work(rows)
+        except EngineFailure as failure:
+            message = (
+                f"The fast engine failed on this model ({failure}). The model is asked instead."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+    return work(rows._replace(attached=None))

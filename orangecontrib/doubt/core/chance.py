@@ -1,0 +1,165 @@
+"""The chance that a row's class changes if all its nudged numbers are measured again.
+
+Every row gets the same draws, so its answer does not depend on its company. A proof only saves
+time: a row that has one would not flip at any draw.
+"""
+
+from functools import cache, lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from .aliases import Array
+from .asking import Rows, ask_in_blocks
+from .decision import SAME
+from .jury import Jury
+from .moves.move import SIGNS, differs
+from .parallel import split
+from .progress import Progress
+from .questions import Change, Questions
+from .result import Result
+from .search.box import Box
+
+#: Draws come in rounds, until a chance is known to within ERROR, but for this RISK.
+ROUND, MOST_ROUNDS = 512, 9
+ERROR, RISK = 0.03, 1e-4
+#: A proof is given up after this many parts of the box, as drawing is then cheaper.
+PROOF_PARTS = 32
+#: The most numbers in one batch of draws, and the most rows between two reports of progress.
+BATCH_CELLS, BLOCK_ROWS = 1_000_000, 500
+#: About how many draws all rows share for a rough estimate, and the fewest and most for one.
+ROUGH_DRAWS, ROUGH_RANGE = 100_000, (2, 128)
+
+
+@lru_cache(maxsize=1024)
+def _shares(side: int) -> Array:
+    """(draws) how far along its range one feature lies. Each round is a Latin hypercube."""
+    random = np.random.default_rng(side)
+    slots = random.random((MOST_ROUNDS, ROUND)).argsort(axis=1)
+    return ((slots + random.random(slots.shape)) / ROUND).ravel()
+
+
+@cache
+def _is_settled(draws: int) -> Array:
+    """For each count of flips: whether its exact (Clopper–Pearson) interval is narrow enough."""
+    from scipy.stats import binom  # here, as it takes long to import
+
+    flips = np.arange(draws + 1)
+    low, high = np.clip(flips / draws + ERROR * SIGNS[:, None], 0, 1)
+    not_lower = (low == 0) | (binom.sf(flips - 1, draws, low) < RISK / 2)
+    not_higher = (high == 1) | (binom.cdf(flips, draws, high) < RISK / 2)
+    return not_lower & not_higher
+
+
+class _Ranges:
+    """The values that each number of some rows can take."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, plan = rows, rows.plan
+        read = {column.name for column in rows.judge.columns if column.read}
+        self._sides = [side for side, move in enumerate(plan.sized) if move.feature in read]
+        self._moves = [plan.sized[side] for side in self._sides]
+        #: Each (moves, rows)
+        self._raw = rows.judge.values_of([move.feature for move in self._moves])
+        ends = [
+            move.by_percent(values, plan.limit * SIGNS[:, None])
+            for move, values in zip(self._moves, self._raw, strict=True)
+        ]
+        self._low, self._high = np.min(ends, axis=1), np.max(ends, axis=1)
+
+    def unproven(self, wanted: Array) -> Array:
+        """Those of these rows whose whole box cannot quickly be proven to hold no flip."""
+        judge, plan, _, prediction, attached = self._rows
+        if not attached or any(move.feature not in attached.routes for move in self._moves):
+            return wanted
+        box = Box(judge, self._moves, prediction, attached)
+        outcome = box.search(wanted, np.full(len(wanted), plan.limit), PROOF_PARTS).outcome
+        return wanted[outcome != SAME]
+
+    def flips(self, rows: Array, first: Array, count: int) -> Array:
+        """(rows) how many of `count` draws flip each, from its `first` draw on."""
+        flips, at_once = np.zeros(len(rows), int), BATCH_CELLS // (count * len(self._moves))
+        for part in split(np.arange(len(rows)), max(at_once, 1)):
+            draws = (first[part, None] + np.arange(count)) % (MOST_ROUNDS * ROUND)
+            answers = self._rows.flips(self._questions(rows[part], draws))
+            flips[part] = answers.reshape(-1, count).sum(axis=1)
+        return flips
+
+    def _questions(self, rows: Array, draws: Array) -> Questions:
+        changes = {}
+        for index in np.flatnonzero((self._low[:, rows] < self._high[:, rows]).any(axis=1)):
+            move, shares = self._moves[index], _shares(self._sides[index])[draws]
+            low, high, own = (a[index, rows, None] for a in (self._low, self._high, self._raw))
+            with np.errstate(invalid="ignore"):  # an infinite value comes out as no change
+                if move.nudge.whole:
+                    count = np.ceil(high) - np.floor(low) + 1
+                    values = np.floor(low) + np.floor(shares * count)
+                else:
+                    values = low + shares * (high - low)
+            np.clip(values, low, high, out=values)
+            changes[move.feature] = Change.where(differs(own, values).ravel(), values.ravel())
+        return Questions(np.repeat(rows, draws.shape[1]), changes)
+
+
+def _precise(may_be_proven: Array, rows: Rows) -> Array:
+    ranges, may = _Ranges(rows), may_be_proven[rows.positions]
+    pending = np.flatnonzero(~may)
+    if may.any():
+        pending = np.union1d(pending, ranges.unproven(np.flatnonzero(may)))
+    flips, chances = np.zeros(len(may), int), np.zeros(len(may))
+    for draws in range(ROUND, MOST_ROUNDS * ROUND + 1, ROUND):
+        flips[pending] += ranges.flips(pending, np.full(len(pending), draws - ROUND), ROUND)
+        chances[pending] = flips[pending] / draws
+        pending = pending[~_is_settled(draws)[flips[pending]]]
+    return chances
+
+
+def _rough(count: int, rows: Rows) -> Array:
+    # Each row has draws of its own, so that their errors cancel in a sum.
+    each = np.arange(len(rows.positions))
+    return _Ranges(rows).flips(each, rows.positions * count, count) / count
+
+
+class Chances:
+    """Positions are those of the result's rows. Each chance is worked out once."""
+
+    def __init__(self, result: Result, jury: Jury) -> None:
+        self._result, self._jury = result, jury
+        sized = slice(len(result.plan.sized))
+        #: Having no single flip says nothing of the box. Only a joint search has proven any.
+        self._may_be_proven: Array = ~result.nearest_move[:, sized].any(axis=1)
+        can_change = ~self._may_be_proven | result.moving_from[sized].any(axis=0)
+        if result.proven_to is not None:
+            can_change &= result.proven_to < len(result.plan.steps)
+        self._known = np.where(can_change, np.nan, 0.0)
+        self._can_change = np.flatnonzero(can_change)
+        self._rough: Array | None = None
+
+    def _put(self, into: Array, work: Any, blocks: list[Array], progress: Progress | None) -> None:
+        answers = ask_in_blocks(work, self._result, self._jury, blocks, progress)
+        for block, chances in zip(blocks, answers, strict=True):
+            into[block] = chances
+
+    def of(self, positions: Any, progress: Progress | None = None) -> Array:
+        """Each within ERROR of the truth."""
+        positions = np.arange(len(self._known))[positions]
+        unknown = np.unique(positions[np.isnan(self._known[positions])])
+        blocks = self._jury.blocks(unknown, 4 * len(self._result.plan.sized))
+        blocks = [part for block in blocks for part in split(block, BLOCK_ROWS)]
+        self._put(self._known, partial(_precise, self._may_be_proven), blocks, progress)
+        return self._known[positions]
+
+    def roughly(self, progress: Progress | None = None) -> Array:
+        """(rows) from a few draws each: right in a sum over many rows, and far quicker."""
+        if self._rough is None:
+            count = int(np.clip(ROUGH_DRAWS // len(self._known), *ROUGH_RANGE))
+            blocks = self._jury.blocks(self._can_change, 4 * len(self._result.plan.sized))
+            rough = np.zeros(len(self._known))
+            self._put(rough, partial(_rough, count), blocks, progress)
+            self._rough = rough
+        return self._rough
+
+
+def chance_words(chance: float) -> str:
+    """No draw may have flipped a row that can flip, so this never says 0%."""
+    return "under 1%" if chance < 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
