@@ -16,6 +16,7 @@ _MODULES = {
     "Result": ".core.result",
     "Validation": ".core.evaluate.folds",
     "analyze": ".api",
+    "audit": ".auditing",
     "validate": ".api",
 }
 __all__ = list(_MODULES)

@@ -1,0 +1,56 @@
+"""The public `audit`: it tells the libraries apart and hands over to the core."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .api import _is_orange
+from .core.audit.report import Audit, Auditor
+from .core.errors import DoubtError
+from .core.explained import ExplainedResult
+from .core.progress import Progress
+
+
+def audit(
+    result: ExplainedResult,
+    protected: Any = (),
+    *,
+    target: Any = None,
+    decision: Any = None,
+    progress: Progress | None = None,
+) -> Audit:
+    """Find where the model is fragile and for whom, and write a note on it.
+
+    result: from `analyze` or `validate`.
+    protected: the columns (indices for an array) whose groups are compared and swapped.
+    target: the true labels, for error rates. A Table and `validate` have theirs already.
+    decision: the class whose rate is compared between groups, by its name. By default, the one
+        that the model gives least often.
+    progress: called with the fraction done, from any thread; raise in it to cancel.
+    """
+    if not isinstance(result, ExplainedResult):
+        raise DoubtError(
+            f"audit takes what analyze or validate returns, not a {type(result).__name__}."
+        )
+    names = _names(protected)
+    if not _is_orange(result.jury.first.data, "Orange.data", "Table"):
+        from .scikit import facts as scikit
+
+        facts = scikit.facts_of(result, target)
+    elif target is None:
+        from .orange import facts as orange
+
+        facts = orange.facts_of(result)
+    else:
+        raise DoubtError("An Orange Table has its own target. Leave the target out.")
+    return Auditor(facts).audit(names, "" if decision is None else str(decision), progress)
+
+
+def _names(protected: Any) -> list[Any]:
+    if protected is None:
+        return []
+    is_single = isinstance(protected, str) or not isinstance(protected, Iterable)
+    # Orange's variables stand for their names.
+    names = [getattr(each, "name", each) for each in ([protected] if is_single else protected)]
+    if not all(isinstance(name, Hashable) for name in names):
+        raise DoubtError("Give protected as a list of the columns' names, such as ['sex', 'age'].")
+    return list(dict.fromkeys(names))

@@ -1,0 +1,1 @@
+"""Where a model is fragile, for whom, and a note that says so."""

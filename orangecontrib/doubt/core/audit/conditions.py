@@ -1,0 +1,108 @@
+"""The conditions that segments are made of, and how far a count of doubt stands out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special, stats
+
+from ..aliases import Array
+from .bins import Bands, Bins
+from .rates import FEWEST_ROWS
+
+#: The odds of doubt must be this many times those elsewhere. Many rows make trifles significant.
+LEAST_ODDS_RATIO = 1.5
+#: Of a column's categories, only this many of the commonest join pairs.
+PAIRED_CATEGORIES = 20
+
+
+class Counts(NamedTuple):
+    """Arrays that broadcast."""
+
+    doubtful: Array
+    rows: Array
+
+    def strength(self, among: "Counts") -> Array:
+        """The likelihood ratio statistic, where the rate clearly exceeds the others'; else 0."""
+        own, size = self.doubtful, self.rows
+        others, rest = among.doubtful - own, among.rows - size
+        rate = among.doubtful / np.maximum(among.rows, 1)
+        strength = 2 * sum(
+            special.rel_entr(count, total * rate)
+            + special.rel_entr(total - count, total * (1 - rate))
+            for count, total in ((own, size), (others, rest))
+        )
+        odds, other_odds = own * (rest - others), others * (size - own)
+        is_clear = (odds >= LEAST_ODDS_RATIO * other_odds) & (odds > 0) & (size >= FEWEST_ROWS)
+        return np.where(is_clear, strength, 0)
+
+    def p_value(self, among: "Counts") -> Array:
+        """Of as much doubt or more, by Fisher's exact test."""
+        return stats.hypergeom.sf(self.doubtful - 1, among.rows, among.doubtful, self.rows)
+
+    def stand_out(self, among: "Counts", level: float) -> Array:
+        """Whether the rate is clearly higher than that of the others `among` which they are."""
+        is_strong = self.strength(among) >= least_strength(level)
+        return is_strong & (self.p_value(among) <= level) if is_strong.any() else is_strong
+
+
+def least_strength(level: float) -> float:
+    """A quick sieve: what is weaker does not pass the exact test at this level."""
+    return float(special.ndtri(level) ** 2)
+
+
+class Condition(NamedTuple):
+    """A column's value lies in these bins, or between them."""
+
+    bins: Bins
+    first: int
+    last: int
+
+    def holds(self) -> Array:
+        return (self.bins.codes >= self.first) & (self.bins.codes <= self.last)
+
+    def overlaps(self, other: "Condition") -> bool:
+        return self.bins is other.bins and self.first <= other.last and other.first <= self.last
+
+    def __str__(self) -> str:
+        return self.bins.condition(self.first, self.last)
+
+
+class Conditions:
+    """All that are tried on one column: each category, or each run of bands."""
+
+    def __init__(self, bins: Bins, doubt: Array) -> None:
+        self.bins, count = bins, len(bins.sizes)
+        first = last = np.arange(count)
+        if isinstance(bins, Bands):
+            runs = np.triu_indices(bins.n_known, 1)
+            first, last = np.append(first, runs[0]), np.append(last, runs[1])
+        doubtful, rows = (
+            np.append(0, counts.cumsum()) for counts in (np.bincount(bins.codes, doubt), bins.sizes)
+        )
+        doubtful, rows = doubtful[last + 1] - doubtful[first], rows[last + 1] - rows[first]
+        kept = (rows >= FEWEST_ROWS) & (rows < len(doubt))
+        self._first, self._last = first[kept], last[kept]
+        self.counts = Counts(doubtful[kept], rows[kept].astype(float))
+        #: The indices of those that join pairs.
+        self.paired = self._paired()
+
+    def __len__(self) -> int:
+        return len(self._first)
+
+    def __getitem__(self, index: int) -> Condition:
+        return Condition(self.bins, int(self._first[index]), int(self._last[index]))
+
+    def _paired(self) -> Array:
+        if not isinstance(self.bins, Bands):
+            return np.argsort(-self.counts.rows, kind="stable")[:PAIRED_CATEGORIES]
+        first, last, count = self._first, self._last, self.bins.n_known
+        is_open_ended = (first == 0) | (last >= count - 1)
+        is_coarse = (count <= 5) | ((first % 2 == 0) & (last % 2 == 1))
+        return np.flatnonzero(is_open_ended | is_coarse)
+
+    def cells(self) -> tuple[Array, Array]:
+        """Few codes for the rows, and (paired conditions, codes) which each condition takes."""
+        each = np.arange(len(self.bins.sizes))
+        takes = (self._first[self.paired, None] <= each) & (each <= self._last[self.paired, None])
+        takes, cell_of_bin = np.unique(takes, axis=1, return_inverse=True)
+        return cell_of_bin.ravel()[self.bins.codes], takes.astype(float)

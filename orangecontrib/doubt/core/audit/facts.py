@@ -1,0 +1,60 @@
+"""What an audit is told: a result, and what each library knows of its rows besides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..aliases import Array, Name
+from ..columns import Column, Role, shared_columns
+from ..explained import ExplainedResult
+from .bins import Attribute, attribute_of
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    result: ExplainedResult
+    #: All columns but the target.
+    attributes: Mapping[Name, Attribute]
+    #: (judged rows) which have a true class, and which of those the model gets wrong
+    labelled: Array
+    wrong: Array
+    model_name: str
+    data_name: str = ""
+    target_name: str = ""
+    #: How the class is chosen, if not as usual.
+    rule: str = ""
+    #: Of a fitted model: how many of the rows it was trained on, if it can tell.
+    seen: int | None = None
+
+    @cached_property
+    def _classes(self) -> tuple[Array, list[str]]:
+        codes, labels = pd.factorize(self.result.prediction, sort=True)
+        return codes, [self.result.jury.first.class_name(label) for label in labels]
+
+    @property
+    def decided(self) -> Array:
+        """(judged rows) indices into `decisions`."""
+        return self._classes[0]
+
+    @property
+    def decisions(self) -> list[str]:
+        """The names of the classes that the model gave."""
+        return self._classes[1]
+
+    @property
+    def rarest_decision(self) -> str:
+        return self.decisions[np.bincount(self.decided).argmin()]
+
+
+def model_columns(result: ExplainedResult) -> dict[Name, Column]:
+    return {c.name: c for c in shared_columns(judge.columns for judge in result.jury.judges)}
+
+
+def model_attributes(result: ExplainedResult) -> dict[Name, Attribute]:
+    """The columns that the judges know, in the user's units. Computed ones come last."""
+    judge, merged = result.jury.first, model_columns(result)
+    columns = sorted((merged[c.name] for c in judge.columns), key=lambda column: column.follows)
+    return {c.name: attribute_of(judge, c) for c in columns if c.role is not Role.TEXT}

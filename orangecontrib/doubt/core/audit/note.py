@@ -1,0 +1,129 @@
+"""An audit as HTML that needs no other file. All text goes through `escape`."""
+
+from collections.abc import Iterable
+from html import escape
+from math import isnan
+
+from .charts import Chart, Line, Measure, charts_of
+from .findings import Findings
+from .rates import Rate, percent
+from .summary import HEADLINE, sentences
+
+#: The lines of a section, so that the note keeps to about two pages.
+MOST_LINES = 6
+#: In pixels: the width of an axis by how many a chart has, and the room at each end of it.
+AXIS_WIDTHS, END = {1: 200, 2: 150, 3: 92}, 10
+
+# Scoped, and with nothing left to inherit, since Orange's report has styles of its own.
+STYLE = """<style>
+.doubt-note { font: 13px/1.35 'Helvetica Neue', Helvetica, Arial, sans-serif; max-width: 720px;
+  color: #1a1a1a; background: #fff; margin: 0 auto; padding: 8px 12px; overflow-wrap: anywhere; }
+.doubt-note h2 { font-size: 19px; margin: 4px 0 8px; padding: 0; border: 0; }
+.doubt-note h3 { font-size: 14px; margin: 14px 0 2px; padding: 0 0 2px; break-after: avoid;
+  border-bottom: 1px solid #bbb; }
+.doubt-note ul { padding: 0 0 0 18px; }
+.doubt-note li { margin: 3px 0; }
+.doubt-note p { margin: 3px 0 0; padding: 0; font-size: 11px; color: #555; }
+.doubt-note table { width: 100%; border-collapse: collapse; margin: 0; padding: 0; font: inherit;
+  font-size: 12px; line-height: 1.25; }
+.doubt-note tbody { break-inside: avoid; }
+.doubt-note thead { break-after: avoid; }
+.doubt-note th, .doubt-note td { text-align: left; padding: 1px 4px 1px 0; white-space: normal; }
+.doubt-note tbody th { padding-top: 4px; }
+.doubt-note .figure { white-space: nowrap; width: 1%; }
+.doubt-note small { font-size: 11px; color: #555; }
+.doubt-note svg { display: block; overflow: visible; font-size: 10px; font-weight: normal; }
+</style>"""
+
+
+def _x(share: float, measure: Measure, width: int) -> str:
+    return f"{END + share / measure.top * (width - 2 * END):.1f}"
+
+
+def _axis(measure: Measure, width: int) -> str:
+    ticks = (0, measure.top / 2, measure.top) if width > 100 else (0, measure.top)
+    texts = "".join(
+        f'<text x="{_x(tick, measure, width)}" y="10" text-anchor="middle" fill="#555">'
+        f"{100 * tick:.3g}%</text>"
+        for tick in ticks
+    )
+    return f'<svg width="{width}" height="12">{texts}</svg>'
+
+
+def _plot(rate: Rate, measure: Measure, width: int) -> str:
+    def across(start: float, end: float, stroke: str) -> str:
+        x1, x2 = _x(start, measure, width), _x(end, measure, width)
+        return f'<line x1="{x1}" x2="{x2}" y1="8" y2="8" {stroke}/>'
+
+    marks = across(0, measure.top, 'stroke="#ddd"')
+    if not isnan(measure.overall):
+        x = _x(measure.overall, measure, width)
+        marks += f'<line x1="{x}" x2="{x}" y1="0" y2="17" stroke="#555" stroke-dasharray="1 2"/>'
+    if rate.total:
+        low, high = rate.interval
+        marks += across(low, high, 'stroke="#8ab8e6" stroke-width="5"')
+        marks += f'<circle cx="{_x(rate.share, measure, width)}" cy="8" r="3.5" fill="#1a5a9c"/>'
+        marks = f"<title>{percent(low)} to {percent(high)}</title>{marks}"
+    return f'<svg width="{width}" height="16" role="img">{marks}</svg>'
+
+
+def _line(line: Line, measures: list[Measure], width: int) -> str:
+    cells = f"<td>{escape(line.label)}</td>"
+    for rate, measure in zip(line.rates, measures, strict=True):
+        words = escape(": ".join(filter(None, (rate.counts, line.remark))))
+        cells += (
+            f'<td class="figure">{_plot(rate, measure, width)}</td>'
+            f'<td class="figure">{rate} <small>{words}</small></td>'
+        )
+    return f"<tr>{cells}</tr>"
+
+
+def _chart(chart: Chart) -> str:
+    width, span = AXIS_WIDTHS[len(chart.measures)], 1 + 2 * len(chart.measures)
+    heads = "".join(
+        f'<th colspan="2">{escape(m.name)}{_axis(m, width)}</th>' for m in chart.measures
+    )
+    body = ""
+    for section in chart.sections:
+        body += f'<tbody><tr><th colspan="{span}">{escape(section.heading)}</th></tr>'
+        body += "".join(_line(line, chart.measures, width) for line in section.lines)
+        if section.remark:
+            body += f'<tr><td colspan="{span}"><small>{escape(section.remark)}</small></td></tr>'
+        body += "</tbody>"
+    return (
+        f"<h3>{escape(chart.title)}</h3>\n<table><thead><tr><th></th>{heads}</tr></thead>"
+        f"{body}</table>\n<p>{escape(chart.caption)}</p>"
+    )
+
+
+def _bullets(items: Iterable[str]) -> str:
+    return '<ul style="margin: 0">' + "".join(f"<li>{item}</li>\n" for item in items) + "</ul>"
+
+
+def summary_html(findings: Findings) -> str:
+    items = [escape(sentence) for sentence in sentences(findings)]
+    items[HEADLINE] = f"<b>{items[HEADLINE]}</b>"
+    return _bullets(items)
+
+
+def _title(findings: Findings) -> str:
+    facts = findings.facts
+    return escape(
+        f"Doubt audit of {' on '.join(filter(None, (facts.model_name, facts.data_name)))}"
+    )
+
+
+def note_body(findings: Findings) -> str:
+    """For a place in another page."""
+    parts = [f"<h2>{_title(findings)}</h2>", summary_html(findings)]
+    parts += map(_chart, charts_of(findings, MOST_LINES))
+    if examples := [f"Row {row + 1}, {sentence}" for row, sentence in findings.examples]:
+        parts += ["<h3>The most fragile decisions</h3>", _bullets(map(escape, examples))]
+    return "\n".join([STYLE, '<div class="doubt-note">', *parts, "</div>"])
+
+
+def note_page(findings: Findings) -> str:
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"/>'
+        f"<title>{_title(findings)}</title></head>\n<body>{note_body(findings)}</body></html>\n"
+    )

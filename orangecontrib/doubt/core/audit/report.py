@@ -1,0 +1,135 @@
+"""Runs an audit, and gives its findings as frames, words and a note."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..aliases import Array, Name
+from ..errors import DoubtError
+from ..moves.reference import Sample
+from ..progress import Progress, portion
+from ..words import listing
+from .bins import Attribute, Bins, bins_of
+from .facts import Facts
+from .findings import Findings
+from .note import note_page
+from .protected import Protected, check_names, examine
+from .rates import Rate
+from .segments import DECISION, Segments, find_segments
+from .summary import sentences
+
+#: For the search, a number is cut at about its deciles.
+N_BANDS = 10
+N_EXAMPLES = 3
+
+
+class Audit:
+    """Rates are shares. Those named "low" and "high" are the ends of a 95% interval."""
+
+    def __init__(self, findings: Findings) -> None:
+        self.findings = findings
+
+    def __repr__(self) -> str:
+        return f"<Audit: {self.summary}>"
+
+    @cached_property
+    def sentences(self) -> list[str]:
+        return sentences(self.findings)
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.sentences)
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        """The most telling first."""
+        columns = ["Segment", "Rows", "Doubtful", *Rate(0, 0).columns("Doubt rate")]
+        rows = [
+            [s.name, s.rate.total, s.rate.count, *s.rate.columns("").values()]
+            + [s.elsewhere.share, s.p_value]
+            for s in self.findings.segments.listed
+        ]
+        return pd.DataFrame(rows, columns=[*columns, "Doubt rate elsewhere", "p-value"])
+
+    def rows_of(self, segment: int) -> Array:
+        """The positions in the data of the rows of a segment, by its place in `segments`."""
+        findings = self.findings
+        return findings.facts.result.rows[findings.segments.listed[segment].positions]
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """A row for each group of each protected attribute."""
+        findings = self.findings
+        rows = [
+            {"Feature": each.name, "Group": group.label, "Rows": len(group.positions)}
+            | group.decided[findings.decision].columns(f"Decided {findings.decision}")
+            | group.doubt.columns("Doubt rate")
+            | (group.errors.columns("Error rate") if findings.facts.labelled.any() else {})
+            for each in findings.protected
+            for group in each.groups
+        ]
+        return pd.DataFrame(rows, columns=None if rows else ["Feature", "Group", "Rows"])
+
+    @cached_property
+    def swaps(self) -> pd.DataFrame:
+        """A row for each protected attribute and each ordered pair of its values."""
+        swaps = [(each.name, swap) for each in self.findings.protected for swap in each.swaps or ()]
+        became = (name for _, swap in swaps for name in swap.became)
+        classes = list(dict.fromkeys((*self.findings.facts.decisions, *became)))
+        rows = [
+            [name, swap.source, swap.target, swap.rate.total, swap.rate.count]
+            + [swap.became.get(each, 0) for each in classes]
+            for name, swap in swaps
+        ]
+        columns = ["Feature", "From", "To", "Rows", "Changed"]
+        return pd.DataFrame(rows, columns=[*columns, *(f"Became {name}" for name in classes)])
+
+    def to_html(self) -> str:
+        """The note: a whole page that needs no other file."""
+        return note_page(self.findings)
+
+    _repr_html_ = to_html
+
+
+class Auditor:
+    """Audits one result. What does not depend on the user's choices is worked out once."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self._segments: Segments | None = None
+        self._protected: dict[Name, Protected] = {}
+
+    def audit(self, protected: Sequence[Name], decision: str, progress: Progress | None) -> Audit:
+        """`decision` is the class whose rate is compared; empty for the one given least often."""
+        facts, count = self.facts, len(protected) + 2
+        check_names(facts, protected)
+        if decision and decision not in facts.decisions:
+            raise DoubtError(
+                f"The model never decided '{decision}'. Choose one of {listing(facts.decisions)}."
+            )
+        for index, name in enumerate(protected):
+            if name not in self._protected:
+                self._protected[name] = examine(facts, name, portion(progress, index, count))
+        if self._segments is None:
+            columns = self._columns(portion(progress, count - 2, count))
+            searching = portion(progress, count - 1, count)
+            self._segments = find_segments(columns, facts.result.doubt, searching)
+        nearest = facts.result.most_fragile()[:N_EXAMPLES]
+        examples = zip(
+            facts.result.rows[nearest].tolist(),
+            facts.result.explainer.flips(nearest).sentence,
+            strict=True,
+        )
+        each = [self._protected[name] for name in protected]
+        decision = decision or facts.rarest_decision
+        return Audit(Findings(facts, self._segments, each, decision, list(examples)))
+
+    def _columns(self, progress: Progress) -> Iterator[Bins]:
+        facts = self.facts
+        decided = Attribute(DECISION, lambda: Sample(facts.decided * 1.0, facts.decisions))
+        yield bins_of(decided, np.arange(len(facts.result)), N_BANDS)
+        for index, attribute in enumerate(facts.attributes.values()):
+            progress(index / len(facts.attributes))
+            yield bins_of(attribute, facts.result.rows, N_BANDS)

@@ -1,0 +1,203 @@
+"""Finds the segments of the rows whose doubt rate stands out.
+
+Half of the risk of a false finding goes to the single conditions and half to the pairs. Each
+half is shared among all that could have been tried (Bonferroni).
+"""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..aliases import Array
+from ..progress import Progress, portion
+from .bins import Bins
+from .conditions import Condition, Conditions, Counts, least_strength
+from .rates import SIGNIFICANCE, Rate
+
+#: Segments are sought in this many columns: those that say the most alone.
+MOST_COLUMNS = 64
+MOST_LISTED = 10
+#: The strongest candidates that are held against those listed: in all, and of two columns.
+MOST_CANDIDATES, MOST_OF_A_PAIR = 600, 30
+#: Two segments are near-duplicates if they share this much of the rows that either has.
+ALIKE = 0.7
+#: The name of the predicted class among the columns.
+DECISION = "the decision"
+
+
+class Segment(NamedTuple):
+    name: str
+    #: Those of its rows in the result.
+    positions: Array
+    rate: Rate
+    elsewhere: Rate
+    #: Allowing for the number of segments tried.
+    p_value: float
+    #: Whether it is no more than a predicted class.
+    is_decision: bool
+
+
+class Segments(NamedTuple):
+    #: The most telling first.
+    listed: list[Segment]
+    tried: int
+
+
+class _Candidate(NamedTuple):
+    strength: float
+    conditions: tuple[Condition, ...]
+    counts: Counts
+
+    def holds(self) -> Array:
+        return np.logical_and.reduce([condition.holds() for condition in self.conditions])
+
+    def overlaps(self, other: "_Candidate") -> bool:
+        """Whether it is the other with its edges shifted."""
+        return len(self.conditions) == len(other.conditions) and all(
+            own.overlaps(theirs)
+            for own, theirs in zip(self.conditions, other.conditions, strict=True)
+        )
+
+
+def find_segments(columns: Iterable[Bins], doubt: Array, progress: Progress) -> Segments:
+    """`progress` is told of the search that follows the reading of the columns."""
+    search = _Search(columns, doubt)
+    pairs = heapq.nlargest(
+        MOST_CANDIDATES, search.pairs(portion(progress, 0, 2)), lambda each: each.strength
+    )
+    # Of equals, the simpler one comes first.
+    candidates = sorted([*search.singles(), *pairs], key=lambda each: -each.strength)
+    return Segments(search.listed(candidates, portion(progress, 1, 2)), sum(search.tried.values()))
+
+
+def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
+    """Of those that overlap, the first."""
+    kept: list[_Candidate] = []
+    for candidate in candidates:
+        if not any(candidate.overlaps(other) for other in kept):
+            kept.append(candidate)
+    return kept
+
+
+class _Search:
+    def __init__(self, columns: Iterable[Bins], doubt: Array) -> None:
+        self._doubt = doubt
+        self._all = Counts(*np.array([doubt.sum(), len(doubt)], float))
+        #: By the number of conditions in a segment.
+        self.tried = {1: 0, 2: 0}
+        self._columns = heapq.nlargest(
+            MOST_COLUMNS,
+            self._counted(columns),
+            lambda own: own.counts.strength(self._all).max(),
+        )
+
+    def _counted(self, columns: Iterable[Bins]) -> Iterator[Conditions]:
+        paired = 0
+        for bins in columns:
+            if len(own := Conditions(bins, self._doubt)):
+                self.tried[1] += len(own)
+                self.tried[2] += paired * len(own.paired)
+                paired += len(own.paired)
+                yield own
+
+    def _level(self, n_conditions: int) -> float:
+        return SIGNIFICANCE / 2 / max(self.tried[n_conditions], 1)
+
+    def singles(self) -> Iterator[_Candidate]:
+        for own in self._columns:
+            strength = own.counts.strength(self._all)
+            passed = np.flatnonzero(own.counts.stand_out(self._all, self._level(1)))
+            best = passed[np.argsort(-strength[passed], kind="stable")][:MOST_CANDIDATES]
+            yield from _apart(
+                _Candidate(strength[i], (own[i],), Counts(*(part[i] for part in own.counts)))
+                for i in best
+            )[:MOST_LISTED]
+
+    def pairs(self, progress: Progress) -> Iterator[_Candidate]:
+        cells = [own.cells() for own in self._columns]
+        for index, (codes, takes) in enumerate(cells):
+            progress((index / len(cells)) ** 2)
+            with_doubt, width = 2 * codes + self._doubt, 2 * takes.shape[1]
+            for other, (other_codes, other_takes) in enumerate(cells[:index]):
+                shape = other_takes.shape[1], takes.shape[1], 2
+                table = np.bincount(other_codes * width + with_doubt, minlength=shape[0] * width)
+                calm, doubtful = other_takes @ table.reshape(shape).transpose(2, 0, 1) @ takes.T
+                counts = Counts(doubtful, calm + doubtful)
+                yield from self._best_pairs(self._columns[other], self._columns[index], counts)
+
+    def _best_pairs(self, one: Conditions, other: Conditions, counts: Counts) -> list[_Candidate]:
+        """`counts` are (one's paired conditions, the other's)."""
+        strength = counts.strength(self._all)
+        places = np.nonzero(strength >= least_strength(self._level(2)))
+        if not len(places[0]):
+            return []
+        strength, counts = strength[places], Counts(*(part[places] for part in counts))
+        ones, others = one.paired[places[0]], other.paired[places[1]]
+        halves = [
+            Counts(*(part[at] for part in own.counts)) for own, at in ((one, ones), (other, others))
+        ]
+        says_more = np.minimum(*map(counts.strength, halves)) >= least_strength(self._level(1))
+        best = np.flatnonzero(says_more)
+        best = best[np.argsort(-strength[best], kind="stable")][:MOST_OF_A_PAIR]
+        return _apart(
+            _Candidate(
+                strength[i], (one[ones[i]], other[others[i]]), Counts(*(part[i] for part in counts))
+            )
+            for i in best
+        )
+
+    def _counts(self, holds: Array, parts: Array) -> Counts:
+        """In each part of the rows."""
+        size = parts.max() + 1
+        return Counts(
+            np.bincount(parts[holds & self._doubt], minlength=size).astype(float),
+            np.bincount(parts[holds], minlength=size).astype(float),
+        )
+
+    def _says_more_than_its_halves(self, candidate: _Candidate) -> bool:
+        halves = (condition.holds() for condition in candidate.conditions)
+        return len(candidate.conditions) == 1 or all(
+            candidate.counts.stand_out(
+                Counts(self._doubt[half].sum(), half.sum()), self._level(1)
+            ).all()
+            for half in halves
+        )
+
+    def listed(self, candidates: Sequence[_Candidate], progress: Progress) -> list[Segment]:
+        """Each must stand out inside one that is listed already, or outside them all."""
+        segments: list[Segment] = []
+        everyone, parts = np.ones(len(self._doubt), bool), np.zeros(len(self._doubt), int)
+        among = self._counts(everyone, parts)
+        for index, candidate in enumerate(candidates):
+            progress(index / len(candidates))
+            holds, level = candidate.holds(), self._level(len(candidate.conditions))
+            if (
+                self._counts(holds, parts).stand_out(among, level).any()
+                and candidate.counts.stand_out(self._all, level)
+                and self._says_more_than_its_halves(candidate)
+                and not any(_are_alike(holds, other.positions) for other in segments)
+            ):
+                segments.append(self._segment(candidate, holds))
+                if len(segments) == MOST_LISTED:
+                    break
+                parts[holds] = len(segments)
+                among = self._counts(everyone, parts)
+        return segments
+
+    def _segment(self, candidate: _Candidate, holds: Array) -> Segment:
+        allowance = SIGNIFICANCE / self._level(len(candidate.conditions))
+        return Segment(
+            " and ".join(map(str, candidate.conditions)),
+            np.flatnonzero(holds),
+            Rate.of(self._doubt[holds]),
+            Rate.of(self._doubt[~holds]),
+            float(candidate.counts.p_value(self._all) * allowance),
+            all(condition.bins.name == DECISION for condition in candidate.conditions),
+        )
+
+
+def _are_alike(holds: Array, positions: Array) -> bool:
+    shared = np.count_nonzero(holds[positions])
+    return bool(shared >= ALIKE * (np.count_nonzero(holds) + len(positions) - shared))

@@ -1,0 +1,94 @@
+"""How many decisions change when only one attribute does."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..aliases import Array, Name
+from ..asking import Rows, ask_in_blocks
+from ..explained import ExplainedResult
+from ..grouping import groups
+from ..progress import Progress
+from ..questions import Change, Questions
+from .bins import Bins
+from .rates import Rate
+
+
+class Swap(NamedTuple):
+    """The rows of one group, given another group's value."""
+
+    source: str
+    target: str
+    #: Of the rows that were asked about, those whose class changed.
+    rate: Rate
+    positions: Array
+    #: By the name of each class: how many changed to it.
+    became: dict[str, int]
+
+
+class _Answer(NamedTuple):
+    asked: Array
+    changed: Array
+    labels: Array
+
+
+def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_Answer]:
+    answers, own = [], own[rows.positions]
+    for index, value in enumerate(values):
+        code = rows.judge.encode(name, [value])  # empty if this model cannot take the value
+        asked = np.flatnonzero((own != index) & (own >= 0) & bool(len(code)))
+        changed, labels = asked[:0], rows.prediction[:0]
+        if len(asked):
+            change = Change(np.arange(len(asked)), np.repeat(code, len(asked)))
+            questions = Questions(asked, {name: change})
+            if len(flipped := np.flatnonzero(rows.flips(questions))):
+                changed, labels = asked[flipped], rows.judge.labels(questions.take(flipped))
+        answers.append(
+            _Answer(np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels)
+        )
+    return answers
+
+
+def find_swaps(
+    result: ExplainedResult, bins: Bins, values: Sequence[Any], progress: Progress
+) -> list[Swap]:
+    """Gives each row each of `values`, which begin with the bins' own. Missing ones stay."""
+    jury, own = result.jury, np.where(bins.codes < bins.n_known, bins.codes, -1)
+    for judge in jury.judges:
+        judge.encode(bins.name, values)  # so that all its blocks code categories alike
+    blocks = jury.blocks(np.arange(len(result)))
+    work = partial(_swap_block, bins.name, values, own)
+    by_block = ask_in_blocks(work, result, jury, blocks, progress)
+    swaps = {}
+    for target, answers in enumerate(zip(*by_block, strict=True)):
+        progress(1)
+        asked = np.sum([answer.asked for answer in answers], axis=0)
+        changed = np.concatenate([answer.changed for answer in answers])
+        classes, labels = pd.factorize(np.concatenate([a.labels for a in answers]), sort=True)
+        by_source = dict(groups(own[changed]))
+        for source in np.flatnonzero(asked).tolist():
+            at = by_source.get(source, changed[:0])
+            became = {
+                jury.first.class_name(labels[c]): len(each) for c, each in groups(classes[at])
+            }
+            swaps[source, target] = Swap(
+                bins.label(source, source),
+                bins.text(values[target]),
+                Rate(len(at), int(asked[source])),
+                np.sort(changed[at]),
+                became,
+            )
+    return [swaps[pair] for pair in sorted(swaps)]
+
+
+def idle_swaps(bins: Bins) -> list[Swap]:
+    """For an attribute that the model does not read."""
+    return [
+        Swap(bins.label(source, source), bins.text(value), Rate(0, size), np.empty(0, int), {})
+        for source, size in enumerate(bins.sizes[: bins.n_known].tolist())
+        for target, value in enumerate(bins.values)
+        if target != source
+    ]

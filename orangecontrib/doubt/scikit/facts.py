@@ -1,0 +1,53 @@
+"""What an audit needs to know of an estimator or a function, and of its labels."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from ..core.aliases import Array
+from ..core.audit.facts import Facts, model_attributes
+from ..core.errors import DoubtError
+from ..core.explained import ExplainedResult
+from ..core.words import listing
+
+
+def _name_of(model: Any) -> str:
+    while isinstance(model, Pipeline):
+        model = model[-1]
+    name = getattr(model, "__name__", type(model).__name__)
+    return "a function" if name == "<lambda>" else name
+
+
+def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
+    """(labelled rows)"""
+    actual, prediction = actual[labelled], result.prediction[labelled]
+    if cutoffs := result.plan.cutoffs:
+        try:
+            return np.digitize(actual.astype(float), cutoffs) != prediction
+        except (TypeError, ValueError) as error:
+            raise DoubtError("The model predicts numbers, so give numbers as target.") from error
+    classes = result.jury.classes
+    if classes is not None and len(actual) and set(classes.tolist()).isdisjoint(actual):
+        raise DoubtError(
+            f"The target has {listing(pd.unique(actual))}, but the model's classes are "
+            f"{listing(classes)}. Give the labels as the model does."
+        )
+    return actual != prediction.astype(object)
+
+
+def facts_of(result: ExplainedResult, target: Any) -> Facts:
+    """`target` may be None."""
+    judge = result.jury.first
+    name = judge.target_name or str(getattr(target, "name", None) or "")
+    target = result.jury.target if target is None else target
+    actual = np.full(len(judge), None) if target is None else np.asarray(target).astype(object)
+    if actual.shape != (len(judge),):
+        raise DoubtError(f"Give the target as one label for each of the {len(judge)} rows.")
+    actual = actual[result.rows]
+    labelled, wrong = ~pd.isna(actual), np.zeros(len(result), bool)
+    wrong[labelled] = _wrong(result, actual, labelled)
+    attributes = model_attributes(result)
+    attributes.pop(name, None)  # a frame may hold the target beside the features
+    return Facts(result, attributes, labelled, wrong, _name_of(judge.model), target_name=name)
