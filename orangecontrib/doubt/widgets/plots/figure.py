@@ -12,6 +12,7 @@ from AnyQt.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QRubberBand, 
 
 from ...core.aliases import Array
 from ..controls.fields import tooltip
+from .paper import PrintsOnWhite
 
 SLANT = 40
 
@@ -22,7 +23,7 @@ def mix(first: QColor, second: QColor, share: float) -> QColor:
     return QColor(*(round(a + (b - a) * share) for a, b in channels))
 
 
-class Figure(QGraphicsView):
+class Figure(PrintsOnWhite, QGraphicsView):
     #: Rows that were clicked or dragged over, and the keyboard's modifiers.
     picked = Signal(object, object)
 
