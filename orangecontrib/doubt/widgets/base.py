@@ -18,6 +18,7 @@ from ..core.progress import Cancelled, Progress
 from ..orange.analysis import Analysis
 from .controls.visibility import outline_boxes
 from .links import Links
+from .plots.paper import on_white
 
 #: Given a progress callback and a way to show early results.
 Job = Callable[[Progress, Callable[[Any], None]], Any]
@@ -126,6 +127,10 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
     def onDeleteWidget(self) -> None:
         self.shutdown()
         super().onDeleteWidget()
+
+    def report_plot(self, name: Any = None, plot: Any = None) -> None:
+        with on_white(getattr(self, self.graph_name)):
+            super().report_plot(name, plot)
 
     # Orange's reports take HTML, and users' names and values must stay text.
     def report_facts(self, title: str, facts: Iterable[tuple[str, Any]]) -> None:
