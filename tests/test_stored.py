@@ -28,8 +28,9 @@ def test_a_workflow_with_every_setting_changed():
 
         score = flow["Doubt Score"]
         assert score.sent["Analysis"].limit == 10
-        boxes = (score.plot_box, score.target_box, score.group_box)
-        assert [box.name() for box in boxes] == ["Cost", "1", "gender"]
+        boxes = (score.plot_box, score.target_box)
+        assert [box.name() for box in boxes] == ["Cost", "1"]
+        assert "Doubt Audit. Connect one, and tick 'gender'" in str(score.Information.groups_moved)
         assert (score.cost_table.item(1, 0).text(), score.review_edit.number()) == ("4", 0.4)
 
         plot = flow["Doubt Plot"]

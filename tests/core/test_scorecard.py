@@ -91,10 +91,10 @@ def test_counts_and_baselines_equal_a_plain_loop(study, limit):
     caught = [wrong[doubt].sum(), wrong[lowest].sum(), wrong.sum() * doubt.mean()]
     assert curves["Errors caught"][:, limit] * wrong.sum() == pytest.approx(caught)
     assert curves["Remaining error"][1, limit] == pytest.approx(wrong[~lowest].mean())
-    sizes, picked = card.by_group(data.X[:, 3].astype(int), 3)
-    assert picked[0, limit] / sizes == pytest.approx(
-        [doubt[data.X[:, 3] == g].mean() for g in range(3)]
-    )
+    chances = np.random.default_rng(0).random(600)
+    card.count_changes(chances)
+    changes = [chances[doubt].sum(), chances[lowest].sum(), chances.sum() * doubt.mean()]
+    assert card.curves(costs)["Changes caught"][:, limit] * chances.sum() == pytest.approx(changes)
 
 
 def test_the_quoted_cost_comes_from_folds_that_did_not_choose(study):

@@ -6,7 +6,7 @@ from AnyQt.QtCore import Qt
 from helpers import changed, people
 from Orange import evaluation
 from Orange.classification import LogisticRegressionLearner, TreeLearner
-from Orange.data import Domain
+from Orange.data import Domain, Table
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 from orangewidget.tests.utils import excepthook_catch, simulate
 from widget_case import DATA, ViewerCase
@@ -73,11 +73,14 @@ class TestDoubtScore(ViewerCase):
 
     def test_every_plot_sorting_and_report(self):
         widget = self.view(OWDoubtScore, self.analysis(joint=1, scheme=1))
+        lines = set()
         with excepthook_catch():
             for index in range(widget.plot_box.count()):
                 simulate.combobox_activate_index(widget.plot_box, index)
                 baselines = {"lowest margin", "random"} <= set(self.saved_texts(widget))
                 assert baselines == (widget.plot_box.name() != "Doubt rate")
+                lines.add(widget.verdict.text())
+            assert len(lines) == 7  # two plots show the remaining error
             for order in (Qt.AscendingOrder, Qt.DescendingOrder):
                 widget.table.horizontalHeader().setSortIndicator(1, order)
                 rates = [float(row[1].split("%")[0]) for row in widget.table.texts()]
@@ -91,5 +94,52 @@ class TestDoubtScore(ViewerCase):
         assert "no class" in self.said(widget.Information)
         domain = self.output(widget, "Scores").domain
         assert "Doubt rate" in domain and "Cost" not in domain
-        self.choose(widget, widget.plot_box, "Doubt rate by group")
-        assert "town" in self.saved_texts(widget) and self.report(widget)
+        assert "Changes caught" in domain and not widget.cost_table.isVisible()
+        assert "lowest margin" in self.saved_texts(widget) and "would change" in self.report(widget)
+
+    def test_changes_caught_are_those_of_fresh_draws(self):
+        analysis, random = self.analysis(scheme=1), np.random.default_rng(0)
+        scores = self.output(self.view(OWDoubtScore, analysis, limit=4.0), "Scores")
+        for run, row in zip(analysis.runs, scores, strict=True):
+            result = run.result
+            again = DATA[np.repeat(result.rows, 1000)]
+            for name in result.features:
+                noise = random.uniform(0.9, 1.1, len(again))
+                again = changed(again, name, again.get_column(name) * noise)
+            labels = result.jury.first.model(again).reshape(len(result), -1)
+            changes = (labels != result.prediction[:, None]).mean(axis=1)
+            caught = changes[result.distance <= 4].sum() / changes.sum()
+            assert row["Changes caught"] == pytest.approx(caught, abs=0.04)
+            assert row["Changes expected"] == pytest.approx(changes.sum(), rel=0.1)
+
+    def test_categories_alone_have_no_changes_to_catch(self):
+        widget = self.view(OWDoubtScore, self.analysis(Table("titanic")[::5], paper=False))
+        assert widget.plot_box.findText("Changes caught") < 0
+        assert "Changes caught" not in self.output(widget, "Scores").domain
+
+    def test_choosing_columns(self):
+        analysis = self.analysis()
+        widget = self.view(OWDoubtScore, analysis)
+        table = widget.table
+        assert len(table.cells.header) == 6 and not widget.target_box.isVisible()
+        for action in table.menu.actions():
+            if action.isVisible():
+                action.trigger()
+        assert "Recall" in table.cells.header and "Doubt\nrate" not in table.cells.header
+        assert widget.target_box.isVisible()
+        again = self.view(OWDoubtScore, analysis, **self.reopened(widget))
+        assert again.table.cells.header == table.cells.header
+        widget.resize(750, 500)
+        widget.grab()
+        names = table.rect().adjusted(0, 0, table.columnWidth(0) - table.width() - 1, -25)
+        before = table.grab(names).toImage()
+        table.horizontalScrollBar().setValue(200)
+        assert table.columnViewportPosition(0) == -200 and table.grab(names).toImage() == before
+
+    def test_a_plot_by_group_from_an_earlier_release(self):
+        old = {"__version__": 1, "plot_title": "Doubt rate by group", "group": "town"}
+        widget = self.view(OWDoubtScore, self.analysis(), **old)
+        assert widget.plot_box.name() == "Doubt rate"
+        assert "Doubt Audit. Connect one, and tick 'town'" in self.said(widget.Information)
+        self.choose(widget, widget.plot_box, "Cost")
+        assert not self.said(widget.Information) and "group" not in self.reopened(widget)

@@ -1,12 +1,13 @@
 """Doubt Score: is the warning worth heeding, and at what limit?"""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QSlider
+from AnyQt.QtWidgets import QPushButton, QSlider
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
@@ -14,37 +15,47 @@ from Orange.widgets.widget import Msg, Output, OWWidget
 
 from ..core.aliases import Array
 from ..core.evaluate.scorecard import METHODS, Costs, Scorecard
-from ..core.progress import Progress
+from ..core.moves.plan import Plan
+from ..core.progress import Progress, portion
 from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.tables import frame_table
 from .controls.costs import CostTable, cost_matrix
-from .controls.fields import NameBox, NumberEdit, form, plain_label
-from .controls.score_table import show_scores
-from .controls.table import CellTable
+from .controls.fields import NameBox, NumberEdit, form, hold_width, plain_label, show_box, show_row
+from .controls.score_table import DEFAULT_COLUMNS, ScoreTable
 from .plots.curves import CurvePlot
-from .plots.scores import PLOTS, draw_curves, draw_groups
+from .plots.scores import PLOTS, caption, draw_curves
 from .viewer import AnalysisViewer
 
 #: As the limit: that of the Analysis, whatever it is.
 FULL = -1.0
+#: The scores that are for one class.
+BY_CLASS = {"Precision", "Recall", "F1"}
 
 
-def _count(analysis: Analysis, progress: Progress, _: Any) -> list[Scorecard]:
-    cards = []
-    for index, run in enumerate(analysis.runs):
-        progress(index / len(analysis.runs))
+def _count(
+    analysis: Analysis, progress: Progress, show: Callable[[list[Scorecard]], None]
+) -> list[Array]:
+    """Shows what needs no model at once, then returns each model's chances of a change."""
+    runs, cards = analysis.runs, []
+    for run in runs:
+        progress(0)
         actual = analysis.actual[run.result.rows]
         cards.append(Scorecard(run.result, actual, run.margin, len(analysis.class_names)))
-    return cards
+    show(cards)
+    return [
+        run.result.rough_chances(portion(progress, index, len(runs)))
+        for index, run in enumerate(runs)
+        if run.result.plan.sized
+    ]
 
 
 class OWDoubtScore(AnalysisViewer):
     name = "Doubt Score"
-    description = "Check whether doubtful predictions are the wrong ones, and choose the limit."
+    description = "Check what the doubt flag catches, and choose the limit."
     icon = "icons/DoubtScore.svg"
     priority = 30
-    keywords = "doubt score, cost, gain, lift, coverage, auto model, compare, fairness"
+    keywords = "doubt score, cost, gain, lift, coverage, auto model, compare, chance"
     graph_name = "plot"
 
     class Outputs:
@@ -55,13 +66,15 @@ class OWDoubtScore(AnalysisViewer):
     class Information(OWWidget.Information):
         unlabelled = Msg("The rows have no class, so accuracy, errors and costs are unknown.")
         no_limit = Msg("With no limit nothing is tested, so no Analysis is sent.")
-        no_groups = Msg("The data has no categorical column to group by.")
+        groups_moved = Msg("Doubt rate by group is now in Doubt Audit. Connect one, and tick {}.")
 
-    settings_version = 1
+    settings_version = 2
     limit = Setting(FULL, schema_only=True)
-    plot_title = Setting("Remaining error")
+    plot_title = Setting("Changes caught")
+    columns = Setting(list(DEFAULT_COLUMNS))
     target = Setting("", schema_only=True)
-    group = Setting("", schema_only=True)
+    #: What an earlier release grouped by, until the user has been told where that went.
+    former_group = Setting(None, schema_only=True)
     costs = Setting({}, schema_only=True)
     review_cost = Setting(0.25, schema_only=True)
 
@@ -75,14 +88,17 @@ class OWDoubtScore(AnalysisViewer):
         self.slider.valueChanged.connect(self._slide)
         self.slider.sliderReleased.connect(self._commit)
         self.limit_label.setMinimumWidth(44)
-        form(self.controlArea, "Limit").addRow(self.limit_label, self.slider)
+        self._limit_form = form(self.controlArea, "Limit")
+        self._limit_form.addRow(self.limit_label, self.slider)
 
-        self.plot_box = NameBox(self, "plot_title", self._draw)
-        self.group_box = NameBox(self, "group", self._draw)
-        self.target_box = NameBox(self, "target", self._rescore, "Average")
-        box = form(self.controlArea, "Show")
+        self.plot_box = NameBox(self, "plot_title", self._choose_plot)
+        self.target_box = NameBox(self, "target", self._update, "Average")
+        self.table, self.plot, self.verdict = ScoreTable(), CurvePlot(), plain_label()
+        self.columns_button = QPushButton("Choose", autoDefault=False)
+        self.columns_button.setMenu(self.table.menu)
+        self._show_form = box = form(self.controlArea, "Show")
         box.addRow("Plot:", self.plot_box)
-        box.addRow("Group by:", self.group_box)
+        box.addRow("Scores:", self.columns_button)
         box.addRow("Target class:", self.target_box)
 
         self.cost_table, self.review_edit = CostTable(), NumberEdit(signed=False)
@@ -93,19 +109,17 @@ class OWDoubtScore(AnalysisViewer):
         self.advise_button = gui.button(
             None, self, "Use the Cheapest Limit", self._follow_advice, autoDefault=False
         )
-        self._cost_box = box = form(self.controlArea, "Costs")
+        self._cost_form = box = form(self.controlArea, "Costs")
         box.addRow(plain_label("Rows: actual. Columns: predicted.", wrap=False))
         box.addRow(self.cost_table)
         box.addRow("One review:", self.review_edit)
         box.addRow(self.advice)
         box.addRow(self.advise_button)
         self.controlArea.setMaximumWidth(290)
+        hold_width(self.controlArea, 270)
         gui.rubber(self.controlArea)
 
-        self.table, self.plot, self.verdict = CellTable(sortable=True), CurvePlot(), plain_label()
-        self.table.setWordWrap(True)
-        self.table.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 6)
-        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarAlwaysOn)
+        self.table.columns_chosen.connect(self._choose_columns)
         self.table.chosen.connect(self._choose_model)
         self.plot.dragged.connect(self._drag)
         self.plot.dropped.connect(self._commit)
@@ -113,6 +127,15 @@ class OWDoubtScore(AnalysisViewer):
             self.mainArea.layout().addWidget(part, stretch)
         self.mainArea.layout().setSpacing(6)
         self.handleNewSignals()
+
+    @classmethod
+    def migrate_settings(cls, settings: dict[str, Any], version: int | None) -> None:
+        if (version or 1) < 2:
+            group = settings.pop("group", "")
+            if settings.get("plot_title") == "Doubt rate by group":
+                settings["plot_title"], settings["former_group"] = "Doubt rate", group
+            elif group:
+                settings["former_group"] = group
 
     def sizeHint(self) -> QSize:
         return QSize(1180, 640)
@@ -138,7 +161,7 @@ class OWDoubtScore(AnalysisViewer):
     def handleNewSignals(self) -> None:
         self.cards = []
         self.Information.clear()
-        self.controlArea.setEnabled(False)
+        self._show_controls()
         self.table.empty()
         self.plot.reset()
         self.advice.clear()
@@ -150,32 +173,58 @@ class OWDoubtScore(AnalysisViewer):
         else:
             self.compute(partial(_count, self.analysis))
 
-    def on_done(self, cards: list[Scorecard]) -> None:
+    def on_partial_result(self, cards: list[Scorecard]) -> None:
         assert self.analysis is not None
-        self.cards, domain, classes = cards, self.analysis.data.domain, self.analysis.class_names
-        self.controlArea.setEnabled(True)
+        self.cards, classes = cards, self.analysis.class_names
         self.Information.unlabelled(shown=not self.labelled)
-        self.plot_box.offer(
-            [t for t, (_, y) in PLOTS.items() if self.labelled or y == "Doubt rate"]
-        )
-        self.group_box.offer([v.name for v in (*domain.variables, *domain.metas) if v.is_discrete])
+        if (group := self.former_group) is not None:
+            self.Information.groups_moved(f"'{group}'" if group else "the attribute")
+        known = {"Doubt rate": True, "Changes caught": bool(self._plan.sized)}
+        self.plot_box.offer([title for title in PLOTS if known.get(title, self.labelled)])
         self.target_box.offer(classes)
-        self.target_box.setEnabled(self.labelled)
         self.cost_table.display(classes, self.costs)
-        self._cost_box.parentWidget().setEnabled(self.labelled)
         self.slider.blockSignals(True)
         self.slider.setRange(0, len(cards[0].limits) - 1)
         self.slider.blockSignals(False)
+        self._show_controls()
         self._rescore()
+
+    def on_done(self, chances: list[Array]) -> None:
+        for card, own in zip(self.cards, chances, strict=False):
+            card.count_changes(own)
+        self._update()
+
+    @property
+    def _plan(self) -> Plan:
+        assert self.run is not None
+        return self.run.result.plan
+
+    def _show_controls(self) -> None:
+        for box in (self._limit_form, self._show_form):
+            show_box(box, bool(self.cards))
+        show_box(self._cost_form, self.labelled)
+        is_used = bool(self.target_box.name() or BY_CLASS.intersection(self.columns))
+        show_row(self._show_form, self.target_box, self.labelled and is_used)
+        self.table.setVisible(bool(self.cards))
+
+    def _choose_columns(self, columns: list[str]) -> None:
+        self.columns = columns
+        self._fill_table()
+        self._show_controls()
+
+    def _choose_plot(self) -> None:
+        self.former_group = None
+        self.Information.groups_moved.clear()
+        self._draw()
 
     def _set_costs(self, costs: dict[tuple[str, str], float]) -> None:
         self.costs = costs
-        self._rescore()
+        self._update()
 
     def _set_review_cost(self) -> None:
         if (cost := self.review_edit.number()) not in (None, self.review_cost):
             self.review_cost = cost
-            self._rescore()
+            self._update()
         self.review_edit.set_number(self.review_cost)
 
     def _choose_model(self, index: int) -> None:
@@ -199,6 +248,10 @@ class OWDoubtScore(AnalysisViewer):
             self._fill_table()
         self._show_level()
 
+    def _update(self) -> None:
+        self._rescore()
+        self._commit()
+
     def _rescore(self) -> None:
         if not self.cards:
             return
@@ -208,7 +261,6 @@ class OWDoubtScore(AnalysisViewer):
         ]
         self._fill_table()
         self._draw()
-        self._commit()
 
     def _fill_table(self) -> None:
         assert self.analysis is not None
@@ -218,18 +270,11 @@ class OWDoubtScore(AnalysisViewer):
             card.scores(self.level, self._costs(), target) | {"Time (s)": run.seconds}
             for card, run in zip(self.cards, self.analysis.runs, strict=True)
         ]
-        show_scores(self.table, self.analysis.names, self.rows, self.chosen)
+        self.table.display(self.analysis.names, self.rows, self.chosen, self.columns)
 
     def _draw(self) -> None:
         assert self.analysis is not None
-        grouped = PLOTS[self.plot_box.name()][0] == "Group"
-        self.group_box.setEnabled(grouped)
-        self.Information.no_groups(shown=grouped and not self.group_box.count())
-        self.plot.reset()
-        if not grouped:
-            draw_curves(
-                self.plot, self.plot_box.name(), self.analysis.names, self.curves, self.chosen
-            )
+        draw_curves(self.plot, self.plot_box.name(), self.analysis.names, self.curves, self.chosen)
         self.advice.setText(self._advice() if self.labelled else "")
         self._show_level()
 
@@ -237,21 +282,18 @@ class OWDoubtScore(AnalysisViewer):
         return f"{self.cards[0].limits[level]:g}%" if level else "none"
 
     def _show_level(self) -> None:
-        assert self.analysis is not None
-        level, card = self.level, self.cards[self.chosen]
+        level = self.level
         self.slider.blockSignals(True)
         self.slider.setValue(level)
         self.slider.blockSignals(False)
         self.limit_label.setText(self._limit_text(level))
-        if self.group_box.isEnabled() and self.group_box.count():
-            variable = self.analysis.data.domain[self.group_box.name()]
-            draw_groups(self.plot, self.analysis, self.cards, variable, level, self.chosen)
         self.plot.place_line(level, f"limit {self._limit_text(level)}")
-        self.verdict.setText(self._verdict(self.chosen) if card.labelled else "")
+        self.verdict.setText(self._caption(self.plot_box.name(), self.chosen))
 
-    def _verdict(self, index: int) -> str:
+    def _caption(self, title: str, index: int) -> str:
         assert self.analysis is not None
-        return f"{self.analysis.names[index]}: {self.cards[index].verdict(self.level)}"
+        words = caption(title, self.cards[index], self.curves[index], self.level, self._plan)
+        return f"{self.analysis.names[index]}: {words}"
 
     def _advice(self) -> str:
         assert self.run is not None
@@ -274,7 +316,7 @@ class OWDoubtScore(AnalysisViewer):
                 Model=model, Method=METHODS[method]
             )
             for model, own in zip(names, self.curves, strict=True)
-            for method in range(len(METHODS) if self.labelled else 1)
+            for method in range(len(METHODS) if self.labelled or self.cards[0].changes else 1)
         ).dropna(axis=1, how="all")
         curve = curve.astype({"Model": "category", "Method": "category"})
         self.Information.no_limit(shown=not limit)
@@ -290,9 +332,11 @@ class OWDoubtScore(AnalysisViewer):
         return self.run.result.within(limit).coverage() if limit else None
 
     def summary(self) -> list[str]:
-        if not self.labelled:
+        if not self.cards:
             return []
-        return [*map(self._verdict, range(len(self.cards))), self._advice()]
+        titles = ["Gain"] * self.labelled + ["Changes caught"] * bool(self._plan.sized)
+        lines = [self._caption(title, i) for title in titles for i in range(len(self.cards))]
+        return [*lines, self._advice()] if self.labelled else lines
 
     def send_report(self) -> None:
         if not self.cards or self.analysis is None:
@@ -312,6 +356,7 @@ class OWDoubtScore(AnalysisViewer):
         header, *rows = zip(self.table.cells.header, *self.table.texts(), strict=True)
         self.report_rows("Scores", header, rows)
         self.report_plot(self.plot_box.name(), self.plot)
+        self.report_text(self.verdict.text())
         if self.labelled:
             classes = self.analysis.class_names
             costs = (
@@ -321,4 +366,5 @@ class OWDoubtScore(AnalysisViewer):
             self.report_rows("Costs", ["actual / predicted", *classes], costs)
             self.report_text(f"One review costs {self.review_cost:g}.")
         for line in self.summary():
-            self.report_text(line)
+            if line != self.verdict.text():
+                self.report_text(line)

@@ -78,14 +78,27 @@ class Scorecard:
         self._by_margin = self._tally(self._margin_from)
         self._by_both = self._tally(np.maximum(self._flagged_from, self._margin_from))
 
-    def _running_sum(self, levels: Array, weights: Array, groups: Array, count: int) -> Array:
-        """(groups, levels) the sum of `weights`, with each row counting from its level on."""
-        width = len(self.limits) + 1  # the last is for rows that never count
-        sums = np.bincount(groups * width + levels, weights, count * width)
-        return sums.reshape(count, width).cumsum(axis=1)[:, :-1]
+        #: How many decisions would change if measured again, once `count_changes` was told.
+        self.changes: float | None = None
+        self._changes_caught = np.full((len(METHODS), len(self.limits)), np.nan)
+
+    def count_changes(self, chances: Array) -> None:
+        """From each row's chance of a change, which needs no labels."""
+        self._changes_caught = ratio(self._picked_sums(chances), chances.sum())
+        self.changes = float(chances.sum())
+
+    def _picked_sums(self, weights: Array) -> Array:
+        """(methods, levels) the sum of `weights` over the rows that each method rejects."""
+        doubt = self._by_fold(self._flagged_from, weights).sum(axis=0)
+        margin = self._by_fold(self._margin_from, weights).sum(axis=0)
+        return np.array([doubt, margin, weights.sum() * self.flagged / self.size])
 
     def _by_fold(self, levels: Array, weights: Array) -> Array:
-        return self._running_sum(levels, weights, self._fold, self._fold.max() + 1)
+        """(folds, levels) the sum of `weights`, with each row counting from its level on."""
+        width = len(self.limits) + 1  # the last is for rows that never count
+        count = self._fold.max() + 1
+        sums = np.bincount(self._fold * width + levels, weights, count * width)
+        return sums.reshape(count, width).cumsum(axis=1)[:, :-1]
 
     def _tally(self, levels: Array) -> Tally:
         kinds = np.ones(self.size), self._labelled, self._wrong
@@ -97,10 +110,7 @@ class Scorecard:
 
     def _picked(self) -> tuple[Array, Array]:
         """(methods, levels) the labelled rows that each method rejects, and the errors in them."""
-        tallies, share = (self._doubt, self._by_margin), self.flagged / self.size
-        rows = [*(tally.labelled.sum(axis=0) for tally in tallies), self.labelled * share]
-        errors = [*(tally.errors.sum(axis=0) for tally in tallies), self._errors * share]
-        return np.array(rows), np.array(errors)
+        return self._picked_sums(self._labelled), self._picked_sums(self._wrong)
 
     def _row_costs(self, costs: Costs) -> tuple[Array, Array]:
         """(rows) what the model's answer costs, and how much more a review would."""
@@ -110,13 +120,10 @@ class Scorecard:
 
     def _cost_curves(self, costs: Costs) -> Array:
         answer, extra = self._row_costs(costs)
-        doubt = self._by_fold(self._flagged_from, extra).sum(axis=0)
-        margin = self._by_fold(self._margin_from, extra).sum(axis=0)
-        random = extra.sum() * self.flagged / self.size
-        return ratio(answer.sum() + np.array([doubt, margin, random]), self.labelled)
+        return ratio(answer.sum() + self._picked_sums(extra), self.labelled)
 
     def curves(self, costs: Costs) -> dict[str, Array]:
-        """(methods, levels) for each curve. Without labels, only the first two are known."""
+        """(methods, levels) for each curve. Without labels, only the first three are known."""
         rate = np.tile(self.flagged / self.size, (len(METHODS), 1))
         rows, caught = self._picked()
         gain, lift, ks = gain_lift_ks(
@@ -125,6 +132,7 @@ class Scorecard:
         return {
             "Doubt rate": rate,
             "Coverage": 1 - rate,
+            "Changes caught": self._changes_caught,
             "Remaining error": ratio(self._errors - caught, self.labelled - rows),
             "Errors caught": gain,
             "Lift": lift,
@@ -139,6 +147,11 @@ class Scorecard:
         stable, untested = tested.without(doubt), everyone.without(tested)
         shares = {"Doubt rate": (doubt.rows, everyone.rows)}
         row = {"Rows": self.size, "Doubtful": doubt.rows.sum(), "Untested": untested.rows.sum()}
+        if self.changes is not None:
+            row["Changes expected"] = self.changes
+            row["Changes caught"], row["Changes caught by margin"], _ = self._changes_caught[
+                :, level
+            ]
         if self.labelled:
             for name, tally in (("all", everyone), ("stable", stable), ("doubtful", doubt)):
                 shares[f"Accuracy, {name}"] = tally.labelled - tally.errors, tally.labelled
@@ -199,15 +212,6 @@ class Scorecard:
             f"Verdict: {judged(differs, margin, 'lowest margin')}; "
             f"{judged(beats_chance, random, 'random')}."
         )
-
-    def by_group(self, groups: Array, count: int) -> tuple[Array, Array]:
-        """For group indices (-1 for none): sizes, and (2, levels, groups) rows picked."""
-        known = groups >= 0
-        picked = [
-            self._running_sum(levels[known], np.ones(known.sum()), groups[known], count).T
-            for levels in (self._flagged_from, self._margin_from)
-        ]
-        return np.bincount(groups[known], minlength=count), np.array(picked, int)
 
 
 def _cheapest(sums: Array, terms: Array) -> Array:

@@ -33,6 +33,21 @@ def form(parent: QWidget, title: str) -> QFormLayout:
     return layout
 
 
+def hold_width(area: QWidget, width: int) -> None:
+    """Orange sizes a control area when it is first shown, perhaps with all its boxes hidden."""
+    area.layout().addStrut(width)
+
+
+def show_box(layout: QFormLayout, shown: bool) -> None:
+    """Controls that do not apply are hidden."""
+    layout.parentWidget().setVisible(shown)
+
+
+def show_row(layout: QFormLayout, field: QWidget, shown: bool) -> None:
+    for part in (layout.labelForField(field), field):
+        part.setVisible(shown)
+
+
 class NameBox(QComboBox):
     """Chooses a name, kept in a setting even while the data lacks it."""
 

@@ -1,7 +1,13 @@
-"""The columns of Doubt Score's table."""
+"""Doubt Score's table: the columns that the user chooses, beside the models' names."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from AnyQt.QtCore import QPoint, Qt
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtWidgets import QFrame, QHeaderView, QMenu, QTableView
 
 from ...core.evaluate.measures import MEASURES
 from .table import Cell, CellTable
@@ -10,16 +16,38 @@ from .table import Cell, CellTable
 COLUMNS = {
     "Doubt rate": ("Doubt\nrate", "Share of the rows that are doubtful."),
     "Untested": ("Untested", "Rows in which no value could move."),
+    "Changes caught": (
+        "Changes\ncaught",
+        "Of the decisions that would change if all numbers were measured again, "
+        "the share that is doubtful.",
+    ),
+    "Changes caught by margin": (
+        "Changes caught\nby margin",
+        "The same for as many rows of lowest margin.",
+    ),
+    "Errors caught": ("Errors\ncaught", "Share of the model's errors that are doubtful."),
+    "Caught by margin": ("Errors caught\nby margin", "The same for as many rows of lowest margin."),
     "Accuracy, all": ("Accuracy:\nall rows", "On all labelled rows."),
     "Accuracy, stable": ("Accuracy:\nstable", "On the stable rows."),
     "Accuracy, doubtful": ("Accuracy:\ndoubtful", "On the doubtful rows."),
-    "Errors caught": ("Errors\ncaught", "Share of the model's errors that are doubtful."),
-    "Caught by margin": ("Caught\nby margin", "The same, rejecting as many rows by lowest margin."),
     "Cost": ("Cost\nper row", "With the doubtful rows sent to review."),
     "Gain": ("Total\ngain", "The cost saved against the best constant answer."),
     **{name: (name.replace(" ", "\n"), "On the rows that are not doubtful.") for name in MEASURES},
     "Time (s)": ("Time\n(s)", "Fitting and nudging."),
 }
+#: "Untested" shows only if there are such rows.
+DEFAULT_COLUMNS = (
+    "Doubt rate",
+    "Untested",
+    "Changes caught",
+    "Errors caught",
+    "Accuracy, stable",
+    "Accuracy, doubtful",
+)
+FORMATS = {"Untested": ".0f", "Gain": ".1f", "Time (s)": ".2f", "Caught by margin": ".1%"}
+FORMATS |= dict.fromkeys(("Changes caught", "Changes caught by margin"), ".0%")
+#: In pixels. A longer name is cut short, or it could cover all scores.
+WIDEST_NAME = 220
 
 
 def _cell(scores: Mapping[str, float], name: str) -> Cell:
@@ -27,8 +55,7 @@ def _cell(scores: Mapping[str, float], name: str) -> Cell:
     if math.isnan(value):
         return Cell("–", value, "There are no such rows.")
     if f"± {name}" not in scores:
-        formats = {"Untested": ".0f", "Gain": ".1f", "Time (s)": ".2f", "Caught by margin": ".1%"}
-        return Cell(format(value, formats.get(name, ".3f")), value)
+        return Cell(format(value, FORMATS.get(name, ".3f")), value)
     spread = scores[f"± {name}"]
     count = f"{scores[f'{name}: count']:.0f}/{scores[f'{name}: of']:.0f}"
     if math.isnan(spread):
@@ -37,16 +64,103 @@ def _cell(scores: Mapping[str, float], name: str) -> Cell:
     return Cell(f"{value:.1%} ±{100 * spread:.1f}\n{count}", value, tip)
 
 
-def show_scores(
-    table: CellTable, names: Sequence[str], rows: Sequence[Mapping[str, float]], current: int
-) -> None:
-    shown = [name for name in COLUMNS if all(name in row for row in rows)]
-    if not any(row["Untested"] for row in rows):
-        shown.remove("Untested")
-    cells = [
-        [Cell(model), *(_cell(row, n) for n in shown)]
-        for model, row in zip(names, rows, strict=True)
-    ]
-    header, tips = zip(("Model", ""), *(COLUMNS[name] for name in shown), strict=True)
-    table.fill(header, len(cells), lambda row, column: cells[row][column], current, tips)
-    table.fit_rows(5)
+class ScoreTable(CellTable):
+    #: The user chose these scores.
+    columns_chosen = Signal(list)
+
+    def __init__(self) -> None:
+        super().__init__(sortable=True)
+        self.setWordWrap(True)
+        self.setVerticalScrollMode(QTableView.ScrollPerPixel)
+        self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 6)
+        self.horizontalHeader().setStretchLastSection(False)
+        self._wanted: list[str] = []
+        self.menu = QMenu(self)
+        self._actions = {name: self._add_action(name) for name in COLUMNS}
+        self.names = self._pinned_names()
+        for header in (self.horizontalHeader(), self.names.horizontalHeader()):
+            header.setContextMenuPolicy(Qt.CustomContextMenu)
+            header.customContextMenuRequested.connect(self._offer_columns)
+
+    def _add_action(self, name: str) -> Any:
+        action = self.menu.addAction(COLUMNS[name][0].replace("\n", " "))
+        action.setCheckable(True)
+        action.triggered.connect(partial(self._toggle, name))
+        return action
+
+    def _pinned_names(self) -> QTableView:
+        """A second view of the first column, which lies over it and does not scroll sideways."""
+        names = QTableView(self, showGrid=False, alternatingRowColors=True)
+        names.setModel(self.cells)
+        names.setSelectionModel(self.selectionModel())
+        names.setSelectionBehavior(self.selectionBehavior())
+        names.setSelectionMode(self.selectionMode())
+        names.setFrameShape(QFrame.NoFrame)
+        names.setFocusProxy(self)
+        names.setAutoScroll(False)
+        names.setVerticalScrollMode(QTableView.ScrollPerPixel)
+        names.setHorizontalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
+        names.setVerticalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
+        names.verticalHeader().hide()
+        names.verticalHeader().setDefaultSectionSize(self.verticalHeader().defaultSectionSize())
+        header = names.horizontalHeader()
+        header.setSectionResizeMode(QHeaderView.Fixed)
+        header.setHighlightSections(False)
+        header.setDefaultAlignment(self.horizontalHeader().defaultAlignment())
+        header.sortIndicatorChanged.connect(self.horizontalHeader().setSortIndicator)
+        self.verticalScrollBar().valueChanged.connect(names.verticalScrollBar().setValue)
+        names.verticalScrollBar().valueChanged.connect(self.verticalScrollBar().setValue)
+        self.horizontalHeader().sectionResized.connect(self._pin)
+        return names
+
+    def _pin(self) -> None:
+        width, head = self.columnWidth(0), self.horizontalHeader().height()
+        for column in range(self.cells.columnCount()):
+            self.names.setColumnHidden(column, column > 0)
+        self.names.setColumnWidth(0, width)
+        self.names.horizontalHeader().setFixedHeight(head)
+        frame = self.frameWidth()
+        self.names.setGeometry(frame, frame, width, head + self.viewport().height())
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        if "names" in vars(self):
+            self._pin()
+
+    def resizeColumnsToContents(self) -> None:
+        super().resizeColumnsToContents()
+        for column in range(self.cells.columnCount()):
+            self.setColumnWidth(column, min(self.columnWidth(column) + 12, WIDEST_NAME))
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        self.fit_rows(5)
+
+    def _offer_columns(self, _: QPoint) -> None:
+        self.menu.popup(self.cursor().pos())
+
+    def _toggle(self, name: str, ticked: bool) -> None:
+        self.columns_chosen.emit([each for each in self._wanted if each != name] + [name] * ticked)
+
+    def display(
+        self,
+        names: Sequence[str],
+        rows: Sequence[Mapping[str, float]],
+        current: int,
+        wanted: Collection[str],
+    ) -> None:
+        self._wanted = list(wanted)
+        known = [name for name in COLUMNS if all(name in row for row in rows)]
+        if not any(row["Untested"] for row in rows):
+            known.remove("Untested")
+        for name, action in self._actions.items():
+            action.setVisible(name in known)
+            action.setChecked(name in wanted)
+        shown = [name for name in known if name in wanted]
+        cells = [
+            [Cell(model), *(_cell(row, name) for name in shown)]
+            for model, row in zip(names, rows, strict=True)
+        ]
+        header, tips = zip(("Model", ""), *(COLUMNS[name] for name in shown), strict=True)
+        self.fill(header, len(cells), lambda row, column: cells[row][column], current, tips)
+        self.fit_rows(5)

@@ -1,8 +1,7 @@
-"""Curves and bars on Orange's themed axes, with a line that the user can drag."""
+"""Curves on Orange's themed axes, with a line that the user can drag."""
 
-from collections.abc import Sequence
 from html import escape
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyqtgraph as pg
@@ -13,6 +12,7 @@ from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets.visualize.utils.plotutils import PlotWidget
 
 from ...core.aliases import Array
+from .paper import PrintsOnWhite
 
 STYLES = (Qt.SolidLine, Qt.DashLine, Qt.DotLine)
 
@@ -27,7 +27,7 @@ class Curve(NamedTuple):
     width: float = 2
 
 
-class CurvePlot(PlotWidget):
+class CurvePlot(PrintsOnWhite, PlotWidget):
     #: The index of the stop nearest to the line: while it moves, and when it is let go.
     dragged = Signal(int)
     dropped = Signal()
@@ -72,36 +72,17 @@ class CurvePlot(PlotWidget):
         item = self.getPlotItem()
         item.clear()
         self.legend.clear()
-        item.getAxis("bottom").setTicks(None)
-        item.getAxis("bottom").setHeight(None)
         item.setLabel("bottom", escape(x_title))
         item.setLabel("left", escape(y_title))
         item.enableAutoRange()
 
-    def _add(self, item: Any, name: str) -> None:
-        self.getPlotItem().addItem(item)
-        if name:
-            self.legend.addItem(item, escape(name if len(name) < 28 else name[:26] + "…"))
-            self.legend.items[-1][0].setAcceptedMouseButtons(Qt.NoButton)
-
     def add_curve(self, curve: Curve) -> None:
         pen = pg.mkPen(curve.color, width=curve.width, style=STYLES[curve.style])
-        self._add(
-            pg.PlotCurveItem(curve.x, curve.y, pen=pen, connect="finite", antialias=True),
-            curve.name,
-        )
-
-    def add_bars(self, name: str, x: Array, heights: Array, width: float, color: QColor) -> None:
-        self._add(
-            pg.BarGraphItem(x=x, height=heights, width=width, brush=color, pen=pg.mkPen(None)), name
-        )
-
-    def name_ticks(self, names: Sequence[str]) -> None:
-        """Names of two lines, at 0, 1, 2 and so on."""
-        axis = self.getPlotItem().getAxis("bottom")
-        axis.setHeight(3 * self.fontMetrics().height() + 16)
-        axis.setTicks([list(enumerate(names))])
-        self.getPlotItem().layout.activate()
+        item = pg.PlotCurveItem(curve.x, curve.y, pen=pen, connect="finite", antialias=True)
+        self.getPlotItem().addItem(item)
+        if name := curve.name:
+            self.legend.addItem(item, escape(name if len(name) < 28 else name[:26] + "…"))
+            self.legend.items[-1][0].setAcceptedMouseButtons(Qt.NoButton)
 
     def add_line(self, stops: Array) -> None:
         self._stops = stops

@@ -1,20 +1,20 @@
-"""What each of Doubt Score's plots shows."""
+"""What each of Doubt Score's plots shows, as curves and in words."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
-from Orange.data import DiscreteVariable
 
 from ...core.aliases import Array
-from ...core.evaluate.measures import ratio
 from ...core.evaluate.scorecard import METHODS, Scorecard
-from ...orange.analysis import Analysis
+from ...core.explain.coverage import size_words
+from ...core.moves.plan import Plan
+from ...core.words import counted
 from .curves import Curve, CurvePlot
 
 #: Title: the curves along x and y.
 PLOTS = {
+    "Changes caught": ("Limit", "Changes caught"),
     "Remaining error": ("Limit", "Remaining error"),
     "Doubt rate": ("Limit", "Doubt rate"),
     "Error against coverage": ("Coverage", "Remaining error"),
@@ -22,10 +22,8 @@ PLOTS = {
     "Lift": ("Doubt rate", "Lift"),
     "K-S": ("Doubt rate", "K-S"),
     "Cost": ("Limit", "Cost"),
-    "Doubt rate by group": ("Group", "Doubt rate"),
 }
 AXES = {"Limit": "Limit (%)", "Lift": "Lift in errors", "Cost": "Cost per row"}
-MOST_GROUPS = 12
 #: Of middle lightness, so that thin lines show on white and on black.
 COLORS = ("#2b83d6", "#e8710a", "#1f9e6e", "#c9509c", "#8a6fd6", "#b8960b", "#d6453d", "#808080")
 
@@ -63,37 +61,52 @@ def draw_curves(
     plot.add_line(xs[0])
 
 
-def draw_groups(
-    plot: CurvePlot,
-    analysis: Analysis,
-    cards: Sequence[Scorecard],
-    variable: DiscreteVariable,
-    level: int,
-    chosen: int,
-) -> None:
-    column = np.nan_to_num(analysis.data.get_column(variable), nan=-1).astype(int)
-    counts = [
-        card.by_group(column[run.result.rows], len(variable.values))
-        for run, card in zip(analysis.runs, cards, strict=True)
-    ]
-    sizes = counts[chosen][0]
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: min(MOST_GROUPS, np.count_nonzero(sizes))])
-    cut = f" (the {MOST_GROUPS} largest groups)" if np.count_nonzero(sizes) > MOST_GROUPS else ""
-    plot.reset(variable.name + cut, _title("Doubt rate"))
-    width, colors = 0.8 / len(cards), _colors(len(cards))
-    places = np.arange(len(shown)) - 0.4 + width * (np.arange(len(cards))[:, None] + 0.5)
-    rates = [
-        np.nan_to_num(100 * ratio(picked[:, level], size))[:, shown] for size, picked in counts
-    ]
-    for index, name in enumerate(analysis.names):
-        plot.add_bars(name, places[index], rates[index][0], width, colors[index])
-    # One short level line over each of the chosen model's bars.
-    ink = plot.palette().text().color()
-    x = (places[chosen][:, None] + np.array([-0.6, 0.6, np.nan]) * width).ravel()
-    plot.add_curve(Curve(METHODS[1], x, np.repeat(rates[chosen][1], 3), ink, 1))
-    overall = np.full(2, 100 * cards[chosen].flagged[level] / cards[chosen].size)
-    plot.add_curve(Curve(METHODS[2], np.array([-0.5, len(shown) - 0.5]), overall, ink, 2))
-    room, metrics = plot.width() * 0.7 / max(len(shown), 1), plot.fontMetrics()
-    labels = [metrics.elidedText(v, Qt.ElideMiddle, int(room)) for v in variable.values]
-    picked = counts[chosen][1][0, level]
-    plot.name_ticks([f"{labels[group]}\n{picked[group]}/{sizes[group]}" for group in shown])
+def caption(
+    title: str, card: Scorecard, curves: Mapping[str, Array], level: int, plan: Plan
+) -> str:
+    """What one model's curves say at a level."""
+    name = PLOTS[title][1]
+    doubt, margin, random = curves[name][:, level]
+    rows = counted(card.flagged[level], "doubtful row")
+    if name == "Changes caught":
+        return _changes_caption(card, rows, doubt, margin, random, plan)
+    if name == "Doubt rate":
+        return f"{rows} of {card.size}, or {doubt:.1%}."
+    if np.isnan(doubt) and card.flagged[level] == card.size:
+        return "Every row is doubtful."
+    if name == "Errors caught" or not card.flagged[level] or np.isnan(doubt):
+        return card.verdict(level)
+    if name == "Remaining error":
+        return (
+            f"Setting aside the {rows} takes the error from {curves[name][0, 0]:.1%} to "
+            f"{doubt:.1%}; as many of lowest margin, to {margin:.1%}."
+        )
+    if name == "Cost":
+        return (
+            f"With the {rows} reviewed, a row costs {doubt:.3f}, against {curves[name][0, 0]:.3f} "
+            f"with no reviews; lowest margin {margin:.3f}, random {random:.3f}."
+        )
+    if name == "Lift":
+        return (
+            f"Errors are {doubt:.1f} times as common in the {rows} as in all rows; "
+            f"in as many of lowest margin, {margin:.1f} times."
+        )
+    return (
+        f"The share of the errors that is doubtful differs by {100 * doubt:+.0f} points from that "
+        f"of the right answers; for lowest margin, by {100 * margin:+.0f}."
+    )
+
+
+def _changes_caption(
+    card: Scorecard, rows: str, doubt: float, margin: float, random: float, plan: Plan
+) -> str:
+    if card.changes is None:
+        return "Measuring all numbers again…"
+    again = f"If all numbers were measured again, and were off {size_words(plan)},"
+    if not card.changes:
+        return f"{again} no decision changed in any trial."
+    count = f"{card.changes:.0f}" if card.changes >= 10 else f"{card.changes:.2g}"
+    return (
+        f"{again} about {count} of {card.size} decisions would change. The {rows} "
+        f"catch {doubt:.0%} of those; as many of lowest margin {margin:.0%}, random {random:.0%}."
+    )
