@@ -63,6 +63,17 @@ class TestDoubtPlot(ViewerCase):
             for text in self.saved_texts(widget)
         )
 
+    def test_sorting_by_chance(self):
+        analysis = self.analysis()
+        widget, result = self.view(OWDoubtPlot, analysis), analysis.runs[0].result
+        self.choose(widget, widget.controls.sort, "Chance of a change")
+        highest = np.sort(result.chance[result.doubt])[::-1]
+        assert [result.chance[case.row] for case in widget.figure.cases] == highest[:8].tolist()
+        assert f"{highest[0]:.0%} to flip" in self.saved_texts(widget)
+        widget.controls.view.buttons[1].click()
+        self.settle(widget)
+        assert result.chance[widget.figure._rows].tolist() == highest.tolist()
+
     def test_selection_is_sent_and_saved(self):
         analysis = self.analysis()
         widget = self.view(OWDoubtPlot, analysis)

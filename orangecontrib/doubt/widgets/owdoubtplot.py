@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from AnyQt.QtCore import QSize, Qt
+from AnyQt.QtCore import QSize
 from AnyQt.QtWidgets import QStackedWidget
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import Setting
-from Orange.widgets.utils.annotated_data import lazy_annotated_table
 from Orange.widgets.widget import Msg, Output, OWWidget
-from orangewidget.utils.signals import LazyValue
 
 from ..core.aliases import Array
+from ..core.chance import chance_words
 from ..core.explain.coverage import tally_words
 from ..core.explained import ExplainedResult
 from ..core.progress import Progress
@@ -22,25 +21,42 @@ from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.cases import Case, cases
 from ..orange.overview import Overview
-from .controls.fields import NameBox, form, plain_label
+from .controls.fields import NameBox, form, hold_width, plain_label, show_box, show_row
 from .plots.cases import PER_PAGE, CasesFigure, Page
 from .plots.figure import Figure
 from .plots.overview import OverviewFigure
+from .plots.picking import selection_outputs, with_picked
 from .viewer import AnalysisViewer
 
 CASES, OVERVIEW = range(2)
-SORTS = ("Fragility", "Row", "Class")
+SORTS = ("Fragility", "Row", "Class", "Chance of a change")
+BY_ROW, BY_CLASS, BY_CHANCE = 1, 2, 3
 #: The overview's columns: the features that flip the most rows.
 MOST_COLUMNS = 30
 
 
+class _Request(NamedTuple):
+    result: ExplainedResult
+    #: Positions in the result, as sorted so far.
+    order: Array
+    by_chance: bool
+    #: The part of them that gets panels, each of which shows this feature.
+    page: slice
+    feature: str
+
+
+class _Sorted(NamedTuple):
+    order: Array
+    panels: list[Case]
+
+
 def _work(
-    analysis: Analysis,
-    panels: Callable[[Progress], list[Case]],
-    progress: Progress,
-    show: Callable[[list[Case]], None],
+    analysis: Analysis, request: _Request, progress: Progress, show: Callable[[_Sorted], None]
 ) -> Table:
-    show(panels(progress))
+    result, order = request.result, request.order
+    if request.by_chance:
+        order = order[np.argsort(-result.chances(order, progress), kind="stable")]
+    show(_Sorted(order, cases(result, order[request.page].tolist(), request.feature, progress)))
     return analysis.to_table(progress)
 
 
@@ -76,18 +92,20 @@ class OWDoubtPlot(AnalysisViewer):
         self._sent_rows: Array = np.empty(0, int)
 
         self.model_box = NameBox(self, "model_name", self._rearrange)
-        form(self.controlArea, "Model").addRow(self.model_box)
-        gui.radioButtons(
+        self._model_form = form(self.controlArea, "Model")
+        self._model_form.addRow(self.model_box)
+        self._view_box = gui.radioButtons(
             self.controlArea, self, "view", ("Cases", "Overview"), box="View", callback=self._redraw
         )
         self.feature_box = NameBox(self, "feature", self._rearrange, "Any feature")
         self.title_box = NameBox(self, "title_column", self._redraw, "Row number")
-        box = form(self.controlArea, "Rows")
+        self._rows_form = box = form(self.controlArea, "Rows")
         box.addRow(
             "Sort by:", gui.comboBox(None, self, "sort", items=SORTS, callback=self._rearrange)
         )
         box.addRow("Flipped by:", self.feature_box)
         box.addRow("Title:", self.title_box)
+        hold_width(self.controlArea, 240)
         gui.rubber(self.controlArea)
 
         self.cases_figure, self.overview = CasesFigure(), OverviewFigure()
@@ -103,6 +121,10 @@ class OWDoubtPlot(AnalysisViewer):
             gui.button(bar, self, text, partial(self._turn, pages), autoDefault=False, shortcut=key)
             for text, pages, key in (("Previous", -1, "PgUp"), ("Next", 1, "PgDown"))
         )
+        for button in (self.previous, self.next):  # so that neither slips under the mouse
+            policy = button.sizePolicy()
+            policy.setRetainSizeWhenHidden(True)
+            button.setSizePolicy(policy)
         self._redraw()
 
     def sizeHint(self) -> QSize:
@@ -143,15 +165,29 @@ class OWDoubtPlot(AnalysisViewer):
             ]
         if feature is not None:
             order = order[result.involved[feature, order]]
-        if self.sort:
-            order = order[
-                np.argsort((order, result.prediction[order])[self.sort - 1], kind="stable")
-            ]
+        if self.sort in (BY_ROW, BY_CLASS):
+            keys = order if self.sort == BY_ROW else result.prediction[order]
+            order = order[np.argsort(keys, kind="stable")]
         return order
+
+    @property
+    def _by_chance(self) -> bool:
+        return self.sort == BY_CHANCE and self.run is not None and bool(self.run.result.plan.sized)
+
+    def _show_controls(self) -> None:
+        result = self.run.result if self.run else None
+        has_rows = result is not None and bool(result.doubt.any())
+        show_box(self._model_form, self.model_box.count() > 1)
+        self._view_box.setVisible(has_rows)
+        show_box(self._rows_form, has_rows)
+        show_row(self._rows_form, self.feature_box, self.feature_box.count() > 2)
+        # With no number to measure again, there is no chance to sort by.
+        self.controls.sort.view().setRowHidden(BY_CHANCE, not (result and result.plan.sized))
 
     def _redraw(self) -> None:
         self.cancel()
         self.Information.many_features.clear()
+        self._show_controls()
         self._stack.setCurrentWidget(self.figure)
         self.order = np.empty(0, int)
         if self.analysis is None or self.run is None:
@@ -163,15 +199,17 @@ class OWDoubtPlot(AnalysisViewer):
         feature = result.plan.tried.index(name) if name else None
         self.order = self._sorted(result, feature)
         self.page = max(0, min(self.page, (len(self.order) - 1) // PER_PAGE))
-        shown = self.order[self.page * PER_PAGE :][: PER_PAGE if self.view == CASES else 0]
+        first = self.page * PER_PAGE
+        page = slice(first, first + PER_PAGE if self.view == CASES else first)
         if not len(self.order):
             self.figure.say(self._nothing(result, name))
-        elif self.view == OVERVIEW:
+        elif self.view == OVERVIEW and not self._by_chance:
             self._show_overview(result)
-        elif self._table is None:
+        elif self._table is None or self._by_chance:
             self.figure.say("Asking the model…")
         self._show_status()
-        self.compute(partial(_work, self.analysis, partial(cases, result, shown.tolist(), name)))
+        request = _Request(result, self.order, self._by_chance, page, name)
+        self.compute(partial(_work, self.analysis, request))
 
     @staticmethod
     def _nothing(result: ExplainedResult, feature: str) -> str:
@@ -207,18 +245,29 @@ class OWDoubtPlot(AnalysisViewer):
         text = counted(count, "doubtful row") if count else ""
         if count and paged:
             text = f"{first + 1}–{min(first + PER_PAGE, count)} of {text}"
+        if count and self._by_chance:
+            text += ", the likeliest to change first"
         self.figure.select(selected := self._selected_rows())
         self.status.setText(f"{text}, {len(selected)} selected" if len(selected) else text)
-        self.previous.setEnabled(paged and first > 0 and count > 0)
-        self.next.setEnabled(paged and first + PER_PAGE < count)
+        self.previous.setVisible(paged and first > 0 and count > 0)
+        self.next.setVisible(paged and first + PER_PAGE < count)
 
-    def on_partial_result(self, panels: list[Case]) -> None:
-        if panels and self.analysis is not None and self.run is not None:
+    def on_partial_result(self, done: _Sorted) -> None:
+        assert self.analysis is not None and self.run is not None
+        result, (self.order, panels) = self.run.result, done
+        if panels:
             titles = [self._title(case.row) for case in panels]
+            remarks = [""] * len(panels)
+            if self._by_chance:
+                chances = result.chances(np.searchsorted(result.rows, [c.row for c in panels]))
+                remarks = [f"{chance_words(chance)} to flip" for chance in chances]
             classes, colors = self.analysis.class_names, self.class_colors()
-            result = self.run.result
             target = result.jury.first.target_name
-            self.cases_figure.display(Page(panels, titles, target, classes, colors, result.plan))
+            self.cases_figure.display(
+                Page(panels, titles, remarks, target, classes, colors, result.plan)
+            )
+        elif len(self.order) and self._by_chance:
+            self._show_overview(result)
 
     def on_done(self, table: Table) -> None:
         rows = self._selected_rows()
@@ -227,21 +276,14 @@ class OWDoubtPlot(AnalysisViewer):
             self._commit()
 
     def _pick(self, rows: Array, modifiers: Any) -> None:
-        if modifiers & Qt.ControlModifier:
-            rows = np.setxor1d(self._selected_rows(), rows)
-        elif modifiers & Qt.ShiftModifier:
-            rows = np.union1d(self._selected_rows(), rows)
-        self.selection = np.sort(rows).tolist()
+        self.selection = with_picked(self._selected_rows(), rows, modifiers).tolist()
         self._show_status()
         self._commit()
 
     def _commit(self) -> None:
-        if (table := self._table) is not None:
-            self._sent_rows = rows = self._selected_rows()
-            selected = LazyValue[Table](lambda: table[rows], length=len(rows), domain=table.domain)
-            self.publish(
-                selected=selected if len(rows) else None, data=lazy_annotated_table(table, rows)
-            )
+        if self._table is not None:
+            self._sent_rows = self._selected_rows()
+            self.publish(**selection_outputs(self._table, self._sent_rows))
 
     def send_report(self) -> None:
         if self.run is not None:

@@ -27,6 +27,8 @@ LIST_WIDTH = 5
 class Page(NamedTuple):
     cases: Sequence[Case]
     titles: Sequence[str]
+    #: A few words at the end of each title.
+    remarks: Sequence[str]
     target: str
     classes: Sequence[str]
     colors: Sequence[QColor]
@@ -101,7 +103,7 @@ class CasesFigure(Figure):
             top = area.top() + TITLE + row * (TITLE + height + between)
             frame = QRectF(left + column * (width + GAP), top, width, height)
             self._frames.append(frame)
-            self._draw_title(painter, frame, case, self._page.titles[index])
+            self._draw_title(painter, frame, index)
             self._draw_panel(painter, frame, case, with_axis=self._has_steps and not column)
             if not is_shared or row == rows - 1:
                 box = QRectF(frame.left(), frame.bottom(), width, foot)
@@ -121,17 +123,20 @@ class CasesFigure(Figure):
         kinds = sorted({move.nudge.by for move in self._page.plan.sized}, reverse=True)
         return "Change" if kinds == ["value"] else f"Change, of the {' or the '.join(kinds)}"
 
-    def _draw_title(self, painter: QPainter, frame: QRectF, case: Case, title: str) -> None:
+    def _draw_title(self, painter: QPainter, frame: QRectF, index: int) -> None:
+        case, title, remark = self.cases[index], self._page.titles[index], self._page.remarks[index]
         head = QRectF(frame.left(), frame.top() - TITLE + 2, frame.width(), 17)
+        self.write(painter, head, remark, Qt.AlignRight, small=True)
+        room = head.adjusted(0, 0, -self.text_width(remark) - 2 if remark else 0, 0)
         name = self._page.classes[case.label]
         metrics = QFontMetricsF(self.text_font(bold=True))
         # The shorter ones will do, as the legend names the target.
         texts = (f"{title} · {self._page.target}: {name}", f"{title}: predicted {name}")
         text = next(
-            (text for text in texts if metrics.horizontalAdvance(text) <= head.width()),
+            (text for text in texts if metrics.horizontalAdvance(text) <= room.width()),
             f"{title}: {name}",
         )
-        self.write(painter, head, text, Qt.AlignLeft, bold=True)
+        self.write(painter, room, text, Qt.AlignLeft, bold=True)
         for line, words in enumerate(self.two_lines(case.summary, frame.width())):
             box = head.translated(0, 16 + 13 * line)
             self.write(painter, box, words, Qt.AlignLeft, 0.75, small=True)
