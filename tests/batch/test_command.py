@@ -65,6 +65,15 @@ def add_script(flow, script):
     tree.write(flow)
 
 
+def test_an_audits_note_is_saved(flow, out):
+    text = flow.read_text().replace("owdoubtplot.OWDoubtPlot", "owdoubtaudit.OWDoubtAudit")
+    flow.write_text(text.replace("Doubt Plot", "Doubt Audit"))
+    assert runner.run_and_save(flow, out) == 0
+    with Workflow(flow) as workflow:
+        note = workflow["Doubt Audit"].audit.to_html()
+    assert (out / "doubt-audit.html").read_text(encoding="utf-8") == note and "=Łączna" in note
+
+
 def test_the_command_writes_tables_and_plots(flow, out, tmp_path):
     command = [*COMMAND, "run", flow, "--out", "out"]
     flow.write_text(flow.read_text().replace('title="Doubt Plot"', 'title="Doubt &#8594; Plot"'))

@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     run = parser.add_subparsers(dest="command").add_parser(
         "run",
         help="run a saved workflow with no display",
-        description="Runs a saved workflow, and writes the Doubt widgets' tables and plots.",
+        description="Runs a saved workflow, and writes the Doubt widgets' tables, plots and notes.",
         epilog=TRUST,
     )
     run.add_argument("workflow", type=Path, metavar="FLOW.ows")

@@ -14,6 +14,7 @@ from Orange.data.util import get_unique_names_duplicates
 from orangewidget.utils.signals import LazyValue
 
 from ..widgets.base import DoubtWidget
+from ..widgets.owdoubtaudit import OWDoubtAudit
 from . import interrupts
 from .folder import Writer, replace_files
 from .images import images
@@ -48,6 +49,9 @@ def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
     if widget.graph_name:
         for suffix, image in images(getattr(widget, widget.graph_name)).items():
             files[stem + suffix] = partial(Path.write_bytes, data=image)
+    if isinstance(widget, OWDoubtAudit):
+        note = widget.note()
+        files[f"{stem}.html"] = partial(Path.write_bytes, data=note.encode()) if note else None
     return files
 
 

@@ -1,0 +1,57 @@
+"""A list of users' names to tick, with a filter."""
+
+from collections.abc import Collection, Sequence
+
+from AnyQt.QtCore import Qt
+from AnyQt.QtCore import pyqtSignal as Signal
+from AnyQt.QtGui import QPalette
+from AnyQt.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+
+from .table import Cell, CellTable
+
+#: A shorter list needs no filter.
+FILTERED_FROM = 15
+
+
+class TickList(QWidget):
+    #: A name, and whether it is now ticked.
+    toggled = Signal(str, bool)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._names: Sequence[str] = ()
+        self._shown: list[str] = []
+        self._ticked: set[str] = set()
+        self.filter, self.table = QLineEdit(placeholderText="Filter…"), CellTable()
+        self.filter.textChanged.connect(self._fill)
+        self.table.horizontalHeader().hide()
+        self.table.setAlternatingRowColors(False)
+        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
+        palette = QPalette()  # a box's outline comes from this colour, and is lost if it is dark
+        palette.setColor(QPalette.Window, Qt.lightGray)
+        self.table.setPalette(palette)
+        self.table.cells.toggled.connect(self._toggle)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.filter)
+        layout.addWidget(self.table)
+
+    def offer(self, names: Sequence[str], ticked: Collection[str]) -> None:
+        """Those that are ticked come first."""
+        self._ticked = set(ticked)
+        self._names = sorted(names, key=lambda name: name not in self._ticked)
+        self.filter.setVisible(len(names) >= FILTERED_FROM)
+        self.filter.clear()
+        self._fill()
+
+    def _fill(self) -> None:
+        wanted = self.filter.text().casefold()
+        shown = self._shown = [name for name in self._names if wanted in name.casefold()]
+        self.table.fill(
+            [""], len(shown), lambda row, _: Cell(shown[row], checked=shown[row] in self._ticked)
+        )
+
+    def _toggle(self, row: int, ticked: bool) -> None:
+        name = self._shown[row]
+        self._ticked = self._ticked | {name} if ticked else self._ticked - {name}
+        self.toggled.emit(name, ticked)

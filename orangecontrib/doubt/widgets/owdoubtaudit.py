@@ -1,0 +1,265 @@
+"""Doubt Audit: where the model is fragile, for whom, and a note that says so."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from AnyQt.QtCore import QSize, QSizeF
+from AnyQt.QtWidgets import QFileDialog, QFrame, QScrollArea, QTabBar, QTextBrowser
+from Orange.data import Table
+from Orange.widgets import gui
+from Orange.widgets.settings import Setting
+from Orange.widgets.widget import Msg, Output, OWWidget
+
+from ..core.aliases import Array
+from ..core.audit.charts import WHERE, Chart, charts_of
+from ..core.audit.note import note_body, summary_html
+from ..core.audit.report import Audit, Auditor
+from ..core.progress import Progress, portion
+from ..core.words import counted
+from ..orange.analysis import Analysis, ModelRun
+from ..orange.facts import attributes_of, facts_of
+from ..orange.tables import frame_table
+from .controls.fields import NameBox, form, hold_width, plain_label, show_box
+from .controls.ticks import TickList
+from .plots.picking import selection_outputs, with_picked
+from .plots.rates import RatesFigure
+from .viewer import AnalysisViewer
+
+#: The lines of one section of a plot.
+MOST_LINES = 40
+#: In pixels. A longer summary scrolls.
+SUMMARY_HEIGHT = 260
+
+
+class _Shown(NamedTuple):
+    audit: Audit
+    charts: list[Chart]
+    summary: str
+
+
+def _work(
+    analysis: Analysis,
+    auditor: Callable[[], Auditor],
+    choices: tuple[list[str], str],
+    progress: Progress,
+    show: Callable[[_Shown], None],
+) -> dict[str, Any]:
+    own, (protected, decision) = auditor(), choices
+    decision = decision if decision in own.facts.decisions else ""
+    audit = own.audit(protected, decision, portion(progress, 0, 1.25))
+    show(_Shown(audit, charts_of(audit.findings, MOST_LINES), summary_html(audit.findings)))
+    frames = {"segments": audit.segments, "groups": audit.groups, "swaps": audit.swaps}
+    tables = {n: frame_table(f, n.title()) if len(f) else None for n, f in frames.items()}
+    return tables | {"data": analysis.to_table(portion(progress, 4, 5))}
+
+
+class OWDoubtAudit(AnalysisViewer):
+    name = "Doubt Audit"
+    description = "Find where the model is fragile and for whom, and get a note that says so."
+    icon = "icons/DoubtAudit.svg"
+    priority = 35
+    keywords = "doubt audit, fairness, protected, groups, segments, slices, validation, note"
+    graph_name = "figure"
+
+    class Outputs:
+        selected = Output("Selected Data", Table, default=True)
+        data = Output("Data", Table)
+        segments = Output("Segments", Table)
+        groups = Output("Groups", Table)
+        swaps = Output("Swaps", Table)
+
+    class Warning(OWWidget.Warning):
+        not_saved = Msg("The note could not be saved: {}. Choose another place.")
+
+    settings_version = 1
+    view = Setting(WHERE, schema_only=True)
+    protected = Setting([], schema_only=True)
+    decision = Setting("", schema_only=True)
+    #: For each selected line of the plot in view: its section's subject, and its label.
+    selection = Setting([], schema_only=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.audit: Audit | None = None
+        self.charts: list[Chart] = []
+        self._auditors: dict[ModelRun, Auditor] = {}
+        self._table: Table | None = None
+        self._build_controls()
+        self._build_main_area()
+        self.handleNewSignals()
+
+    def _build_controls(self) -> None:
+        self.model_box = NameBox(self, "model_name", self._offer_attributes)
+        self._model_form = form(self.controlArea, "Model")
+        self._model_form.addRow(self.model_box)
+        self.attributes = TickList()
+        self.attributes.toggled.connect(self._protect)
+        self._protected_box = gui.vBox(self.controlArea, "Protected Attributes", stretch=10)
+        self._protected_box.layout().addWidget(self.attributes)
+        self.decision_box = NameBox(self, "decision", self._restart)
+        self._decision_form = form(self.controlArea, "Decision to Compare")
+        self._decision_form.addRow(self.decision_box)
+        self.save_button = gui.button(
+            self.buttonsArea, self, "Save Note…", self._save_note, autoDefault=False
+        )
+        hold_width(self.controlArea, 220)
+
+    def _build_main_area(self) -> None:
+        self.words = QTextBrowser(frameShape=QFrame.NoFrame)
+        self.words.document().setIndentWidth(16)
+        self.words.document().documentLayout().documentSizeChanged.connect(self._fit_words)
+        self.tabs = QTabBar(expanding=False, drawBase=False)
+        self.tabs.currentChanged.connect(self._choose_view)
+        self.figure, self.caption = RatesFigure(), plain_label()
+        self.figure.picked.connect(self._pick)
+        scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.NoFrame)
+        scroll.setWidget(self.figure)
+        plot = gui.vBox(None, spacing=0, margin=0)
+        for part, stretch in ((self.tabs, 0), (scroll, 1), (self.caption, 0)):
+            plot.layout().addWidget(part, stretch)
+        self.caption.setContentsMargins(2, 4, 2, 0)
+        self.mainArea.layout().addWidget(self.words)
+        self.mainArea.layout().addWidget(plot, 1)
+        self.mainArea.layout().setSpacing(6)
+
+    def _fit_words(self, size: QSizeF) -> None:
+        self.words.setFixedHeight(min(int(size.height()) + 4, SUMMARY_HEIGHT))
+
+    def sizeHint(self) -> QSize:
+        return QSize(1200, 660)
+
+    def handleNewSignals(self) -> None:
+        analysis, self._auditors = self.analysis, {}
+        self.model_box.offer(
+            analysis.names if analysis else (), analysis.selected if analysis else 0
+        )
+        show_box(self._model_form, self.model_box.count() > 1)
+        self._offer_attributes()
+
+    def _offer_attributes(self) -> None:
+        self._names = list(attributes_of(self.run.result)) if self.run else []
+        self.attributes.offer(self._names, self.protected)
+        self._protected_box.setVisible(bool(self._names))
+        self._clear(
+            "Auditing…" if self.run else "Connect the Analysis output of Sensitivity Doubt."
+        )
+        self._restart()
+
+    def _clear(self, message: str) -> None:
+        self.audit, self.charts, self._table = None, [], None
+        self.figure.say(message)
+        self.caption.clear()
+        show_box(self._decision_form, False)
+        for part in (self.words, self.tabs, self.save_button):
+            part.hide()
+
+    def _protect(self, name: str, ticked: bool) -> None:
+        self.protected = [each for each in self.protected if each != name] + [name] * ticked
+        self._restart()
+
+    def _restart(self) -> None:
+        self.cancel()
+        if self.analysis is None or (run := self.run) is None:
+            self.Error.clear()
+            self.clear_outputs()
+            return
+        auditors = self._auditors
+
+        def auditor() -> Auditor:
+            if run not in auditors:
+                auditors[run] = Auditor(facts_of(run.result, run.name))
+            return auditors[run]
+
+        protected = [name for name in self.protected if name in self._names]
+        self.compute(partial(_work, self.analysis, auditor, (protected, self.decision)))
+
+    def on_partial_result(self, shown: _Shown) -> None:
+        self.audit, self.charts, findings = shown.audit, shown.charts, shown.audit.findings
+        self.words.setHtml(shown.summary)
+        decisions = findings.facts.decisions
+        self.decision_box.offer(decisions, decisions.index(findings.decision))
+        show_box(self._decision_form, bool(findings.protected) and len(decisions) > 1)
+        self.tabs.blockSignals(True)
+        while self.tabs.count():
+            self.tabs.removeTab(0)
+        for chart in self.charts:
+            self.tabs.addTab(chart.title)
+            if chart.title == self.view:
+                self.tabs.setCurrentIndex(self.tabs.count() - 1)
+        self.tabs.blockSignals(False)
+        for part in (self.words, self.tabs, self.save_button):
+            part.show()
+        self._draw()
+
+    def on_done(self, tables: dict[str, Any]) -> None:
+        self._table = tables.pop("data")
+        self.publish(**tables)
+        self._commit()
+
+    def on_exception(self, error: Exception) -> None:
+        self._clear("There is no audit. The message below says why.")
+        super().on_exception(error)
+
+    @property
+    def chart(self) -> Chart:
+        return self.charts[self.tabs.currentIndex()]
+
+    def _choose_view(self, index: int) -> None:
+        self.view, self.selection = self.charts[index].title, []
+        self._draw()
+        self._commit()
+
+    def _draw(self) -> None:
+        self.figure.display(self.chart)
+        self._show_selection()
+
+    def _keys(self) -> list[list[str]]:
+        """Of the lines. Unlike their places, these outlast another limit or model."""
+        return [[part.subject, line.label] for part in self.chart.sections for line in part.lines]
+
+    def _selected_rows(self) -> Array:
+        assert self.run is not None
+        lines = self.chart.lines
+        positions = [np.empty(0, int), *(lines[index].positions for index in self.figure.selected)]
+        return self.run.result.rows[np.unique(np.concatenate(positions))]
+
+    def _show_selection(self) -> None:
+        self.figure.select(np.flatnonzero([key in self.selection for key in self._keys()]))
+        count = len(self._selected_rows())
+        hint = (
+            f"{counted(count, 'row')} selected." if count else "Click a line to send its rows on."
+        )
+        self.caption.setText(f"{self.chart.caption} {hint if self.chart.lines else ''}")
+
+    def _pick(self, lines: Array, modifiers: Any) -> None:
+        keys = self._keys()
+        self.selection = [keys[i] for i in with_picked(self.figure.selected, lines, modifiers)]
+        self._show_selection()
+        self._commit()
+
+    def _commit(self) -> None:
+        if self._table is not None:
+            self.publish(**selection_outputs(self._table, self._selected_rows()))
+
+    def note(self) -> str | None:
+        """The workflow runner saves it."""
+        return self.audit.to_html() if self.audit else None
+
+    def _save_note(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(self, "Save Note", "audit.html", "Web page (*.html)")
+        self.Warning.not_saved.clear()
+        if path and (note := self.note()):
+            try:
+                with open(path, "w", encoding="utf-8") as file:
+                    file.write(note)
+            except OSError as error:
+                self.Warning.not_saved(error.strerror)
+
+    def summary(self) -> list[str]:
+        return self.audit.sentences if self.audit else []
+
+    def send_report(self) -> None:
+        if self.audit is not None:
+            self.report_raw(note_body(self.audit.findings))
