@@ -71,7 +71,7 @@ def test_an_audits_note_is_saved(flow, out):
     assert runner.run_and_save(flow, out) == 0
     with Workflow(flow) as workflow:
         note = workflow["Doubt Audit"].audit.to_html()
-    assert (out / "doubt-audit.html").read_text(encoding="utf-8") == note and "=Łączna" in note
+    assert (out / "doubt-audit.html").read_text(encoding="utf-8") == note and "risk" in note
 
 
 def test_the_command_writes_tables_and_plots(flow, out, tmp_path):

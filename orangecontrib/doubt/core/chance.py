@@ -13,7 +13,7 @@ from .aliases import Array
 from .asking import Rows, ask_in_blocks
 from .decision import SAME
 from .jury import Jury
-from .moves.move import SIGNS, differs
+from .moves.move import SIGNS
 from .parallel import split
 from .progress import Progress
 from .questions import Change, Questions
@@ -31,12 +31,11 @@ BATCH_CELLS, BLOCK_ROWS = 1_000_000, 500
 ROUGH_DRAWS, ROUGH_RANGE = 100_000, (2, 128)
 
 
-@lru_cache(maxsize=1024)
-def _shares(side: int) -> Array:
-    """(draws) how far along its range one feature lies. Each round is a Latin hypercube."""
-    random = np.random.default_rng(side)
-    slots = random.random((MOST_ROUNDS, ROUND)).argsort(axis=1)
-    return ((slots + random.random(slots.shape)) / ROUND).ravel()
+@lru_cache(maxsize=MOST_ROUNDS)
+def _shares(round_: int, n_features: int) -> Array:
+    """(features, draws) how far along its range each lies: a Latin hypercube."""
+    order, jitter = np.random.default_rng(round_).random((2, n_features, ROUND), np.float32)
+    return (order.argsort(axis=1, kind="stable") + jitter) / ROUND
 
 
 @cache
@@ -59,12 +58,13 @@ class _Ranges:
         read = {column.name for column in rows.judge.columns if column.read}
         self._sides = [side for side, move in enumerate(plan.sized) if move.feature in read]
         self._moves = [plan.sized[side] for side in self._sides]
-        #: Each (moves, rows)
-        self._raw = rows.judge.values_of([move.feature for move in self._moves])
+        self._whole = np.array([move.nudge.whole for move in self._moves])
+        raw = rows.judge.values_of([move.feature for move in self._moves])
         ends = [
             move.by_percent(values, plan.limit * SIGNS[:, None])
-            for move, values in zip(self._moves, self._raw, strict=True)
+            for move, values in zip(self._moves, raw, strict=True)
         ]
+        #: (moves, rows)
         self._low, self._high = np.min(ends, axis=1), np.max(ends, axis=1)
 
     def unproven(self, wanted: Array) -> Array:
@@ -76,29 +76,30 @@ class _Ranges:
         outcome = box.search(wanted, np.full(len(wanted), plan.limit), PROOF_PARTS).outcome
         return wanted[outcome != SAME]
 
-    def flips(self, rows: Array, first: Array, count: int) -> Array:
-        """(rows) how many of `count` draws flip each, from its `first` draw on."""
-        flips, at_once = np.zeros(len(rows), int), BATCH_CELLS // (count * len(self._moves))
-        for part in split(np.arange(len(rows)), max(at_once, 1)):
-            draws = (first[part, None] + np.arange(count)) % (MOST_ROUNDS * ROUND)
-            answers = self._rows.flips(self._questions(rows[part], draws))
+    def flips(self, rows: Array, round_: int, draws: Array) -> Array:
+        """(rows) how many of their (rows, count) draws from this round flip them."""
+        count, flips = draws.shape[1], np.zeros(len(rows), int)
+        shares = _shares(round_, len(self._rows.plan.sized))[self._sides]
+        for part in split(np.arange(len(rows)), BATCH_CELLS // (count * len(self._moves))):
+            answers = self._rows.flips(self._questions(rows[part], shares[:, draws[part]]))
             flips[part] = answers.reshape(-1, count).sum(axis=1)
         return flips
 
-    def _questions(self, rows: Array, draws: Array) -> Questions:
-        changes = {}
-        for index in np.flatnonzero((self._low[:, rows] < self._high[:, rows]).any(axis=1)):
-            move, shares = self._moves[index], _shares(self._sides[index])[draws]
-            low, high, own = (a[index, rows, None] for a in (self._low, self._high, self._raw))
-            with np.errstate(invalid="ignore"):  # an infinite value comes out as no change
-                if move.nudge.whole:
-                    count = np.ceil(high) - np.floor(low) + 1
-                    values = np.floor(low) + np.floor(shares * count)
-                else:
-                    values = low + shares * (high - low)
-            np.clip(values, low, high, out=values)
-            changes[move.feature] = Change.where(differs(own, values).ravel(), values.ravel())
-        return Questions(np.repeat(rows, draws.shape[1]), changes)
+    def _questions(self, rows: Array, shares: Array) -> Questions:
+        """`shares` are (moves, rows, draws)."""
+        low, high, whole = self._low[:, rows, None], self._high[:, rows, None], self._whole
+        with np.errstate(invalid="ignore"):  # an infinite value has no range, and stays
+            start = np.where(whole[:, None, None], np.floor(low), low)
+            end = np.where(whole[:, None, None], np.ceil(high) + 1, high)
+            values = start + shares * (end - start)
+        values[whole] = np.floor(values[whole])
+        values = np.clip(values, low, high, out=values).reshape(len(whole), -1)
+        has_range = np.repeat((low < high)[..., 0], shares.shape[2], axis=1)
+        changes = {
+            self._moves[index].feature: Change.where(has_range[index], values[index])
+            for index in np.flatnonzero(has_range.any(axis=1))
+        }
+        return Questions(np.repeat(rows, shares.shape[2]), changes)
 
 
 def _precise(may_be_proven: Array, rows: Rows) -> Array:
@@ -107,17 +108,21 @@ def _precise(may_be_proven: Array, rows: Rows) -> Array:
     if may.any():
         pending = np.union1d(pending, ranges.unproven(np.flatnonzero(may)))
     flips, chances = np.zeros(len(may), int), np.zeros(len(may))
-    for draws in range(ROUND, MOST_ROUNDS * ROUND + 1, ROUND):
-        flips[pending] += ranges.flips(pending, np.full(len(pending), draws - ROUND), ROUND)
+    for round_ in range(MOST_ROUNDS):
+        if not len(pending):
+            break
+        every_draw = np.broadcast_to(np.arange(ROUND), (len(pending), ROUND))
+        flips[pending] += ranges.flips(pending, round_, every_draw)
+        draws = (round_ + 1) * ROUND
         chances[pending] = flips[pending] / draws
         pending = pending[~_is_settled(draws)[flips[pending]]]
     return chances
 
 
 def _rough(count: int, rows: Rows) -> Array:
-    # Each row has draws of its own, so that their errors cancel in a sum.
-    each = np.arange(len(rows.positions))
-    return _Ranges(rows).flips(each, rows.positions * count, count) / count
+    # The rows take turns at the draws, so that their errors cancel in a sum.
+    draws = (rows.positions[:, None] * count + np.arange(count)) % ROUND
+    return _Ranges(rows).flips(np.arange(len(draws)), 0, draws) / count
 
 
 class Chances:
@@ -127,7 +132,7 @@ class Chances:
         self._result, self._jury = result, jury
         sized = slice(len(result.plan.sized))
         #: Having no single flip says nothing of the box. Only a joint search has proven any.
-        self._may_be_proven: Array = ~result.nearest_move[:, sized].any(axis=1)
+        self._may_be_proven = np.count_nonzero(result.nearest_move[:, sized], axis=1) == 0
         can_change = ~self._may_be_proven | result.moving_from[sized].any(axis=0)
         if result.proven_to is not None:
             can_change &= result.proven_to < len(result.plan.steps)

@@ -17,7 +17,7 @@ def _name_of(model: Any) -> str:
     while isinstance(model, Pipeline):
         model = model[-1]
     name = getattr(model, "__name__", type(model).__name__)
-    return "a function" if name == "<lambda>" else name
+    return "unnamed function" if name == "<lambda>" else name
 
 
 def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:

@@ -27,8 +27,8 @@ class Attribute(NamedTuple):
     name: Name
     #: Its values in all rows of the data. They are read on demand, as the data may be wide.
     read: Callable[[], Sample]
-    #: For numbers that stand for something else, such as dates.
-    text: Callable[[float], str] | None = None
+    #: For values that stand for something else, such as the numbers of dates.
+    text: Callable[[Any], str] | None = None
 
 
 def attribute_of(judge: Judge, column: Column) -> Attribute:
@@ -42,8 +42,14 @@ def attribute_of(judge: Judge, column: Column) -> Attribute:
         codes = np.unique(values[known])
         return Sample(np.where(known, np.searchsorted(codes, values), np.nan), codes.tolist())
 
+    def category_text(label: Any) -> str:
+        """Values that the remaining dummies cannot tell apart share their names."""
+        labels = judge.categories(name) or ()
+        own = judge.value_name(name, labels.index(label)) if label in labels else None
+        return own or label_text(label)
+
     if column.role is Role.CATEGORY:
-        return Attribute(name, categories)
+        return Attribute(name, categories, category_text)
     if column.numeric:
         return Attribute(name, lambda: Sample(judge.values(name)))
     # Dates that are not stored as numbers have codes in their order.
@@ -69,13 +75,11 @@ class Bins:
     sizes: Array
     #: For each bin of known values: its category, or its median.
     values: Sequence[Any]
+    text: Callable[[Any], str]
 
     @property
     def n_known(self) -> int:
         return len(self.values)
-
-    def text(self, value: Any) -> str:
-        return label_text(value)
 
     def label(self, first: int, last: int) -> str:
         """Of these bins and those between them."""
@@ -98,21 +102,19 @@ class Bands(Bins):
     #: (bands) whether it holds one number only
     is_single: Array
     whole: bool
-    as_text: Callable[[float], str]
-
-    def text(self, value: Any) -> str:
-        return self.as_text(value)
+    is_date: bool
 
     def _label(self, first: int, last: int) -> str:
         if first == last and self.is_single[first]:
             return self.text(self.values[first])
+        under, more = ("before", "later") if self.is_date else ("under", "more")
         if first == 0:
-            return "known" if last == len(self.edges) else f"under {self.text(self.edges[last])}"
+            return "known" if last == len(self.edges) else f"{under} {self.text(self.edges[last])}"
         start = self.text(self.edges[first - 1])
         if last == len(self.edges):
-            return f"{start} or more"
+            return f"{start} or {more}"
         end = self.edges[last]
-        return f"{start} to {self.text(end - 1) if self.whole else 'under ' + self.text(end)}"
+        return f"{start} to {self.text(end - 1) if self.whole else f'{under} {self.text(end)}'}"
 
     def _quoted(self, first: int, last: int) -> str:
         return self.label(first, last)
@@ -121,18 +123,18 @@ class Bands(Bins):
 def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> Bins:
     """For these rows of the data. Numbers get about `n_bands` bands of equal size."""
     values, categories = attribute.read()
-    values = values[rows]
+    values, text = values[rows], attribute.text or label_text
     known = ~np.isnan(values)
     distinct, places, counts = np.unique(values[known], return_inverse=True, return_counts=True)
     if categories is not None:
         codes = _codes(known, places, len(distinct))
         labels = [categories[int(code)] for code in distinct]
-        return Bins(attribute.name, codes, np.bincount(codes), labels)
+        return Bins(attribute.name, codes, np.bincount(codes), labels, text)
 
-    ordered = np.repeat(distinct, counts)
+    ordered, is_date = np.repeat(distinct, counts), attribute.text is not None
     edges = distinct[1:]
     if len(distinct) > FEW_VALUES:
-        edges = _edges(ordered, distinct, counts, n_bands, is_plain=attribute.text is None)
+        edges = _edges(ordered, distinct, counts, n_bands, is_date)
     starts = np.searchsorted(ordered, np.append(distinct[:1], edges))
     ends = np.append(starts[1:], len(ordered))[: len(starts)] - 1
     codes = _codes(known, np.digitize(distinct, edges)[places], len(starts))
@@ -141,10 +143,11 @@ def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> Bins:
         codes,
         np.bincount(codes),
         ordered[(starts + ends) // 2].tolist(),
+        text,
         edges,
         is_single=ordered[starts] == ordered[ends],
-        whole=attribute.text is None and is_whole(np.append(distinct, edges)),
-        as_text=attribute.text or label_text,
+        whole=not is_date and is_whole(np.append(distinct, edges)),
+        is_date=is_date,
     )
 
 
@@ -154,13 +157,13 @@ def _codes(known: Array, bins: Array, n_known: int) -> Array:
     return codes
 
 
-def _edges(ordered: Array, distinct: Array, counts: Array, n_bands: int, is_plain: bool) -> Array:
+def _edges(ordered: Array, distinct: Array, counts: Array, n_bands: int, is_date: bool) -> Array:
     shares = np.arange(1, n_bands)[:, None] / n_bands + (-LEEWAY, 0, LEEWAY)
     windows = ordered[(shares * len(ordered)).astype(int)].tolist()
     # A value that fills a band alone, such as a zero, would else swallow those above it.
     after_common = np.flatnonzero(counts[:-1] >= len(ordered) / n_bands) + 1
     windows += [[value] * 3 for value in distinct[after_common].tolist()]
-    edges = np.unique([_roundest(*window) if is_plain else window[1] for window in windows])
+    edges = np.unique([window[1] if is_date else _roundest(*window) for window in windows])
     places, first = np.unique(np.searchsorted(distinct, edges), return_index=True)
     return edges[first[places > 0]]
 

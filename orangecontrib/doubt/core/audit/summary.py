@@ -197,7 +197,7 @@ def _to_review(findings: Findings) -> str:
     doubtful = facts.result.doubt
     own, rest = (Rate.of(facts.wrong[facts.labelled & rows]) for rows in (doubtful, ~doubtful))
     if own.total and rest.total:
-        text += f" ({own} of them were wrong, against {rest} of the others)"
+        text += f" ({own.count:,} wrong: {own}, against {rest} of the others)"
     if (listed := findings.segments.listed) and listed[0].rate.count < doubt.count:
         text += f", starting with the {listed[0].rate.count:,} where {listed[0].name}"
     return f"{text}; then {hanging}" if changed else text

@@ -45,7 +45,9 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
             change = Change(np.arange(len(asked)), np.repeat(code, len(asked)))
             questions = Questions(asked, {name: change})
             if len(flipped := np.flatnonzero(rows.flips(questions))):
-                changed, labels = asked[flipped], rows.judge.labels(questions.take(flipped))
+                labels = rows.judge.labels(questions.take(flipped))
+                confirmed = labels != rows.prediction[asked[flipped]]
+                changed, labels = asked[flipped[confirmed]], labels[confirmed]
         answers.append(
             _Answer(np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels)
         )
