@@ -25,7 +25,11 @@ ROOT = Path(__file__).resolve().parent.parent
 PICTURES = {
     "1-german-credit": {"sensitivity-doubt": "Sensitivity Doubt", "doubt-plot": "Doubt Plot"},
     "2-attrition": {"doubt-score": "Score at 50%"},
-    "4-costs": {"doubt-plot-overview": "Doubt Plot", "doubt-score-cost": "Doubt Score"},
+    "4-costs": {
+        "doubt-plot-overview": "Doubt Plot",
+        "doubt-score-cost": "Doubt Score",
+        "doubt-audit": "Doubt Audit",
+    },
     "5-one-case": {"what-if": "What If, alone", "doubt-plot-joint": "Plot, together"},
 }
 
