@@ -106,6 +106,8 @@ class OWDoubtScore(AnalysisViewer):
         self.review_edit.set_number(self.review_cost)
         self.review_edit.editingFinished.connect(self._set_review_cost)
         self.advice = plain_label()
+        # A form does not make room for wrapped text that comes after it was laid out.
+        self.advice.setMinimumHeight(5 * self.fontMetrics().lineSpacing())
         self.advise_button = gui.button(
             None, self, "Use the Cheapest Limit", self._follow_advice, autoDefault=False
         )
