@@ -14,7 +14,14 @@ from orangecanvas.scheme import Scheme, readwrite
 from orangecontrib.doubt.batch.workflow import Workflow, registry
 from orangecontrib.doubt.widgets.base import DoubtWidget
 
-WIDGETS = ["Sensitivity Doubt", "Doubt Plot", "Doubt Score", "What If", "Rand Elimination"]
+WIDGETS = [
+    "Sensitivity Doubt",
+    "Doubt Plot",
+    "Doubt Score",
+    "Doubt Audit",
+    "What If",
+    "Rand Elimination",
+]
 LAB = Path(__file__).parent.parent / "tutorials" / "lab-answers.md"
 
 
@@ -70,6 +77,8 @@ def attrition(flow):
             yield "2b", *(f"{at_half[f'Accuracy, {rows}']:.1%}" for rows in ("stable", "doubtful"))
             yield "2c", f"from {at_half['Recall']:.2f} to {at_low['Recall']:.2f}"
     yield "2d", half.summary()[0].split(": ", 1)[1].split(" Verdict")[0]
+    tree = half.rows[names.index("Tree")]
+    yield "2e", *(f"{tree[name]:.0%}" for name in ("Changes caught", "Changes caught by margin"))
 
 
 def evaluation(flow):
@@ -91,6 +100,9 @@ def costs(flow):
     score.review_edit.setText("1")
     score.review_edit.editingFinished.emit()
     yield "4c", re.search(r": (\w+%?)", score.advice.text())[1]
+    sentences = flow["Doubt Audit"].summary()
+    assert "doubt rate" not in sentences[5].partition("beyond chance")[2]
+    yield "4d", re.search(r"\d+ decisions", sentences[6])[0]
 
 
 def one_case(flow):
