@@ -1,5 +1,6 @@
 """`audit`: planted segments, noise, and plain loops."""
 
+import doctest
 import re
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
-from helpers import changed, people
+from helpers import ROOT, changed, people
 from Orange.classification import LogisticRegressionLearner, TreeLearner
 from Orange.data import DiscreteVariable, StringVariable, Table, TimeVariable
 from Orange.preprocess import Continuize, Normalize
@@ -305,6 +306,11 @@ def test_progress_rises_and_cancels(loans):
     assert seen == sorted(seen) and seen[0] == 0 and 0.8 < seen[-1] <= 1
     with pytest.raises(Cancelled):
         audit(result, progress=cancel)
+
+
+def test_the_example_in_the_docs():
+    outcome = doctest.testfile(str(ROOT / "docs/audit.md"), module_relative=False, encoding="utf-8")
+    assert outcome.attempted and not outcome.failed
 
 
 def test_it_needs_neither_orange_nor_qt():
