@@ -1,6 +1,5 @@
 """New questions about the rows of a finished result."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from .aliases import Array
 from .decision import CHANGED, UNSURE
-from .errors import DoubtError
 from .judge import Judge
 from .jury import Jury
 from .moves.plan import Plan
@@ -16,13 +14,11 @@ from .parallel import dispatch
 from .progress import Progress, Tick
 from .questions import Questions
 from .result import Result
-from .search.audit import is_safe
+from .search.audit import check_unchanged, is_safe, warn_of
 from .search.engine import AttachedEngine, EngineFailure
 from .search.outcomes import outcomes_at
 
 T = TypeVar("T")
-#: More of a block's predictions than this share cannot have changed by ties alone.
-TIES = 0.05
 
 
 class Rows(NamedTuple):
@@ -69,16 +65,12 @@ def _do(job: tuple[Callable[[Rows], T], Rows], tick: Tick) -> T:
     work, rows = job
     judge = rows.judge
     judge.tick = tick
-    if judge.flips(Questions(np.arange(len(judge))), rows.prediction).mean() > TIES:
-        raise DoubtError("The model has changed since this analysis. Run it again.")
+    check_unchanged(judge.flips(Questions(np.arange(len(judge))), rows.prediction))
     if rows.attached and rows.attached.engine.bounds_boxes:
         matrix = judge.matrix()
         try:
             if matrix is not None and is_safe(matrix, rows.attached.engine):
                 return work(rows)
         except EngineFailure as failure:
-            message = (
-                f"The fast engine failed on this model ({failure}). The model is asked instead."
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+            warn_of(failure)
     return work(rows._replace(attached=None))

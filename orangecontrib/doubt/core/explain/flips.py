@@ -7,12 +7,12 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import changed
-from ..errors import DoubtError
 from ..judge import Judge
 from ..moves.move import UNDIRECTED
 from ..moves.plan import Plan
 from ..progress import Tick
 from ..questions import Questions
+from ..search.audit import check_unchanged
 from ..search.engine import EngineFailure
 from .extent import find_extent
 from .points import FlipPoints
@@ -20,9 +20,6 @@ from .probe import Probe
 from .sentences import explain_flips
 from .shorten import short_tipping, shorten
 from .tipping import find_tipping
-
-#: More of a block's flips than this share cannot have come undone by ties alone.
-TIES = 0.05
 
 
 class Flips(NamedTuple):
@@ -93,8 +90,7 @@ def explain_rows(block: DoubtfulRows, tick: Tick) -> Flips:
                 return _explained(points, plan, probe, block.prediction)
     own, rows = block.prediction, np.arange(len(judge))
     undone = ~changed(own, points.labels(rows, points.end)) | judge.flips(Questions(rows), own)
-    if undone.mean() > TIES:
-        raise DoubtError("The model has changed since this analysis. Run it again.")
+    check_unchanged(undone)
     return _explained(points, plan, Probe(points, None), own)
 
 

@@ -1,5 +1,7 @@
 """Holds an engine to the model's own answers, and the model to its own."""
 
+import warnings
+
 import numpy as np
 
 from ..aliases import Array
@@ -10,6 +12,19 @@ from ..questions import Questions
 from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 
 AUDITED_ROWS = 16
+#: More of a block's answers than this share cannot have changed by ties alone.
+TIES = 0.05
+
+
+def check_unchanged(differs: Array) -> None:
+    """`differs` marks the rows that the model no longer answers as it did in the search."""
+    if differs.mean() > TIES:
+        raise DoubtError("The model has changed since this analysis. Run it again.")
+
+
+def warn_of(failure: EngineFailure) -> None:
+    message = f"The fast engine failed on this model ({failure}). The model is asked instead."
+    warnings.warn(message, RuntimeWarning, stacklevel=5)
 
 
 def is_safe(matrix: Array, engine: Engine) -> bool:

@@ -1,6 +1,5 @@
 """Cuts an analysis into blocks of rows that fit in memory, and joins their answers."""
 
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from ..moves.plan import Plan
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
 from ..result import Result
+from .audit import warn_of
 from .engine import AttachedEngine, EngineFailure
 from .joint import JointFlips, search_jointly
 from .single import Singles, search_singly
@@ -98,8 +98,7 @@ def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -
     try:
         return _search(jury, plan, method == "auto", progress)
     except EngineFailure as failure:
-        message = f"The fast engine failed on this model ({failure}). The model is asked instead."
-        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        warn_of(failure)
         return _search(jury, plan, False, progress)
 
 
