@@ -86,6 +86,8 @@ def test_pairs_must_say_more_than_their_halves_and_duplicates_go():
     north, middle = frame["region"] == "north", frame["age"].between(30, 39)
     assert names_for(frame, north) == ["region is “north”"]
     assert names_for(frame, middle) == ["age is 30 to 39"]
+    (segment,) = segments_in(frame, north.to_numpy()).listed
+    assert segment.alike == ["copy is “north”"]
     assert sorted(names_for(frame, north | middle)) == ["age is 30 to 39", "region is “north”"]
     # Neither half of these stands out alone.
     crossed = names_for(frame, (frame["sex"] == "f") == (frame["age"] < 45))
@@ -93,6 +95,14 @@ def test_pairs_must_say_more_than_their_halves_and_duplicates_go():
         ["age is under 45", "sex is “f”"],
         ["age is 45 or more", "sex is “m”"],
     ]
+
+
+def test_a_group_is_listed_though_its_numbers_explain_its_doubt():
+    frame, random = crowd(), np.random.default_rng(1)
+    frame["x"] = 100 + random.normal(size=3000) * np.where(frame["region"] == "north", 4, 25)
+    report = audit(analyze(lambda rows: (rows["x"] > 100).to_numpy(), frame, ["x"]))
+    assert report.segments["Segment"][0].startswith("x is ")
+    assert "region is “north”" in report.segments["Segment"].tolist()
 
 
 def test_missing_and_rare_values_are_segments():

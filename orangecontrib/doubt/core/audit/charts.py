@@ -29,6 +29,10 @@ class Line(NamedTuple):
     positions: Array
     remark: str = ""
 
+    def words(self, rate: Rate) -> str:
+        """What stands beside one of its rates."""
+        return ": ".join(filter(None, (rate.counts, self.remark)))
+
 
 class Section(NamedTuple):
     subject: str
@@ -83,13 +87,20 @@ def _where(findings: Findings, most: int) -> Chart:
     (listed, tried), parts = findings.segments, findings.by_decision
     segments = [Line(each.name, (each.rate,), each.positions) for each in listed]
     decisions = [Line(part.name, (part.rate,), part.positions) for part in parts[:most]]
-    none = "" if listed else "None has more doubt than chance would explain."
+    alike = (
+        f"Much the same rows as those where {each.name}: {'; '.join(each.alike)}."
+        for each in listed
+        if each.alike
+    )
+    remark = " ".join(alike) if listed else "None has more doubt than chance would explain."
     return _chart(
         WHERE,
         {"Doubt rate": findings.doubt.share},
         [
             Section("By decision", decisions, len(parts)),
-            Section("Segments that stand out, the most telling first", segments, len(listed), none),
+            Section(
+                "Segments that stand out, the most telling first", segments, len(listed), remark
+            ),
         ],
         f"Bars are 95% intervals, and the dotted line is all rows. {tried:,} segments were tried; "
         "chance alone would list one in at most 1 audit of 20.",

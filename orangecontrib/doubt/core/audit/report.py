@@ -48,10 +48,12 @@ class Audit:
         columns = ["Segment", "Rows", "Doubtful", *Rate(0, 0).columns("Doubt rate")]
         rows = [
             [s.name, s.rate.total, s.rate.count, *s.rate.columns("").values()]
-            + [s.elsewhere.share, s.p_value]
+            + [s.elsewhere.share, s.p_value, "; ".join(s.alike)]
             for s in self.findings.segments.listed
         ]
-        return pd.DataFrame(rows, columns=[*columns, "Doubt rate elsewhere", "p-value"])
+        return pd.DataFrame(
+            rows, columns=[*columns, "Doubt rate elsewhere", "p-value", "Much the same"]
+        )
 
     def rows_of(self, segment: int) -> Array:
         """The positions in the data of the rows of a segment, by its place in `segments`."""

@@ -13,7 +13,7 @@ import numpy as np
 from ..aliases import Array
 from ..progress import Progress, portion
 from .bins import Bins
-from .conditions import Condition, Conditions, Counts, least_strength
+from .conditions import LEAST_ODDS_RATIO, Condition, Conditions, Counts, least_strength
 from .rates import SIGNIFICANCE, Rate
 
 #: Segments are sought in this many columns: those that say the most alone.
@@ -23,6 +23,7 @@ MOST_LISTED = 10
 MOST_CANDIDATES, MOST_OF_A_PAIR = 600, 30
 #: Two segments are near-duplicates if they share this much of the rows that either has.
 ALIKE = 0.7
+MOST_ALIKE = 2
 #: The name of the predicted class among the columns.
 DECISION = "the decision"
 
@@ -37,6 +38,8 @@ class Segment(NamedTuple):
     p_value: float
     #: Whether it is no more than a predicted class.
     is_decision: bool
+    #: Conditions on other columns that were dropped, as they pick much the same rows.
+    alike: list[str]
 
 
 class Segments(NamedTuple):
@@ -148,14 +151,6 @@ class _Search:
             for i in best
         )
 
-    def _counts(self, holds: Array, parts: Array) -> Counts:
-        """In each part of the rows."""
-        size = parts.max() + 1
-        return Counts(
-            np.bincount(parts[holds & self._doubt], minlength=size).astype(float),
-            np.bincount(parts[holds], minlength=size).astype(float),
-        )
-
     def _says_more_than_its_halves(self, candidate: _Candidate) -> bool:
         halves = (condition.holds() for condition in candidate.conditions)
         return len(candidate.conditions) == 1 or all(
@@ -165,26 +160,40 @@ class _Search:
             for half in halves
         )
 
+    def _adds_to(self, kin: Sequence[Segment], holds: Array, level: float) -> bool:
+        """Whether it says more than the listed segments that share a column with it."""
+        own, parts = Rate.of(self._doubt[holds]), np.zeros(len(holds), int)
+        for index, other in enumerate(kin, 1):
+            parts[other.positions] = index
+            shared = np.count_nonzero((holds & self._doubt)[other.positions])
+            if shared >= ALIKE * own.count and _odds(own) < LEAST_ODDS_RATIO * _odds(other.rate):
+                return False
+        # It must stand out inside one of them, or outside them all.
+        inside, among = (
+            Counts(np.bincount(parts, rows & self._doubt), np.bincount(parts, rows))
+            for rows in (holds, np.ones_like(holds))
+        )
+        return bool(inside.stand_out(among, level).any())
+
     def listed(self, candidates: Sequence[_Candidate], progress: Progress) -> list[Segment]:
-        """Each must stand out inside one that is listed already, or outside them all."""
-        segments: list[Segment] = []
-        everyone, parts = np.ones(len(self._doubt), bool), np.zeros(len(self._doubt), int)
-        among = self._counts(everyone, parts)
+        listed: list[tuple[set[Bins], Segment]] = []
         for index, candidate in enumerate(candidates):
             progress(index / len(candidates))
             holds, level = candidate.holds(), self._level(len(candidate.conditions))
-            if (
-                self._counts(holds, parts).stand_out(among, level).any()
+            columns = {condition.bins for condition in candidate.conditions}
+            kin = [segment for theirs, segment in listed if theirs & columns]
+            if twin := next((s for _, s in listed if _are_alike(holds, s.positions)), None):
+                if len(columns) == 1 and not kin and len(twin.alike) < MOST_ALIKE:
+                    twin.alike.append(str(candidate.conditions[0]))
+            elif (
+                self._adds_to(kin, holds, level)
                 and candidate.counts.stand_out(self._all, level)
                 and self._says_more_than_its_halves(candidate)
-                and not any(_are_alike(holds, other.positions) for other in segments)
             ):
-                segments.append(self._segment(candidate, holds))
-                if len(segments) == MOST_LISTED:
+                listed.append((columns, self._segment(candidate, holds)))
+                if len(listed) == MOST_LISTED:
                     break
-                parts[holds] = len(segments)
-                among = self._counts(everyone, parts)
-        return segments
+        return [segment for _, segment in listed]
 
     def _segment(self, candidate: _Candidate, holds: Array) -> Segment:
         allowance = SIGNIFICANCE / self._level(len(candidate.conditions))
@@ -195,7 +204,12 @@ class _Search:
             Rate.of(self._doubt[~holds]),
             float(candidate.counts.p_value(self._all) * allowance),
             all(condition.bins.name == DECISION for condition in candidate.conditions),
+            alike=[],
         )
+
+
+def _odds(rate: Rate) -> float:
+    return (rate.count + 0.5) / (rate.total - rate.count + 0.5)
 
 
 def _are_alike(holds: Array, positions: Array) -> bool:

@@ -14,7 +14,7 @@ from .figure import Figure, mix
 BLUE = QColor(43, 131, 214)
 HEAD, LINE, GAP, INDENT = 38, 21, 8, 12
 #: The most of the width that labels may take, beside one measure and beside more.
-LABEL_SHARES = 0.46, 0.22
+LABEL_SHARES = 0.55, 0.22
 WRAPPED = int(Qt.AlignLeft) | int(Qt.TextWordWrap)
 
 
@@ -69,10 +69,6 @@ class RatesFigure(Figure):
         )
         self.setMinimumHeight(int(HEAD + sum(heights)) + 10)
 
-    @staticmethod
-    def _words(line: Line, rate: Rate) -> str:
-        return ": ".join(filter(None, (rate.counts, line.remark)))
-
     def _panels(self, area: QRectF) -> tuple[float, list[_Panel]]:
         """The labels' width, and what lies beside them."""
         lines, count = self.chart.lines, len(self.chart.measures)
@@ -81,7 +77,7 @@ class RatesFigure(Figure):
         labels = min(longest + INDENT + 16, area.width() * LABEL_SHARES[count > 1])
         width, panels = (area.width() - labels) / count, []
         for index, measure in enumerate(self.chart.measures):
-            texts = (self._words(line, line.rates[index]) for line in lines)
+            texts = (line.words(line.rates[index]) for line in lines)
             words = min(54 + max(map(self.text_width, texts), default=0), width * 0.62)
             left = area.left() + labels + index * width
             panels.append(_Panel(measure, left + 10, left + width - words - 6, left + width))
@@ -126,7 +122,7 @@ class RatesFigure(Figure):
             text = str(rate).replace("under ", "<").replace("over ", ">")
             self.write(painter, figure, text, Qt.AlignRight)
             words = QRectF(figure.right() + 6, box.top(), panel.end - figure.right() - 2, LINE)
-            self.write(painter, words, self._words(line, rate), Qt.AlignLeft, 0.75, small=True)
+            self.write(painter, words, line.words(rate), Qt.AlignLeft, 0.75, small=True)
 
     def _draw_rate(self, painter: QPainter, panel: _Panel, rate: Rate, box: QRectF) -> None:
         y = box.center().y()
@@ -149,7 +145,7 @@ class RatesFigure(Figure):
         for index in self.rows_in(QRectF(point.x(), point.y(), 0.01, 0.01)):
             line = self.chart.lines[index]
             rates = (
-                f"{measure.name}: {rate} ({self._words(line, rate)}), "
+                f"{measure.name}: {rate} ({line.words(rate)}), "
                 f"likely {' to '.join(map(percent, rate.interval))}"
                 for measure, rate in zip(self.chart.measures, line.rates, strict=True)
                 if rate.total
