@@ -12,7 +12,7 @@ from .summary import HEADLINE, sentences
 #: The lines of a section, so that the note keeps to about two pages.
 MOST_LINES = 6
 #: In pixels: the width of an axis by how many a chart has, and the room at each end of it.
-AXIS_WIDTHS, END = {1: 200, 2: 150, 3: 92}, 10
+AXIS_WIDTHS, END = {1: 170, 2: 150, 3: 100}, 10
 
 # Scoped, and with nothing left to inherit, since Orange's report has styles of its own.
 STYLE = """<style>
@@ -31,6 +31,7 @@ STYLE = """<style>
 .doubt-note th, .doubt-note td { text-align: left; padding: 1px 4px 1px 0; white-space: normal; }
 .doubt-note tbody th { padding-top: 4px; }
 .doubt-note .figure { white-space: nowrap; width: 1%; }
+.doubt-note .words { width: 48%; }
 .doubt-note small { font-size: 11px; color: #555; }
 .doubt-note svg { display: block; overflow: visible; font-size: 10px; font-weight: normal; }
 </style>"""
@@ -68,12 +69,15 @@ def _plot(rate: Rate, measure: Measure, width: int) -> str:
 
 
 def _line(line: Line, measures: list[Measure], width: int) -> str:
-    cells = f"<td>{escape(line.label)}</td>"
+    # Beside several plots, there is room for the number of rows only once.
+    is_tight = len(measures) > 1
+    size = f" <small>({len(line.positions):,})</small>" * is_tight
+    cells = f"<td>{escape(line.label)}{size}</td>"
     for rate, measure in zip(line.rates, measures, strict=True):
-        words = escape(": ".join(filter(None, (rate.counts, line.remark))))
+        words = f"({rate.count:,})" if is_tight else escape(line.words(rate))
         cells += (
             f'<td class="figure">{_plot(rate, measure, width)}</td>'
-            f'<td class="figure">{rate} <small>{words}</small></td>'
+            f'<td class="{"words" if line.remark else "figure"}">{rate} <small>{words}</small></td>'
         )
     return f"<tr>{cells}</tr>"
 
