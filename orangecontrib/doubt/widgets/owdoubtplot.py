@@ -21,7 +21,8 @@ from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.cases import Case, cases
 from ..orange.overview import Overview
-from .controls.fields import NameBox, form, hold_width, plain_label, show_box, show_row
+from .controls.fields import NameBox, form, hold_width, plain_label, show_box
+from .controls.visibility import show_field
 from .plots.cases import PER_PAGE, CasesFigure, Page
 from .plots.figure import Figure
 from .plots.overview import OverviewFigure
@@ -180,7 +181,7 @@ class OWDoubtPlot(AnalysisViewer):
         show_box(self._model_form, self.model_box.count() > 1)
         self._view_box.setVisible(has_rows)
         show_box(self._rows_form, has_rows)
-        show_row(self._rows_form, self.feature_box, self.feature_box.count() > 2)
+        show_field(self.feature_box, self.feature_box.count() > 2)
         # With no number to measure again, there is no chance to sort by.
         self.controls.sort.view().setRowHidden(BY_CHANCE, not (result and result.plan.sized))
 

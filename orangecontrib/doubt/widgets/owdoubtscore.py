@@ -21,8 +21,9 @@ from ..core.words import counted
 from ..orange.analysis import Analysis
 from ..orange.tables import frame_table
 from .controls.costs import CostTable, cost_matrix
-from .controls.fields import NameBox, NumberEdit, form, hold_width, plain_label, show_box, show_row
+from .controls.fields import NameBox, NumberEdit, form, hold_width, plain_label, show_box
 from .controls.score_table import DEFAULT_COLUMNS, ScoreTable
+from .controls.visibility import show_field
 from .plots.curves import CurvePlot
 from .plots.scores import PLOTS, caption, draw_curves
 from .viewer import AnalysisViewer
@@ -206,7 +207,7 @@ class OWDoubtScore(AnalysisViewer):
             show_box(box, bool(self.cards))
         show_box(self._cost_form, self.labelled)
         is_used = bool(self.target_box.name() or BY_CLASS.intersection(self.columns))
-        show_row(self._show_form, self.target_box, self.labelled and is_used)
+        show_field(self.target_box, self.labelled and is_used)
         self.table.setVisible(bool(self.cards))
 
     def _choose_columns(self, columns: list[str]) -> None:

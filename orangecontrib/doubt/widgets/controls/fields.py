@@ -43,11 +43,6 @@ def show_box(layout: QFormLayout, shown: bool) -> None:
     layout.parentWidget().setVisible(shown)
 
 
-def show_row(layout: QFormLayout, field: QWidget, shown: bool) -> None:
-    for part in (layout.labelForField(field), field):
-        part.setVisible(shown)
-
-
 class NameBox(QComboBox):
     """Chooses a name, kept in a setting even while the data lacks it."""
 

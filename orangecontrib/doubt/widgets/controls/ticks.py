@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from AnyQt.QtCore import Qt
 from AnyQt.QtCore import pyqtSignal as Signal
-from AnyQt.QtGui import QPalette
 from AnyQt.QtWidgets import QLineEdit, QVBoxLayout, QWidget
 
 from .table import Cell, CellTable
@@ -27,9 +26,6 @@ class TickList(QWidget):
         self.table.horizontalHeader().hide()
         self.table.setAlternatingRowColors(False)
         self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarAlwaysOff)
-        palette = QPalette()  # a box's outline comes from this colour, and is lost if it is dark
-        palette.setColor(QPalette.Window, Qt.lightGray)
-        self.table.setPalette(palette)
         self.table.cells.toggled.connect(self._toggle)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
