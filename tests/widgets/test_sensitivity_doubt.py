@@ -193,6 +193,19 @@ class TestSensitivityDoubt(WidgetCase):
         said = self.said(self.doubt(rare, XGBClassifier(n_estimators=2)).Error)
         assert "no class 'good'" in said and "Select Rows" in said
 
+    def test_the_review_list_has_the_chance_of_its_most_fragile_rows(self):
+        model = LogisticRegressionLearner()(DATA)
+        with mock.patch("orangecontrib.doubt.orange.review.MOST_CHANCES", 5):
+            widget = self.doubt(DATA, models=[model], **PAPER)
+        result, listed = analyze(model, DATA, NUMERIC), self.output(widget, "Doubtful Data")
+        first, expected = result.most_fragile()[:5], np.full(len(DATA), np.nan)
+        expected[first] = result.chance[first]
+        np.testing.assert_allclose(
+            listed.get_column("Chance of change"), expected[result.doubt], atol=0.005
+        )
+        shown = [row[2] for row in widget.row_table.texts(6)]
+        assert shown == [*(f"{chance:.0%}" for chance in expected[first]), ""]
+
     def test_it_opens_on_its_answer(self):
         widget = self.create_widget(OWSensitivityDoubt)
         assert (
@@ -303,7 +316,8 @@ class TestSensitivityDoubt(WidgetCase):
         widget.features.edited.emit({"debt": {"on": True, "by": "units", "tolerance": 8.0}})
         table = self.output(widget, "Data")
         assert widget.row_table.texts()[0][1] in ("−1.6", "+1.6")
-        assert "%" not in str(widget.row_table.texts()) + str(texts(table, "Explanation"))
+        shown = [(change, sentence) for _, change, _, sentence in widget.row_table.texts()]
+        assert "%" not in str(shown) + str(texts(table, "Explanation"))
         assert np.isnan(table.get_column("Flip at (%)")).all()
 
     def test_a_negative_value_has_one_direction_everywhere(self):
@@ -312,7 +326,7 @@ class TestSensitivityDoubt(WidgetCase):
         data = Table.from_numpy(domain, x, x[:, 0] > -101.5)
         widget = self.doubt(data, models=[TreeLearner()(data)], test=data[100:101], **PAPER)
         assert widget.row_table.texts()[0][1] == "−2%"
-        assert "or less (it is -100)" in widget.row_table.texts()[0][2]
+        assert "or less (it is -100)" in widget.row_table.texts()[0][-1]
         scores, analysis = self.output(widget, "Feature Scores"), self.output(widget, "Analysis")
         assert (scores[0]["Flipped down"], scores[0]["Flipped up"]) == (1, 0)
         (case,) = self.view(OWDoubtPlot, analysis).figure.cases
@@ -336,7 +350,11 @@ class TestSensitivityDoubt(WidgetCase):
     def test_a_lower_limit_is_a_filter(self):
         widget = self.doubt(DATA, SVMLearner(), limit=10.0, **PAPER)
         full = self.result(widget)
-        with mock.patch.object(Judge, "labels", side_effect=AssertionError("the model was asked")):
+        asked = mock.patch.object(
+            Judge, "labels", side_effect=AssertionError("the model was asked")
+        )
+        # Only the chances, which are those of the new limit, are worked out again.
+        with asked, mock.patch("orangecontrib.doubt.orange.review.MOST_CHANCES", 0):
             widget.controls.limit.setValue(4)
             assert self.result(widget).limit == 4
         assert_flips(self.result(widget), np.where(full.first_flip <= 4, full.first_flip, np.inf))

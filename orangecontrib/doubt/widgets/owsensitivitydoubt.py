@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from AnyQt.QtCore import QSize, Qt
 from AnyQt.QtWidgets import QSplitter
 from Orange.base import Learner, Model
@@ -15,6 +16,7 @@ from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler,
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
+from ..core.aliases import Array
 from ..core.evaluate.folds import SCHEMES, Validation
 from ..core.explain.coverage import tally_words
 from ..core.moves.planning import Settings
@@ -24,6 +26,7 @@ from ..engines.warming import warm_up
 from ..orange.analysis import Analysis
 from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
+from ..orange.review import listed_chances, review_list
 from ..orange.sources import DataInputs, ModelSource
 from ..orange.targets import target_of
 from .base import DoubtWidget, for_canvas
@@ -42,27 +45,33 @@ class _Stage(NamedTuple):
 
     builder: AnalysisBuilder
     outputs: dict[str, Any]
+    #: The selected model's, for its judged rows.
+    chances: Array | None = None
+
+    def plus(self, **outputs: Any) -> "_Stage":
+        return self._replace(outputs=self.outputs | outputs)
 
 
 def _work(
     builder: AnalysisBuilder, form: int, progress: Progress, show: Callable[[_Stage], None]
 ) -> _Stage:
-    """What users look at first comes first."""
-    builder.run(lambda done: progress(0.75 * done))
+    """What users look at first comes first. Nothing waits for the chances."""
+    builder.run(lambda done: progress(0.7 * done))
     if (analysis := builder.analysis) is None:
         return _Stage(builder, {})
-    outputs: dict[str, Any] = {"analysis": analysis}
-    show(_Stage(builder, outputs))
-    table = analysis.to_table(lambda done: progress(0.75 + 0.15 * done))
+    show(stage := _Stage(builder, {"analysis": analysis}))
     result = builder.runs[builder.selected].result
-    outputs = outputs | {
-        "data": table,
-        "doubtful": table[result.rows[result.doubt]] if result.doubt.any() else None,
-        "results": evaluation_results(analysis, form),
-        "feature_scores": analysis.feature_scores(),
-    }
-    show(_Stage(builder, outputs))
-    return _Stage(builder, outputs | {"hesitant": builder.hesitant_model(portion(progress, 9, 10))})
+    table = analysis.to_table(portion(progress, 7, 10))
+    stage = stage.plus(
+        data=table,
+        doubtful=review_list(table, result, np.full(len(result), np.nan)),
+        results=evaluation_results(analysis, form),
+        feature_scores=analysis.feature_scores(),
+    )
+    show(stage)
+    show(stage := stage.plus(hesitant=builder.hesitant_model(portion(progress, 8, 10))))
+    chances = listed_chances(result, portion(progress, 9, 10))
+    return stage.plus(doubtful=review_list(table, result, chances))._replace(chances=chances)
 
 
 class OWSensitivityDoubt(DoubtWidget):
@@ -327,10 +336,14 @@ class OWSensitivityDoubt(DoubtWidget):
             self.compute(partial(_work, builder, self.results_form))
 
     def on_partial_result(self, stage: _Stage) -> None:
-        if stage.builder is not self.builder:
-            self._show(stage.builder)
-        self.row_table.viewport().update()  # more sentences may be known
+        self._show_stage(stage)
         self.publish_early(stage.outputs)
+
+    def _show_stage(self, stage: _Stage) -> None:
+        builder = stage.builder
+        if builder is not self.builder:
+            self._show(builder)
+        list_doubtful(self.row_table, builder.runs.get(builder.selected), stage.chances)
 
     def _show(self, builder: AnalysisBuilder) -> None:
         self.builder = builder
@@ -367,12 +380,10 @@ class OWSensitivityDoubt(DoubtWidget):
             message(for_canvas("\n".join(lines)), shown=bool(lines))
 
     def on_done(self, done: _Stage) -> None:
-        builder, outputs = done
-        if builder is not self.builder:
-            self._show(builder)
-        self._show_messages(builder)
-        if outputs:
-            self.publish(**outputs)
+        self._show_stage(done)
+        self._show_messages(done.builder)
+        if done.outputs:
+            self.publish(**done.outputs)
         else:
             self.clear_outputs()
 

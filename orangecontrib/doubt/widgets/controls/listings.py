@@ -3,13 +3,20 @@
 import numpy as np
 
 from ...core.aliases import Array
+from ...core.chance import chance_words
 from ...core.cutoffs import number_in_band
 from ...core.explain.coverage import calm_words, size_of_flip
 from ...orange.analysis import ModelRun
 from ...orange.builder import AnalysisBuilder
+from ...orange.review import MOST_CHANCES
 from .table import Cell, CellTable
 
 MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "Other rows")
+_TIPS = {
+    "Change": "The smallest change that gives another class.",
+    "Chance": "How likely another class is if all numbers were measured again, each off by up to "
+    f"the limit. Given for the first {MOST_CHANCES} rows.",
+}
 
 
 def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
@@ -47,20 +54,33 @@ def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> N
     table.fill(("Row", "Change", "Class"), len(order), cell, current)
 
 
-def list_doubtful(table: CellTable, run: ModelRun | None) -> None:
+def list_doubtful(table: CellTable, run: ModelRun | None, chances: Array | None = None) -> None:
     """A sentence shows once it has been worked out."""
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
     numbers = run.result.jury.numbers() if run and run.result.plan.cutoffs else None
-    header = ["Row", "Change", "Predicted", "Explanation"]
+    header = ["Row", "Change", "Chance", "Predicted", "Explanation"]
     if numbers is None:
         header.remove("Predicted")
+    if not (run and run.result.plan.sized):
+        header.remove("Chance")
 
     def cell(row: int, column: int) -> Cell:
         assert run is not None
-        if header[column] == "Explanation":
-            return Cell(run.result.explainer.known_sentence(order[row]) or "…")
-        if header[column] == "Predicted" and numbers is not None:
-            return Cell(number_in_band(numbers[order[row]], run.result.plan.cutoffs), 0)
-        return _row_cells(run, order[row])[column]
+        position, title = order[row], header[column]
+        if title == "Explanation":
+            return Cell(run.result.explainer.known_sentence(position) or "…")
+        if title == "Chance":
+            if chances is None or np.isnan(chances[position]):
+                return Cell("…" if chances is None else "", 0)
+            return Cell(chance_words(chances[position]), 0)
+        if title == "Predicted" and numbers is not None:
+            return Cell(number_in_band(numbers[position], run.result.plan.cutoffs), 0)
+        return _row_cells(run, position)[column]
 
-    table.fill(header, len(order), cell)
+    table.fill(
+        header,
+        len(order),
+        cell,
+        table.current() if chances is not None else None,
+        [_TIPS.get(title, "") for title in header],
+    )
