@@ -8,6 +8,11 @@ from helpers import ROOT
 
 from orangecontrib.doubt.batch.workflow import Workflow, application, registry
 from orangecontrib.doubt.orange.builder import AnalysisBuilder
+from orangecontrib.doubt.widgets.owdoubtaudit import OWDoubtAudit
+from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
+from orangecontrib.doubt.widgets.owdoubtscore import OWDoubtScore
+
+VIEWERS = [OWDoubtPlot, OWDoubtScore, OWDoubtAudit]
 
 
 @pytest.fixture
@@ -64,3 +69,28 @@ def test_an_output_that_is_used_is_waited_for(flow, monkeypatch):
     go.set()
     flow.wait()
     assert doubt.sent["Hesitant Model"].plan.limit == 7
+
+
+@pytest.mark.parametrize("kind", VIEWERS, ids=lambda kind: kind.name)
+def test_a_viewer_says_why_it_has_no_analysis(kind, flow, monkeypatch):
+    doubt, said = flow["Sensitivity Doubt"], []
+    say = kind.say
+    monkeypatch.setattr(kind, "say", lambda widget, text: (said.append(text), say(widget, text)))
+    source = flow.scheme.node_for_widget(doubt)
+    sink = flow.scheme.new_node(registry().widget(f"{kind.__module__}.{kind.__name__}"))
+    viewer = flow.scheme.widget_for_node(sink)
+    assert viewer.why_empty().startswith("Connect the Analysis")
+
+    doubt.features.edited.emit({name: {"on": False} for name in doubt.sent["Analysis"].features})
+    link = flow.scheme.new_link(
+        source, source.output_channel("Analysis"), sink, sink.input_channel("Analysis")
+    )
+    assert said[-1] == "Sensitivity Doubt is still working…"
+    flow.wait()
+    assert (
+        said[-1]
+        == viewer.why_empty()
+        == "Sensitivity Doubt failed: No feature is chosen. Choose at least one."
+    )
+    flow.scheme.remove_link(link)
+    assert said[-1].startswith("Connect the Analysis")

@@ -4,7 +4,6 @@ from AnyQt.QtCore import QEvent, QObject
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtCore import pyqtSlot as Slot
 from orangecanvas.scheme import LinkEvent, SchemeLink, SchemeNode
-from orangecanvas.scheme.node import UserMessage
 
 
 class Links(QObject):
@@ -49,7 +48,7 @@ def is_busy(node: SchemeNode) -> bool:
     return bool(node.state() & (SchemeNode.Running | SchemeNode.Pending | SchemeNode.Invalidated))
 
 
-def message_of(node: SchemeNode, severity: int = UserMessage.Error) -> str:
+def message_of(node: SchemeNode, severity: int) -> str:
     """The first line of what it shows."""
     shown = (m.contents for m in node.state_messages() if m.severity == severity and m.contents)
     return next(shown, "").partition("\n")[0]

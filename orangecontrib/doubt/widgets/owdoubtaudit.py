@@ -130,6 +130,9 @@ class OWDoubtAudit(AnalysisViewer):
     def sizeHint(self) -> QSize:
         return QSize(1200, 660)
 
+    def say(self, text: str) -> None:
+        self.figure.say(text)
+
     def handleNewSignals(self) -> None:
         analysis, self._auditors = self.analysis, {}
         self.model_box.offer(
@@ -142,9 +145,7 @@ class OWDoubtAudit(AnalysisViewer):
         self._names = list(attributes_of(self.run.result)) if self.run else []
         self.attributes.offer(self._names, self.protected)
         self._protected_box.setVisible(bool(self._names))
-        self._clear(
-            "Auditing…" if self.run else "Connect the Analysis output of Sensitivity Doubt."
-        )
+        self._clear("Auditing…" if self.run else self.why_empty())
         self._restart()
 
     def _clear(self, message: str) -> None:

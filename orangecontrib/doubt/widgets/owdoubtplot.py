@@ -135,6 +135,9 @@ class OWDoubtPlot(AnalysisViewer):
     def figure(self) -> Figure:
         return (self.cases_figure, self.overview)[self.view]
 
+    def say(self, text: str) -> None:
+        self.figure.say(text)
+
     def handleNewSignals(self) -> None:
         analysis, self._table = self.analysis, None
         names, features, columns = [], [], []
@@ -192,7 +195,7 @@ class OWDoubtPlot(AnalysisViewer):
         self._stack.setCurrentWidget(self.figure)
         self.order = np.empty(0, int)
         if self.analysis is None or self.run is None:
-            self.figure.say("Connect the Analysis output of Sensitivity Doubt.")
+            self.figure.say(self.why_empty())
             self._show_status()
             self.clear_outputs()
             return

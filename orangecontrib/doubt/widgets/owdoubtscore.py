@@ -161,6 +161,9 @@ class OWDoubtScore(AnalysisViewer):
         assert self.analysis is not None
         return Costs(cost_matrix(self.analysis.class_names, self.costs), self.review_cost)
 
+    def say(self, text: str) -> None:
+        self.verdict.setText(text)
+
     def handleNewSignals(self) -> None:
         self.cards = []
         self.Information.clear()
@@ -168,9 +171,7 @@ class OWDoubtScore(AnalysisViewer):
         self.table.empty()
         self.plot.reset()
         self.advice.clear()
-        self.verdict.setText(
-            "" if self.analysis else "Connect the Analysis output of Sensitivity Doubt."
-        )
+        self.verdict.setText("" if self.analysis else self.why_empty())
         if self.analysis is None:
             self.clear_outputs()
         else:

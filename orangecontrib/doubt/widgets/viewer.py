@@ -7,10 +7,12 @@ from AnyQt.QtGui import QColor
 from Orange.data import DiscreteVariable
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input
+from orangecanvas.scheme.node import UserMessage
 
 from ..orange.analysis import Analysis, ModelRun
 from ..orange.targets import classes_of
 from .base import DoubtWidget
+from .links import is_busy, message_of
 
 
 class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
@@ -23,6 +25,25 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
     def __init__(self) -> None:
         super().__init__()
         self.analysis: Analysis | None = None
+        self.links.changed.connect(self._explain_absence)
+
+    def say(self, text: str) -> None:
+        """In place of what it would show."""
+        raise NotImplementedError
+
+    def why_empty(self) -> str:
+        if (source := self.links.source_of(self.Inputs.analysis.name)) is None:
+            return "Connect the Analysis output of Sensitivity Doubt."
+        if is_busy(source):
+            return f"{source.title} is still working…"
+        if error := message_of(source, UserMessage.Error):
+            return f"{source.title} failed: {error}"
+        hint = message_of(source, UserMessage.Info) or "Open it to see why."
+        return f"{source.title} has no Analysis to send. {hint}"
+
+    def _explain_absence(self) -> None:
+        if self.analysis is None:
+            self.say(self.why_empty())
 
     @Inputs.analysis
     def set_analysis(self, analysis: Analysis | None) -> None:
