@@ -1,15 +1,20 @@
 """The public functions: they tell the libraries apart and hand over to the core."""
 
 import sys
+import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from .core.cutoffs import as_cutoffs
+from .core.cutoffs import Cutoffs, as_cutoffs
 from .core.errors import DoubtError
 from .core.evaluate.folds import Validation
 from .core.explained import ExplainedResult
+from .core.jury import Jury
 from .core.moves.planning import Features, Settings
+from .core.moves.reference import Reference
 from .core.progress import Progress, portion
+from .core.recourse.request import Request, as_names
+from .core.recourse.ways import Ways
 from .core.run import plan_or_warn, run_plan
 
 
@@ -48,21 +53,68 @@ def analyze(
     """
     settings = Settings(features, limit, step, joint, missing, as_cutoffs(cutoffs))
     settings.check()
+    jury, scales = _jury_of_model(model, data, reference, settings.cutoffs)
+    return run_plan(jury, plan_or_warn(jury, scales, settings), method, progress)
+
+
+def _jury_of_model(
+    model: Any, data: Any, reference: Any, cutoffs: Cutoffs
+) -> tuple[Jury, Reference]:
     if _is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if _is_orange(model, "Orange.base", "Model"):
         from .orange import entry as orange
 
-        jury, scales = orange.jury_of_model(model, data, reference, settings.cutoffs)
-    elif _is_orange(data, "Orange.data", "Table"):
+        return orange.jury_of_model(model, data, reference, cutoffs)
+    if _is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
-    else:
-        from .scikit import entry as scikit
+    from .scikit import entry as scikit
 
-        jury, scales = scikit.jury_of_model(model, data, reference, settings.cutoffs)
-    return run_plan(jury, plan_or_warn(jury, scales, settings), method, progress)
+    return scikit.jury_of_model(model, data, reference, cutoffs)
+
+
+def recourse(
+    model: Any,
+    data: Any,
+    to: Any,
+    *,
+    fixed: Any = (),
+    up: Any = (),
+    down: Any = (),
+    probability: float | None = None,
+    count: int = 3,
+    reference: Any = None,
+    progress: Progress | None = None,
+    cutoffs: Any = None,
+    rounded: bool = False,
+) -> Ways:
+    """Find, for each row, the cheapest changes after which the model gives the class `to`.
+
+    A way costs the sum of its changes, in standard deviations of the reference; another
+    category costs 1. `model`, `data`, `progress` and `cutoffs` are as in `analyze`.
+
+    to: a class as the model gives it, or its name. With cutoffs, a band's index or name.
+    fixed, up, down: the features that may not change, may only rise, and may only fall.
+    probability: the least that the class must have, besides being the model's answer.
+    count: the most ways for a row, each with another set of features.
+    reference: the data that ranges and deviations are read from. By default the model's
+        training data, if it has any, else `data`.
+    rounded: keep numbers to the decimals that the reference has. Whole ones always stay whole.
+    """
+    from .core.recourse.search import WaySearch
+    from .engines.recourse.solvers import solver_for
+
+    _check_progress(progress)
+    request = Request(
+        to, as_names(fixed), as_names(up), as_names(down), probability, count, bool(rounded)
+    )
+    jury, scales = _jury_of_model(model, data, reference, as_cutoffs(cutoffs))
+    for caution in jury.first.cautions():
+        warnings.warn(caution, stacklevel=2)
+    search = WaySearch(jury.first, scales, request, solver_for)
+    return Ways(jury.first, search.advice(jury.rows, progress))
 
 
 def validate(
@@ -119,6 +171,10 @@ def _check_places(target: Any, features: Any, joint: Any, progress: Any) -> None
         raise DoubtError("The Validation is in the wrong place. Write validation=Validation(...).")
     if not isinstance(joint, Hashable) or joint not in (True, False):
         raise DoubtError(f"Give joint as True or False, not as {joint!r}.")
+    _check_progress(progress)
+
+
+def _check_progress(progress: Any) -> None:
     if progress is not None and not callable(progress):
         raise DoubtError(f"Give progress as a function, not as {progress!r}, or leave it out.")
 

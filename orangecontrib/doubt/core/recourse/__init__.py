@@ -1,0 +1,1 @@
+"""What would it take? The cheapest changes that give a row a wanted class."""

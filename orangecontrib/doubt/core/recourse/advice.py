@@ -1,0 +1,79 @@
+"""One row's ways, as plain data and in words."""
+
+from typing import NamedTuple
+
+from ..aliases import Name
+from ..explain.sentences import value_words
+from ..judge import Judge
+from ..words import exact, feature_name
+
+
+class Shift(NamedTuple):
+    """One feature's change. Values are in the user's units, or the judge's codes."""
+
+    feature: Name
+    start: float
+    value: float
+    #: With the way's other changes as they are: the furthest number up to which it holds, or
+    #: the other categories that would do.
+    onwards: tuple[float, ...]
+    is_category: bool
+    #: Whether a number can go further in the reference's range than the way holds.
+    ends: bool = False
+    #: Whether that holds for every value between, and not only for those that were tried.
+    is_sure: bool = True
+
+
+class Way(NamedTuple):
+    shifts: tuple[Shift, ...]
+    cost: float
+    sentence: str
+
+
+class Advice(NamedTuple):
+    #: Cheapest first. A row that has the wanted answer has one way, which changes nothing.
+    ways: tuple[Way, ...]
+    #: Whether no way is cheaper than the first or, if there is none, that there is no way.
+    proven: bool
+    #: Whether more effort might have given a better answer.
+    cut_short: bool = False
+
+    def sentences(self) -> list[str]:
+        if self.ways:
+            return [way.sentence for way in self.ways]
+        if self.proven:
+            return ["There is no way, within the allowed changes and the range of the data."]
+        return ["No way was found, though there may be one."]
+
+
+def _either(options: list[str]) -> str:
+    return " or ".join(filter(None, (", ".join(options[:-1]), options[-1])))
+
+
+def _shift_words(judge: Judge, shift: Shift) -> str:
+    name = feature_name(shift.feature)
+    start = value_words(judge, shift.feature, shift.start, shift.value)
+    if shift.is_category:
+        values = [shift.value, *shift.onwards]
+        new, *others = dict.fromkeys(value_words(judge, shift.feature, v) for v in values)
+        words = f"change {name} from {start} to {new}"
+        if len(others) > 3:
+            others = [*others[:2], f"{len(others) - 2} others"]
+        return f"{words} (or to {_either(others)})" if others else words
+    rises = shift.value > shift.start
+    words = f"{'raise' if rises else 'lower'} {name} from {start} to"
+    if not shift.onwards:
+        return f"{words} {'exactly ' * shift.ends}{exact(shift.value)}"
+    extent = "or anywhere up to" if rises else "or anywhere down to"
+    if shift.ends:
+        extent = "but no higher than" if rises else "but no lower than"
+    caveat = "" if shift.is_sure else ", as far as tried"
+    return f"{words} {exact(shift.value)} ({extent} {exact(shift.onwards[0])}{caveat})"
+
+
+def way_of(judge: Judge, shifts: tuple[Shift, ...], cost: float) -> Way:
+    if not shifts:
+        return Way((), 0.0, "Nothing needs to change.")
+    *first, last = (_shift_words(judge, shift) for shift in shifts)
+    words = ", ".join((*first, f"and {last}")) if first else last
+    return Way(shifts, cost, f"{words[0].upper()}{words[1:]}.")

@@ -1,0 +1,79 @@
+"""Turns points into ways: the model confirms each, and is asked how far it holds."""
+
+import numpy as np
+
+from ..aliases import Array
+from .advice import Shift, Way, way_of
+from .hunt import Found
+from .scan import Lines, Scanner, counting
+from .trials import Trials, Variants
+
+#: A range is a claim, so it gets a closer look than a search does.
+RANGE_POINTS = 64
+
+
+def confirmed(trials: Trials, found: Found) -> Found:
+    """The points that the model accepts, without the changes that it does not need."""
+    rows, points = found.take(trials.confirm(*found))
+    unsettled = np.arange(len(rows))
+    while len(unsettled):
+        at, lever = np.nonzero(points[unsettled])
+        drops = Variants(unsettled[at], lever, np.zeros_like(at))
+        needless = np.zeros(len(at), bool)
+        for part in trials.batches(len(at)):
+            some = drops.take(part)
+            needless[part] = trials.confirm(rows[some.base], some.of(points))
+        unsettled, first = np.unique(drops.base[needless], return_index=True)
+        points[unsettled, lever[needless][first]] = 0
+    return Found(rows, points)
+
+
+def described(trials: Trials, scanner: Scanner, found: Found) -> list[Way]:
+    room, (rows, points) = trials.room, found
+    way, lever = np.nonzero(points)
+    changes = Variants(way, lever, points[way, lever])
+    is_category = room.is_category[lever]
+    onwards: list[list[float]] = [[] for _ in way]
+    ends, is_sure = np.zeros(len(way), bool), np.ones(len(way), bool)
+
+    numbers, categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
+    edges, ends[numbers], is_sure[numbers] = _edges(trials, scanner, found, changes.take(numbers))
+    owner, others = _other_categories(trials, found, changes.take(categories))
+    owner, steps = np.append(numbers, categories[owner]), np.append(edges, others)
+    is_new = steps != changes.step[owner]
+    further = changes.take(owner)._replace(step=steps).take(is_new)
+    holds = trials.confirm(rows[further.base], further.of(points))
+    values = room.values(rows[further.base], further.lever, further.step)
+    for change, value in zip(owner[is_new][holds].tolist(), values[holds].tolist(), strict=True):
+        onwards[change].append(value)
+
+    starts, values = room.origin[rows[way], lever], room.values(rows[way], lever, changes.step)
+    shifts: list[list[Shift]] = [[] for _ in rows]
+    fields = (way, lever, starts, values, is_category, ends, is_sure)
+    for more, (at, index, start, value, *facts) in zip(
+        onwards, zip(*(field.tolist() for field in fields), strict=True), strict=True
+    ):
+        shifts[at].append(Shift(room.levers[index].name, start, value, tuple(more), *facts))
+    costs = room.costs(rows, points).tolist()
+    return [way_of(trials.judge, tuple(own), c) for own, c in zip(shifts, costs, strict=True)]
+
+
+def _edges(
+    trials: Trials, scanner: Scanner, found: Found, changes: Variants
+) -> tuple[Array, Array, Array]:
+    """Each number's last step that holds, whether there are more, and whether that is sure."""
+    sign = np.sign(changes.step)
+    last = trials.room.most[(sign > 0).astype(int), found.rows[changes.base], changes.lever]
+    lines = Lines(changes.base, changes.lever, sign, np.abs(changes.step) + 1, last)
+    points = max(scanner.points, RANGE_POINTS)
+    lost = scanner.first_where(*found, lines, False, points)
+    return sign * np.where(lost > 0, lost - 1, last), lost > 0, scanner.is_complete(lines, points)
+
+
+def _other_categories(trials: Trials, found: Found, changes: Variants) -> tuple[Array, Array]:
+    """The positions of some changes, and each step that would do in their place."""
+    down, up = trials.room.most[:, found.rows[changes.base], changes.lever]
+    owner, rank = counting(down + up)
+    steps = rank - down[owner] + (rank >= down[owner])
+    holds = trials.vary(*found, changes.take(owner)._replace(step=steps)).reached
+    return owner[holds], steps[holds]

@@ -1,0 +1,94 @@
+"""Proofs for any model, where few features may change."""
+
+import math
+
+import numpy as np
+
+from ..aliases import Array
+from ..search.engine import Boxes, engine_at_work
+from .solver import Solution
+from .trials import Trials
+
+#: A row with no more points than this has them all tried.
+MOST_POINTS = 5000
+#: The most boxes that are bounded for a row.
+MOST_BOXES = 1500
+
+
+def has_few_points(trials: Trials, row: int) -> bool:
+    return math.prod((trials.room.most[:, row].sum(axis=0) + 1).tolist()) <= MOST_POINTS
+
+
+def try_every_point(trials: Trials, row: int, count: int) -> Solution:
+    room = trials.room
+    down, up = room.most[:, row]
+    free = np.flatnonzero(down + up)
+    points = room.blank(math.prod((down + up + 1).tolist()))
+    if len(free):
+        points[:, free] = np.indices((down + up + 1)[free]).reshape(len(free), -1).T - down[free]
+    rows = np.full(len(points), row)
+    points = points[np.argsort(room.costs(rows, points), kind="stable")]
+    points, ways = points[trials.test(rows, points).reached], []
+    while len(points) and len(ways) < count:
+        ways.append(points[0])
+        points = points[~points[:, points[0] != 0].all(axis=1)]
+    return Solution(ways, proven=True, finished=True)
+
+
+def can_bound(trials: Trials) -> bool:
+    guide = trials.guide
+    if guide is None or guide.feeds is None or not guide.attached.decision.convex:
+        return False
+    return all(feed.is_monotone or feed.lever.is_category for feed in guide.feeds)
+
+
+def bound_boxes(trials: Trials, row: int, radius: float) -> Solution:
+    """Branch and bound, by the engine's peaks, for a way that costs less than `radius`."""
+    room, best, spent = trials.room, [], 0
+    low, high = -room.most[0, [row]], room.most[1, [row]]
+    levers = np.arange(low.shape[1])
+    while len(low):
+        if (spent := spent + len(low)) > MOST_BOXES:
+            return Solution(best, proven=False, finished=False)
+        rows, nearest = np.full(len(low), row), np.clip(0, low, high)
+        own = room.step_costs(row, levers, nearest)
+        costs, reached = own.sum(axis=1), trials.test(rows, nearest).reached
+        if (cheaper := reached & (costs < radius)).any():
+            best, radius = [nearest[cheaper][costs[cheaper].argmin()]], costs[cheaper].min()
+        down, up = room.affordable(rows, (radius * (1 - 1e-9) - costs)[:, None] + own)
+        low, high = np.maximum(low, -down), np.minimum(high, up)
+        is_open = ~reached & (low <= high).all(axis=1) & (low < high).any(axis=1)
+        if not is_open.any():
+            break
+        low, high = low[is_open], high[is_open]
+        is_open = _may_reach(trials, row, low, high)
+        low, high = low[is_open], high[is_open]
+        widths = np.where(room.is_category, high > low, (high - low) * room.step_cost)
+        each, side = np.arange(len(low)), np.where(high > low, widths, -1).argmax(axis=1)
+        middle = (low[each, side] + high[each, side]) // 2
+        low, high = np.tile(low, (2, 1)), np.tile(high, (2, 1))
+        high[each, side], low[len(each) + each, side] = middle, middle + 1
+    return Solution(best, proven=True, finished=True)
+
+
+def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
+    assert trials.guide and trials.guide.feeds
+    attached, goal, feeds = trials.guide
+    rows, room = np.full(len(low), row), trials.room
+    corners = [trials.inputs(rows, end) for end in (low, high, np.clip(0, low, high))]
+    least, most = np.min(corners, axis=0), np.max(corners, axis=0)
+    free = np.flatnonzero(room.most[:, row].any(axis=0))
+    for lever in free[room.is_category[free]]:  # its columns need not follow its order
+        feed, positions = feeds[lever], np.arange(room.levers[lever].count)
+        steps = room.steps_to(row, lever, positions)
+        for step, values in zip(steps, feed.at(positions), strict=True):
+            inside = np.ix_((low[:, lever] <= step) & (step <= high[:, lever]), feed.columns)
+            least[inside] = np.minimum(least[inside], values)
+            most[inside] = np.maximum(most[inside], values)
+    sides, may = np.concatenate([feeds[lever].columns for lever in free]), np.ones(len(low), bool)
+    for part in trials.batches(len(low)):
+        for weights, offset in zip(goal.weights, goal.offsets, strict=True):
+            boxes = Boxes(least[part], most[part], sides, np.tile(weights, (len(rows[part]), 1)))
+            with engine_at_work():
+                may[part] &= ~(attached.engine.peak(boxes).most + offset < -goal.slack)
+    return may

@@ -1,0 +1,122 @@
+"""What each lever's values become in the model's columns."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from ..aliases import Array
+from ..judge import Judge
+from ..lineage import Affine, Bins, Fill, Lookup, Route, travel
+from ..questions import Change, Questions
+from ..search.bracket import Bracket, narrow
+from .levers import Lever
+
+#: The most values of a lever that are put through preprocessing that we cannot see into.
+MOST_TABULATED = 20_000
+TABLE_CELLS = 2_000_000
+
+
+class Feed:
+    """The columns that one lever makes alone: by known routes, or else from a table."""
+
+    def __init__(
+        self, lever: Lever, columns: Array, routes: Sequence[Route], table: Array | None
+    ) -> None:
+        self.lever, self.columns, self._routes, self._table = lever, columns, routes, table
+        steps = [step for route in routes for step in route]
+        #: Whether the columns are in proportion to the lever.
+        self.is_straight = table is None and all(isinstance(s, Affine | Fill) for s in steps)
+        #: Whether each column only rises, or only falls.
+        self.is_monotone = not any(isinstance(step, Lookup) for step in steps)
+        if table is not None:
+            rises = np.diff(table, axis=0)
+            self.is_monotone = bool(((rises >= 0).all(axis=0) | (rises <= 0).all(axis=0)).all())
+
+    def at(self, positions: Array) -> Array:
+        """(positions, columns)"""
+        if self._table is not None:
+            return self._table[positions]
+        columns = [self._through(route, positions) for route in self._routes]
+        return np.reshape(columns, (len(columns), len(positions))).T
+
+    def _through(self, route: Route, positions: Array) -> Array:
+        return travel(route, self.lever.value_at(positions))
+
+    def cuts(self) -> Array | None:
+        """The positions after which a column changes; None if that may be any of very many."""
+        binned = [cuts for cuts in map(self._edges_of, self._routes) if cuts is not None]
+        if binned and len(binned) == len(self._routes):
+            return np.unique(np.concatenate(binned))
+        if self.lever.count > MOST_TABULATED:
+            return None
+        return np.flatnonzero(np.diff(self.at(np.arange(self.lever.count)), axis=0).any(axis=1))
+
+    def _edges_of(self, route: Route) -> Array | None:
+        for index, step in enumerate(route):
+            if isinstance(step, Lookup):
+                break
+            if isinstance(step, Bins):
+                below = np.nextafter(np.array(step.edges, float), -np.inf)
+                before = partial(self._through, route[:index])
+                return crossings(before, self.lever.count, below)[0]
+        return None
+
+
+def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> tuple[Array, bool]:
+    """For a monotone column: the last position before it passes each edge, and whether it rises.
+
+    A value at an edge counts as below it. The position is -1 if even the first is past it.
+    """
+    ends = column_at(np.array([0, count - 1]))
+    rises = bool(ends[0] <= ends[1])
+    order = slice(None, None, 1 if rises else -1)
+    low, high = ends[order]
+    inside = (low <= edges) & (edges < high)
+    cuts = np.where((edges >= high) == rises, count - 1, -1)
+    if n_inside := int(inside.sum()):
+        arguments, values = np.array([0.0, count - 1])[order], ends[order]
+        start = Bracket(*(np.repeat(pair[:, None], n_inside, 1) for pair in (arguments, values)))
+        found = narrow(lambda _, at: column_at(at.astype(np.int64)), start, edges[inside], True)
+        cuts[inside] = found.arguments.min(axis=0)
+    return cuts, rises
+
+
+def feeds_of(judge: Judge, levers: Sequence[Lever]) -> list[Feed] | None:
+    """None if a column mixes a lever with other features, or cannot be followed."""
+    feeds: list[Feed | None] = []
+    for lever in levers:
+        columns = np.array(judge.lineage.reached(lever.name), int)
+        traced = [judge.lineage.columns[column] for column in columns]
+        routes = [column.route for column in traced if column.route is not None]
+        if any(len(column.sources) > 1 for column in traced):
+            return None
+        if lever.is_category or len(routes) < len(traced):
+            if lever.count > MOST_TABULATED:
+                return None
+            feeds.append(None)
+        else:
+            feeds.append(Feed(lever, columns, routes, None))
+    tables = iter(_tables(judge, [lv for lv, feed in zip(levers, feeds, strict=True) if not feed]))
+    return [feed or next(tables) for feed in feeds]
+
+
+def _tables(judge: Judge, levers: Sequence[Lever]) -> list[Feed]:
+    """No two share a column, so one pass through the preprocessing serves them all."""
+    longest = max((lever.count for lever in levers), default=0)
+    each = np.arange(longest)
+    changes = {
+        lever.name: Change(each, lever.value_at(np.minimum(each, lever.count - 1)))
+        for lever in levers
+    }
+    questions, size = Questions(np.zeros(longest, int), changes), TABLE_CELLS // judge.width + 1
+    columns = [np.array(judge.lineage.reached(lever.name), int) for lever in levers]
+    parts: list[list[Array]] = [[] for _ in levers]
+    for start in range(0, longest, size):
+        matrix = judge.model_input(questions.part(start, start + size))
+        for lever, own, part in zip(levers, columns, parts, strict=True):
+            part.append(matrix[: max(lever.count - start, 0), own])
+    return [
+        Feed(lever, own, (), np.concatenate(part))
+        for lever, own, part in zip(levers, columns, parts, strict=True)
+    ]

@@ -1,0 +1,98 @@
+"""The wanted answer, as conditions on an engine's scores."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit, logsumexp, softmax
+
+from ..aliases import Array
+from ..decision import Bands, Highest, Votes
+from ..search.engine import AttachedEngine
+from ..search.rivals import Rivals
+
+#: How far a model's probabilities may stray from their formula, as in single precision.
+STRAY = 2e-6
+
+
+class Goal(NamedTuple):
+    """Each condition's margin is a weighted sum of the scores, plus an offset.
+
+    The goal is reached where all are above `slack`, and missed where one is below minus that,
+    unless the decision is by votes. Between those, only the model can tell.
+    """
+
+    #: (conditions, scores) and (conditions)
+    weights: Array
+    offsets: Array
+    slack: float
+    #: The wanted class among the decision's.
+    own: int
+    #: The least log-odds of that class against all others together; -inf if any will do.
+    odds: float = -np.inf
+
+    def margin(self, scores: Array) -> Array:
+        """(n) the least margin, from (scores, n)."""
+        least = (self.weights @ scores + self.offsets[:, None]).min(axis=0)
+        if self.odds == -np.inf:
+            return least
+        others = logsumexp(np.delete(scores, self.own, axis=0), axis=0)
+        return np.minimum(least, scores[self.own] - others - self.odds)
+
+    def tangent(self, scores: Array) -> tuple[Array, float]:
+        """A further condition that the odds imply, and that is exact at these scores."""
+        others = np.where(np.arange(len(scores)) == self.own, -np.inf, scores)
+        weights = -softmax(others)
+        weights[self.own] = 1
+        return weights, scores[self.own] - logsumexp(others) - self.odds - weights @ scores
+
+    def also(self, weights: Array, offset: float, slack: float) -> "Goal":
+        return self._replace(
+            weights=np.vstack((self.weights, weights)),
+            offsets=np.append(self.offsets, offset),
+            slack=max(self.slack, slack),
+        )
+
+
+def goal_of(attached: AttachedEngine, label: Any, n_scores: int) -> Goal | None:
+    """None if the class is not one region of the scores that we can describe."""
+    decision, matches = attached.decision, np.flatnonzero(attached.labels == label)
+    if len(matches) != 1 or not isinstance(decision, Bands | Highest | Votes):
+        return None
+    own, rivals = int(matches[0]), Rivals.of(decision, n_scores)
+    real = np.flatnonzero(rivals.offset[own] > -np.inf)
+    widths = np.ptp(decision.edges, axis=1) if isinstance(decision, Bands) else np.zeros(1)
+    if not len(real) or not np.isfinite(widths).all():
+        return None
+    weights = -rivals.weights(np.full(len(real), own), real)
+    return Goal(weights, -rivals.offset[own, real], float(widths.max()), own)
+
+
+def with_probability(goal: Goal, least: float, scores: Array, given: Array) -> Goal | None:
+    """The goal with a least probability, if a known formula gives the model's own.
+
+    `given` are the wanted class's probabilities at some (scores, n).
+    """
+
+    def fits(formula: Array) -> bool:
+        return bool(np.allclose(formula, given, rtol=0, atol=1e-4))
+
+    # Every S-shaped curve fits probabilities that are all 0 or 1.
+    is_telling = least < 1 and ((given > 0.001) & (given < 0.999)).any()
+    odds, odds_slack = (logit(least), STRAY / (least * (1 - least))) if least < 1 else (0, 0)
+    if len(scores) == 1:
+        sign = np.array([1.0 if goal.own else -1.0])
+        if fits(0.5 + sign @ scores):
+            return goal.also(sign, 0.5 - least, STRAY)
+        return (
+            goal.also(sign, -odds, odds_slack)
+            if is_telling and fits(expit(sign @ scores))
+            else None
+        )
+    if goal.own >= len(scores):
+        return None
+    total = scores.sum(axis=0)
+    if (total > 0).all() and fits(scores[goal.own] / total):
+        return goal.also((np.arange(len(scores)) == goal.own) - least, 0, STRAY * total.max())
+    if is_telling and fits(softmax(scores, axis=0)[goal.own]):
+        return goal._replace(odds=odds, slack=max(goal.slack, odds_slack))
+    return None

@@ -1,0 +1,50 @@
+"""An engine, made ready for one request."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..judge import Judge
+from ..questions import Change, Questions
+from ..search.audit import is_safe
+from ..search.engine import AttachedEngine, engine_at_work
+from .feeds import Feed, feeds_of
+from .goal import Goal, goal_of, with_probability
+from .levers import EXAMPLES, Lever
+
+
+class Guide(NamedTuple):
+    attached: AttachedEngine
+    goal: Goal
+    #: One for each lever, or None if they cannot be told apart in the model's columns.
+    feeds: Sequence[Feed] | None
+
+
+def guide_for(
+    judge: Judge, levers: Sequence[Lever], label: Any, probability: float | None
+) -> Guide | None:
+    # Engines decide what is proven, so that must not hang on what is loaded already.
+    attached = judge.attach_engine((), large=True)
+    if attached is None or not attached.engine.bounds_boxes or not levers:
+        return None
+    probes = _probes(levers)
+    first = judge.take(np.zeros(1, int), judge.tick)
+    if first.matrix() is None or not is_safe(points := first.model_input(probes), attached.engine):
+        return None
+    with engine_at_work():
+        scores = np.mean(attached.engine.at(points), axis=0)
+        goal = goal_of(attached, label, len(scores))
+    if goal and probability is not None:
+        given = first.probabilities(probes)[:, judge.classes == label].sum(axis=1)
+        goal = with_probability(goal, probability, scores, given)
+    return Guide(attached, goal, feeds_of(first, levers)) if goal else None
+
+
+def _probes(levers: Sequence[Lever]) -> Questions:
+    """The first row, with every lever set as in the reference's examples."""
+    each, changes = np.arange(EXAMPLES), {}
+    for lever in levers:
+        positions = np.clip(lever.around(lever.examples)[1] - 1, 0, lever.count - 1)
+        changes[lever.name] = Change(each, lever.value_at(positions))
+    return Questions(np.zeros(EXAMPLES, int), changes)

@@ -1,0 +1,218 @@
+"""Finds each row's ways: by a solver where the model has one, and by a hunt elsewhere."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..aliases import Array
+from ..errors import DoubtError
+from ..grouping import groups
+from ..judge import Judge
+from ..moves.reference import Reference
+from ..parallel import dispatch, split
+from ..progress import Progress, Tick
+from ..search.audit import is_safe, predict_steadily
+from ..search.engine import EngineFailure
+from .advice import Advice, Way, way_of
+from .describe import confirmed, described
+from .exhaust import bound_boxes, can_bound, has_few_points, try_every_point
+from .guide import Guide, guide_for
+from .hunt import Found, Hunt
+from .levers import levers_of
+from .request import Request
+from .room import Room
+from .scan import Scanner
+from .solver import Solution, Solver, SolverFor
+from .trials import Trials
+
+#: The most rows in a block, and the most rows × levers.
+BLOCK_ROWS, BLOCK_CELLS = 200, 5000
+#: With more levers than this, an engine's bounds rarely prove a way to be the cheapest.
+FEW_LEVERS = 3
+
+T = TypeVar("T")
+
+
+class _Block(NamedTuple):
+    """All that a worker needs, which may be on another machine."""
+
+    judge: Judge
+    room: Room
+    request: Request
+    label: object
+    guide: Guide | None
+    solver: Solver | None
+    effort: float
+
+    def trials(self, tick: Tick) -> Trials:
+        self.judge.tick = tick
+        return Trials(self.judge, self.room, self.label, self.request.probability, self.guide)
+
+
+class WaySearch:
+    """One request to one model. It can be put to any of the judge's rows, in any order."""
+
+    def __init__(
+        self, judge: Judge, reference: Reference, request: Request, solver_for: SolverFor
+    ) -> None:
+        request.check(judge)
+        self.judge, self.request, self.label = judge, request, request.label(judge)
+        self.levers = levers_of(judge, reference, request)
+        self._guide: Guide | None = None
+        self._solver: Solver | None = None
+        try:
+            self._guide = guide_for(judge, self.levers, self.label, request.probability)
+            self._solver = solver_for(self._guide) if self._guide else None
+        except EngineFailure as failure:
+            self._guide = None
+            _warn(failure)
+
+    def advice(
+        self, rows: Array, progress: Progress | None = None, effort: float = 1
+    ) -> list[Advice]:
+        return self._run(_advise, rows, progress, effort)
+
+    def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
+        """For each row, every feature that would do alone, cheapest first."""
+        return self._run(_singles, rows, progress, 1)
+
+    def _run(
+        self,
+        work: Callable[[_Block, Tick], list[T]],
+        rows: Array,
+        progress: Progress | None,
+        effort: float,
+    ) -> list[T]:
+        size = min(BLOCK_ROWS, BLOCK_CELLS // max(len(self.levers), 1))
+        parts = split(rows, size)
+        pieces = ((work, self._block(self.judge.take(part), effort)) for part in parts)
+        return [each for own in dispatch(_guarded, pieces, len(parts), progress) for each in own]
+
+    def _block(self, judge: Judge, effort: float) -> _Block:
+        room = Room(judge, self.levers, self.request)
+        return _Block(judge, room, self.request, self.label, self._guide, self._solver, effort)
+
+
+def _warn(failure: EngineFailure) -> None:
+    message = f"The fast engine failed on this model ({failure}). The model is asked instead."
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick) -> list[T]:
+    """Does without the engine for the rows that it cannot take, or for all if it fails."""
+    work, block = piece
+    block.judge.tick = tick
+    _check_answers(block)
+    unguided = block._replace(guide=None, solver=None)
+    if block.guide is None or (matrix := block.judge.matrix()) is None:
+        return work(unguided, tick)
+    safe = np.array([is_safe(row, block.guide.attached.engine) for row in matrix])
+    try:
+        if safe.all():
+            return work(block, tick)
+        answers = {}
+        for is_guided, rows in groups(safe.astype(int)):
+            judge = block.judge.take(rows)
+            room = Room(judge, block.room.levers, block.request)
+            part = (block if is_guided else unguided)._replace(judge=judge, room=room)
+            answers.update(zip(rows.tolist(), work(part, tick), strict=True))
+        return [answers[row] for row in range(len(safe))]
+    except EngineFailure as failure:
+        _warn(failure)
+        return work(unguided, tick)
+
+
+def _check_answers(block: _Block) -> None:
+    example = predict_steadily(block.judge).tolist()[0]
+    if isinstance(example, str) != isinstance(block.label, str):
+        raise DoubtError(
+            f"The model gives classes such as {example!r}, and never {block.label!r}. "
+            "Give to as the model gives it."
+        )
+
+
+def _lacking(trials: Trials) -> Array:
+    """The rows that do not have the wanted answer yet."""
+    count = len(trials.judge)
+    return np.flatnonzero(~trials.confirm(np.arange(count), trials.room.blank(count)))
+
+
+def _gathered(room: Room, solutions: dict[int, Solution]) -> Found:
+    rows = np.array([row for row, own in solutions.items() for _ in own.points], int)
+    points = [point for own in solutions.values() for point in own.points]
+    return Found(rows, np.array(points) if points else room.blank(0))
+
+
+def _solve(block: _Block, trials: Trials, row: int) -> Solution:
+    trials.tick()
+    count = block.request.count
+    solution = Solution([], proven=False, finished=False)
+    if block.solver:
+        solution = block.solver.solve(trials, row, count, block.effort)
+    if not solution.finished and has_few_points(trials, row):
+        return try_every_point(trials, row, count)
+    return solution
+
+
+def _bounded(trials: Trials, found: Found, rows: Array) -> dict[int, Solution]:
+    """A proof is tried where no way was found, or few levers are free."""
+    room, solutions = trials.room, {}
+    least = found.least_costs(room)
+    for row in rows.tolist() if can_bound(trials) else ():
+        if np.isinf(least[row]) or room.most[:, row].any(axis=0).sum() <= FEW_LEVERS:
+            solutions[row] = bound_boxes(trials, row, least[row])
+    return solutions
+
+
+def _distinct(room: Room, found: Found, count: int) -> Found:
+    """Each row's cheapest. A way that has all of a cheaper one's features is no other way."""
+    kept: list[int] = []
+    costs = room.costs(*found)
+    for _, own in groups(found.rows):
+        own = own[np.argsort(costs[own], kind="stable")]
+        for _ in range(count):
+            if len(own):
+                kept.append(own[0])
+                own = own[~found.points[own][:, found.points[own[0]] != 0].all(axis=1)]
+    return found.take(np.array(kept, int))
+
+
+def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[Way, ...]]:
+    ways: list[list[Way]] = [[] for _ in range(len(trials.judge))]
+    for row, way in zip(found.rows.tolist(), described(trials, scanner, found), strict=True):
+        ways[row].append(way)
+    return list(map(tuple, ways))
+
+
+def _advise(block: _Block, tick: Tick) -> list[Advice]:
+    trials, room, count = block.trials(tick), block.room, block.request.count
+    scanner = Scanner(trials, block.solver)
+    solutions = {row: _solve(block, trials, row) for row in _lacking(trials).tolist()}
+    found = _gathered(room, solutions)
+    proven = {row for row, solution in solutions.items() if solution.proven}
+    if len(unfinished := np.array([r for r, own in solutions.items() if not own.finished], int)):
+        found = Hunt(trials, scanner, count).run(unfinished, found)
+        bounded = {} if block.solver else _bounded(trials, found, unfinished)
+        found = found.plus(_gathered(room, bounded))
+        proven |= {row for row, solution in bounded.items() if solution.proven}
+
+    claimed = found.least_costs(room)
+    found = _distinct(room, confirmed(trials, found.cheapest(room, 3 * count)), count)
+    # A proof is void if the model refused the way that it was about.
+    is_kept = found.least_costs(room) <= claimed
+    unchanged = Advice((way_of(block.judge, (), 0),), proven=True)
+    return [
+        Advice(ways, row in proven and is_kept[row], bool(block.solver) and row in unfinished)
+        if row in solutions
+        else unchanged
+        for row, ways in enumerate(_ways_by_row(trials, scanner, found))
+    ]
+
+
+def _singles(block: _Block, tick: Tick) -> list[tuple[Way, ...]]:
+    trials = block.trials(tick)
+    scanner = Scanner(trials, block.solver)
+    found = confirmed(trials, Found(*scanner.singles(_lacking(trials))))
+    return _ways_by_row(trials, scanner, _distinct(block.room, found, len(block.room.levers)))

@@ -1,0 +1,33 @@
+"""The seam between the search for ways and the solvers that prove them cheapest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from ..aliases import Array
+from .guide import Guide
+from .trials import Trials
+
+
+class Solution(NamedTuple):
+    #: Points, cheapest first. None changes all the levers that an earlier one does.
+    points: list[Array]
+    #: Whether no way is cheaper than the first or, if there is none, that there is no way.
+    proven: bool
+    #: Whether it ended by itself, and not for lack of budget.
+    finished: bool
+
+
+class Solver(ABC):
+    #: For some levers, the only positions after which the model's answer can change.
+    cuts: Mapping[int, Array] = {}
+    #: The levers along which the values that reach the goal lie in one stretch.
+    convex: frozenset[int] = frozenset()
+
+    @abstractmethod
+    def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
+        """`effort` scales the budget, which counts work and never time."""
+
+
+#: Finds the solver for a guide's engine, if it has one.
+SolverFor = Callable[[Guide], Solver | None]

@@ -1,0 +1,439 @@
+"""Branch and bound for the cheapest point at which a forest reaches a goal.
+
+A box has two ends for each lever. For a number they are its least and most step. For a
+category the first is a set of bits: bit 0 is the row's own value, and bit p + 1 is position p.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.aliases import Array
+from ...core.recourse.goal import Goal
+from ..trees.neutral import Forest
+from . import compiled
+from .trees import NOWHERE
+
+#: A number's gains are summed over this many stretches of the radius, each way.
+STRETCHES = 16
+#: A lever has a slot for each of those, or for each bit.
+SLOTS = 64
+#: A branch is chosen by its gain for its cost, to which this share of what is left is added.
+BIAS = 0.5
+DEEPEST = 400
+#: The most leaves and conditions that one search holds.
+MOST_CELLS = 10_000_000
+
+
+class Splits(NamedTuple):
+    """Each node's question, as one about a lever."""
+
+    #: -1 if no lever reaches its column.
+    lever: Array
+    #: The last position on the low side, or the bits of the categories that go left.
+    cut: Array
+    low_goes_left: Array
+
+    @classmethod
+    def blank(cls, count: int) -> "Splits":
+        return cls(np.full(count, -1, np.int32), np.zeros(count, np.int64), np.ones(count, bool))
+
+
+class Case(NamedTuple):
+    """One row: the model's input, and its part of the `Room`."""
+
+    inputs: Array
+    nearest: Array
+    most: Array
+    first_cost: Array
+    step_cost: Array
+    is_category: Array
+
+
+class Leaves(NamedTuple):
+    #: (leaves, 4) the tree, the node, and where its conditions start and stop
+    table: Array
+    #: (conditions, 3) a lever and its two ends
+    conditions: Array
+    #: (conditions) the cost of meeting each
+    costs: Array
+    is_complete: bool
+
+
+class Gains(NamedTuple):
+    """(levers, slots) what the trees may gain if a lever gets as far as a slot."""
+
+    total: Array
+    #: The least extra cost of getting there, and the step or bit that has it.
+    cost: Array
+    step: Array
+    #: What the tree that was last here put into the total, and which tree that was.
+    share: Array
+    tree: Array
+
+
+@compiled
+def _whole_box(case: Case) -> Array:
+    box = np.zeros((len(case.step_cost), 2), np.int64)
+    for lever in range(len(box)):
+        down, up = case.most[0, lever], case.most[1, lever]
+        box[lever, 0], box[lever, 1] = -down, up
+        if case.is_category[lever]:
+            before, after = ((1 << down) - 1) << 1, ((1 << up) - 1) << (case.nearest[1, lever] + 1)
+            box[lever, 0], box[lever, 1] = 1 | before | after, 0
+    return box
+
+
+@compiled
+def _longer(array: Array) -> Array:
+    return np.concatenate((array, array))
+
+
+@compiled
+def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> Leaves:
+    """The leaves that the row can reach for less than `radius`, tree by tree."""
+    roots, nodes = forest.roots, forest.nodes
+    inputs, nearest, most, first_cost, step_cost, is_category = case
+    whole = _whole_box(case)
+    table, conditions = np.empty((1024, 4), np.int64), np.empty((4096, 3), np.int64)
+    costs, n_leaves, n_conditions = np.empty(4096), 0, 0
+    # A branch that waits: its node, its depth, and the lever and two ends that lead to it.
+    waiting, waiting_costs = np.empty((DEEPEST + 2, 5), np.int64), np.empty((DEEPEST + 2, 2))
+    path, path_costs = np.empty((DEEPEST + 2, 3), np.int64), np.empty(DEEPEST + 2)
+    seen_in = np.full(len(whole), -1)
+    for tree in range(len(roots)):
+        waiting[0, 0], waiting[0, 1], waiting_costs[0, 0], count = roots[tree], 0, 0, 1
+        while count:
+            count -= 1
+            at, depth, spent = waiting[count, 0], waiting[count, 1], waiting_costs[count, 0]
+            for k in range(3):
+                path[depth, k] = waiting[count, 2 + k]
+            path_costs[depth] = waiting_costs[count, 1]
+            while nodes[at].column != NOWHERE:
+                node, lever = nodes[at], splits.lever[at]
+                if lever >= 0 and most[0, lever] + most[1, lever] > 0:
+                    break
+                x, edge = inputs[node.column], node.threshold
+                at = np.int64(node.left if x <= edge else node.right if x > edge else node.missing)
+            if depth >= DEEPEST or n_leaves + n_conditions > MOST_CELLS:
+                return Leaves(table[:0], conditions, costs, False)
+
+            if nodes[at].column == NOWHERE:
+                if n_leaves == len(table):
+                    table = _longer(table)
+                if n_conditions + depth > len(costs):
+                    conditions, costs = _longer(conditions), _longer(costs)
+                table[n_leaves, 0], table[n_leaves, 1] = tree, at
+                table[n_leaves, 2] = n_conditions
+                for level in range(depth, 0, -1):  # a lever's last condition holds its earlier
+                    if seen_in[path[level, 0]] != n_leaves:
+                        seen_in[path[level, 0]] = n_leaves
+                        for k in range(3):
+                            conditions[n_conditions, k] = path[level, k]
+                        costs[n_conditions] = path_costs[level]
+                        n_conditions += 1
+                table[n_leaves, 3] = n_conditions
+                n_leaves += 1
+                continue
+
+            node, lever, cut = nodes[at], splits.lever[at], splits.cut[at]
+            low, high, paid = whole[lever, 0], whole[lever, 1], 0.0
+            for level in range(depth, 0, -1):
+                if path[level, 0] == lever:
+                    low, high, paid = path[level, 1], path[level, 2], path_costs[level]
+                    break
+            x, edge = inputs[node.column], node.threshold
+            own_left = x <= edge or (x != x and node.missing == node.left)
+            for goes_left in (True, False):
+                is_own = goes_left == own_left
+                if is_category[lever]:
+                    first, last = low & ((cut if goes_left else ~cut & ~1) | is_own), 0
+                    is_empty, cost = first == 0, 1.0 - (first & 1)
+                else:
+                    if own_left == splits.low_goes_left[at]:
+                        step = max(cut - nearest[1, lever] + 1, 0)
+                    else:
+                        step = min(cut - nearest[0, lever] - 1, -1)
+                    first, last = max(low, step + 1), high
+                    if goes_left == splits.low_goes_left[at]:
+                        first, last = low, min(high, step)
+                    is_empty, far = first > last, max(first, -last)
+                    cost = first_cost[int(first > 0), lever] + (far - 1) * step_cost[lever]
+                    cost = cost if far > 0 else 0.0
+                if not is_empty and spent - paid + cost < radius:
+                    waiting[count, 0] = node.left if goes_left else node.right
+                    waiting[count, 1], waiting[count, 2] = depth + 1, lever
+                    waiting[count, 3], waiting[count, 4] = first, last
+                    waiting_costs[count, 0], waiting_costs[count, 1] = spent - paid + cost, cost
+                    count += 1
+    return Leaves(table[:n_leaves], conditions, costs, True)
+
+
+@compiled
+def _locate(case: Case, box: Array, banned: Array, point: Array, paid: Array) -> float:
+    """Finds the box's cheapest point, and returns its cost; infinite if all of it is banned."""
+    cost = 0.0
+    for lever in range(len(box)):
+        low, high = box[lever, 0], box[lever, 1]
+        if not case.is_category[lever]:
+            step = min(max(0, low), high)
+        elif low & 1:
+            step = 0
+        else:  # a category that has moved has a single bit
+            position = 0
+            while low >> (position + 2):
+                position += 1
+            below, above = case.nearest[0, lever], case.nearest[1, lever]
+            step = position - above + 1 if position >= above else position - below - 1
+        further = (abs(step) - 1) * case.step_cost[lever]
+        point[lever] = step
+        paid[lever] = case.first_cost[int(step > 0), lever] + further if step else 0.0
+        cost += paid[lever]
+    for way in range(len(banned)):
+        n_still, still = 0, 0
+        for lever in range(len(box)):
+            if banned[way, lever] and point[lever] == 0:
+                n_still, still = n_still + 1, lever
+        if n_still == 0:
+            return np.inf
+        if n_still == 1:
+            box[still, 0], box[still, 1] = case.is_category[still], 0
+    return cost
+
+
+@compiled
+def _sift(
+    leaves: Leaves, is_category: Array, box: Array, paid: Array, left: float, live: Array,
+    kept: Array, dearest: Array,
+) -> int:  # fmt: skip
+    """Keeps the `live` leaves that the box reaches for less than is `left`. Returns how many.
+
+    `dearest` gets the dearest condition that each still needs, or -1 if it holds the point.
+    """
+    table, conditions, costs, _ = leaves
+    count = 0
+    for leaf in live:
+        extra, most, which = 0.0, -1.0, -1
+        for at in range(table[leaf, 2], table[leaf, 3]):
+            lever, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
+            first, last = box[lever, 0], box[lever, 1]
+            if is_category[lever]:
+                misses, moves = (low & first) == 0, (first & 1) > (low & 1)
+            else:
+                step = min(max(0, first), last)
+                misses, moves = low > last or high < first, low > step or high < step
+            if moves:
+                more = 1.0 if is_category[lever] else costs[at] - paid[lever]
+                extra += more
+                if more > most:
+                    most, which = more, at
+            if misses or extra >= left:
+                extra = np.inf
+                break
+        if extra < left:
+            kept[count], dearest[count] = leaf, which
+            count += 1
+    return count
+
+
+@compiled
+def _condition(goal: Goal, index: int, scores: Array, weights: Array) -> float:
+    """Fills in its weights, and returns its margin. That after the last is `Goal.tangent`."""
+    if index < len(goal.offsets):
+        margin = goal.offsets[index]
+        for score in range(len(scores)):
+            weights[score] = goal.weights[index, score]
+            margin += weights[score] * scores[score]
+        return margin
+    top, total = -np.inf, 0.0
+    for score in range(len(scores)):
+        top = top if score == goal.own else max(top, scores[score])
+    for score in range(len(scores)):
+        weights[score] = 0 if score == goal.own else np.exp(scores[score] - top)
+        total += weights[score]
+    for score in range(len(scores)):
+        weights[score] = 1 if score == goal.own else -weights[score] / total
+    return scores[goal.own] - top - np.log(total) - goal.odds
+
+
+@compiled
+def _credit(
+    value: Array, leaves: Leaves, is_category: Array, box: Array, paid: Array, left: float,
+    live: Array, dearest: Array, held: Array, weights: Array, gains: Gains,
+) -> float:  # fmt: skip
+    """Credits each leaf's gain over the one `held` to the dearest change that it needs.
+
+    Returns the sum of each tree's best gain.
+    """
+    table, conditions, costs, _ = leaves
+    total, cheapest, steps, share, last_tree = gains
+    for lever in range(len(total)):
+        for slot in range(SLOTS):
+            total[lever, slot], cheapest[lever, slot], last_tree[lever, slot] = 0, np.inf, -1
+    summed, best, best_of = 0.0, 0.0, -1
+    for index in range(len(live)):
+        tree, node, at = table[live[index], 0], table[live[index], 1], dearest[index]
+        gain = 0.0
+        for score in range(len(weights)):
+            gain += weights[score] * (value[node, score] - value[held[tree], score])
+        if gain <= 0:
+            continue
+        if tree != best_of:
+            best, best_of = 0.0, tree
+        summed, best = summed + max(gain - best, 0), max(best, gain)
+        lever, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
+        if is_category[lever]:
+            bits, slot = low & box[lever, 0], 1
+        else:  # it counts in its own stretch, and in all beyond
+            more, rises = max(costs[at] - paid[lever], 0), low > 0
+            slot = rises * STRETCHES + min(int(more / left * STRETCHES), STRETCHES - 1)
+            bits = (1 << ((rises + 1) * STRETCHES)) - 1
+            if more < cheapest[lever, slot]:
+                cheapest[lever, slot], steps[lever, slot] = more, low if rises else high
+        while bits >> slot:
+            if (bits >> slot) & 1:
+                before = share[lever, slot] if last_tree[lever, slot] == tree else 0.0
+                if gain > before:
+                    total[lever, slot] += gain - before
+                    share[lever, slot], last_tree[lever, slot] = gain, tree
+                if is_category[lever]:
+                    cheapest[lever, slot], steps[lever, slot] = 1, 1 << slot
+            slot += 1
+    return summed
+
+
+@compiled
+def _choose(gains: Gains, left: float, need: float, offers: Array) -> int:
+    """The slot to branch on; -1 if no mix of slots gains the `need` for what is `left`.
+
+    At any price for cost, the gain is at most the price of what is left, plus each lever's
+    best profit. The price is tuned until that bound is low.
+    """
+    total, cost, count = gains.total.ravel(), gains.cost.ravel(), 0
+    for slot in range(len(cost)):
+        if cost[slot] < np.inf:
+            offers[count] = slot
+            count += 1
+    price, cheap, dear = max(need, 1e-300) / left, 0.0, np.inf
+    for _ in range(6):
+        bound, spent, lever, profit, outlay = price * left, 0.0, -1, 0.0, 0.0
+        for slot in offers[:count]:
+            if slot // SLOTS != lever:
+                lever, profit, outlay = slot // SLOTS, 0.0, 0.0
+            own = total[slot] - price * cost[slot]
+            if own > profit:
+                bound, spent = bound + own - profit, spent + cost[slot] - outlay
+                profit, outlay = own, cost[slot]
+        if bound < need:
+            return -1
+        if spent > left:
+            cheap = price
+        else:
+            dear = price
+        price = 2 * price if dear == np.inf else (cheap + dear) / 2
+    chosen, top = -1, -np.inf
+    for slot in offers[:count]:
+        merit = total[slot] / (cost[slot] + BIAS * left)
+        if merit > top:
+            chosen, top = slot, merit
+    return chosen
+
+
+@compiled
+def search_leaves(
+    forest: Forest, leaves: Leaves, case: Case, goal: Goal, banned: Array, radius: float,
+    budget: int, best: Array, draws: Array,
+) -> tuple[float, int, int, bool]:  # fmt: skip
+    """Writes the cheapest point into `best`, and those too close to call into `draws`.
+
+    No point may change all the levers of a `banned` way. Returns the radius that is left, the
+    number of draws, the work done, and whether the search was complete.
+    """
+    value, table, is_category = forest.value, leaves.table, case.is_category
+    n_levers, n_leaves, n_draws, work = len(best), len(table), 0, 0
+    if not leaves.is_complete:
+        return radius, n_draws, work, False
+    shape = (n_levers, SLOTS)
+    steps, last_tree = np.empty(shape, np.int64), np.empty(shape, np.int64)
+    gains = Gains(np.empty(shape), np.empty(shape), steps, np.empty(shape), last_tree)
+    point, paid = np.empty(n_levers, np.int64), np.empty(n_levers)
+    scores, weights = np.empty(len(forest.offset)), np.empty(len(forest.offset))
+    held, dearest = np.empty(len(forest.roots), np.int64), np.empty(n_leaves, np.int64)
+    offers = np.empty(n_levers * SLOTS, np.int64)
+    n_conditions = len(goal.offsets) + (goal.odds > -np.inf)
+    # Each box that waits has its live leaves in the pool, and a place for those that it keeps.
+    boxes, places = np.empty((DEEPEST, n_levers, 2), np.int64), np.empty((DEEPEST, 3), np.int64)
+    pool, count, whole = np.arange(2 * n_leaves), 1, _whole_box(case)
+    for lever in range(n_levers):
+        boxes[0, lever, 0], boxes[0, lever, 1] = whole[lever, 0], whole[lever, 1]
+    places[0, 0], places[0, 1], places[0, 2] = 0, n_leaves, 0
+    while count:
+        count -= 1
+        box, start, stop, place = boxes[count], places[count, 0], places[count, 1], places[count, 2]
+        cost = _locate(case, box, banned, point, paid)
+        if cost >= radius:
+            continue
+        work += stop - start + 4 * n_levers
+        if work > budget or count + 2 > DEEPEST or n_draws == len(draws) or place > 4 * MOST_CELLS:
+            return radius, n_draws, work, False
+        if place + stop - start > len(pool):
+            pool = _longer(pool)
+        # Sums of costs round differently in another order, so a hair is added.
+        left = radius - cost + 1e-12 * radius
+        n_live = _sift(
+            leaves, is_category, box, paid, left, pool[start:stop], pool[place:], dearest
+        )
+        live = pool[place : place + n_live]
+        for score in range(len(scores)):
+            scores[score] = forest.offset[score]
+        for index in range(n_live):
+            if dearest[index] < 0:
+                node = held[table[live[index], 0]] = table[live[index], 1]
+                for score in range(len(scores)):
+                    scores[score] += value[node, score]
+
+        worst = np.inf
+        for index in range(n_conditions):
+            worst = min(worst, _condition(goal, index, scores, weights))
+        if worst >= -goal.slack:
+            is_draw = worst <= goal.slack
+            if place != start:  # or it is the row itself, or was noted before its box was cut
+                noted = draws[n_draws] if is_draw else best
+                for lever in range(n_levers):
+                    noted[lever] = point[lever]
+                n_draws += is_draw
+            if not is_draw:
+                radius = cost * (1 - 1e-11)
+                continue
+
+        # Any condition that fails must gain. In a draw, it may be any that is close.
+        slot = -1
+        for index in range(n_conditions):
+            margin = _condition(goal, index, scores, weights)
+            if margin > goal.slack or (margin > worst and worst < -goal.slack):
+                continue
+            need = -margin - goal.slack
+            most = _credit(
+                value, leaves, is_category, box, paid, left, live, dearest, held, weights, gains
+            )
+            slot = _choose(gains, left, need, offers) if most >= need else -1
+            if slot >= 0 or need > 0:
+                break
+        if slot < 0:
+            continue
+
+        # The box stays, without the step. Its part from that step on is searched first.
+        lever, step, moved = slot // SLOTS, steps[slot // SLOTS, slot % SLOTS], boxes[count + 1]
+        for index in range(n_levers):
+            moved[index, 0], moved[index, 1] = box[index, 0], box[index, 1]
+        if is_category[lever]:
+            moved[lever, 0], box[lever, 0] = step, box[lever, 0] & ~step
+        elif step > 0:
+            moved[lever, 0], box[lever, 1] = step, step - 1
+        else:
+            moved[lever, 1], box[lever, 0] = step, step + 1
+        for level in (count, count + 1):
+            places[level, 0], places[level, 1] = place, place + n_live
+        places[count, 2], places[count + 1, 2] = place, place + n_live
+        count += 2
+    return radius, n_draws, work, True

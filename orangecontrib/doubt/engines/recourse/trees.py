@@ -1,0 +1,140 @@
+"""The cheapest ways for trees, forests and boosting.
+
+The search is run within a radius of cost that grows until it holds a way, since a small radius
+leaves few leaves to look at. Its loops are in `compiled/tree_ways.py`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.aliases import Array
+from ...core.grouping import groups
+from ...core.recourse.feeds import Feed, crossings
+from ...core.recourse.guide import Guide
+from ...core.recourse.solver import Solution, Solver
+from ...core.recourse.trials import Trials
+from ..trees.engine import TreeEngine
+
+#: A set of categories is the bits of one number, whose lowest stands for the row's own value.
+MOST_VALUES = 62
+FIRST_RADIUS, GROWTH = 0.1, 1.4
+#: About how many leaves may be looked at for a row's cheapest way, and for each further one.
+BUDGET, FURTHER_BUDGET = 100_000_000, 1_000_000
+#: The same for the dive that looks for any way, once the budget is spent.
+DIVE_BUDGET = 300_000
+MOST_DRAWS = 2000
+
+
+class TreeSolver(Solver):
+    def __init__(self, engine: TreeEngine, feeds: Sequence[Feed]) -> None:
+        from ..compiled.tree_ways import Splits
+
+        self._engine, nodes = engine, engine.forest.nodes
+        self._splits, self.cuts = Splits.blank(len(nodes)), {}
+        columns = nodes["column"].astype(np.int32)  # a leaf's becomes -1
+        nodes_of = dict(groups(columns + 1))
+        for lever, feed in enumerate(feeds):
+            for index, column in enumerate(feed.columns.tolist()):
+                if (at := nodes_of.get(column + 1)) is not None:
+                    self._translate(lever, feed, index, at)
+            if not feed.lever.is_category:
+                self.cuts[lever] = np.unique(self._splits.cut[self._splits.lever == lever])
+
+    def _translate(self, lever: int, feed: Feed, index: int, at: Array) -> None:
+        """Puts the nodes that test one column in terms of the lever that feeds it."""
+
+        def column_at(positions: Array) -> Array:
+            return feed.at(positions)[:, index].astype(self._engine.precision).astype(float)
+
+        splits, nodes, count = self._splits, self._engine.forest.nodes[at], feed.lever.count
+        splits.lever[at] = lever
+        if feed.lever.is_category:
+            values = column_at(np.arange(count))
+            missing_left = (nodes["missing"] == nodes["left"])[:, None] & np.isnan(values)
+            goes_left = (values <= nodes["threshold"][:, None]) | missing_left
+            splits.cut[at] = goes_left @ (2 << np.arange(count, dtype=np.int64))
+        else:
+            edges, which = np.unique(nodes["threshold"], return_inverse=True)
+            cuts, splits.low_goes_left[at] = crossings(column_at, count, edges)
+            splits.cut[at] = cuts[which]
+
+    def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
+        search, ways = _RowSearch(self._engine, self._splits, trials, row), []
+        radius = FIRST_RADIUS
+        while len(ways) < count:
+            budget = FURTHER_BUDGET if ways else effort * BUDGET
+            point, is_sure = search.cheapest(ways, radius, budget)
+            is_first = not ways
+            if point is not None:
+                ways.append(point)
+                radius = max(GROWTH**0.5 * search.cost(point), FIRST_RADIUS)
+            if not is_sure:
+                return Solution(ways, proven=not is_first, finished=False)
+            if point is None:
+                break
+        return Solution(ways, proven=True, finished=True)
+
+
+class _RowSearch:
+    def __init__(self, engine: TreeEngine, splits: tuple, trials: Trials, row: int) -> None:
+        from ..compiled.tree_ways import Case
+
+        assert trials.guide
+        self._forest, self._splits, self._trials, self._row = engine.forest, splits, trials, row
+        room, goal = trials.room, trials.guide.goal
+        slack = goal.slack + np.abs(goal.weights).sum(axis=1).max() * engine.error
+        self._goal = goal._replace(
+            weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
+        )
+        own = (np.ascontiguousarray(a[:, row]) for a in (room.nearest, room.most, room.first_cost))
+        inputs = trials.matrix[row].astype(engine.precision).astype(float)
+        self._case = Case(inputs, *own, room.step_cost, room.is_category)
+        ends = room.step_costs(row, np.arange(len(room.levers)), self._case.most * [[-1], [1]])
+        self._widest = float(ends.max(axis=0).sum())
+
+    def cost(self, point: Array) -> float:
+        return float(self._trials.room.costs(np.array([self._row]), point[None])[0])
+
+    def cheapest(
+        self, taken: list[Array], radius: float, budget: float
+    ) -> tuple[Array | None, bool]:
+        """The cheapest way unlike those `taken`, and whether that is sure."""
+        while True:
+            point, work, is_sure = self._within(taken, radius, budget)
+            if point is not None or (is_sure and radius > self._widest):
+                return point, is_sure
+            if not is_sure:
+                return self._within(taken, self._widest + 1, DIVE_BUDGET)[0], False
+            radius, budget = radius * GROWTH, budget - work
+
+    def _within(
+        self, taken: list[Array], radius: float, budget: float
+    ) -> tuple[Array | None, int, bool]:
+        from ..compiled.tree_ways import leaves_within, search_leaves
+
+        self._trials.tick()
+        n_levers = len(self._case.step_cost)
+        leaves = leaves_within(self._forest, self._splits, self._case, radius)
+        banned = np.array(taken, bool).reshape(len(taken), n_levers)
+        best, draws = np.zeros(n_levers, np.int64), np.empty((MOST_DRAWS, n_levers), np.int64)
+        radius, n_draws, work, is_sure = search_leaves(
+            self._forest, leaves, self._case, self._goal, banned, radius, int(budget), best, draws
+        )
+        if n_draws:  # too close to call, so the model decides
+            rows, draws = np.full(n_draws, self._row), draws[:n_draws]
+            costs = self._trials.room.costs(rows, draws)
+            order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < radius)]
+            if len(wins := order[self._trials.ask(rows[order], draws[order])]):
+                best = draws[wins[0]].copy()
+        return (best if best.any() else None), work, is_sure
+
+
+def solver(guide: Guide) -> Solver | None:
+    engine, feeds = guide.attached.engine, guide.feeds or ()
+    if type(engine) is not TreeEngine:
+        return None
+    for feed in feeds:
+        if feed.lever.count > MOST_VALUES if feed.lever.is_category else not feed.is_monotone:
+            return None
+    return TreeSolver(engine, feeds)
