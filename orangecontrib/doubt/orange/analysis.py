@@ -1,11 +1,12 @@
 """The Analysis: what Sensitivity Doubt sends, and the other widgets view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from Orange.base import Model
 from Orange.data import Table
 
 from ..core.aliases import Array
@@ -30,6 +31,8 @@ class ModelRun:
     #: (judged rows) how far the probabilities, or the number, are from giving another class
     margin: Array
     seconds: float
+    #: For a learner: fits it on all the data, once.
+    final_model: Callable[[Progress], Model] | None = None
 
     def judged_by(self, position: int | None = None) -> str:
         """Which model speaks for one row, or for all."""
@@ -51,6 +54,8 @@ class Analysis:
     runs: tuple[ModelRun, ...]
     #: The run that was selected in Sensitivity Doubt.
     selected: int = 0
+    #: The rows that scales were read from; None if those are the judged ones.
+    training: Table | None = None
     _tables: list[Table] = field(default_factory=list, init=False, repr=False)
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from Orange.data import Table
@@ -114,11 +115,14 @@ class AnalysisBuilder:
         for index, jury in juries.items():
             with self._attempt(index):
                 share = portion(progress, count + index, 2 * count)
-                self.runs[index] = self.sources[index].run(self.names[index], jury, plan, share)
+                source = self.sources[index]
+                run = source.run(self.names[index], jury, plan, share)
+                final = partial(source.final_model, options.threshold)
+                self.runs[index] = replace(run, final_model=final) if source.is_learner else run
         if self.runs:
             position = list(self.runs).index(self.selected)
             self.analysis = Analysis(
-                inputs.judged, class_names, tuple(self.runs.values()), position
+                inputs.judged, class_names, tuple(self.runs.values()), position, training
             )
             self._remark(training)
 
