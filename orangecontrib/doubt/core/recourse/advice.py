@@ -38,12 +38,11 @@ class Advice(NamedTuple):
     #: Whether more effort might have given a better answer.
     cut_short: bool = False
 
-    def sentences(self) -> list[str]:
-        if self.ways:
-            return [way.sentence for way in self.ways]
+    def lack(self) -> str:
+        """What is said if it has no ways."""
         if self.proven:
-            return ["There is no way, within the allowed changes and the range of the data."]
-        return ["No way was found, though there may be one."]
+            return "There is no way, within the allowed changes and the range of the data."
+        return "No way was found, though there may be one."
 
 
 def _either(options: list[str]) -> str:

@@ -28,7 +28,8 @@ def try_every_point(trials: Trials, row: int, count: int) -> Solution:
         points[:, free] = np.indices((down + up + 1)[free]).reshape(len(free), -1).T - down[free]
     rows = np.full(len(points), row)
     points = points[np.argsort(room.costs(rows, points), kind="stable")]
-    points, ways = points[trials.test(rows, points).reached], []
+    points = points[trials.test(rows, points).reached]
+    ways: list[Array] = []
     while len(points) and len(ways) < count:
         ways.append(points[0])
         points = points[~points[:, points[0] != 0].all(axis=1)]
@@ -44,7 +45,8 @@ def can_bound(trials: Trials) -> bool:
 
 def bound_boxes(trials: Trials, row: int, radius: float) -> Solution:
     """Branch and bound, by the engine's peaks, for a way that costs less than `radius`."""
-    room, best, spent = trials.room, [], 0
+    room, spent = trials.room, 0
+    best: list[Array] = []
     low, high = -room.most[0, [row]], room.most[1, [row]]
     levers = np.arange(low.shape[1])
     while len(low):
@@ -72,8 +74,9 @@ def bound_boxes(trials: Trials, row: int, radius: float) -> Solution:
 
 
 def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
-    assert trials.guide and trials.guide.feeds
+    assert trials.guide
     attached, goal, feeds = trials.guide
+    assert feeds
     rows, room = np.full(len(low), row), trials.room
     corners = [trials.inputs(rows, end) for end in (low, high, np.clip(0, low, high))]
     least, most = np.min(corners, axis=0), np.max(corners, axis=0)

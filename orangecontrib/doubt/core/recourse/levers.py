@@ -133,6 +133,6 @@ def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Lever:
     own = 0 if is_whole(values) else decimals_of(np.unique(values)).max() if rounded else np.inf
     decimals = min(own, fine, np.floor(np.log10(MOST_MULTIPLES / np.abs(ends).max())))
     first, last = np.rint(ends * 10.0**decimals)
-    first += decimal(first, decimals) < ends[0]
-    last -= decimal(last, decimals) > ends[1]
+    first += decimal(first, np.array(decimals)) < ends[0]
+    last -= decimal(last, np.array(decimals)) > ends[1]
     return Lever(name, deviation, examples, None, decimals, (first, last), decimals < own)

@@ -112,7 +112,7 @@ def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick
     try:
         if safe.all():
             return work(block, tick)
-        answers = {}
+        answers: dict[int, T] = {}
         for is_guided, rows in groups(safe.astype(int)):
             judge = block.judge.take(rows)
             room = Room(judge, block.room.levers, block.request)

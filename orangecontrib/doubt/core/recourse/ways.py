@@ -81,7 +81,7 @@ class Ways:
             opening(", ".join(feature_name(shift.feature) for shift in shifts)),
             {shift.feature: self._value(shift.feature, shift.value) for shift in shifts},
             {shift.feature: self._range(shift) for shift in shifts},
-            way.sentence if way else advice.sentences()[0],
+            way.sentence if way else advice.lack(),
         )
 
     def _value(self, name: Name, value: float) -> Any:

@@ -82,7 +82,8 @@ class Knapsack:
         ways: list[Array] = []
         taken: list[set[int]] = []
         waiting: list[tuple[float, int, Part, Spending]] = []
-        order, parts = itertools.count(), [{}] if self._may_suffice() else []
+        parts: list[Part] = [{}] if self._may_suffice() else []
+        order = itertools.count()
         try:
             for rounds in itertools.count():
                 for part in parts:

@@ -5,6 +5,7 @@ leaves few leaves to look at. Its loops are in `compiled/tree_ways.py`.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -60,8 +61,8 @@ class TreeSolver(Solver):
             splits.cut[at] = cuts[which]
 
     def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
-        search, ways = _RowSearch(self._engine, self._splits, trials, row), []
-        radius = FIRST_RADIUS
+        search, radius = _RowSearch(self._engine, self._splits, trials, row), FIRST_RADIUS
+        ways: list[Array] = []
         while len(ways) < count:
             budget = FURTHER_BUDGET if ways else effort * BUDGET
             point, is_sure = search.cheapest(ways, radius, budget)
@@ -77,7 +78,7 @@ class TreeSolver(Solver):
 
 
 class _RowSearch:
-    def __init__(self, engine: TreeEngine, splits: tuple, trials: Trials, row: int) -> None:
+    def __init__(self, engine: TreeEngine, splits: Any, trials: Trials, row: int) -> None:
         from ..compiled.tree_ways import Case
 
         assert trials.guide
@@ -87,10 +88,12 @@ class _RowSearch:
         self._goal = goal._replace(
             weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
         )
-        own = (np.ascontiguousarray(a[:, row]) for a in (room.nearest, room.most, room.first_cost))
+        nearest, most, first_cost = (
+            np.ascontiguousarray(each[:, row]) for each in (room.nearest, room.most, room.first_cost)
+        )
         inputs = trials.matrix[row].astype(engine.precision).astype(float)
-        self._case = Case(inputs, *own, room.step_cost, room.is_category)
-        ends = room.step_costs(row, np.arange(len(room.levers)), self._case.most * [[-1], [1]])
+        self._case = Case(inputs, nearest, most, first_cost, room.step_cost, room.is_category)
+        ends = room.step_costs(row, np.arange(len(room.levers)), most * [[-1], [1]])
         self._widest = float(ends.max(axis=0).sum())
 
     def cost(self, point: Array) -> float:
