@@ -1,10 +1,14 @@
 """What If, fed by the real Sensitivity Doubt."""
 
 import numpy as np
+from AnyQt.QtCore import Qt
+from AnyQt.QtTest import QTest
 from helpers import NUMERIC, changed, people, plain_loop
 from Orange import preprocess
 from Orange.base import Model
-from Orange.classification import SVMLearner
+from Orange.classification import LogisticRegressionLearner, SVMLearner
+from Orange.data import Domain, StringVariable, Table
+from Orange.regression import LinearRegressionLearner
 from orangewidget.tests.utils import simulate
 from widget_case import DATA, ViewerCase
 
@@ -81,3 +85,92 @@ class TestWhatIf(ViewerCase):
         widget.panel.edited.emit("age", 40)
         expected = changed(DATA[[widget.row]], "age", 40).transform(data.domain)
         np.testing.assert_allclose(self.output(widget, "Data").X, expected.X)
+
+
+class TestWays(ViewerCase):
+    FEW = DATA[:60]
+    FINAL = LogisticRegressionLearner()(FEW)
+
+    def setUp(self):
+        self.widget = self.create_widget(OWWhatIf)
+
+    def what_if(self, data=FEW, learner=None, **settings):
+        self.source = self.doubt(data, learner or LogisticRegressionLearner())
+        return self.view(OWWhatIf, self.output(self.source, "Analysis"), **settings)
+
+    def test_a_click_applies_a_way_that_holds_for_the_final_model(self):
+        widget = self.what_if(search_text="bad")
+        widget.case_table.selectRow(len(widget.order) - 1)
+        self.settle(widget)
+        assert "fitted on all the data" in widget.adviser_label.text()
+        view = widget.way_list
+        for line in list(view.ways):
+            place = view.visualItemRect(view.item(line)).center()
+            QTest.mouseClick(view.viewport(), Qt.LeftButton, pos=place)
+            case = self.output(widget, "Data")
+            assert self.FINAL(case)[0] == 1 and view.item(line).isSelected()
+            np.testing.assert_allclose(
+                widget.answer.probabilities, self.FINAL(case, Model.Probs)[0]
+            )
+        assert len(view.ways) > 1 and "fitted on all the data" in widget.speaker.text()
+        assert all(way.sentence in self.report(widget) for way in view.ways.values())
+
+        own = self.FEW[[widget.row] * 200]
+        alone = {way.shifts[0].feature for way in view.ways.values() if len(way.shifts) == 1}
+        for name in [*NUMERIC, "town"]:
+            column = self.FEW.get_column(name)
+            values = np.linspace(np.nanmin(column), np.nanmax(column), 200).round()
+            would_do = (self.FINAL(changed(own, name, values)) == 1).any()
+            assert (name in alone) == (would_do and not np.isnan(own.get_column(name)[0]))
+
+    def test_locks_hold_in_the_output_and_are_remembered_per_data_set(self):
+        widget = self.what_if()
+        self.choose(widget, widget.wanted_box, "good")
+        widget.least_box.setValue(80)
+        for name, words in (("income", "Locked"), ("debt", "May only rise")):
+            actions = widget.panel.rows[name].lock.choices.actions()
+            next(action for action in actions if action.text() == words).trigger()
+        ways = self.output(widget, "Ways")
+        rows, found = ways.get_column("Row number").astype(int) - 1, ways.get_column("Way") > 0
+        before = self.FEW[rows]
+        assert set(rows) == set(range(60)) and (ways.get_column("Cost") > 0).any()
+        assert ((self.FINAL(ways, Model.Probs)[:, 1] >= 0.8) == found).all()
+        np.testing.assert_array_equal(ways.get_column("income"), before.get_column("income"))
+        assert not (ways.get_column("debt") < before.get_column("debt")).any()
+
+        analysis, locks = widget.analysis, {"income": "fixed", "debt": "up"}
+        again = self.view(OWWhatIf, analysis, **self.reopened(widget))
+        np.testing.assert_array_equal(self.output(again, "Ways").X, ways.X)
+        other = self.doubt(Table("iris")[::5], LogisticRegressionLearner())
+        self.send(widget, "Analysis", self.output(other, "Analysis"))
+        assert widget.locks == {} and widget.wanted_box.currentText() == "The runner-up"
+        self.send(widget, "Analysis", analysis)
+        assert widget.locks == locks and widget.panel.rows["income"].lock.lock == "fixed"
+
+    def test_cases_are_searched_and_sorted_and_names_stay_text(self):
+        domain = self.FEW.domain
+        features = [v.copy(name=f"<b>{v.name}") for v in domain.attributes]
+        names = np.array([[f"{'Ann' if k % 20 else 'Bo'} Lee"] for k in range(60)], object)
+        named = Domain(features, domain.class_var, [StringVariable("name")])
+        widget = self.what_if(Table.from_numpy(named, self.FEW.X, self.FEW.Y, names))
+
+        def listed(text):
+            widget.search.setText(text)
+            widget.search.returnPressed.emit()
+            self.settle(widget)
+            return [int(line[0]) for line in widget.case_table.texts()]
+
+        widget.case_table.horizontalHeader().setSortIndicator(0, Qt.DescendingOrder)
+        assert listed("lee bo") == [41, 21, 1]
+        assert set(self.output(widget, "Ways").get_column("Row number")) == {1, 21, 41}
+        assert listed("nobody") == [] and self.output(widget, "Ways") is None
+        assert listed("21") == [21] and widget.row == 20
+        assert "&lt;b&gt;income" in self.report(widget) and "<b>income" not in self.report(widget)
+
+    def test_a_band_is_wanted_of_a_regression(self):
+        data = Table("housing")[::8]
+        widget = self.what_if(data, LinearRegressionLearner())
+        ways, (cutoff,) = self.output(widget, "Ways"), widget.analysis.cutoffs
+        assert widget.least_box.isHidden()
+        bands = LinearRegressionLearner()(data)(ways) >= cutoff
+        np.testing.assert_array_equal(bands, ways.get_column("Wanted"))

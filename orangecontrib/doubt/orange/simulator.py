@@ -1,5 +1,6 @@
 """One case with its values edited, put to the model that judged it."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ class Dial(NamedTuple):
     track: Array
     typical: Array
     decimals: int
+    #: Whether the model reads it, so that a way might change it.
+    is_read: bool = True
 
 
 class Answer(NamedTuple):
@@ -59,6 +62,7 @@ def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
     dials: list[Dial] = []
     assert isinstance(judge, OrangeJudge)
     columns = sorted(judge.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric))
+    read = {c.name for each in result.jury.judges for c in each.columns if c.read}
     for column in columns:
         progress(0)
         variable = judge.variable(column.name)
@@ -73,9 +77,10 @@ def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
         ]
         if variable.is_discrete:
             track = np.arange(len(variable.values), dtype=float)
-            dials.append(Dial(column.name, variable.values, track, typical, 0))
-            continue
-        dials.append(_slider(result.plan, column.name, values, typical))
+            dial = Dial(column.name, variable.values, track, typical, 0)
+        else:
+            dial = _slider(result.plan, column.name, values, typical)
+        dials.append(dial._replace(is_read=column.name in read))
     return dials
 
 
@@ -99,6 +104,12 @@ class Simulator:
         assert isinstance(judge, OrangeJudge)
         self._judge, self._plan = judge, result.plan
         self._row = result.rows[position]
+
+    def asking(self, judge: OrangeJudge) -> "Simulator":
+        """The same case, put to another model. The judge holds all the data."""
+        other = copy.copy(self)
+        other._judge = judge.take(np.array([self._row]))
+        return other
 
     def original(self, name: str) -> float:
         return float(self._judge.values(name)[0])

@@ -1,66 +1,85 @@
-"""What If: edit one case, and watch its class and verdict follow."""
+"""What If: edit one case and watch its verdict follow, or ask what another class would take."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from AnyQt.QtCore import QSize, Qt
-from AnyQt.QtWidgets import QScrollArea
+from AnyQt.QtCore import QSize, Qt, QTimer
+from AnyQt.QtWidgets import QFormLayout, QLineEdit, QScrollArea, QSpinBox, QSplitter
 from Orange.data import Table
 from Orange.widgets import gui
-from Orange.widgets.settings import Setting
+from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
 from ..core.cutoffs import number_in_band
-from ..core.explained import ExplainedResult
+from ..core.errors import DoubtError
 from ..core.progress import Progress
+from ..core.recourse.advice import Way
 from ..core.words import exact, rounded
+from ..orange.adviser import FREE, Adviser, CaseAdvice, Decider, Wish
+from ..orange.finding import matching, sort_keys
+from ..orange.letter import letter
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls.answer_bar import AnswerBar
 from .controls.dials import DialPanel
 from .controls.fields import NameBox, form, plain_label, tooltip
 from .controls.listings import list_cases
 from .controls.table import CellTable
+from .controls.ways import WayList, edits_of
 from .viewer import AnalysisViewer
 
 #: A smaller effect is not shown: of a probability, or as a share of the predictions' range.
 NEGLIGIBLE = 0.005
+#: The most listed cases that Ways is worked out for.
+MOST_CASES = 10_000
+#: The search for cases waits this long for the next key.
+TYPING_MS = 250
 
 
-def _work(
-    result: ExplainedResult,
-    simulator: Simulator,
-    edits: dict[str, float],
-    dials: list[Dial] | None,
-    progress: Progress,
-    show: Callable[[Any], None],
-) -> list[Track]:
-    dials = dials_of(result, progress) if dials is None else dials
-    answer = simulator.answer(edits, progress)
-    show((dials, answer))
-    return simulator.tracks(edits, dials[:MOST_DIALS], answer, progress) if dials else []
+class _Job(NamedTuple):
+    """What the worker needs, as it was when the job began."""
+
+    simulator: Simulator
+    edits: dict[str, float]
+    dials: list[Dial] | None
+    asks_final: bool
+    adviser: Adviser
+    position: int
+    #: The cases that Ways still has to be made for.
+    listed: Array | None
 
 
 class OWWhatIf(AnalysisViewer):
     name = "What If"
-    description = "Edit one case and see where its prediction tips over."
+    description = "Edit one case, and see what it would take to change its prediction."
     icon = "icons/WhatIf.svg"
     priority = 40
-    keywords = "what if, simulator, counterfactual, tipping point, doubt"
+    keywords = "what if, simulator, counterfactual, recourse, advice, tipping point, doubt"
 
     class Inputs(AnalysisViewer.Inputs):
         subset = Input("Data Subset", Table)
 
     class Outputs:
-        data = Output("Data", Table)
+        data = Output("Data", Table, default=True)
+        ways = Output("Ways", Table)
 
     class Warning(OWWidget.Warning):
         foreign_subset = Msg("The model judged none of the rows in Data Subset.")
         many_features = Msg(f"Only the first {MOST_DIALS} features can be edited.")
+        many_cases = Msg(f"Ways is sent for up to {MOST_CASES:,} cases. Narrow the list.")
 
     settings_version = 1
+    settingsHandler = PerfectDomainContextHandler()
+    #: How a way may change each feature that is not free.
+    locks = ContextSetting({})
+    #: A class's name, or nothing for each case's runner-up; and its least probability in percent.
+    wanted = Setting("", schema_only=True)
+    least_percent = Setting(0, schema_only=True)
+    #: Whether the edits are put to the model that was fitted on all the data.
+    asks_final = Setting(False, schema_only=True)
+    search_text = Setting("", schema_only=True)
     #: The case's row, and the values that the user gave it; they hold for this data alone.
     row = Setting(-1, schema_only=True)
     edits = Setting({}, schema_only=True)
@@ -69,23 +88,65 @@ class OWWhatIf(AnalysisViewer):
     def __init__(self) -> None:
         super().__init__()
         self.subset: Table | None = None
-        self.order: Array = np.empty(0, int)
+        #: Among the judged rows: those on offer, those of them that match the search, and the case.
+        self.offered: Array = np.empty(0, int)
+        self.order, self.position = self.offered, -1
+        self.adviser: Adviser | None = None
+        self.advice: CaseAdvice | None = None
         self.simulator: Simulator | None = None
         self.dials: list[Dial] | None = None
         self.answer: Answer | None = None
         # An edit made before the last one is answered waits for it, or a drag would starve.
         self._waiting = self._stale = False
 
+        self._build_controls()
+        self._build_main_area()
+        self.handleNewSignals()
+
+    def _build_controls(self) -> None:
         self.model_box = NameBox(self, "model_name", self.handleNewSignals)
-        form(self.controlArea, "Model").addRow(self.model_box)
-        self.case_table = CellTable()
+        models = form(self.controlArea, "Model")
+        models.addRow(self.model_box)
+        self.final_box = gui.checkBox(
+            None, self, "asks_final", "Edit with the final model", callback=self._ask_anew,
+            tooltip="Put the edits to the model fitted on all the data, which the ways are for.",
+        )  # fmt: skip
+        models.addRow(self.final_box)
+        self.search = QLineEdit(self.search_text, placeholderText="Row, class or name")
+        self.search.setClearButtonEnabled(True)
+        self._typing = QTimer(self, singleShot=True, interval=TYPING_MS, timeout=self._find)
+        self.search.textChanged.connect(lambda _: self._typing.start())
+        self.search.returnPressed.connect(self._find)
+        self.case_table = CellTable(sortable=True)
         self.case_table.chosen.connect(self._choose)
-        self.case_table.setFixedWidth(260)
-        gui.vBox(self.controlArea, "Case").layout().addWidget(self.case_table)
+        self.case_table.setFixedWidth(230)
+        cases = gui.vBox(self.controlArea, "Case").layout()
+        cases.addWidget(self.search)
+        cases.addWidget(self.case_table)
         self.reset_button = gui.button(
             self.buttonsArea, self, "Reset", self._reset, autoDefault=False
         )
 
+    def _build_ways_box(self) -> Any:
+        self.wanted_box = NameBox(self, "wanted", self._wish_anew, "The runner-up")
+        self.least_box = QSpinBox(maximum=99, singleStep=5, value=self.least_percent)
+        self.least_box.setKeyboardTracking(False)
+        self.least_box.setSpecialValueText("Any")
+        self.least_box.setPrefix("At least ")
+        self.least_box.setSuffix("%")
+        self.least_box.valueChanged.connect(self._set_least)
+        self.way_list, self.adviser_label = WayList(), plain_label()
+        self.way_list.chosen.connect(self._apply)
+        self._wish_form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
+        self._wish_form.addRow("Wanted:", self.wanted_box)
+        self._wish_form.addRow("Probability:", self.least_box)
+        box = gui.vBox(None, "What would it take?")
+        box.layout().addLayout(self._wish_form)
+        box.layout().addWidget(self.way_list)
+        box.layout().addWidget(self.adviser_label)
+        return box
+
+    def _build_main_area(self) -> None:
         self.headline, self.explanation, self.bar = plain_label(), plain_label(), AnswerBar()
         font = self.headline.font()
         font.setBold(True)
@@ -96,13 +157,18 @@ class OWWhatIf(AnalysisViewer):
         self.explanation.setAlignment(Qt.AlignTop)
         self.panel, self.scroll = DialPanel(()), QScrollArea(widgetResizable=True)
         self.speaker = plain_label()
+        case = gui.vBox(None)
         for part in (self.headline, self.bar, self.explanation, self.scroll, self.speaker):
-            self.mainArea.layout().addWidget(part)
-        self.mainArea.layout().setSpacing(6)
-        self.handleNewSignals()
+            case.layout().addWidget(part)
+        case.layout().setSpacing(6)
+        splitter = QSplitter(childrenCollapsible=False)
+        splitter.addWidget(case)
+        splitter.addWidget(self._build_ways_box())
+        splitter.setSizes([660, 340])
+        self.mainArea.layout().addWidget(splitter)
 
     def sizeHint(self) -> QSize:
-        return QSize(980, 640)
+        return QSize(1280, 660)
 
     @Inputs.subset
     def set_subset(self, subset: Table | None) -> None:
@@ -110,48 +176,125 @@ class OWWhatIf(AnalysisViewer):
 
     def handleNewSignals(self) -> None:
         self.cancel()
+        self.closeContext()
         self.Warning.clear()
-        self.dials = self.simulator = self.answer = None
+        self.dials = self.simulator = self.answer = self.adviser = self.advice = None
+        self.locks = {}
         analysis, run = self.analysis, self.run
         self.model_box.offer(
             analysis.names if analysis else (), analysis.selected if analysis else 0
         )
+        self._offer_wishes()
         self.reset_button.setEnabled(False)
         self.scroll.setEnabled(False)
         if analysis is None or run is None:
-            self.headline.clear()
-            self.speaker.clear()
-            self.explanation.setText("Connect the Analysis output of Sensitivity Doubt.")
-            self.bar.show_probabilities((), (), np.empty(0))
-            self.case_table.empty()
-            self._build_panel([])
-            self.clear_outputs()
+            self.adviser_label.clear()
+            self._show_no_case("Connect the Analysis output of Sensitivity Doubt.")
             return
+        self.openContext(analysis.data.domain)
+        self.adviser = Adviser(Decider(analysis, run), self._wish())
+        self.adviser_label.setText(f"Ways are for {self.adviser.decider.words()}.")
         result = run.result
-        self.order = np.append(result.most_fragile(), np.flatnonzero(~result.doubt))
+        self.offered = np.append(result.most_fragile(), np.flatnonzero(~result.doubt))
         if self.subset is not None and len(self.subset):
-            chosen = np.isin(analysis.data.ids[result.rows[self.order]], self.subset.ids)
+            chosen = np.isin(analysis.data.ids[result.rows[self.offered]], self.subset.ids)
             self.Warning.foreign_subset(shown=not chosen.any())
-            self.order = self.order[chosen] if chosen.any() else self.order
+            self.offered = self.offered[chosen] if chosen.any() else self.offered
         if (fingerprint := self.fingerprint()) != self.case_of:
+            if self.case_of:
+                self.search.clear()
             self.row, self.case_of = -1, fingerprint
-        index = int((result.rows[self.order] == self.row).argmax())
+        self._find()
+
+    def _offer_wishes(self) -> None:
+        analysis, run = self.analysis, self.run
+        names = analysis.class_names if analysis else ()
+        self.wanted_box.offer(names)
+        if len(names) == 2:
+            self.wanted_box.setItemText(0, "The other class")
+        for part in (self.least_box, self._wish_form.labelForField(self.least_box)):
+            part.setHidden(bool(analysis and analysis.cutoffs))
+        self.final_box.setHidden(not (run and run.final_model))
+
+    def _show_no_case(self, reason: str) -> None:
+        self.cancel()
+        self.dials = self.simulator = self.answer = self.advice = None
+        self.headline.clear()
+        self.speaker.clear()
+        self.explanation.setText(reason)
+        self.bar.show_probabilities((), (), np.empty(0))
+        self.reset_button.setEnabled(False)
+        self.case_table.empty()
+        self.way_list.show_message("")
+        self._build_panel([])
+        self.clear_outputs()
+
+    def _find(self) -> None:
+        """List the cases that match the search."""
+        self._typing.stop()
+        self.search_text, analysis, run = self.search.text(), self.analysis, self.run
+        if analysis is None or run is None:
+            return
+        self.order = self.offered[matching(analysis, run, self.search_text)[self.offered]]
+        self.Warning.many_cases(shown=len(self.order) > MOST_CASES)
+        if not len(self.order):
+            self._show_no_case("No case matches the search.")
+            return
+        self.publish(ways=None)
+        index = int((run.result.rows[self.order] == self.row).argmax())
+        self.case_table.sort_keys = partial(sort_keys, analysis, run, self.order)
         list_cases(self.case_table, run, self.order, index)
         self.case_table.scrollTo(self.case_table.currentIndex())
         self._choose(index)
 
     def _choose(self, index: int) -> None:
         assert self.run is not None
-        result, position = self.run.result, self.order[index]
-        if result.rows[position] != self.row:
-            self.row, self.edits = int(result.rows[position]), {}
-        self.simulator, self.answer = Simulator(result, position), None
-        self.speaker.setText(f"Judged by {self.run.judged_by(position)}.")
-        self._ask()
+        result, self.position = self.run.result, int(self.order[index])
+        if result.rows[self.position] != self.row:
+            self.row, self.edits = int(result.rows[self.position]), {}
+        self.simulator = Simulator(result, self.position)
+        self._forget_advice()
+        self._ask_anew()
+
+    def _wish(self) -> Wish:
+        has_least = self.least_percent and self.analysis and not self.analysis.cutoffs
+        least = self.least_percent / 100 if has_least else None
+        return Wish(self.wanted_box.name(), least, self.locks)
+
+    def _set_least(self, percent: int) -> None:
+        self.least_percent = percent
+        self._wish_anew()
+
+    def _lock(self, name: str, lock: str) -> None:
+        self.locks = {n: own for n, own in (self.locks | {name: lock}).items() if own != FREE}
+        self._wish_anew()
+
+    def _wish_anew(self) -> None:
+        if self.adviser is not None:
+            self.adviser = Adviser(self.adviser.decider, self._wish())
+        if self.simulator is not None:
+            self.publish(ways=None)
+            self._forget_advice()
+            self._ask()
+
+    def _forget_advice(self) -> None:
+        self.advice = None
+        self.way_list.show_message("Searching…")
+
+    def _apply(self, way: Way) -> None:
+        # The model of the case's fold need not agree with the one that the way is for.
+        self.edits, self.asks_final = edits_of(way), True
+        self._ask_anew()
 
     def _reset(self) -> None:
-        self.edits, self.answer = {}, None
-        self._ask()
+        self.edits = {}
+        self._ask_anew()
+
+    def _ask_anew(self) -> None:
+        """The controls, too, will show the edits."""
+        self.answer = None
+        if self.simulator is not None:
+            self._ask()
 
     def _edit(self, name: str, value: float) -> None:
         assert self.simulator is not None
@@ -162,19 +305,55 @@ class OWWhatIf(AnalysisViewer):
             self._ask()
 
     def _ask(self) -> None:
-        assert self.run is not None and self.simulator is not None
+        assert self.run is not None and self.simulator is not None and self.adviser is not None
         self._waiting, self._stale = True, False
-        self.compute(partial(_work, self.run.result, self.simulator, self.edits, self.dials))
+        asks_final = bool(self.asks_final and self.run.final_model)
+        speaker = self.adviser.decider.words() if asks_final else self.run.judged_by(self.position)
+        self.speaker.setText(f"Judged by {speaker}.")
+        self.way_list.mark(self.edits)
+        is_due = self.sent.get("Ways") is None and len(self.order) <= MOST_CASES
+        job = _Job(
+            self.simulator, self.edits, self.dials, asks_final, self.adviser, self.position,
+            self.order if is_due else None,
+        )  # fmt: skip
+        self.compute(partial(self._work, job))
+
+    def _work(self, job: _Job, progress: Progress, show: Callable[[Any], None]) -> Table | None:
+        """In the worker, from quick to slow. What it `show`s is called in the widget's thread."""
+
+        def tick(_: float) -> None:
+            progress(0)
+
+        simulator, adviser, decider = job.simulator, job.adviser, job.adviser.decider
+        if job.asks_final:
+            simulator = simulator.asking(decider.judge(tick))
+        dials = dials_of(decider.run.result, tick) if job.dials is None else job.dials
+        answer = simulator.answer(job.edits, tick)
+        show(partial(self._show_answer, dials, answer))
+        tracks = simulator.tracks(job.edits, dials[:MOST_DIALS], answer, tick) if dials else []
+        show(partial(self._show_tracks, answer, tracks))
+        try:
+            for glance in (True, False):
+                show(partial(self._show_advice, adviser, adviser.case(job.position, tick, glance)))
+            return None if job.listed is None else adviser.table(job.listed, progress)
+        except DoubtError as error:  # the case can still be edited
+            show(partial(self.way_list.show_message, str(error)))
+            return None
+
+    def on_partial_result(self, display: Callable[[], None]) -> None:
+        display()
 
     def _build_panel(self, dials: list[Dial]) -> None:
         self.panel = DialPanel(dials[:MOST_DIALS])
         self.panel.edited.connect(self._edit)
+        self.panel.locked.connect(self._lock)
+        for name, row in self.panel.rows.items():
+            row.lock.show_lock(self.locks.get(name, FREE))
         self.scroll.setWidget(self.panel)
         self.Warning.many_features(shown=len(dials) > MOST_DIALS)
 
-    def on_partial_result(self, early: tuple[list[Dial], Answer]) -> None:
+    def _show_answer(self, dials: list[Dial], answer: Answer) -> None:
         assert self.analysis is not None and self.run is not None and self.simulator is not None
-        dials, answer = early
         if dials is not self.dials:
             self.dials = dials
             self._build_panel(dials)
@@ -225,17 +404,29 @@ class OWWhatIf(AnalysisViewer):
             text = f"{'raises' if size > 0 else 'lowers'} it by {rounded(abs(size), 2)}"
         return text if size and abs(size) >= NEGLIGIBLE * scale else ""
 
-    def on_done(self, tracks: list[Track]) -> None:
-        assert self.answer is not None
+    def _show_tracks(self, answer: Answer, tracks: list[Track]) -> None:
         colors = self.class_colors()
         for row, track in zip(self.panel.rows.values(), tracks, strict=True):
             row.show_track(track, colors, self._effect(track.support))
-        self.publish(data=self.answer.table)
+        self.publish(data=answer.table)
+        self.setInvalidated(False)  # the widgets that read Data need not wait for Ways
+
+    def _show_advice(self, adviser: Adviser, advice: CaseAdvice) -> None:
+        if advice is not self.advice:
+            self.advice = advice
+            self.way_list.show_advice(adviser, advice)
+            self.way_list.mark(self.edits)
+
+    def on_done(self, ways: Table | None) -> None:
+        if ways is not None:
+            self.publish(ways=ways)
 
     def on_exception(self, error: Exception) -> None:
         self._waiting = False
         self.headline.setText(f"Row {self.row + 1}: no answer")
         self.explanation.clear()
+        if self.advice is None:
+            self.way_list.show_message("")
         self.reset_button.setEnabled(True)
         super().on_exception(error)
 
@@ -243,22 +434,25 @@ class OWWhatIf(AnalysisViewer):
         return [f"{self.headline.text()}. {self.answer.explanation}"] if self.answer else []
 
     def send_report(self) -> None:
-        if self.answer is None or self.run is None or self.simulator is None:
+        if self.answer is None or self.adviser is None or self.simulator is None:
             return
-        facts = (("Model", self.run.name), ("Case", self.headline.text()))
+        if self.advice is not None:
+            self.report_raw(letter(self.adviser, self.advice, self.position))
+            if not self.edits:
+                return
         shares = self.bar.text() if self.answer.number is None else None
-        self.report_facts("", (*facts, ("Probabilities", shares)))
-        self.report_text(self.answer.explanation)
-        self.report_text(self.speaker.text())
+        self.report_facts("", (("Case", self.headline.text()), ("Probabilities", shares)))
+        self.report_text(f"{self.answer.explanation} {self.speaker.text()}")
 
         def text(dial: Dial, value: float) -> str:
             if np.isnan(value):
                 return "unknown"
             return dial.categories[int(value)] if dial.categories else exact(value)
 
-        rows = (
-            (name, text(row.dial, self.simulator.original(name)),
-             text(row.dial, self.edits[name]) if name in self.edits else "", row.effect)
+        rows = [
+            (name, text(row.dial, self.simulator.original(name)), text(row.dial, self.edits[name]))
             for name, row in self.panel.rows.items()
-        )  # fmt: skip
-        self.report_rows("Features", ("Feature", "Value", "Edited to", "Effect"), rows)
+            if name in self.edits
+        ]
+        if rows:
+            self.report_rows("", ("Feature", "Value", "Edited to"), rows)

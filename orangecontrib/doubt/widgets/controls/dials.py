@@ -1,6 +1,7 @@
 """What If's controls: a coloured slider or a list for each feature, and its support."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...core.aliases import Array
 from ...core.words import rounded
 from ...orange.simulator import Dial, Track
 from .fields import NumberEdit, plain_label, tooltip
+from .locks import LockButton
 
 POSITIONS, INSET, EFFECT_LETTERS = 1000, 8, 25
 
@@ -21,7 +23,7 @@ class TrackSlider(QSlider):
     """A slider whose track has the colour of the class predicted along it."""
 
     def __init__(self, track: Array) -> None:
-        super().__init__(Qt.Horizontal, maximum=POSITIONS, pageStep=50, minimumWidth=160)
+        super().__init__(Qt.Horizontal, maximum=POSITIONS, pageStep=50, minimumWidth=120)
         self.setFocusPolicy(Qt.StrongFocus)
         self.setSingleStep(max(1, POSITIONS // (len(track) - 1)))
         self.setMinimumHeight(self.sizeHint().height())
@@ -91,7 +93,7 @@ def swatch(color: QColor) -> QIcon:
 
 
 class DialRow:
-    """One feature's name, control and mark of support."""
+    """One feature's lock, name, control and mark of support."""
 
     def __init__(self, dial: Dial, panel: "DialPanel", grid: QGridLayout, row: int) -> None:
         self.dial, self._edited, self.effect = dial, panel.edited, ""
@@ -102,21 +104,25 @@ class DialRow:
         self.support.setFixedWidth(
             self.support.fontMetrics().horizontalAdvance("x" * EFFECT_LETTERS)
         )
-        grid.addWidget(self.label, row, 0)
-        grid.addWidget(self.support, row, 3)
+        self.lock = LockButton(is_category=bool(dial.categories))
+        self.lock.chosen.connect(partial(panel.locked.emit, dial.name))
+        grid.addWidget(self.lock, row, 0)
+        self.lock.setHidden(not dial.is_read)
+        grid.addWidget(self.label, row, 1)
+        grid.addWidget(self.support, row, 4)
         if dial.categories:
             self.list = _List(minimumContentsLength=10)
             self.list.setSizeAdjustPolicy(QComboBox.AdjustToMinimumContentsLengthWithIcon)
             self.list.addItems(dial.categories)
             self.list.setPlaceholderText("unknown")
             self.list.activated.connect(lambda index: self._edited.emit(dial.name, float(index)))
-            grid.addWidget(self.list, row, 1, 1, 2)
+            grid.addWidget(self.list, row, 2, 1, 2)
         else:
             self.slider, self.number = TrackSlider(dial.track), NumberEdit("unknown")
             self.slider.valueChanged.connect(self._slide)
             self.number.editingFinished.connect(self._type)
-            grid.addWidget(self.slider, row, 1)
-            grid.addWidget(self.number, row, 2)
+            grid.addWidget(self.slider, row, 2)
+            grid.addWidget(self.number, row, 3)
 
     def _share(self, value: float) -> float:
         return (value - self.dial.track[0]) / np.ptp(self.dial.track)
@@ -163,11 +169,13 @@ class DialRow:
 
 class DialPanel(QWidget):
     edited = Signal(str, float)
+    #: A feature's name, and how a way may change it.
+    locked = Signal(str, str)
 
     def __init__(self, dials: Sequence[Dial]) -> None:
         super().__init__()
         grid = QGridLayout(self)
         grid.setVerticalSpacing(1)
-        grid.setColumnStretch(1, 1)
+        grid.setColumnStretch(2, 1)
         self.rows = {dial.name: DialRow(dial, self, grid, row) for row, dial in enumerate(dials)}
         grid.setRowStretch(len(dials), 1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from AnyQt.QtCore import QAbstractTableModel, QModelIndex, Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QPalette
@@ -11,6 +12,7 @@ from AnyQt.QtWidgets import (
     QTableView,
 )
 
+from ...core.aliases import Array
 from .fields import tooltip
 
 
@@ -101,6 +103,8 @@ class CellTable(QTableView):
             header.sortIndicatorChanged.connect(self._resort)
         self.cells = _CellModel(self)
         self.setModel(self.cells)
+        #: For a long table: given a column, the key of every row. No cell is then made to sort.
+        self.sort_keys: Callable[[int], Array] | None = None
         self._filling = False
         self.selectionModel().currentRowChanged.connect(self._moved)
 
@@ -118,13 +122,7 @@ class CellTable(QTableView):
         model.beginResetModel()
         model.header, model.cell, model.rows, model.tips = header, cell, range(count), tips
         if 0 <= (column := bar.sortIndicatorSection()) < len(header) and bar.sectionsClickable():
-            cells = [cell(row, column) for row in model.rows]
-            keys = [
-                (c.number if c.number == c.number and c.number is not None else -1e300, c.text)
-                for c in cells
-            ]
-            descending = bar.sortIndicatorOrder() == Qt.DescendingOrder
-            model.rows = sorted(model.rows, key=keys.__getitem__, reverse=descending)
+            model.rows = self._sorted(column, bar.sortIndicatorOrder() == Qt.DescendingOrder)
         model.endResetModel()
         self.resizeColumnsToContents()
         if current is not None and current in model.rows:
@@ -133,6 +131,17 @@ class CellTable(QTableView):
         self.verticalScrollBar().setValue(scrolled[0])
         self.horizontalScrollBar().setValue(scrolled[1])
         self._filling = False
+
+    def _sorted(self, column: int, descending: bool) -> list[int]:
+        rows = self.cells.rows
+        if self.sort_keys and rows:
+            return np.argsort(self.sort_keys(column) * (1 - 2 * descending), kind="stable").tolist()
+        cells = [self.cells.cell(row, column) for row in rows]
+        keys = [
+            (c.number if c.number == c.number and c.number is not None else -1e300, c.text)
+            for c in cells
+        ]
+        return sorted(rows, key=keys.__getitem__, reverse=descending)
 
     def empty(self) -> None:
         self.fill(self.cells.header, 0, self.cells.cell)
