@@ -53,6 +53,10 @@ class RoutedEngine(FrontedEngine):
         self._picks, self._routes = np.array(picks), routes
         self._varying = np.array([varies(route) for route in routes])
 
+    def opened(self) -> tuple[Engine, Array, Sequence[Route]]:
+        """What it was made from."""
+        return self._inner, self._picks, self._routes
+
     def _reached(self, columns: Array | int) -> Array:
         return np.flatnonzero(
             np.equal.outer(np.atleast_1d(columns), self._picks).any(axis=0) & self._varying
