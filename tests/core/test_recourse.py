@@ -18,7 +18,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
@@ -44,9 +44,10 @@ def labels(classes):
     return np.digitize(SCORE, np.quantile(SCORE, np.linspace(0, 1, classes + 1)[1:-1]))
 
 
-def fitted(estimator, target, numbers=None):
+def fitted(estimator, target):
     encoder = make_column_transformer(
-        (numbers or StandardScaler(), NUMBERS), (OneHotEncoder(sparse_output=False), ["town"])
+        (StandardScaler(), NUMBERS),
+        (OneHotEncoder(sparse_output=False), ["town"]),
     )
     return make_pipeline(encoder, clone(estimator)).fit(TRAIN, target)
 
@@ -155,10 +156,16 @@ def test_a_draw_at_a_cutoff_is_the_models_to_settle(no_enumeration):
 
 
 def test_a_step_that_cannot_be_seen_into_is_tabulated(no_enumeration):
-    model = fitted(PROVEN["XGBoost"], labels(2), FunctionTransformer(np.negative))
-    good = model.predict(GRID) == 1
-    ways = recourse(model, ROWS, 1, reference=TRAIN, fixed=["a", "b", "c"])
-    assert_is_exhaustive(ways, good, fixed=["a", "b", "c"])
+    table = as_table(TRAIN, labels(2))
+    a, *others = table.domain.attributes
+    falling = ContinuousVariable("falling", compute_value=FeatureFunc("-a ** 2", [("a", a)]))
+    domain = Domain([falling, *others], table.domain.class_var)
+    for kind in (orange.LogisticRegressionLearner, orange.TreeLearner):
+        model = kind(preprocessors=[lambda data: data.transform(domain), *kind.preprocessors])(
+            table
+        )
+        ways = recourse(model, as_table(ROWS), "yes")
+        assert_is_exhaustive(ways, model(as_table(GRID)) == 1)
 
 
 @pytest.mark.parametrize(
@@ -203,6 +210,7 @@ def test_other_models_come_close_and_beat_every_single_change(name, no_enumerati
         assert cost <= costs[changes.sum(axis=1) <= 1].min(initial=np.inf) + 1e-9
         assert not proven or cost == pytest.approx(least[-1])
     assert ways.cost.sum() <= 1.05 * sum(least)
+    assert (ways.to_frame().Way == 3).sum() >= 0.8 * (ways.cost > 0).sum()
 
 
 def test_bounds_prove_a_smooth_models_answer_for_few_features(no_enumeration):

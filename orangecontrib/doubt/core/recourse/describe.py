@@ -4,28 +4,30 @@ import numpy as np
 
 from ..aliases import Array
 from .advice import Shift, Way, way_of
-from .hunt import Found
+from .found import Found
 from .scan import Lines, Scanner, counting
 from .trials import Trials, Variants
 
 #: A range is a claim, so it gets a closer look than a search does.
-RANGE_POINTS = 64
+RANGE_POINTS = 32
 
 
 def confirmed(trials: Trials, found: Found) -> Found:
     """The points that the model accepts, without the changes that it does not need."""
-    rows, points = found.take(trials.confirm(*found))
-    unsettled = np.arange(len(rows))
+    rows, points = found.rows, found.points.copy()
+    holds, unsettled = np.zeros(len(rows), bool), np.arange(len(rows))
     while len(unsettled):
+        # In one call to the model: each point without each of its changes, and as it is.
         at, lever = np.nonzero(points[unsettled])
         drops = Variants(unsettled[at], lever, np.zeros_like(at))
-        needless = np.zeros(len(at), bool)
-        for part in trials.batches(len(at)):
-            some = drops.take(part)
-            needless[part] = trials.confirm(rows[some.base], some.of(points))
+        answers = trials.confirm(
+            np.append(rows[drops.base], rows[unsettled]),
+            np.vstack((drops.of(points), points[unsettled])),
+        )
+        needless, holds[unsettled] = np.split(answers, [len(at)])
         unsettled, first = np.unique(drops.base[needless], return_index=True)
         points[unsettled, lever[needless][first]] = 0
-    return Found(rows, points)
+    return Found(rows, points).take(holds)
 
 
 def described(trials: Trials, scanner: Scanner, found: Found) -> list[Way]:

@@ -1,13 +1,13 @@
 """What each lever's values become in the model's columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
 from ..aliases import Array
 from ..judge import Judge
-from ..lineage import Affine, Bins, Fill, Lookup, Route, travel
+from ..lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
 from ..questions import Change, Questions
 from ..search.bracket import Bracket, narrow
 from .levers import Lever
@@ -37,8 +37,22 @@ class Feed:
         """(positions, columns)"""
         if self._table is not None:
             return self._table[positions]
-        columns = [self._through(route, positions) for route in self._routes]
-        return np.reshape(columns, (len(columns), len(positions))).T
+        columns = np.empty((len(self._routes), len(positions)))
+        columns[:] = self.lever.value_at(positions)
+        for route, column in zip(self._routes, columns, strict=True):
+            travel(route, column)
+        return columns.T
+
+    def onwards(self, routes: Mapping[int, tuple[int, Route]]) -> "Feed":
+        """The feed of further columns, given the column and the route that each is made by."""
+        own = {column: index for index, column in enumerate(self.columns.tolist())}
+        fed = {new: (own[old], route) for new, (old, route) in routes.items() if old in own}
+        columns = np.array(list(fed), int)
+        if self._table is None:
+            longer = [joined(self._routes[index], route) for index, route in fed.values()]
+            return Feed(self.lever, columns, longer, None)
+        table = [travel(route, self._table[:, index].copy()) for index, route in fed.values()]
+        return Feed(self.lever, columns, (), np.reshape(table, (len(fed), self.lever.count)).T)
 
     def _through(self, route: Route, positions: Array) -> Array:
         return travel(route, self.lever.value_at(positions))

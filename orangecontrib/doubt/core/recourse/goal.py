@@ -1,5 +1,6 @@
 """The wanted answer, as conditions on an engine's scores."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,8 @@ from ..decision import Bands, Highest, Votes
 from ..search.engine import AttachedEngine
 from ..search.rivals import Rivals
 
-#: How far a model's probabilities may stray from their formula, as in single precision.
-STRAY = 2e-6
+#: How far a model's probabilities may stray from their formula: in double and single precision.
+STRAYS = 1e-10, 2e-6
 
 
 class Goal(NamedTuple):
@@ -72,27 +73,21 @@ def with_probability(goal: Goal, least: float, scores: Array, given: Array) -> G
 
     `given` are the wanted class's probabilities at some (scores, n).
     """
-
-    def fits(formula: Array) -> bool:
-        return bool(np.allclose(formula, given, rtol=0, atol=1e-4))
-
     # Every S-shaped curve fits probabilities that are all 0 or 1.
     is_telling = least < 1 and ((given > 0.001) & (given < 0.999)).any()
-    odds, odds_slack = (logit(least), STRAY / (least * (1 - least))) if least < 1 else (0, 0)
-    if len(scores) == 1:
-        sign = np.array([1.0 if goal.own else -1.0])
-        if fits(0.5 + sign @ scores):
-            return goal.also(sign, 0.5 - least, STRAY)
-        return (
-            goal.also(sign, -odds, odds_slack)
-            if is_telling and fits(expit(sign @ scores))
-            else None
-        )
-    if goal.own >= len(scores):
-        return None
-    total = scores.sum(axis=0)
-    if (total > 0).all() and fits(scores[goal.own] / total):
-        return goal.also((np.arange(len(scores)) == goal.own) - least, 0, STRAY * total.max())
-    if is_telling and fits(softmax(scores, axis=0)[goal.own]):
-        return goal._replace(odds=odds, slack=max(goal.slack, odds_slack))
+    odds, stretch = logit(least), 1 / max(least * (1 - least), 1e-300)
+    for stray, tolerance in zip(STRAYS, (1e-12, 1e-4), strict=True):
+        fits = partial(np.allclose, given, rtol=0, atol=tolerance)
+        if len(scores) == 1:
+            sign = np.array([1.0 if goal.own else -1.0])
+            if fits(0.5 + sign @ scores):
+                return goal.also(sign, 0.5 - least, stray)
+            if is_telling and fits(expit(sign @ scores)):
+                return goal.also(sign, -odds, stray * stretch)
+        elif goal.own < len(scores):
+            total, is_own = scores.sum(axis=0), np.arange(len(scores)) == goal.own
+            if (total > 0).all() and fits(scores[goal.own] / total):
+                return goal.also(is_own - least, 0, stray * total.max())
+            if is_telling and fits(softmax(scores, axis=0)[goal.own]):
+                return goal._replace(odds=odds, slack=max(goal.slack, stray * stretch))
     return None

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..judge import Judge
 from ..questions import Change, Questions
-from ..search.audit import is_safe
 from ..search.engine import AttachedEngine, engine_at_work
 from .feeds import Feed, feeds_of
 from .goal import Goal, goal_of, with_probability
@@ -28,17 +27,18 @@ def guide_for(
     attached = judge.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not levers:
         return None
-    probes = _probes(levers)
-    first = judge.take(np.zeros(1, int), judge.tick)
-    if first.matrix() is None or not is_safe(points := first.model_input(probes), attached.engine):
+    first, probes = judge.take(np.zeros(1, int), judge.tick), _probes(levers)
+    if (matrix := first.matrix()) is None:
         return None
     with engine_at_work():
-        scores = np.mean(attached.engine.at(points), axis=0)
-        goal = goal_of(attached, label, len(scores))
+        goal = goal_of(attached, label, len(attached.engine.at(matrix).lower))
+        feeds = feeds_of(first, levers)
     if goal and probability is not None:
         given = first.probabilities(probes)[:, judge.classes == label].sum(axis=1)
-        goal = with_probability(goal, probability, scores, given)
-    return Guide(attached, goal, feeds_of(first, levers)) if goal else None
+        with engine_at_work():
+            scores = np.mean(attached.engine.at(first.model_input(probes)), axis=0)
+            goal = with_probability(goal, probability, scores, given)
+    return Guide(attached, goal, feeds) if goal else None
 
 
 def _probes(levers: Sequence[Lever]) -> Questions:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array
+from .found import Found, cheapest_of_each
 from .levers import EXAMPLES
-from .room import Room
-from .scan import Lines, Scanner, cheapest_of_each, counting
+from .scan import Lines, Scanner, counting
 from .trials import Trials, Variants
 
 #: The shares of its room, each way, at which a number is tried in one round.
@@ -20,35 +20,7 @@ RUNGS = np.array([0.04, 0.12, 0.3, 0.6, 1])
 CLIMBS, TRADES, PULLS = 40, 4, 60
 #: A climb goes on until it costs this many times the cheapest way so far.
 OVERSHOOT = 1.25
-PULLING_POINTS = 6
-
-
-class Found(NamedTuple):
-    """Points that reach the goal."""
-
-    rows: Array
-    points: Array
-
-    def take(self, which: Array) -> "Found":
-        return Found(self.rows[which], self.points[which])
-
-    def plus(self, *others: "Found") -> "Found":
-        return Found(*map(np.concatenate, zip(self, *others, strict=True)))
-
-    def least_costs(self, room: Room) -> Array:
-        """For every row of the room."""
-        least = np.full(len(room.origin), np.inf)
-        np.minimum.at(least, self.rows, room.costs(*self))
-        return least
-
-    def cheapest(self, room: Room, count: int, costs: Array | None = None) -> "Found":
-        """Of each row, with another set of levers each."""
-        if not len(self.rows):
-            return self
-        costs = room.costs(*self) if costs is None else costs
-        keys = np.column_stack((self.rows, np.packbits(self.points != 0, axis=1)))
-        sets = cheapest_of_each(np.unique(keys, axis=0, return_inverse=True)[1].ravel(), costs)
-        return self.take(sets[cheapest_of_each(self.rows[sets], costs[sets], count)])
+PULLING_POINTS = 4
 
 
 class _Round(NamedTuple):
@@ -65,12 +37,13 @@ class Hunt:
     def __init__(self, trials: Trials, scanner: Scanner, count: int) -> None:
         self._trials, self._room, self._scanner = trials, trials.room, scanner
         #: Some will turn out to be the same way, so more are followed up than are wanted.
-        self._kept = count + 2
+        self._count, self._kept = count, count + 1
+        #: (rows, levers) those that a climb must do without
+        self._locked = np.zeros(self._room.origin.shape, bool)
 
     def run(self, rows: Array, known: Found) -> Found:
         room = self._room
-        found = known.plus(Found(*self._scanner.singles(rows)))
-        found = found.plus(self._pulled(self._climbed(rows, found.least_costs(room))))
+        found = known.plus(self._pulled(self._climbed(rows, known.least_costs(room), self._kept)))
         # A model without smooth scores gives a climb little to go by.
         is_lost = np.isinf(found.least_costs(room)[rows]) | (self._trials.guide is None)
         found = found.plus(self._pulled(self._like_examples(rows[is_lost])))
@@ -81,16 +54,27 @@ class Hunt:
             found = found.plus(self._pulled(self._traded(best)))
             trading = np.flatnonzero(found.least_costs(room) < 0.99 * before)
         # A finer look at the single changes that would still be cheaper.
-        budgets = found.least_costs(room)[rows]
-        has_way = np.isfinite(budgets)
-        return found.plus(Found(*self._scanner.singles(rows[has_way], budgets[has_way])))
+        found = found.plus(self._scanner.singles(rows, found.least_costs(room)[rows]))
+        for _ in range(self._count - 1):
+            found = found.plus(self._unlike(found.take(np.isin(found.rows, rows))))
+        return found
+
+    def _unlike(self, found: Found) -> Found:
+        """For the rows that have too few ways: climbs without the dearest change of each."""
+        room, ways = self._room, found.distinct(self._room, self._count)
+        ways = ways.take(np.bincount(ways.rows)[ways.rows] < self._count)
+        costs = room.step_costs(ways.rows[:, None], np.arange(len(room.levers)), ways.points)
+        dearest = costs.argmax(axis=1)
+        rows = np.unique(ways.rows[~self._locked[ways.rows, dearest]])
+        self._locked[ways.rows, dearest] = True
+        return self._pulled(self._climbed(rows, np.full(len(room.origin), np.inf), 2))
 
     def _round(self, rows: Array, bases: Array, margins: Array, limits: Array) -> _Round:
         """Tries each lever at the values that keep a base's whole cost within its limit."""
         room = self._room
         own = room.step_costs(rows[:, None], np.arange(bases.shape[1]), bases)
         most = room.affordable(rows, (limits - own.sum(axis=1))[:, None] + own)
-        lines = self._scanner.lines_from(most)
+        lines = self._scanner.lines_from(most * ~self._locked[rows])
         is_listed = room.is_category[lines.lever] | (lines.last <= len(RUNGS))
         line, rank = counting(np.where(is_listed, lines.last, len(RUNGS)))
         # Along a number that has moved already, the rungs start from where it is.
@@ -119,16 +103,16 @@ class Hunt:
         kept = kept[cheapest_of_each(variants.base[kept], costs[kept], self._kept)]
         return Found(rows[variants.base[kept]], variants.take(kept).of(bases)), costs[kept]
 
-    def _climbed(self, rows: Array, least: Array) -> Found:
+    def _climbed(self, rows: Array, least: Array, count: int) -> Found:
+        """`least` is the cost to beat for every row of the block."""
         room, bases = self._room, self._room.blank(len(rows))
         margins = self._trials.test(rows, bases, steer=True).margin
         found, costs, strides = Found(rows[:0], bases[:0]), np.empty(0), -margins / 4
-        for climb in range(CLIMBS):
+        for _ in range(CLIMBS):
             tried = self._round(rows, bases, margins, np.maximum(OVERSHOOT * least[rows], 1e-9))
-            if climb:  # single changes are known already
-                arrivals, likely = self._arrivals(rows, bases, margins, tried)
-                found, costs = found.plus(arrivals), np.append(costs, likely)
-                np.minimum.at(least, arrivals.rows, likely)
+            arrivals, likely = self._arrivals(rows, bases, margins, tried)
+            found, costs = found.plus(arrivals), np.append(costs, likely)
+            np.minimum.at(least, arrivals.rows, likely)
             base, gain = tried.variants.base, np.where(tried.reached, 0, tried.gain)
             most = np.zeros(len(rows))
             np.maximum.at(most, base, gain)
@@ -139,7 +123,7 @@ class Hunt:
                 break
             bases, going = tried.variants.take(chosen).of(bases), base[chosen]
             rows, margins, strides = rows[going], margins[going] + gain[chosen], strides[going]
-        return found.cheapest(room, self._kept, costs)
+        return found.cheapest(room, count, costs)
 
     def _like_examples(self, rows: Array) -> Found:
         """Each row, made as like each of the reference's examples as it may be."""

@@ -6,13 +6,14 @@ import numpy as np
 
 from ..aliases import Array
 from ..grouping import groups
+from .found import Found, cheapest_of_each
 from .solver import Solver
 from .trials import Trials, Variants
 
 #: How many steps of a line are tried: with an engine's smooth scores, and without.
-SMOOTH_POINTS, ROUGH_POINTS = 24, 400
+SMOOTH_POINTS, ROUGH_POINTS = 16, 400
 #: A gap is cut at this many steps at once, as a call to the model costs more than a point.
-NARROWING_POINTS = 5
+NARROWING_POINTS = 3
 LINES_AT_ONCE = 2000
 
 
@@ -114,8 +115,8 @@ class Scanner:
         side, base, lever = np.nonzero(most)
         return Lines(base, lever, 2 * side - 1, np.ones_like(base), most[side, base, lever])
 
-    def singles(self, rows: Array, budgets: Array | None = None) -> tuple[Array, Array]:
-        """Rows and points: for each lever that will do alone, its cheapest change."""
+    def singles(self, rows: Array, budgets: Array | None = None) -> Found:
+        """For each lever that will do alone, its cheapest change."""
         room, bases = self._room, self._room.blank(len(rows))
         most = room.most[:, rows] if budgets is None else room.affordable(rows, budgets[:, None])
         lines = self.lines_from(most)
@@ -123,11 +124,4 @@ class Scanner:
         found = lines.variants(np.flatnonzero(steps), steps[steps > 0])
         costs = room.step_costs(rows[found.base], found.lever, found.step)
         found = found.take(cheapest_of_each(found.base * len(room.levers) + found.lever, costs))
-        return rows[found.base], found.of(bases)
-
-
-def cheapest_of_each(keys: Array, costs: Array, count: int = 1) -> Array:
-    """The positions of each key's lowest costs. The earlier of equals wins."""
-    order = np.lexsort((costs, keys))
-    ranks = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
-    return order[ranks < count]
+        return Found(rows[found.base], found.of(bases))

@@ -7,19 +7,19 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..aliases import Array
-from ..errors import DoubtError
 from ..grouping import groups
 from ..judge import Judge
 from ..moves.reference import Reference
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
-from ..search.audit import is_safe, predict_steadily
+from ..search.audit import is_safe
 from ..search.engine import EngineFailure
 from .advice import Advice, Way, way_of
 from .describe import confirmed, described
 from .exhaust import bound_boxes, can_bound, has_few_points, try_every_point
+from .found import Found
 from .guide import Guide, guide_for
-from .hunt import Found, Hunt
+from .hunt import Hunt
 from .levers import levers_of
 from .request import Request
 from .room import Room
@@ -104,14 +104,14 @@ def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick
     """Does without the engine for the rows that it cannot take, or for all if it fails."""
     work, block = piece
     block.judge.tick = tick
-    _check_answers(block)
     unguided = block._replace(guide=None, solver=None)
     if block.guide is None or (matrix := block.judge.matrix()) is None:
         return work(unguided, tick)
-    safe = np.array([is_safe(row, block.guide.attached.engine) for row in matrix])
+    engine = block.guide.attached.engine
     try:
-        if safe.all():
+        if is_safe(matrix, engine):
             return work(block, tick)
+        safe = np.array([is_safe(row[None], engine) for row in matrix])
         answers: dict[int, T] = {}
         for is_guided, rows in groups(safe.astype(int)):
             judge = block.judge.take(rows)
@@ -122,21 +122,6 @@ def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick
     except EngineFailure as failure:
         _warn(failure)
         return work(unguided, tick)
-
-
-def _check_answers(block: _Block) -> None:
-    example = predict_steadily(block.judge).tolist()[0]
-    if isinstance(example, str) != isinstance(block.label, str):
-        raise DoubtError(
-            f"The model gives classes such as {example!r}, and never {block.label!r}. "
-            "Give to as the model gives it."
-        )
-
-
-def _lacking(trials: Trials) -> Array:
-    """The rows that do not have the wanted answer yet."""
-    count = len(trials.judge)
-    return np.flatnonzero(~trials.confirm(np.arange(count), trials.room.blank(count)))
 
 
 def _gathered(room: Room, solutions: dict[int, Solution]) -> Found:
@@ -166,19 +151,6 @@ def _bounded(trials: Trials, found: Found, rows: Array) -> dict[int, Solution]:
     return solutions
 
 
-def _distinct(room: Room, found: Found, count: int) -> Found:
-    """Each row's cheapest. A way that has all of a cheaper one's features is no other way."""
-    kept: list[int] = []
-    costs = room.costs(*found)
-    for _, own in groups(found.rows):
-        own = own[np.argsort(costs[own], kind="stable")]
-        for _ in range(count):
-            if len(own):
-                kept.append(own[0])
-                own = own[~found.points[own][:, found.points[own[0]] != 0].all(axis=1)]
-    return found.take(np.array(kept, int))
-
-
 def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[Way, ...]]:
     ways: list[list[Way]] = [[] for _ in range(len(trials.judge))]
     for row, way in zip(found.rows.tolist(), described(trials, scanner, found), strict=True):
@@ -189,7 +161,7 @@ def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[W
 def _advise(block: _Block, tick: Tick) -> list[Advice]:
     trials, room, count = block.trials(tick), block.room, block.request.count
     scanner = Scanner(trials, block.solver)
-    solutions = {row: _solve(block, trials, row) for row in _lacking(trials).tolist()}
+    solutions = {row: _solve(block, trials, row) for row in trials.lacking().tolist()}
     found = _gathered(room, solutions)
     proven = {row for row, solution in solutions.items() if solution.proven}
     if len(unfinished := np.array([r for r, own in solutions.items() if not own.finished], int)):
@@ -199,7 +171,7 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
         proven |= {row for row, solution in bounded.items() if solution.proven}
 
     claimed = found.least_costs(room)
-    found = _distinct(room, confirmed(trials, found.cheapest(room, 3 * count)), count)
+    found = confirmed(trials, found.distinct(room, count + 1)).distinct(room, count)
     # A proof is void if the model refused the way that it was about.
     is_kept = found.least_costs(room) <= claimed
     unchanged = Advice((way_of(block.judge, (), 0),), proven=True)
@@ -214,5 +186,5 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
 def _singles(block: _Block, tick: Tick) -> list[tuple[Way, ...]]:
     trials = block.trials(tick)
     scanner = Scanner(trials, block.solver)
-    found = confirmed(trials, Found(*scanner.singles(_lacking(trials))))
-    return _ways_by_row(trials, scanner, _distinct(block.room, found, len(block.room.levers)))
+    found = confirmed(trials, scanner.singles(trials.lacking()))
+    return _ways_by_row(trials, scanner, found.distinct(block.room, len(block.room.levers)))

@@ -7,15 +7,19 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import UNSURE, Bounds
+from ..errors import DoubtError
 from ..grouping import groups
 from ..judge import Judge, log_scores
 from ..questions import Questions
+from ..search.audit import predict_steadily
 from ..search.engine import EngineFailure, coarse, engine_at_work
 from .guide import Guide
 from .room import Room
 
 #: Roughly the most numbers in the points that are tried at once.
 BATCH_CELLS = 400_000
+#: And in one pass of an engine: few enough to stay in the processor's cache.
+PASS_CELLS = 300_000
 
 
 class Tried(NamedTuple):
@@ -62,18 +66,37 @@ class Trials:
         """Whether the model itself gives the wanted answer."""
         reached = np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
-            reached[part] = self._by_model(self.room.questions(rows[part], points[part]))
+            questions = self.room.questions(rows[part], points[part])
+            reached[part] = self._is_wanted(questions, self.judge.labels(questions))
         return reached
+
+    def lacking(self) -> Array:
+        """The rows that do not have the wanted answer yet."""
+        judge, rows = self.judge, np.arange(len(self.judge))
+        # An engine's model is known to be steady.
+        labels = judge.labels(Questions(rows)) if self.guide else predict_steadily(judge)
+        if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
+            raise DoubtError(
+                f"The model gives classes such as {example!r}, and never {self._label!r}. "
+                "Give to as the model gives it."
+            )
+        reached = self._is_wanted(Questions(rows), labels)
+        self._audit(rows, self.room.blank(len(rows)), reached)
+        return rows[~reached]
 
     def confirm(self, rows: Array, points: Array) -> Array:
         """The model's answers, which an engine must not contradict."""
         reached = self.ask(rows, points)
+        self._audit(rows, points, reached)
+        return reached
+
+    def _audit(self, rows: Array, points: Array, reached: Array) -> None:
         for part in self.batches(len(rows) if self.guide else 0):
             tried, is_sure = self._by_engine(rows[part], points[part])
-            possible = self._are_possible(self.room.questions(rows[part], points[part]))
-            if (is_sure & possible & (tried.reached != reached[part])).any():
+            differs = is_sure & (tried.reached != reached[part])
+            questions = self.room.questions(rows[part][differs], points[part][differs])
+            if self._are_possible(questions).any():
                 raise EngineFailure("the model contradicted it")
-        return reached
 
     def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:
         """Margins come from the model only if they are needed to `steer`."""
@@ -115,9 +138,11 @@ class Trials:
 
     def scores(self, rows: Array, points: Array) -> Bounds:
         assert self.guide
-        inputs = self.inputs(rows, points)
+        engine = self.guide.attached.engine
         with engine_at_work():
-            return self.guide.attached.engine.at(inputs)
+            inputs, size = self.inputs(rows, points), max(PASS_CELLS // (engine.work + 1), 32)
+            parts = [engine.at(inputs[first : first + size]) for first in range(0, len(rows), size)]
+        return Bounds(*map(np.hstack, zip(*parts, strict=True)))
 
     def _by_engine(self, rows: Array, points: Array) -> tuple[Tried, Array]:
         """With where it is sure."""
@@ -144,8 +169,8 @@ class Trials:
     def _chances(self, questions: Questions) -> Array:
         return self.judge.probabilities(questions)[:, self.judge.classes == self._label].sum(axis=1)
 
-    def _by_model(self, questions: Questions) -> Array:
-        reached = (self.judge.labels(questions) == self._label) & self._are_possible(questions)
+    def _is_wanted(self, questions: Questions, labels: Array) -> Array:
+        reached = (labels == self._label) & self._are_possible(questions)
         if self._probability is not None and len(at := np.flatnonzero(reached)):
             reached[at] = self._chances(questions.take(at)).astype(float) >= self._probability
         return reached

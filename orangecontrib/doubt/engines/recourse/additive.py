@@ -3,14 +3,15 @@
 Such a row is a knapsack problem: this file lists its items, and `knapsack.py` solves it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...core.aliases import Array
-from ...core.recourse.guide import Guide
+from ...core.recourse.feeds import Feed
 from ...core.recourse.solver import Solution, Solver
 from ...core.recourse.trials import Trials, Variants
+from ...core.search.engine import Engine
 from ..bayes import BayesEngine
 from ..linear import LinearEngine
 from .knapsack import Item, Knapsack
@@ -92,12 +93,11 @@ def _undominated(levers: Array, costs: Array, gains: Array, straight: list[int])
     return useful[kept]
 
 
-def solver(guide: Guide) -> Solver | None:
-    engine = guide.attached.engine
+def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
     if not (type(engine) is LinearEngine or isinstance(engine, BayesEngine)):
         return None
     cuts, straight = {}, set()
-    for lever, feed in enumerate(guide.feeds or ()):
+    for lever, feed in enumerate(feeds):
         if feed.is_straight and type(engine) is LinearEngine:
             straight.add(lever)
         elif not feed.lever.is_category:

@@ -3,11 +3,17 @@
 from ...core.recourse.guide import Guide
 from ...core.recourse.solver import Solver
 from ...core.search.engine import engine_at_work
+from ..fronts.routed import RoutedEngine, varies
 from . import additive, trees
 
 
 def solver_for(guide: Guide) -> Solver | None:
-    if guide.feeds is None or not guide.attached.decision.convex:
+    engine, feeds = guide.attached.engine, guide.feeds
+    if feeds is None or not guide.attached.decision.convex:
         return None
     with engine_at_work():
-        return trees.solver(guide) or additive.solver(guide)
+        if isinstance(engine, RoutedEngine):  # such as dummies of bins, which still add up
+            engine, picks, routes = engine.opened()
+            onwards = {at: (picks[at], own) for at, own in enumerate(routes) if varies(own)}
+            return additive.solver(engine, [feed.onwards(onwards) for feed in feeds])
+        return trees.solver(engine, feeds) or additive.solver(engine, feeds)

@@ -12,14 +12,16 @@ import numpy as np
 from ...core.aliases import Array
 from ...core.grouping import groups
 from ...core.recourse.feeds import Feed, crossings
-from ...core.recourse.guide import Guide
 from ...core.recourse.solver import Solution, Solver
 from ...core.recourse.trials import Trials
+from ...core.search.engine import Engine
 from ..trees.engine import TreeEngine
 
 #: A set of categories is the bits of one number, whose lowest stands for the row's own value.
 MOST_VALUES = 62
-FIRST_RADIUS, GROWTH = 0.1, 1.4
+FIRST_RADIUS, GROWTH = 0.2, 1.4
+#: While a search is less work than starting it, the radius grows faster.
+LIGHT_WORK, LIGHT_GROWTH = 5000, 2.5
 #: About how many leaves may be looked at for a row's cheapest way, and for each further one.
 BUDGET, FURTHER_BUDGET = 100_000_000, 1_000_000
 #: The same for the dive that looks for any way, once the budget is spent.
@@ -69,7 +71,7 @@ class TreeSolver(Solver):
             is_first = not ways
             if point is not None:
                 ways.append(point)
-                radius = max(GROWTH**0.5 * search.cost(point), FIRST_RADIUS)
+                radius = max(GROWTH * search.cost(point), FIRST_RADIUS)
             if not is_sure:
                 return Solution(ways, proven=not is_first, finished=False)
             if point is None:
@@ -89,7 +91,8 @@ class _RowSearch:
             weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
         )
         nearest, most, first_cost = (
-            np.ascontiguousarray(each[:, row]) for each in (room.nearest, room.most, room.first_cost)
+            np.ascontiguousarray(each[:, row])
+            for each in (room.nearest, room.most, room.first_cost)
         )
         inputs = trials.matrix[row].astype(engine.precision).astype(float)
         self._case = Case(inputs, nearest, most, first_cost, room.step_cost, room.is_category)
@@ -109,7 +112,8 @@ class _RowSearch:
                 return point, is_sure
             if not is_sure:
                 return self._within(taken, self._widest + 1, DIVE_BUDGET)[0], False
-            radius, budget = radius * GROWTH, budget - work
+            radius *= LIGHT_GROWTH if work < LIGHT_WORK else GROWTH
+            budget -= work
 
     def _within(
         self, taken: list[Array], radius: float, budget: float
@@ -133,8 +137,7 @@ class _RowSearch:
         return (best if best.any() else None), work, is_sure
 
 
-def solver(guide: Guide) -> Solver | None:
-    engine, feeds = guide.attached.engine, guide.feeds or ()
+def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
     if type(engine) is not TreeEngine:
         return None
     for feed in feeds:
