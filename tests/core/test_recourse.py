@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from helpers import changed, german, people
 from Orange import classification as orange
 from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
-from Orange.preprocess import Discretize, Normalize
+from Orange.preprocess import Continuize, Discretize, Normalize
 from Orange.widgets.data.owfeatureconstructor import FeatureFunc
 from sklearn import ensemble, linear_model, tree
 from sklearn.base import clone
@@ -189,6 +189,14 @@ def test_oranges_models(learner, no_enumeration):
         assert (decider(ways.best()) == 1).tolist() == ways.found.tolist()
 
 
+def test_dummies_in_the_data_change_together(no_enumeration):
+    table = Continuize()(as_table(TRAIN, labels(2)))
+    model = orange.LogisticRegressionLearner()(table)
+    ways = recourse(model, table[: len(ROWS)], "yes")
+    assert_is_exhaustive(ways, model(as_table(GRID)) == 1)
+    assert (ways.best().X[:, -4:].sum(axis=1) == 1).all() and (model(ways.best()) == 1).all()
+
+
 OTHERS = {
     "network": MLPClassifier((8,), solver="lbfgs", max_iter=60, random_state=0),
     "SVM": SVC(),
@@ -204,13 +212,15 @@ def test_other_models_come_close_and_beat_every_single_change(name, no_enumerati
     ways, least = recourse(asked, ROWS, 2, reference=TRAIN), []
     for way in ways.to_frame().itertuples():
         assert_holds(ROWS.iloc[way[1] - 1], way, good)
+    have_others = 0
     for cost, proven, (_, row) in zip(ways.cost, ways.optimal, ROWS.iterrows(), strict=True):
         costs, changes = options(row, good)
         least.append(costs.min())
+        have_others += not changes[:, changes[costs.argmin()]].all()
         assert cost <= costs[changes.sum(axis=1) <= 1].min(initial=np.inf) + 1e-9
         assert not proven or cost == pytest.approx(least[-1])
     assert ways.cost.sum() <= 1.05 * sum(least)
-    assert (ways.to_frame().Way == 3).sum() >= 0.8 * (ways.cost > 0).sum()
+    assert (ways.to_frame().Way == 2).sum() >= 0.8 * have_others > 0
 
 
 def test_bounds_prove_a_smooth_models_answer_for_few_features(no_enumeration):

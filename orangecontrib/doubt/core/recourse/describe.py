@@ -9,7 +9,7 @@ from .scan import Lines, Scanner, counting
 from .trials import Trials, Variants
 
 #: A range is a claim, so it gets a closer look than a search does.
-RANGE_POINTS = 32
+RANGE_POINTS = 24
 
 
 def confirmed(trials: Trials, found: Found) -> Found:

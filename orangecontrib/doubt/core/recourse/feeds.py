@@ -43,6 +43,14 @@ class Feed:
             travel(route, column)
         return columns.T
 
+    def explains(self, values: Array, matrix: Array) -> Array:
+        """Which rows have the columns that their own category gives, if it is a listed one."""
+        if not self.lever.is_category:
+            return np.ones(len(values), bool)
+        positions = self.lever.around(values)[1] - 1
+        same = np.isclose(self.at(positions), matrix[:, self.columns], 1e-9, 0, equal_nan=True)
+        return same.all(axis=1) | (positions < 0)
+
     def onwards(self, routes: Mapping[int, tuple[int, Route]]) -> "Feed":
         """The feed of further columns, given the column and the route that each is made by."""
         own = {column: index for index, column in enumerate(self.columns.tolist())}
@@ -98,26 +106,32 @@ def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> 
 
 def feeds_of(judge: Judge, levers: Sequence[Lever]) -> list[Feed] | None:
     """None if a column mixes a lever with other features, or cannot be followed."""
-    feeds: list[Feed | None] = []
+    followers = {column.name for column in judge.columns if column.follows}
+    feeds: dict[Lever, Feed] = {}
+    #: The levers to tabulate, by the first row in which they are known.
+    waiting: dict[int, list[Lever]] = {}
     for lever in levers:
         columns = np.array(judge.lineage.reached(lever.name), int)
         traced = [judge.lineage.columns[column] for column in columns]
         routes = [column.route for column in traced if column.route is not None]
-        if any(len(column.sources) > 1 for column in traced):
+        others = {name for column in traced for name in column.sources} - {lever.name}
+        # The data may hold a category's dummies, which `Feed.explains` then checks row by row.
+        if others and not (lever.is_category and others <= followers):
             return None
-        if lever.is_category or len(routes) < len(traced):
-            if lever.count > MOST_TABULATED:
-                return None
-            feeds.append(None)
+        if not lever.is_category and len(routes) == len(traced):
+            feeds[lever] = Feed(lever, columns, routes, None)
+        elif lever.count <= MOST_TABULATED:
+            waiting.setdefault(int(np.isnan(judge.values(lever.name)).argmin()), []).append(lever)
         else:
-            feeds.append(Feed(lever, columns, routes, None))
-    tables = iter(_tables(judge, [lv for lv, feed in zip(levers, feeds, strict=True) if not feed]))
-    return [feed or next(tables) for feed in feeds]
+            return None
+    for row, own in waiting.items():
+        feeds.update(zip(own, _tables(judge.take(np.array([row])), own), strict=True))
+    return [feeds[lever] for lever in levers]
 
 
 def _tables(judge: Judge, levers: Sequence[Lever]) -> list[Feed]:
     """No two share a column, so one pass through the preprocessing serves them all."""
-    longest = max((lever.count for lever in levers), default=0)
+    longest = max(lever.count for lever in levers)
     each = np.arange(longest)
     changes = {
         lever.name: Change(each, lever.value_at(np.minimum(each, lever.count - 1)))

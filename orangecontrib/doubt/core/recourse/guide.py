@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..aliases import Array
 from ..judge import Judge
 from ..questions import Change, Questions
+from ..search.audit import is_safe
 from ..search.engine import AttachedEngine, engine_at_work
 from .feeds import Feed, feeds_of
 from .goal import Goal, goal_of, with_probability
@@ -18,6 +20,15 @@ class Guide(NamedTuple):
     goal: Goal
     #: One for each lever, or None if they cannot be told apart in the model's columns.
     feeds: Sequence[Feed] | None
+
+    def serves(self, origin: Array, matrix: Array) -> Array:
+        """Which rows it can be trusted with, given their levers' values and the engine's input."""
+        engine, served = self.attached.engine, np.ones(len(matrix), bool)
+        if not is_safe(matrix, engine):
+            served[:] = [is_safe(row[None], engine) for row in matrix]
+        for feed, values in zip(self.feeds or (), origin.T, strict=False):
+            served &= feed.explains(values, matrix)
+        return served
 
 
 def guide_for(
@@ -32,7 +43,7 @@ def guide_for(
         return None
     with engine_at_work():
         goal = goal_of(attached, label, len(attached.engine.at(matrix).lower))
-        feeds = feeds_of(first, levers)
+        feeds = feeds_of(judge, levers)
     if goal and probability is not None:
         given = first.probabilities(probes)[:, judge.classes == label].sum(axis=1)
         with engine_at_work():

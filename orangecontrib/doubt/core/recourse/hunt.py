@@ -16,7 +16,7 @@ from .scan import Lines, Scanner, counting
 from .trials import Trials, Variants
 
 #: The shares of its room, each way, at which a number is tried in one round.
-RUNGS = np.array([0.04, 0.12, 0.3, 0.6, 1])
+RUNGS = np.array([0.06, 0.2, 0.5, 1])
 CLIMBS, TRADES, PULLS = 40, 4, 60
 #: A climb goes on until it costs this many times the cheapest way so far.
 OVERSHOOT = 1.25
@@ -43,10 +43,7 @@ class Hunt:
 
     def run(self, rows: Array, known: Found) -> Found:
         room = self._room
-        found = known.plus(self._pulled(self._climbed(rows, known.least_costs(room), self._kept)))
-        # A model without smooth scores gives a climb little to go by.
-        is_lost = np.isinf(found.least_costs(room)[rows]) | (self._trials.guide is None)
-        found = found.plus(self._pulled(self._like_examples(rows[is_lost])))
+        found = known.plus(self._afresh(rows, known.least_costs(room), self._kept))
         trading = rows
         for _ in range(TRADES):
             before = found.least_costs(room)
@@ -59,6 +56,13 @@ class Hunt:
             found = found.plus(self._unlike(found.take(np.isin(found.rows, rows))))
         return found
 
+    def _afresh(self, rows: Array, least: Array, count: int) -> Found:
+        """Up to `count` ways from each kind of start. `least` is each block row's cost to beat."""
+        found = self._climbed(rows, least, count)
+        # A model without smooth scores gives a climb little to go by.
+        is_lost = ~np.isin(rows, found.rows) | (not self._scanner.is_smooth)
+        return self._pulled(found.plus(self._like_examples(rows[is_lost], count)))
+
     def _unlike(self, found: Found) -> Found:
         """For the rows that have too few ways: climbs without the dearest change of each."""
         room, ways = self._room, found.distinct(self._room, self._count)
@@ -67,7 +71,7 @@ class Hunt:
         dearest = costs.argmax(axis=1)
         rows = np.unique(ways.rows[~self._locked[ways.rows, dearest]])
         self._locked[ways.rows, dearest] = True
-        return self._pulled(self._climbed(rows, np.full(len(room.origin), np.inf), 2))
+        return self._afresh(rows, np.full(len(room.origin), np.inf), 2)
 
     def _round(self, rows: Array, bases: Array, margins: Array, limits: Array) -> _Round:
         """Tries each lever at the values that keep a base's whole cost within its limit."""
@@ -104,7 +108,6 @@ class Hunt:
         return Found(rows[variants.base[kept]], variants.take(kept).of(bases)), costs[kept]
 
     def _climbed(self, rows: Array, least: Array, count: int) -> Found:
-        """`least` is the cost to beat for every row of the block."""
         room, bases = self._room, self._room.blank(len(rows))
         margins = self._trials.test(rows, bases, steer=True).margin
         found, costs, strides = Found(rows[:0], bases[:0]), np.empty(0), -margins / 4
@@ -113,7 +116,9 @@ class Hunt:
             arrivals, likely = self._arrivals(rows, bases, margins, tried)
             found, costs = found.plus(arrivals), np.append(costs, likely)
             np.minimum.at(least, arrivals.rows, likely)
-            base, gain = tried.variants.base, np.where(tried.reached, 0, tried.gain)
+            base = tried.variants.base
+            is_dear = room.costs(rows, bases)[base] + tried.extra >= OVERSHOOT * least[rows[base]]
+            gain = np.where(tried.reached | is_dear, 0, tried.gain)
             most = np.zeros(len(rows))
             np.maximum.at(most, base, gain)
             # Tiny gains, however cheap, would take too many rounds.
@@ -125,9 +130,11 @@ class Hunt:
             rows, margins, strides = rows[going], margins[going] + gain[chosen], strides[going]
         return found.cheapest(room, count, costs)
 
-    def _like_examples(self, rows: Array) -> Found:
+    def _like_examples(self, rows: Array, count: int) -> Found:
         """Each row, made as like each of the reference's examples as it may be."""
         room = self._room
+        if not len(rows):
+            return Found(rows, room.blank(0))
         positions = np.array([lever.around(lever.examples)[1] - 1 for lever in room.levers]).T
         is_known = np.isfinite([lever.examples for lever in room.levers]).T
         found = Found(rows[:0], room.blank(0))
@@ -135,9 +142,10 @@ class Hunt:
             at, example = np.divmod(np.arange(*part.indices(len(rows) * EXAMPLES)), EXAMPLES)
             own = rows[at]
             steps = room.steps_to(own[:, None], np.arange(len(room.levers)), positions[example])
-            points = np.clip(steps * is_known[example], -room.most[0, own], room.most[1, own])
+            steps *= is_known[example] & ~self._locked[own]
+            points = np.clip(steps, -room.most[0, own], room.most[1, own])
             found = found.plus(Found(own, points).take(self._trials.test(own, points).reached))
-        return found.take(cheapest_of_each(found.rows, room.costs(*found), self._kept))
+        return found.take(cheapest_of_each(found.rows, room.costs(*found), count))
 
     def _traded(self, best: Found) -> Found:
         """With one change dropped or halved, and made up for by another."""
@@ -145,6 +153,7 @@ class Hunt:
         halves = (best.points[way, lever] / 2).astype(np.int64) * ~room.is_category[lever]
         drops, halved = Variants(way, lever, 0 * halves), Variants(way, lever, halves)
         less = Variants(*map(np.concatenate, zip(drops, halved.take(halves != 0), strict=True)))
+        less = less.take(less.of(best.points).any(axis=1))  # the row itself was the first base
         rows, bases = best.rows[less.base], less.of(best.points)
         margins = self._trials.test(rows, bases, steer=True).margin
         tried = self._round(rows, bases, margins, OVERSHOOT * room.costs(*best)[less.base])

@@ -11,7 +11,7 @@ from .solver import Solver
 from .trials import Trials, Variants
 
 #: How many steps of a line are tried: with an engine's smooth scores, and without.
-SMOOTH_POINTS, ROUGH_POINTS = 16, 400
+SMOOTH_POINTS, ROUGH_POINTS = 12, 400
 #: A gap is cut at this many steps at once, as a call to the model costs more than a point.
 NARROWING_POINTS = 3
 LINES_AT_ONCE = 2000
@@ -54,8 +54,9 @@ class Scanner:
         self._trials, self._room = trials, trials.room
         self._cuts = solver.cuts if solver else {}
         self._convex = list(solver.convex) if solver else []
-        is_smooth = trials.guide is not None and not trials.guide.attached.engine.takes_missing
-        self.points = SMOOTH_POINTS if is_smooth else ROUGH_POINTS
+        # Those that take missing values are trees, tables, or made of such.
+        self.is_smooth = trials.guide is not None and not trials.guide.attached.engine.takes_missing
+        self.points = SMOOTH_POINTS if self.is_smooth else ROUGH_POINTS
 
     def is_complete(self, lines: Lines, points: int) -> Array:
         """Whether a line that starts within the goal cannot leave it unseen."""

@@ -12,7 +12,6 @@ from ..judge import Judge
 from ..moves.reference import Reference
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
-from ..search.audit import is_safe
 from ..search.engine import EngineFailure
 from .advice import Advice, Way, way_of
 from .describe import confirmed, described
@@ -107,11 +106,9 @@ def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick
     unguided = block._replace(guide=None, solver=None)
     if block.guide is None or (matrix := block.judge.matrix()) is None:
         return work(unguided, tick)
-    engine = block.guide.attached.engine
     try:
-        if is_safe(matrix, engine):
+        if (safe := block.guide.serves(block.room.origin, matrix)).all():
             return work(block, tick)
-        safe = np.array([is_safe(row[None], engine) for row in matrix])
         answers: dict[int, T] = {}
         for is_guided, rows in groups(safe.astype(int)):
             judge = block.judge.take(rows)
