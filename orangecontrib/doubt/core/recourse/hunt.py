@@ -153,7 +153,7 @@ class Hunt:
         halves = (best.points[way, lever] / 2).astype(np.int64) * ~room.is_category[lever]
         drops, halved = Variants(way, lever, 0 * halves), Variants(way, lever, halves)
         less = Variants(*map(np.concatenate, zip(drops, halved.take(halves != 0), strict=True)))
-        less = less.take(less.of(best.points).any(axis=1))  # the row itself was the first base
+        less = less.take(np.count_nonzero(less.of(best.points), axis=1) > 0)  # not the row itself
         rows, bases = best.rows[less.base], less.of(best.points)
         margins = self._trials.test(rows, bases, steer=True).margin
         tried = self._round(rows, bases, margins, OVERSHOOT * room.costs(*best)[less.base])

@@ -22,7 +22,7 @@ SLOTS = 64
 BIAS = 0.5
 DEEPEST = 400
 #: The most leaves and conditions that one search holds.
-MOST_CELLS = 10_000_000
+MOST_CELLS = 4_000_000
 
 
 class Splits(NamedTuple):
