@@ -20,7 +20,7 @@ STRETCHES = 16
 SLOTS = 64
 #: A branch is chosen by its gain for its cost, to which this share of what is left is added.
 BIAS = 0.5
-DEEPEST = 400
+DEEPEST, MOST_DRAWS = 400, 2000
 #: The most leaves and conditions that one search holds.
 MOST_CELLS = 4_000_000
 
@@ -60,6 +60,32 @@ class Leaves(NamedTuple):
     is_complete: bool
 
 
+class Stack(NamedTuple):
+    """A search that can be paused."""
+
+    #: (boxes, levers, 2) those that wait
+    boxes: Array
+    #: (boxes, 3) where each one's live leaves start and stop in the `pool`, and where it puts
+    #: those that it keeps
+    places: Array
+    pool: Array
+    #: The cheapest point so far, and those that were too close to call.
+    best: Array
+    draws: Array
+
+    @classmethod
+    def of(cls, whole: Array, n_leaves: int) -> "Stack":
+        boxes, places = (
+            np.empty((DEEPEST, *whole.shape), np.int64),
+            np.empty((DEEPEST, 3), np.int64),
+        )
+        boxes[0], places[0] = whole, (0, n_leaves, 0)
+        pool = np.empty(8 * n_leaves, np.int64)
+        pool[:n_leaves] = np.arange(n_leaves)
+        best, draws = np.zeros(len(whole), np.int64), np.empty((MOST_DRAWS, len(whole)), np.int64)
+        return cls(boxes, places, pool, best, draws)
+
+
 class Gains(NamedTuple):
     """(levers, slots) what the trees may gain if a lever gets as far as a slot."""
 
@@ -73,7 +99,7 @@ class Gains(NamedTuple):
 
 
 @compiled
-def _whole_box(case: Case) -> Array:
+def whole_box(case: Case) -> Array:
     box = np.zeros((len(case.step_cost), 2), np.int64)
     for lever in range(len(box)):
         down, up = case.most[0, lever], case.most[1, lever]
@@ -94,7 +120,7 @@ def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> 
     """The leaves that the row can reach for less than `radius`, tree by tree."""
     roots, nodes = forest.roots, forest.nodes
     inputs, nearest, most, first_cost, step_cost, is_category = case
-    whole = _whole_box(case)
+    whole = whole_box(case)
     table, conditions = np.empty((1024, 4), np.int64), np.empty((4096, 3), np.int64)
     costs, n_leaves, n_conditions = np.empty(4096), 0, 0
     # A branch that waits: its node, its depth, and the lever and two ends that lead to it.
@@ -341,18 +367,17 @@ def _choose(gains: Gains, left: float, need: float, offers: Array) -> int:
 
 @compiled
 def search_leaves(
-    forest: Forest, leaves: Leaves, case: Case, goal: Goal, banned: Array, radius: float,
-    budget: int, best: Array, draws: Array,
-) -> tuple[float, int, int, bool]:  # fmt: skip
-    """Writes the cheapest point into `best`, and those too close to call into `draws`.
+    forest: Forest, leaves: Leaves, case: Case, goal: Goal, banned: Array, stack: Stack,
+    state: tuple[float, int, int], budget: int,
+) -> tuple[float, int, int, int]:  # fmt: skip
+    """Works on the stack until it is empty, or the budget is spent, or an array is full.
 
-    No point may change all the levers of a `banned` way. Returns the radius that is left, the
-    number of draws, the work done, and whether the search was complete.
+    No point may change all the levers of a `banned` way. The `state` is the radius, the number
+    of boxes and the number of draws. Returns those, and the work done.
     """
     value, table, is_category = forest.value, leaves.table, case.is_category
-    n_levers, n_leaves, n_draws, work = len(best), len(table), 0, 0
-    if not leaves.is_complete:
-        return radius, n_draws, work, False
+    (boxes, places, pool, best, draws), (radius, count, n_draws) = stack, state
+    n_levers, n_leaves, work = len(best), len(table), 0
     shape = (n_levers, SLOTS)
     steps, last_tree = np.empty(shape, np.int64), np.empty(shape, np.int64)
     gains = Gains(np.empty(shape), np.empty(shape), steps, np.empty(shape), last_tree)
@@ -361,23 +386,16 @@ def search_leaves(
     held, dearest = np.empty(len(forest.roots), np.int64), np.empty(n_leaves, np.int64)
     offers = np.empty(n_levers * SLOTS, np.int64)
     n_conditions = len(goal.offsets) + (goal.odds > -np.inf)
-    # Each box that waits has its live leaves in the pool, and a place for those that it keeps.
-    boxes, places = np.empty((DEEPEST, n_levers, 2), np.int64), np.empty((DEEPEST, 3), np.int64)
-    pool, count, whole = np.arange(2 * n_leaves), 1, _whole_box(case)
-    for lever in range(n_levers):
-        boxes[0, lever, 0], boxes[0, lever, 1] = whole[lever, 0], whole[lever, 1]
-    places[0, 0], places[0, 1], places[0, 2] = 0, n_leaves, 0
     while count:
-        count -= 1
-        box, start, stop, place = boxes[count], places[count, 0], places[count, 1], places[count, 2]
-        cost = _locate(case, box, banned, point, paid)
+        top = count - 1
+        box, start, stop, place = boxes[top], places[top, 0], places[top, 1], places[top, 2]
+        is_full = count == DEEPEST or n_draws == len(draws) or place + n_leaves > len(pool)
+        if work >= budget or is_full:
+            break
+        count, cost = top, _locate(case, box, banned, point, paid)
         if cost >= radius:
             continue
         work += stop - start + 4 * n_levers
-        if work > budget or count + 2 > DEEPEST or n_draws == len(draws) or place > 4 * MOST_CELLS:
-            return radius, n_draws, work, False
-        if place + stop - start > len(pool):
-            pool = _longer(pool)
         # Sums of costs round differently in another order, so a hair is added.
         left = radius - cost + 1e-12 * radius
         n_live = _sift(
@@ -436,4 +454,4 @@ def search_leaves(
             places[level, 0], places[level, 1] = place, place + n_live
         places[count, 2], places[count + 1, 2] = place, place + n_live
         count += 2
-    return radius, n_draws, work, True
+    return radius, count, n_draws, work

@@ -60,8 +60,8 @@ class AdditiveSolver(Solver):
                 strict=True,
             )
         ]
-        # A way's scores are the sum of a part for each lever, each with its own rounding.
-        slack = goal.slack + (upper - lower).sum(axis=0).max() * (len(room.levers) + 1)
+        # The engine's bounds are generous enough for a sum of several such differences.
+        slack = goal.slack + 2 * (upper - lower).sum(axis=0).max()
         knapsack = Knapsack(
             items,
             gains[useful] / costs[useful, None],

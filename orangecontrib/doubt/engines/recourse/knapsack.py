@@ -185,8 +185,11 @@ class Knapsack:
         if coarse := [index for index in broken if not items[index].is_fine]:
             return None, list(self._cut(part, coarse[0], int(amounts[coarse[0]])))
         whole = {index: math.ceil(amount) for index, amount in amounts.items()}
-        if (point := self._accepted(whole)) is not None:
-            return point, []
+        # If that ends in a draw, the next fine step will not.
+        further = [i for i in broken if whole[i] < self._ends(part, i)[1]]
+        for trial in (whole, *(whole | {index: whole[index] + 1} for index in further[:1])):
+            if (point := self._accepted(trial)) is not None:
+                return point, []
         scores = self._scores(spending)
         if self._goal.odds > -np.inf and self._margin(scores) < -self._goal.slack - 1e-6:
             self._add_condition(*self._goal.tangent(scores))
@@ -239,8 +242,10 @@ class Knapsack:
 
     def _all_but(self, part: Part, amounts: dict[int, int]) -> Iterator[Part]:
         """Parts that hold everything except one point, which the model refused."""
-        for index, item in enumerate(self._items):
-            amount = amounts.get(index, 0)
+        for index, amount in amounts.items():
             yield from self._within(part, index, 0, amount - 1)
-            yield from self._within(part, index, amount + 1, item.most)
+            yield from self._within(part, index, amount + 1, self._items[index].most)
             part = next(self._within(part, index, amount, amount))
+        for index, item in enumerate(self._items):
+            if index not in amounts:
+                yield from self._within(part, index, 1, item.most)

@@ -26,7 +26,8 @@ LIGHT_WORK, LIGHT_GROWTH = 5000, 2.5
 BUDGET, FURTHER_BUDGET = 100_000_000, 1_000_000
 #: The same for the dive that looks for any way, once the budget is spent.
 DIVE_BUDGET = 300_000
-MOST_DRAWS = 2000
+#: The work between two chances to cancel, and the most leaves in all the lists of a search.
+PAUSE_WORK, MOST_LISTED = 2_000_000, 20_000_000
 
 
 class TreeSolver(Solver):
@@ -81,7 +82,7 @@ class TreeSolver(Solver):
 
 class _RowSearch:
     def __init__(self, engine: TreeEngine, splits: Any, trials: Trials, row: int) -> None:
-        from ..compiled.tree_ways import Case
+        from ..compiled.tree_ways import Case, whole_box
 
         assert trials.guide
         self._forest, self._splits, self._trials, self._row = engine.forest, splits, trials, row
@@ -96,6 +97,7 @@ class _RowSearch:
         )
         inputs = trials.matrix[row].astype(engine.precision).astype(float)
         self._case = Case(inputs, nearest, most, first_cost, room.step_cost, room.is_category)
+        self._whole = whole_box(self._case)
         ends = room.step_costs(row, np.arange(len(room.levers)), most * [[-1], [1]])
         self._widest = float(ends.max(axis=0).sum())
 
@@ -118,23 +120,36 @@ class _RowSearch:
     def _within(
         self, taken: list[Array], radius: float, budget: float
     ) -> tuple[Array | None, int, bool]:
-        from ..compiled.tree_ways import leaves_within, search_leaves
+        """The cheapest way found, the work done, and whether the search was complete."""
+        from ..compiled.tree_ways import Stack, leaves_within, search_leaves
 
-        self._trials.tick()
-        n_levers = len(self._case.step_cost)
         leaves = leaves_within(self._forest, self._splits, self._case, radius)
-        banned = np.array(taken, bool).reshape(len(taken), n_levers)
-        best, draws = np.zeros(n_levers, np.int64), np.empty((MOST_DRAWS, n_levers), np.int64)
-        radius, n_draws, work, is_sure = search_leaves(
-            self._forest, leaves, self._case, self._goal, banned, radius, int(budget), best, draws
-        )
-        if n_draws:  # too close to call, so the model decides
-            rows, draws = np.full(n_draws, self._row), draws[:n_draws]
-            costs = self._trials.room.costs(rows, draws)
-            order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < radius)]
-            if len(wins := order[self._trials.ask(rows[order], draws[order])]):
-                best = draws[wins[0]].copy()
-        return (best if best.any() else None), work, is_sure
+        if not leaves.is_complete:
+            return None, 0, False
+        banned = np.array(taken, bool).reshape(len(taken), len(self._whole))
+        problem = self._forest, leaves, self._case, self._goal, banned
+        stack, count, n_draws, spent = Stack.of(self._whole, len(leaves.table)), 1, 0, 0
+        while count and spent < budget:
+            self._trials.tick()
+            radius, count, n_draws, work = search_leaves(
+                *problem, stack, (radius, count, n_draws), int(min(PAUSE_WORK, budget - spent + 1))
+            )
+            spent += work
+            if count and not work:  # an array is full, and only the pool may grow
+                needed = stack.places[count - 1, 2] + len(leaves.table)
+                if not len(stack.pool) < needed <= MOST_LISTED:
+                    break
+                stack = stack._replace(pool=np.tile(stack.pool, 2))
+        best = self._settled(stack.draws[:n_draws], radius) if n_draws else None
+        return (stack.best if best is None and stack.best.any() else best), spent, not count
+
+    def _settled(self, draws: Array, radius: float) -> Array | None:
+        """The cheapest of the draws within the radius that the model accepts."""
+        rows = np.full(len(draws), self._row)
+        costs = self._trials.room.costs(rows, draws)
+        order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < radius)]
+        wins = order[self._trials.ask(rows[order], draws[order])]
+        return draws[wins[0]].copy() if len(wins) else None
 
 
 def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
