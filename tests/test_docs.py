@@ -7,9 +7,10 @@ from helpers import ROOT
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("tutorials/*.md")]
 
 
-def test_the_python_examples():
+@pytest.mark.parametrize("page", ["python.md", "recourse.md"])
+def test_the_python_examples(page):
     options = {"module_relative": False, "encoding": "utf-8", "optionflags": doctest.ELLIPSIS}
-    outcome = doctest.testfile(str(ROOT / "docs/python.md"), **options)
+    outcome = doctest.testfile(str(ROOT / "docs" / page), **options)
     assert outcome.attempted and not outcome.failed
 
 
