@@ -1,5 +1,9 @@
 """What If, fed by the real Sensitivity Doubt."""
 
+import threading
+import time
+from unittest.mock import patch
+
 import numpy as np
 from AnyQt.QtCore import Qt
 from AnyQt.QtTest import QTest
@@ -12,6 +16,7 @@ from Orange.regression import LinearRegressionLearner
 from orangewidget.tests.utils import simulate
 from widget_case import DATA, ViewerCase
 
+from orangecontrib.doubt.orange.adviser import Adviser
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owwhatif import OWWhatIf
 
@@ -166,6 +171,20 @@ class TestWays(ViewerCase):
         assert listed("nobody") == [] and self.output(widget, "Ways") is None
         assert listed("21") == [21] and widget.row == 20
         assert "&lt;b&gt;income" in self.report(widget) and "<b>income" not in self.report(widget)
+
+    def test_the_canvas_and_the_edits_do_not_wait_for_ways(self):
+        widget, go, table = self.what_if(), threading.Event(), Adviser.table
+        with patch.object(Adviser, "table", lambda *a: go.wait(30) and table(*a)):
+            widget.least_box.setValue(70)
+            widget.panel.edited.emit("age", 44)
+            deadline = time.monotonic() + 30
+            while not (widget.advice and widget.sent["Data"][0]["age"] == 44):
+                assert time.monotonic() < deadline
+                QTest.qWait(5)
+            assert not widget.isInvalidated() and not widget.processingState
+            assert widget.sent["Ways"] is None
+            go.set()
+            assert len(self.output(widget, "Ways")) >= len(self.FEW)
 
     def test_a_band_is_wanted_of_a_regression(self):
         data = Table("housing")[::8]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from AnyQt.QtCore import QSize, Qt, QTimer
-from AnyQt.QtWidgets import QFormLayout, QLineEdit, QScrollArea, QSpinBox, QSplitter
+from AnyQt.QtWidgets import QLineEdit, QScrollArea, QSpinBox, QSplitter
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
@@ -27,6 +27,7 @@ from .controls.dials import DialPanel
 from .controls.fields import NameBox, form, plain_label, tooltip
 from .controls.listings import list_cases
 from .controls.table import CellTable
+from .controls.visibility import show_field
 from .controls.ways import WayList, edits_of
 from .viewer import AnalysisViewer
 
@@ -137,11 +138,10 @@ class OWWhatIf(AnalysisViewer):
         self.least_box.valueChanged.connect(self._set_least)
         self.way_list, self.adviser_label = WayList(), plain_label()
         self.way_list.chosen.connect(self._apply)
-        self._wish_form = QFormLayout(fieldGrowthPolicy=QFormLayout.AllNonFixedFieldsGrow)
-        self._wish_form.addRow("Wanted:", self.wanted_box)
-        self._wish_form.addRow("Probability:", self.least_box)
         box = gui.vBox(None, "What would it take?")
-        box.layout().addLayout(self._wish_form)
+        wishes = form(box, "")
+        wishes.addRow("Wanted:", self.wanted_box)
+        wishes.addRow("Probability:", self.least_box)
         box.layout().addWidget(self.way_list)
         box.layout().addWidget(self.adviser_label)
         return box
@@ -212,8 +212,7 @@ class OWWhatIf(AnalysisViewer):
         self.wanted_box.offer(names)
         if len(names) == 2:
             self.wanted_box.setItemText(0, "The other class")
-        for part in (self.least_box, self._wish_form.labelForField(self.least_box)):
-            part.setHidden(bool(analysis and analysis.cutoffs))
+        show_field(self.least_box, not (analysis and analysis.cutoffs))
         self.final_box.setHidden(not (run and run.final_model))
 
     def _show_no_case(self, reason: str) -> None:
@@ -311,12 +310,14 @@ class OWWhatIf(AnalysisViewer):
         speaker = self.adviser.decider.words() if asks_final else self.run.judged_by(self.position)
         self.speaker.setText(f"Judged by {speaker}.")
         self.way_list.mark(self.edits)
-        is_due = self.sent.get("Ways") is None and len(self.order) <= MOST_CASES
         job = _Job(
             self.simulator, self.edits, self.dials, asks_final, self.adviser, self.position,
-            self.order if is_due else None,
+            self.order if self._is_ways_due() else None,
         )  # fmt: skip
         self.compute(partial(self._work, job))
+
+    def _is_ways_due(self) -> bool:
+        return self.sent.get("Ways") is None and len(self.order) <= MOST_CASES
 
     def _work(self, job: _Job, progress: Progress, show: Callable[[Any], None]) -> Table | None:
         """In the worker, from quick to slow. What it `show`s is called in the widget's thread."""
@@ -409,7 +410,11 @@ class OWWhatIf(AnalysisViewer):
         for row, track in zip(self.panel.rows.values(), tracks, strict=True):
             row.show_track(track, colors, self._effect(track.support))
         self.publish(data=answer.table)
-        self.setInvalidated(False)  # the widgets that read Data need not wait for Ways
+        # The canvas lets only one widget be busy at a time, and need not wait for Ways.
+        self.setInvalidated(False)
+        self.progressBarFinished()
+        if self._is_ways_due():
+            self.setStatusMessage("Working out Ways")
 
     def _show_advice(self, adviser: Adviser, advice: CaseAdvice) -> None:
         if advice is not self.advice:
