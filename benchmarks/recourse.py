@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
-from orangecontrib.doubt.api import recourse
+from orangecontrib.doubt import recourse
 
 ROWS, DICE_ROWS, WIDGET_CASES = 50, 20, 20
 #: treecf gives a row up after this many seconds, and is given no more rows after so many in all.

@@ -4,7 +4,7 @@ import argparse
 import os
 import warnings
 
-PARTS = ("speed", "moves", "joint", "scale", "interface", "canvas", "errors")
+PARTS = ("speed", "moves", "joint", "recourse", "scale", "interface", "canvas", "errors")
 
 
 def main() -> None:
@@ -28,10 +28,13 @@ def main() -> None:
     import interface
     import joint
     import moves
+    import recourse
     import scale
     import speed
 
-    per_input = [part for part in (speed, moves, joint) if part.__name__ in arguments.only]
+    per_input = [
+        part for part in (speed, moves, joint, recourse) if part.__name__ in arguments.only
+    ]
     for name, training, judged in common.inputs(
         arguments.inputs if per_input else [], arguments.rows
     ):

@@ -17,6 +17,7 @@ _MODULES = {
     "Validation": ".core.evaluate.folds",
     "analyze": ".api",
     "audit": ".auditing",
+    "recourse": ".api",
     "validate": ".api",
 }
 __all__ = list(_MODULES)

@@ -22,8 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
-from orangecontrib.doubt import DoubtError
-from orangecontrib.doubt.api import recourse
+from orangecontrib.doubt import DoubtError, recourse
 from orangecontrib.doubt.core.progress import Cancelled
 from orangecontrib.doubt.engines.linear import LinearEngine
 from orangecontrib.doubt.orange.learners import seeded, with_threshold

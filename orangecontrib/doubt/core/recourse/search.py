@@ -1,6 +1,5 @@
 """Finds each row's ways: by a solver where the model has one, and by a hunt elsewhere."""
 
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ from ..judge import Judge
 from ..moves.reference import Reference
 from ..parallel import dispatch, split
 from ..progress import Progress, Tick
+from ..search.audit import warn_of
 from ..search.engine import EngineFailure
 from .advice import Advice, Way, way_of
 from .describe import confirmed, described
@@ -66,7 +66,7 @@ class WaySearch:
             self._solver = solver_for(self._guide) if self._guide else None
         except EngineFailure as failure:
             self._guide = None
-            _warn(failure)
+            warn_of(failure)
 
     def advice(
         self, rows: Array, progress: Progress | None = None, effort: float = 1
@@ -94,11 +94,6 @@ class WaySearch:
         return _Block(judge, room, self.request, self.label, self._guide, self._solver, effort)
 
 
-def _warn(failure: EngineFailure) -> None:
-    message = f"The fast engine failed on this model ({failure}). The model is asked instead."
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
-
-
 def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick) -> list[T]:
     """Does without the engine for the rows that it cannot take, or for all if it fails."""
     work, block = piece
@@ -117,7 +112,7 @@ def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick
             answers.update(zip(rows.tolist(), work(part, tick), strict=True))
         return [answers[row] for row in range(len(safe))]
     except EngineFailure as failure:
-        _warn(failure)
+        warn_of(failure)
         return work(unguided, tick)
 
 
