@@ -1,5 +1,6 @@
 """The Analysis: what Sensitivity Doubt sends, and the other widgets view."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from Orange.data import Table
 
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs
+from ..core.explain.sheet import Sheet
 from ..core.explained import ExplainedResult
 from ..core.moves.move import UNDIRECTED
 from ..core.progress import Progress, portion
@@ -57,6 +59,7 @@ class Analysis:
     #: The rows that scales were read from; None if those are the judged ones.
     training: Table | None = None
     _tables: list[Table] = field(default_factory=list, init=False, repr=False)
+    _making: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     @property
     def limit(self) -> float:
@@ -92,13 +95,14 @@ class Analysis:
 
     def to_table(self, progress: Progress | None = None) -> Table:
         """The data, with every model's annotated columns."""
-        if not self._tables:
-            frames = []
-            for index, run in enumerate(self.runs):
-                frame = run.result.annotations(portion(progress, index, len(self.runs)))
-                numbers = frame.pop(ROW_NUMBER)
-                frames.append(frame.add_prefix(self._prefix(run)))
-            self._tables.append(with_metas(self.data, pd.concat([numbers, *frames], axis=1)))
+        with self._making:  # several widgets may ask at once
+            if not self._tables:
+                columns: Sheet = {}
+                for index, run in enumerate(self.runs):
+                    sheet = run.result.sheet(portion(progress, index, len(self.runs)))
+                    columns[ROW_NUMBER] = sheet.pop(ROW_NUMBER)
+                    columns |= {self._prefix(run) + name: own for name, own in sheet.items()}
+                self._tables.append(with_metas(self.data, columns))
         return self._tables[0]
 
     def feature_scores(self) -> Table:
