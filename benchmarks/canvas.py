@@ -49,8 +49,10 @@ def to_the_plot(data: Table, learner: Learner) -> float:
     doubt.set_data(data)
     doubt.handleNewSignals()
     wait(lambda: doubt.task is None and not scheme.signal_manager.has_pending())
-    taken = seconds_until(doubt, learner, lambda: plot.analysis and not plot.task and plot.grab())
-    wait(lambda: doubt.task is None)
+    drawn, draw = [], plot.cases_figure.display
+    plot.cases_figure.display = lambda *page: (draw(*page), drawn.append(plot.grab()))
+    taken = seconds_until(doubt, learner, lambda: drawn)
+    wait(lambda: doubt.task is None and plot.task is None)
     scheme.clear()
     return taken
 
