@@ -209,9 +209,9 @@ class Judge(ABC):
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
         return replace(self._found_engine[0].attached, routes=routes)
 
-    def work_a_row(self) -> int:
-        """Roughly how many numbers its engine handles, if it has one."""
-        return self.width + sum(found.attached.engine.work for found in self._found_engine)
+    def engine_work(self) -> int:
+        """Roughly how many numbers its engine handles for a row; 0 without one."""
+        return sum(found.attached.engine.work for found in self._found_engine)
 
     @property
     def lineage(self) -> Lineage:

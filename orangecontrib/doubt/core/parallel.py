@@ -17,8 +17,8 @@ from .threads import ONE_BLAS_THREAD
 T = TypeVar("T")
 #: Other processes cannot report, so each gets this many pieces between two reports.
 PIECES_A_ROUND = 4
-#: Work on this many numbers outweighs the setting up of a second block.
-WORTH_SHARING = 600_000
+#: This many numbers of work outside Python outweigh a second block, and the waits for Python.
+WORTH_SHARING = 1_000_000
 
 
 def _workers() -> tuple[int, bool]:

@@ -59,7 +59,7 @@ class Explainer:
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
         """Of these doubtful rows."""
         unknown = positions[~self._is_known[positions]]
-        work = PASSES * self.jury.first.work_a_row()
+        work = PASSES * self.jury.first.engine_work()
         if blocks := self.jury.blocks(unknown, len(self.result.plan.moves), work):
             answers = dispatch(explain_rows, map(self._block, blocks), len(blocks), progress)
             for block, flips in zip(blocks, answers, strict=True):

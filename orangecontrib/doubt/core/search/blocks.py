@@ -86,8 +86,8 @@ def _blocks_of(
     )
     if plan.joint:
         cells += JOINT_COPIES * len(plan.sized)
-    work = cells + asked * QUESTION_COST
-    return split(rows, min(max(BLOCK_CELLS // work, FEWEST_ROWS), BLOCK_CELLS // cells), work)
+    quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
+    return split(rows, min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells), judge.engine_work())
 
 
 def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -> Result:
