@@ -11,8 +11,9 @@ from orangecontrib.doubt.orange.builder import AnalysisBuilder
 from orangecontrib.doubt.widgets.owdoubtaudit import OWDoubtAudit
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owdoubtscore import OWDoubtScore
+from orangecontrib.doubt.widgets.owwhatif import OWWhatIf
 
-VIEWERS = [OWDoubtPlot, OWDoubtScore, OWDoubtAudit]
+VIEWERS = [OWDoubtPlot, OWDoubtScore, OWDoubtAudit, OWWhatIf]
 
 
 @pytest.fixture
@@ -56,12 +57,7 @@ def test_the_plot_does_not_wait_for_an_output_that_nothing_uses(flow, monkeypatc
 
 def test_an_output_that_is_used_is_waited_for(flow, monkeypatch):
     doubt, (reached, go) = flow["Sensitivity Doubt"], hold(monkeypatch, "hesitant_model")
-    source = flow.scheme.node_for_widget(doubt)
-    sink = flow.scheme.new_node(registry().widget("Orange.widgets.model.owsavemodel.OWSaveModel"))
-    flow.scheme.widget_for_node(sink)
-    flow.scheme.new_link(
-        source, source.output_channel("Hesitant Model"), sink, sink.input_channel("Model")
-    )
+    placed(flow, "Orange.widgets.model.owsavemodel.OWSaveModel", doubt, "Hesitant Model", "Model")
     doubt.controls.limit.setValue(7)
     assert until(reached.is_set)
     assert not until(lambda: not doubt.isInvalidated(), 0.1)
@@ -94,3 +90,24 @@ def test_a_viewer_says_why_it_has_no_analysis(kind, flow, monkeypatch):
     )
     flow.scheme.remove_link(link)
     assert said[-1].startswith("Connect the Analysis")
+
+
+def placed(flow, name, source, output, sink_input):
+    node = flow.scheme.new_node(registry().widget(name))
+    widget, origin = flow.scheme.widget_for_node(node), flow.scheme.node_for_widget(source)
+    flow.widgets.append((node.title, widget))
+    flow.scheme.new_link(
+        origin, origin.output_channel(output), node, node.input_channel(sink_input)
+    )
+    flow.wait()
+    return widget
+
+
+def test_what_if_shows_the_chance_and_works_out_all_ways_only_for_a_link(flow):
+    doubt = flow["Sensitivity Doubt"]
+    what_if = placed(flow, f"{OWWhatIf.__module__}.OWWhatIf", doubt, "Analysis", "Analysis")
+    chance = doubt.sent["Analysis"].runs[0].result.chance[what_if.position]
+    assert 0.01 < chance < 0.99 and what_if.chance.text().endswith(f" {chance:.0%}.")
+    assert what_if.advice.advice.ways and what_if.sent["Ways"] is None
+    table = placed(flow, "Orange.widgets.data.owtable.OWTable", what_if, "Ways", "Data")
+    assert len(set(table.input.table.get_column("Row number"))) == 150

@@ -47,6 +47,7 @@ class Answer(NamedTuple):
     verdict: str
     explanation: str
     table: Table
+    result: ExplainedResult
 
 
 class Track(NamedTuple):
@@ -132,6 +133,7 @@ class Simulator:
             annotations["Doubt"][0],
             annotations["Explanation"][0],
             judge.to_table(annotations),
+            result,
         )
 
     def tracks(

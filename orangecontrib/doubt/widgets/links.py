@@ -9,6 +9,7 @@ from orangecanvas.scheme import LinkEvent, SchemeLink, SchemeNode
 class Links(QObject):
     #: A link came or went, or something happened to a widget that feeds this one.
     changed = Signal()
+    output_linked = Signal(str)
 
     def __init__(self, widget: QObject) -> None:
         super().__init__(widget)
@@ -20,6 +21,7 @@ class Links(QObject):
         kind = event.type()
         if kind == LinkEvent.OutputLinkAdded:
             self._outputs.append(event.link())
+            self.output_linked.emit(event.link().source_channel.name)
         elif kind == LinkEvent.OutputLinkRemoved:
             self._outputs = [link for link in self._outputs if link is not event.link()]
         elif kind == LinkEvent.InputLinkAdded:
@@ -38,6 +40,10 @@ class Links(QObject):
 
     def linked_outputs(self) -> set[str]:
         return {link.source_channel.name for link in self._outputs}
+
+    def is_wanted(self, output_name: str) -> bool:
+        """Outside a workflow, there is no telling what is used."""
+        return not self._inputs or output_name in self.linked_outputs()
 
     def source_of(self, input_name: str) -> SchemeNode | None:
         links = (link for link in self._inputs if link.sink_channel.name == input_name)

@@ -1,6 +1,7 @@
 """What If: edit one case and watch its verdict follow, or ask what another class would take."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler,
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
+from ..core.chance import chance_words
 from ..core.cutoffs import number_in_band
 from ..core.errors import DoubtError
 from ..core.progress import Progress
@@ -102,11 +104,12 @@ class OWWhatIf(AnalysisViewer):
 
         self._build_controls()
         self._build_main_area()
+        self.links.output_linked.connect(self._serve)
         self.handleNewSignals()
 
     def _build_controls(self) -> None:
         self.model_box = NameBox(self, "model_name", self.handleNewSignals)
-        models = form(self.controlArea, "Model")
+        self._models = models = form(self.controlArea, "Model")
         models.addRow(self.model_box)
         self.final_box = gui.checkBox(
             None, self, "asks_final", "Edit with the final model", callback=self._ask_anew,
@@ -156,9 +159,16 @@ class OWWhatIf(AnalysisViewer):
         self.explanation.setFixedHeight(3 * self.fontMetrics().lineSpacing())
         self.explanation.setAlignment(Qt.AlignTop)
         self.panel, self.scroll = DialPanel(()), QScrollArea(widgetResizable=True)
-        self.speaker = plain_label()
+        self.speaker, self.chance = plain_label(), plain_label(" ")
         case = gui.vBox(None)
-        for part in (self.headline, self.bar, self.explanation, self.scroll, self.speaker):
+        for part in (
+            self.headline,
+            self.bar,
+            self.explanation,
+            self.chance,
+            self.scroll,
+            self.speaker,
+        ):
             case.layout().addWidget(part)
         case.layout().setSpacing(6)
         splitter = QSplitter(childrenCollapsible=False)
@@ -174,6 +184,9 @@ class OWWhatIf(AnalysisViewer):
     def set_subset(self, subset: Table | None) -> None:
         self.subset = subset
 
+    def say(self, text: str) -> None:
+        self.explanation.setText(text)
+
     def handleNewSignals(self) -> None:
         self.cancel()
         self.closeContext()
@@ -185,11 +198,11 @@ class OWWhatIf(AnalysisViewer):
             analysis.names if analysis else (), analysis.selected if analysis else 0
         )
         self._offer_wishes()
-        self.reset_button.setEnabled(False)
+        self.reset_button.setVisible(False)
         self.scroll.setEnabled(False)
         if analysis is None or run is None:
             self.adviser_label.clear()
-            self._show_no_case("Connect the Analysis output of Sensitivity Doubt.")
+            self._show_no_case(self.why_empty())
             return
         self.openContext(analysis.data.domain)
         self.adviser = Adviser(Decider(analysis, run), self._wish())
@@ -213,16 +226,20 @@ class OWWhatIf(AnalysisViewer):
         if len(names) == 2:
             self.wanted_box.setItemText(0, "The other class")
         show_field(self.least_box, not (analysis and analysis.cutoffs))
-        self.final_box.setHidden(not (run and run.final_model))
+        has_final, has_choice = bool(run and run.final_model), self.model_box.count() > 1
+        self.final_box.setVisible(has_final)
+        self.model_box.setVisible(has_choice)
+        self._models.parentWidget().setVisible(has_final or has_choice)
 
     def _show_no_case(self, reason: str) -> None:
         self.cancel()
         self.dials = self.simulator = self.answer = self.advice = None
         self.headline.clear()
         self.speaker.clear()
+        self.chance.clear()
         self.explanation.setText(reason)
         self.bar.show_probabilities((), (), np.empty(0))
-        self.reset_button.setEnabled(False)
+        self.reset_button.setVisible(False)
         self.case_table.empty()
         self.way_list.show_message("")
         self._build_panel([])
@@ -235,7 +252,7 @@ class OWWhatIf(AnalysisViewer):
         if analysis is None or run is None:
             return
         self.order = self.offered[matching(analysis, run, self.search_text)[self.offered]]
-        self.Warning.many_cases(shown=len(self.order) > MOST_CASES)
+        self.Warning.many_cases(shown=len(self.order) > MOST_CASES and self.links.is_wanted("Ways"))
         if not len(self.order):
             self._show_no_case("No case matches the search.")
             return
@@ -317,7 +334,12 @@ class OWWhatIf(AnalysisViewer):
         self.compute(partial(self._work, job))
 
     def _is_ways_due(self) -> bool:
-        return self.sent.get("Ways") is None and len(self.order) <= MOST_CASES
+        is_lacking = self.sent.get("Ways") is None and self.links.is_wanted("Ways")
+        return is_lacking and len(self.order) <= MOST_CASES
+
+    def _serve(self, output_name: str) -> None:
+        if output_name == "Ways" and self.simulator is not None:
+            self._find()
 
     def _work(self, job: _Job, progress: Progress, show: Callable[[Any], None]) -> Table | None:
         """In the worker, from quick to slow. What it `show`s is called in the widget's thread."""
@@ -333,9 +355,14 @@ class OWWhatIf(AnalysisViewer):
         show(partial(self._show_answer, dials, answer))
         tracks = simulator.tracks(job.edits, dials[:MOST_DIALS], answer, tick) if dials else []
         show(partial(self._show_tracks, answer, tracks))
+        with suppress(DoubtError):  # the full search will say why
+            show(partial(self._show_advice, adviser, adviser.case(job.position, tick, glance=True)))
+        if answer.result.plan.sized:
+            show(partial(self._show_chance, answer.result.chances(progress=tick)[0]))
         try:
-            for glance in (True, False):
-                show(partial(self._show_advice, adviser, adviser.case(job.position, tick, glance)))
+            show(
+                partial(self._show_advice, adviser, adviser.case(job.position, tick, glance=False))
+            )
             return None if job.listed is None else adviser.table(job.listed, progress)
         except DoubtError as error:  # the case can still be edited
             show(partial(self.way_list.show_message, str(error)))
@@ -376,8 +403,9 @@ class OWWhatIf(AnalysisViewer):
         if answer.probabilities[answer.label] < answer.probabilities.max():
             text += "\nThis model does not always answer with its likeliest class."
         self.explanation.setText(text)
+        self.chance.setText(" ")  # which keeps its room
         self.explanation.setToolTip(tooltip(text))
-        self.reset_button.setEnabled(bool(self.edits))
+        self.reset_button.setVisible(bool(self.edits))
         self.scroll.setEnabled(True)
         if self._stale:
             self._ask()
@@ -416,6 +444,11 @@ class OWWhatIf(AnalysisViewer):
         if self._is_ways_due():
             self.setStatusMessage("Working out Ways")
 
+    def _show_chance(self, chance: float) -> None:
+        self.chance.setText(
+            f"Chance of another class if its numbers were measured again: {chance_words(chance)}."
+        )
+
     def _show_advice(self, adviser: Adviser, advice: CaseAdvice) -> None:
         if advice is not self.advice:
             self.advice = advice
@@ -432,7 +465,7 @@ class OWWhatIf(AnalysisViewer):
         self.explanation.clear()
         if self.advice is None:
             self.way_list.show_message("")
-        self.reset_button.setEnabled(True)
+        self.reset_button.setVisible(True)
         super().on_exception(error)
 
     def summary(self) -> list[str]:
