@@ -30,7 +30,7 @@ PICTURES = {
         "doubt-score-cost": "Doubt Score",
         "doubt-audit": "Doubt Audit",
     },
-    "5-one-case": {"what-if": "What If, alone", "doubt-plot-joint": "Plot, together"},
+    "5-one-case": {"what-if": "Advice", "doubt-plot-joint": "Plot, together"},
 }
 
 
@@ -68,7 +68,7 @@ def canvas(path: Path) -> None:
         QDir.addSearchPath(prefix, folder)
     window.setStyleSheet(sheet)
     window.set_widget_registry(QtWidgetRegistry(registry()))
-    window.resize(1280, 640)
+    window.resize(1024, 560)
     window.show()
     window.load_scheme(str(ROOT / "tutorials" / "1-german-credit.ows"))
     for index in range(window.widgets_tool_box.count()):

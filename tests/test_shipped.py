@@ -1,8 +1,10 @@
 """What an installation offers. CI also runs this file against an installed wheel."""
 
 import re
+from ast import literal_eval
 from importlib.metadata import entry_points
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from AnyQt.QtTest import QTest
@@ -49,6 +51,17 @@ def test_widgets_are_discovered_with_offline_help():
         links = re.findall(r'(?:src|href)="([^"#]+)', html)
         assert links and all((page.parent / link).is_file() for link in links)
     assert "doubt" in entry_points(group="orange3.addon").names
+
+
+def test_every_workflow_is_run_below_and_fits_the_default_window():
+    """That leaves 735 × 700 for the canvas. A widget's title reaches out to both sides."""
+    assert sorted(examples()) == list(range(1, 9))
+    for path in examples().values():
+        root = ElementTree.parse(path).getroot()
+        for x, y in (literal_eval(node.get("position")) for node in root.find("nodes")):
+            assert 60 <= x <= 630 and 60 <= y <= 600, path.name
+        for x, y, width, height in (literal_eval(n.get("rect")) for n in root.find("annotations")):
+            assert x + width <= 710 and y + height <= 640, path.name
 
 
 def results(widget):
@@ -106,14 +119,36 @@ def costs(flow):
 
 
 def one_case(flow):
-    alone, together = (results(flow[title])["SVM"].doubt.sum() for title in ("Alone", "Together"))
-    what_if = flow["What If, alone"]
-    tipping = what_if.answer.table.get_column("Tipping point")[0]
-    for amount in (tipping + 1, tipping):
-        what_if.panel.edited.emit("amount", amount)
-        flow.wait()
-        yield "5a", f"{what_if.analysis.class_names[what_if.answer.label]} at {amount:g}"
-    yield "5b", f"{together} together", f"{alone} alone"
+    alone, together = (
+        results(flow[title])["Logistic Regression"] for title in ("Alone", "Together")
+    )
+    what_if = flow["Advice"]
+    assert what_if.advice.advice.proven
+    yield "5a", f"Row {what_if.row + 1}", what_if.advice.advice.ways[0].sentence
+    what_if.panel.locked.emit("savings", "fixed")
+    flow.wait()
+    way = what_if.advice.advice.ways[0]
+    what_if.way_list.chosen.emit(way)
+    flow.wait()
+    yield "5b", way.sentence, what_if.headline.text().split(" · ")[1]
+    yield "5c", f"{together.doubt.sum()} together", f"{alone.doubt.sum()} alone"
+
+
+def missing_values(flow):
+    table = flow["Patients to review"].input.table
+    rows = zip(table.get_column("Row number"), table.get_column("Hangs on unknown"), strict=True)
+    yield "7a", *(f"row {row:.0f} on {name}" for row, name in rows if name)
+    assert sum(map(bool, table.get_column("Hangs on unknown"))) == 2
+    flipped = flow["Miscoded"].builder.rows_flipped()
+    yield "7b", *(f"{name} {count}" for name, count in flipped.items())
+
+
+def regression(flow):
+    # A forest's figures depend on the version of scikit-learn, so the key quotes none.
+    doubt = flow["Sensitivity Doubt"]
+    flipped = doubt.builder.rows_flipped()
+    assert doubt.sent["Analysis"].class_names == ("under 15", "15 to under 25", "25 or more")
+    yield "8a", max(flipped, key=flipped.get)
 
 
 def deploy(flow):
@@ -128,7 +163,11 @@ def deploy(flow):
 
 @pytest.mark.parametrize(
     ("number", "answers"),
-    list(enumerate((paper, attrition, evaluation, costs, one_case, deploy), 1)),
+    list(
+        enumerate(
+            (paper, attrition, evaluation, costs, one_case, deploy, missing_values, regression), 1
+        )
+    ),
 )
 def test_each_workflow_runs_and_gives_the_labs_answers(number, answers):
     path = examples()[number]
