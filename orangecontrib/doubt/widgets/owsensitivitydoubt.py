@@ -32,7 +32,7 @@ from ..orange.targets import target_of
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
-from .controls.fields import NameBox, form, plain_label
+from .controls.fields import NameBox, form, hold_width, plain_label
 from .controls.listings import MODEL_HEADER, list_doubtful, list_models
 from .controls.table import CellTable
 from .controls.visibility import show_field
@@ -182,8 +182,7 @@ class OWSensitivityDoubt(DoubtWidget):
         self._results_box = form(self.controlArea, "Evaluation Results")
         self._results_box.addRow(combo("results_form", items=FORMS))
         gui.rubber(self.controlArea)
-        # The same width, whichever boxes are shown later.
-        self.controlArea.setMinimumWidth(self.controlArea.sizeHint().width())
+        hold_width(self.controlArea, self.controlArea.sizeHint().width())
 
     def _build_tables(self) -> None:
         self.model_table, self.features, self.row_table = CellTable(), FeaturePanel(), CellTable()
