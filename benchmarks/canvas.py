@@ -14,7 +14,7 @@ from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
 from orangecontrib.doubt.batch.command import example
 from orangecontrib.doubt.batch.workflow import application, registry
-from orangecontrib.doubt.engines.warming import warm_up
+from orangecontrib.doubt.warming import warm_up
 
 OURS = "orangecontrib.doubt.widgets"
 

@@ -27,7 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from orangecontrib.doubt import analyze
-from orangecontrib.doubt.engines.warming import warm_up
+from orangecontrib.doubt.warming import warm_up
 
 HEADER = [
     "Model", "Doubtful, %", "ms", "× brute force", "The search alone", "With no engine",

@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 from helpers import ROOT
 
 SOURCE, PACKAGE = ROOT / "orangecontrib" / "doubt", "orangecontrib.doubt"
-LAYERS = ["core", "engines", "orange", "scikit", "api", "auditing", "widgets", "batch"]
+LAYERS = ["core", "engines", "orange", "scikit", "api", "auditing", "warming", "widgets", "batch"]
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in SOURCE.rglob("*.py")

@@ -559,9 +559,9 @@ def test_oranges_stacking_of_regressions():
 WARMING = """
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
-from orangecontrib.doubt import analyze
-from orangecontrib.doubt.engines.compiled import tree_boxes, trees
-from orangecontrib.doubt.engines.warming import warm_up
+from orangecontrib.doubt import analyze, recourse
+from orangecontrib.doubt.engines.compiled import neighbors, tree_boxes, tree_ways, trees
+from orangecontrib.doubt.warming import warm_up
 from numba.core.compiler_lock import global_compiler_lock
 x = np.random.default_rng(0).random((300, 3))
 model = DecisionTreeClassifier().fit(x, x.sum(axis=1) > 1.5)
@@ -570,8 +570,9 @@ with global_compiler_lock:  # as if it took for ever
     print(analyze(model, x).method)
 thread.join()
 loops = trees.sweep_trees, trees.follow_trees, tree_boxes.add_leaves, tree_boxes.tally_leaves
+loops += neighbors.sweep_neighbors, tree_ways.search_leaves
 ready = [list(loop.signatures) for loop in loops]
-analyze(model, x, joint=True).to_frame()
+analyze(model, x, joint=True).to_frame(), recourse(model, x[:3], True)
 print(analyze(model, x).method, all(ready) and ready == [loop.signatures for loop in loops])
 """
 

@@ -22,13 +22,13 @@ from ..core.explain.coverage import tally_words
 from ..core.moves.planning import Settings
 from ..core.progress import Progress, portion
 from ..core.words import exact
-from ..engines.warming import warm_up
 from ..orange.analysis import Analysis
 from ..orange.builder import AnalysisBuilder, Options
 from ..orange.evaluation import FORMS, evaluation_results
 from ..orange.review import listed_chances, review_list
 from ..orange.sources import DataInputs, ModelSource
 from ..orange.targets import target_of
+from ..warming import warm_up
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
