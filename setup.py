@@ -40,7 +40,7 @@ class BuildWithHelp(build_py):
 
 setup(
     name="Orange3-Doubt",
-    version="0.1.0",
+    version="0.2.0",
     description='Lets any classifier in Orange say "I am not sure".',
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
