@@ -572,7 +572,7 @@ thread.join()
 loops = trees.sweep_trees, trees.follow_trees, tree_boxes.add_leaves, tree_boxes.tally_leaves
 loops += neighbors.sweep_neighbors, tree_ways.search_leaves
 ready = [list(loop.signatures) for loop in loops]
-analyze(model, x, joint=True).to_frame(), recourse(model, x[:3], True)
+analyze(model, x, joint=True).to_frame(), recourse(model, x[:20], True)
 print(analyze(model, x).method, all(ready) and ready == [loop.signatures for loop in loops])
 """
 
