@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
+from .core.columns import as_names
 from .core.cutoffs import Cutoffs, as_cutoffs
 from .core.errors import DoubtError
 from .core.evaluate.folds import Validation
@@ -13,12 +14,12 @@ from .core.jury import Jury
 from .core.moves.planning import Features, Settings
 from .core.moves.reference import Reference
 from .core.progress import Progress, portion
-from .core.recourse.request import Request, as_names
+from .core.recourse.request import Request
 from .core.recourse.ways import Ways
 from .core.run import plan_or_warn, run_plan
 
 
-def _is_orange(thing: Any, module: str, name: str) -> bool:
+def is_orange(thing: Any, module: str, name: str) -> bool:
     return isinstance(thing, getattr(sys.modules.get(module), name, ()))
 
 
@@ -60,13 +61,13 @@ def analyze(
 def _jury_of_model(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
 ) -> tuple[Jury, Reference]:
-    if _is_orange(model, "Orange.base", "Learner"):
+    if is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
-    if _is_orange(model, "Orange.base", "Model"):
+    if is_orange(model, "Orange.base", "Model"):
         from .orange import entry as orange
 
         return orange.jury_of_model(model, data, reference, cutoffs)
-    if _is_orange(data, "Orange.data", "Table"):
+    if is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
@@ -141,7 +142,7 @@ def validate(
     settings.check()
     _check_places(target, features, joint, progress)
     validation, fitting = _as_validation(validation), portion(progress, 0, 2)
-    if _is_orange(learner, "Orange.base", "Learner"):
+    if is_orange(learner, "Orange.base", "Learner"):
         from .orange import entry as orange
 
         if target is not None:
@@ -150,9 +151,9 @@ def validate(
                 "and name the other arguments, as in features=[...]."
             )
         jury, scales = orange.jury_of_learner(learner, data, validation, settings.cutoffs, fitting)
-    elif _is_orange(learner, "Orange.base", "Model"):
+    elif is_orange(learner, "Orange.base", "Model"):
         raise DoubtError("This model is fitted already. Give its learner, or give it to analyze.")
-    elif _is_orange(data, "Orange.data", "Table"):
+    elif is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange learner. Give this one an array or a frame."
         )

@@ -1,10 +1,11 @@
 """The public `audit`: it tells the libraries apart and hands over to the core."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
-from .api import _is_orange
+from .api import is_orange
 from .core.audit.report import Audit, Auditor
+from .core.columns import as_names
 from .core.errors import DoubtError
 from .core.explained import ExplainedResult
 from .core.progress import Progress
@@ -32,7 +33,7 @@ def audit(
             f"audit takes what analyze or validate returns, not a {type(result).__name__}."
         )
     names = _names(protected)
-    if not _is_orange(result.jury.first.data, "Orange.data", "Table"):
+    if not is_orange(result.jury.first.data, "Orange.data", "Table"):
         from .scikit import facts as scikit
 
         facts = scikit.facts_of(result, target)
@@ -46,11 +47,7 @@ def audit(
 
 
 def _names(protected: Any) -> list[Any]:
-    if protected is None:
-        return []
-    is_single = isinstance(protected, str) or not isinstance(protected, Iterable)
-    # Orange's variables stand for their names.
-    names = [getattr(each, "name", each) for each in ([protected] if is_single else protected)]
+    names = as_names(protected)
     if not all(isinstance(name, Hashable) for name in names):
         raise DoubtError("Give protected as a list of the columns' names, such as ['sex', 'age'].")
     return list(dict.fromkeys(names))

@@ -54,3 +54,11 @@ def _merged(first: Column, second: Column) -> Column:
     fuller, other = sorted((first.categories, second.categories), key=len, reverse=True)
     column = first if first.role is Role.CATEGORY else second
     return replace(column, categories=tuple(dict.fromkeys((*fuller, *other))))
+
+
+def as_names(given: Any) -> tuple[Name, ...]:
+    """From None, one feature or several. Orange's variables stand for their names."""
+    if given is None:
+        return ()
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return tuple(getattr(each, "name", each) for each in (given if several else [given]))

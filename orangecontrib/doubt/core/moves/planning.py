@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..aliases import Name
-from ..columns import Column, Role
+from ..columns import Column, Role, as_names
 from ..cutoffs import Cutoffs
 from ..errors import DoubtError
 from ..misread import hides_numbers
@@ -139,9 +139,7 @@ def _nothing_moves(choices: Sequence[Choice]) -> DoubtError:
 
 
 def _given_nudges(columns: Mapping[Name, Column], features: Iterable[Name]) -> dict[Name, Nudge]:
-    single = isinstance(features, str) or not isinstance(features, Iterable)
-    given = [features] if single else list(features)
-    names = [getattr(feature, "name", feature) for feature in given]  # Orange's variables
+    names = as_names(features)
     if not names:
         raise DoubtError("No feature is chosen. Choose at least one.")
     if unknown := [name for name in names if name not in columns]:

@@ -1,6 +1,5 @@
 """What the user asks for: the wanted answer, and what may not change."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -13,14 +12,6 @@ from ..judge import Judge
 from ..words import listing
 
 MOST_WAYS = 20
-
-
-def as_names(given: Any) -> tuple[Name, ...]:
-    """From None, one feature or several. Orange's variables stand for their names."""
-    if given is None:
-        return ()
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(getattr(each, "name", each) for each in (given if several else [given]))
 
 
 @dataclass(frozen=True)
