@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from .aliases import Array
 from .chance import Chances
-from .columns import shared_columns
 from .explain.coverage import plan_words
 from .explain.explainer import Explainer
 from .explain.sheet import Sheet, as_frame
@@ -45,7 +44,7 @@ class ExplainedResult(Result):
 
     def coverage(self) -> str:
         """In words, what was tried and what was held still."""
-        return plan_words(self, shared_columns(judge.columns for judge in self.jury.judges))
+        return plan_words(self, self.jury.columns)
 
     @cached_property
     def _chances(self) -> Chances:

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from .aliases import Array
+from .columns import Column, shared_columns
 from .judge import Judge
 from .parallel import dispatch, split
 from .progress import Progress, Tick
@@ -38,6 +39,10 @@ class Jury:
     def first(self) -> Judge:
         """For what all judges share: the data, and the names of the classes."""
         return self.judges[0]
+
+    @property
+    def columns(self) -> list[Column]:
+        return shared_columns(judge.columns for judge in self.judges)
 
     def blocks(self, positions: Array, cells_a_row: int = 0, work: int = 0) -> list[Array]:
         """Cut `positions` into blocks that each have one judge. `work` is in numbers a row."""

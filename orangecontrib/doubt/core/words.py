@@ -53,3 +53,7 @@ def unique_names(taken: Iterable[Name], names: Iterable[str]) -> list[str]:
     if taken.intersection(names) <= _COMMON_NAMES:
         return [free([name])[0] for name in names]
     return free(names)
+
+
+def decisions(count: int) -> str:
+    return f"{count:,} decision{'s' * (count != 1)}"

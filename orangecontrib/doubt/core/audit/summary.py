@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from ..explain.coverage import all_tried_words, held_still, held_still_words
+from ..words import decisions
 from .findings import Findings, Gaps
 from .protected import Gap, Protected
 from .rates import FEWEST_ROWS, Rate
@@ -31,10 +33,6 @@ def _joined(words: Iterable[str], link: str = "and") -> str:
     return f"{', '.join(first)} {link} {last}" if first else last
 
 
-def _decisions(count: int) -> str:
-    return f"{count:,} decision{'s' * (count != 1)}"
-
-
 def _scope(findings: Findings) -> str:
     facts = findings.facts
     if scheme := facts.result.jury.scheme:
@@ -49,16 +47,17 @@ def _scope(findings: Findings) -> str:
     data = f" in the data “{facts.data_name}”" if facts.data_name else ""
     rule = f" ({facts.rule})" if facts.rule else ""
     return (
-        f"this audit covers {_decisions(len(facts.result))}{target}{data}, "
+        f"this audit covers {decisions(len(facts.result))}{target}{data}, "
         f"made by the model “{facts.model_name}”{rule}{tested}"
     )
 
 
 def _moves(findings: Findings) -> str:
-    stable, _, still = findings.facts.result.coverage().rstrip(".").rpartition(". ")
+    result = findings.facts.result
+    still = held_still_words(len(held_still(result.jury.columns, result.plan)))
     return (
-        f"each was tested to see whether it holds if {stable.partition(' if ')[2]} "
-        f"({still.lower()}), and is called doubtful if it does not"
+        f"each was tested to see whether it holds if {all_tried_words(result)} "
+        f"({still}), and is called doubtful if it does not"
     )
 
 
@@ -67,7 +66,7 @@ def _how_fragile(findings: Findings) -> str:
     text = "none of the decisions is doubtful"
     if doubt.count:
         verb = "is" if doubt.count == 1 else "are"
-        text = f"in all, {_decisions(doubt.count)} ({doubt}) {verb} doubtful"
+        text = f"in all, {decisions(doubt.count)} ({doubt}) {verb} doubtful"
     if len(parts) == 1:
         text += f", and the model says “{parts[0].name}” for every row"
     elif doubt.count:
@@ -86,7 +85,7 @@ def _inputs(findings: Findings) -> str:
     if not (inputs := findings.by_input):
         return ""
     first, *others = inputs[:MOST_NAMED]
-    named = [f"{first.name} ({_decisions(first.rate.count)})"]
+    named = [f"{first.name} ({decisions(first.rate.count)})"]
     named += [f"{part.name} ({part.rate.count:,})" for part in others]
     most = " most often" if len(inputs) > MOST_NAMED else ""
     return f"they are{most} reversed by a change of {_joined(named, 'or')}"
@@ -168,7 +167,7 @@ def swaps_words(findings: Findings, protected: Protected) -> str:
     if not (count := len(protected.changed)):
         return f"changing only {protected.name} reverses no decision"
     share = Rate(count, len(findings.facts.result))
-    return f"changing only {protected.name} can reverse {_decisions(count)} ({share})"
+    return f"changing only {protected.name} can reverse {decisions(count)} ({share})"
 
 
 def _swapped(findings: Findings) -> str:
@@ -189,11 +188,11 @@ def _swapped(findings: Findings) -> str:
 def _to_review(findings: Findings) -> str:
     facts, doubt = findings.facts, findings.doubt
     changed = len({row for each in findings.protected for row in each.changed.tolist()})
-    hanging = f"the {_decisions(changed)} that a protected attribute alone can reverse"
+    hanging = f"the {decisions(changed)} that a protected attribute alone can reverse"
     if not doubt.count:
         nothing = "doubt gives no reason for a review, but a stable decision can still be wrong"
         return f"review {hanging}" if changed else nothing
-    text = f"review the {_decisions(doubt.count)} in doubt"
+    text = f"review the {decisions(doubt.count)} in doubt"
     doubtful = facts.result.doubt
     own, rest = (Rate.of(facts.wrong[facts.labelled & rows]) for rows in (doubtful, ~doubtful))
     if own.total and rest.total:

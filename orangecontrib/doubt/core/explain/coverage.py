@@ -10,7 +10,7 @@ from ..columns import Column
 from ..judge import Judge
 from ..moves.plan import Plan
 from ..result import Result
-from ..words import counted
+from ..words import counted, decisions
 from .sentences import verdict_words
 
 _SWAPS = {"neighbor": "to the next value", "category": "to another value"}
@@ -116,9 +116,9 @@ def tally_words(result: Result) -> str:
 def headline(result: Result, columns: Sequence[Column]) -> str:
     """Such as "34 of 1,000 decisions are doubtful; 13 features were held still"."""
     doubtful, count = int(result.doubt.sum()), len(result)
-    decisions = f"{count:,} decision{'s' * (count != 1)}"
     parts = [
-        f"{doubtful:,} of {decisions} {'is' if doubtful == 1 or count == 1 else 'are'} doubtful"
+        f"{doubtful:,} of {decisions(count)} {'is' if doubtful == 1 or count == 1 else 'are'} "
+        "doubtful"
     ]
     if untested := int((~result.tested).sum()):
         parts.append(f"{untested:,} could not be tested")
@@ -129,10 +129,13 @@ def headline(result: Result, columns: Sequence[Column]) -> str:
     return "; ".join(parts)
 
 
-def stable_words(result: Result) -> str:
+def all_tried_words(result: Result) -> str:
     plan = result.plan
-    tried = _tried_words(plan, len(plan.features), bool(plan.ranges), bool(result.unknowns()))
-    return f"A stable row keeps its class if {tried}."
+    return _tried_words(plan, len(plan.features), bool(plan.ranges), bool(result.unknowns()))
+
+
+def stable_words(result: Result) -> str:
+    return f"A stable row keeps its class if {all_tried_words(result)}."
 
 
 def plan_words(result: Result, columns: Sequence[Column]) -> str:
