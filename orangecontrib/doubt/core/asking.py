@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from .aliases import Array
-from .decision import CHANGED, UNSURE
+from .decision import UNSURE
 from .judge import Judge
 from .jury import Jury
 from .moves.plan import Plan
@@ -16,7 +16,7 @@ from .questions import Questions
 from .result import Result
 from .search.audit import check_unchanged, is_safe, warn_of
 from .search.engine import AttachedEngine, EngineFailure
-from .search.outcomes import outcomes_at
+from .search.outcomes import outcomes_at, settled
 
 T = TypeVar("T")
 
@@ -35,12 +35,9 @@ class Rows(NamedTuple):
         """By the engine where it is sure, and by the model elsewhere."""
         outcomes = np.full(len(questions), UNSURE)
         if self.attached:
-            own = (self.prediction[:, None] == self.attached.labels).argmax(axis=1)
+            own = self.attached.classes_of(self.prediction)
             outcomes = outcomes_at(self.judge, self.attached, questions, own)
-        flips = outcomes == CHANGED
-        if len(unsure := np.flatnonzero(outcomes == UNSURE)):
-            flips[unsure] = self.judge.flips(questions.take(unsure), self.prediction)
-        return flips
+        return settled(self.judge, outcomes, questions, self.prediction)
 
 
 def ask_in_blocks(

@@ -52,7 +52,7 @@ class Probe:
     def _by_engine(self, rows: Array, values: Array, label: Array) -> Array:
         assert self._attached
         engine, decision = self._attached.engine, self._attached.decision
-        own = (label[:, None] == self._attached.labels).argmax(axis=1)
+        own = self._attached.classes_of(label)
         matrix, columns, values = self._matrix[rows], self._columns[rows], values.copy()
         for index, at in groups(self._leads[rows]) if any(self._routes) else ():
             values[:, at] = travel(self._routes[index], values[:, at])

@@ -212,6 +212,10 @@ class AttachedEngine:
     #: From scores to the model's own probabilities, if those can be told; of two, the second's.
     probabilities: Callable[[Array], Array | None] | None = None
 
+    def classes_of(self, labels: Array) -> Array:
+        """Their indices among the decision's classes."""
+        return (labels[:, None] == self.labels).argmax(axis=1)
+
     def probability_of(self, classes: Array, scores: Bounds) -> Array:
         """(rows) NaN where only the model can tell."""
         lower, upper = scores

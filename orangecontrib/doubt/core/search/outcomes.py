@@ -81,3 +81,11 @@ def outcomes_at(judge: Judge, attached: AttachedEngine, questions: Questions, ow
                 bounds = engine.at(points)
                 outcomes[start : start + size] = attached.decision.compare(own[part.rows], bounds)
     return outcomes
+
+
+def settled(judge: Judge, outcomes: Array, questions: Questions, prediction: Array) -> Array:
+    """Whether each question flips its row: by the model, where the outcome is unsure."""
+    flips = outcomes == CHANGED
+    if len(unsure := np.flatnonzero(outcomes == UNSURE)):
+        flips[unsure] = judge.flips(questions.take(unsure), prediction)
+    return flips

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array
-from ..decision import CHANGED, UNSURE, Decision
+from ..decision import UNSURE, Decision
 from ..judge import Judge
 from ..lineage import same_bins
 from ..moves.fill import FillMove
@@ -19,7 +19,7 @@ from .engine import AttachedEngine, Sweep, engine_at_work
 from .first_flips import FirstFlips, all_unsure
 from .grid import Grid, MoveGrid
 from .joined_unit import UnitThenSteps, parted
-from .outcomes import Outcomes, find_outcomes, outcomes_at, outcomes_from
+from .outcomes import Outcomes, find_outcomes, outcomes_at, outcomes_from, settled
 from .reach import Reach
 
 
@@ -175,7 +175,4 @@ class _Search:
         if self._engine and len(unswept := np.flatnonzero(~self._was_swept[moves])):
             attached, own = self._engine
             outcomes[unswept] = outcomes_at(self._judge, attached, questions.take(unswept), own)
-        flips = outcomes == CHANGED
-        if len(unsure := np.flatnonzero(outcomes == UNSURE)):
-            flips[unsure] = self._judge.flips(questions.take(unsure), self.prediction)
-        return flips
+        return settled(self._judge, outcomes, questions, self.prediction)

@@ -55,7 +55,7 @@ class Space:
         self._columns = np.array(columns)
         self._raw = judge.values_of(features).T
         self.origin = matrix[:, self._columns]
-        self.own = (prediction[:, None] == attached.labels).argmax(axis=1)
+        self.own = attached.classes_of(prediction)
         with engine_at_work():
             self.rivals = Rivals.of(self.decision, len(self._engine.at(matrix[:1]).lower))
             #: Roughly how many numbers one box costs.
