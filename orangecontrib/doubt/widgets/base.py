@@ -105,8 +105,12 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         coming = {o.id: o.name for o in self.get_signals("outputs") if o.id not in values}
         if (linked := self.links.linked_outputs()) and linked.isdisjoint(coming.values()):
             self.publish(**values, **dict.fromkeys(coming))
-            self.setInvalidated(False)
-            self.progressBarFinished()  # the canvas lets only one widget be busy at a time
+            self.release_canvas()
+
+    def release_canvas(self) -> None:
+        """The job goes on, but the canvas, which lets only one widget be busy, need not wait."""
+        self.setInvalidated(False)
+        self.progressBarFinished()
 
     def progressBarSet(self, value: float) -> None:
         if self.processingState:

@@ -15,12 +15,11 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
 from ..core.chance import chance_words
-from ..core.cutoffs import number_in_band
 from ..core.errors import DoubtError
 from ..core.progress import Progress
 from ..core.recourse.advice import Way
-from ..core.words import exact, rounded
 from ..orange.adviser import FREE, Adviser, CaseAdvice, Decider, Wish
+from ..orange.case_words import answer_words, edit_lines, effect_words, number_range
 from ..orange.finding import matching, sort_keys
 from ..orange.letter import letter
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
@@ -33,8 +32,6 @@ from .controls.visibility import show_field
 from .controls.ways import WayList, edits_of
 from .viewer import AnalysisViewer
 
-#: A smaller effect is not shown: of a probability, or as a share of the predictions' range.
-NEGLIGIBLE = 0.005
 #: The most listed cases that Ways is worked out for.
 MOST_CASES = 10_000
 #: The search for cases waits this long for the next key.
@@ -390,15 +387,13 @@ class OWWhatIf(AnalysisViewer):
                 original = self.simulator.original(name)
                 row.show_value(self.edits.get(name, original), original)
         self.answer, self._waiting = answer, False
-        classes, target = self.analysis.class_names, self.run.result.jury.first.target_name
-        edited = ", edited" if self.edits else ""
-        said, cutoffs = classes[answer.label], self.analysis.cutoffs
+        analysis, colors = self.analysis, self.class_colors()
         if answer.number is None:
-            self.bar.show_probabilities(classes, self.class_colors(), answer.probabilities)
+            self.bar.show_probabilities(analysis.class_names, colors, answer.probabilities)
         else:
-            said = f"{number_in_band(answer.number, cutoffs)}, which is {said}"
-            self.bar.show_number(self.class_colors(), answer.number, cutoffs, self._extent())
-        self.headline.setText(f"Row {self.row + 1}{edited} · {target}: {said} ({answer.verdict})")
+            self.bar.show_number(colors, answer.number, analysis.cutoffs, number_range(self.run))
+        said, edited = answer_words(analysis, self.run, answer), ", edited" * bool(self.edits)
+        self.headline.setText(f"Row {self.row + 1}{edited} · {said}")
         text = answer.explanation
         if answer.probabilities[answer.label] < answer.probabilities.max():
             text += "\nThis model does not always answer with its likeliest class."
@@ -410,37 +405,14 @@ class OWWhatIf(AnalysisViewer):
         if self._stale:
             self._ask()
 
-    def _extent(self) -> tuple[float, float]:
-        """The range of a regression model's predictions."""
-        assert self.run is not None
-        numbers = self.run.result.jury.numbers()
-        return numbers.min(), numbers.max()
-
-    def _effect(self, size: float) -> str:
-        assert self.answer is not None and self.analysis is not None
-        if self.answer.number is None:
-            classes, own = self.analysis.class_names, self.answer.label
-            way = f"towards {classes[own]}"
-            if size < 0:
-                way = (
-                    f"towards {classes[1 - own]}"
-                    if len(classes) == 2
-                    else f"away from {classes[own]}"
-                )
-            scale, text = 1.0, f"{way} by {abs(size):.2f}"
-        else:
-            scale = np.ptp(self._extent())
-            text = f"{'raises' if size > 0 else 'lowers'} it by {rounded(abs(size), 2)}"
-        return text if size and abs(size) >= NEGLIGIBLE * scale else ""
-
     def _show_tracks(self, answer: Answer, tracks: list[Track]) -> None:
-        colors = self.class_colors()
-        for row, track in zip(self.panel.rows.values(), tracks, strict=True):
-            row.show_track(track, colors, self._effect(track.support))
+        assert self.analysis is not None and self.run is not None
+        colors, sizes = self.class_colors(), [track.support for track in tracks]
+        effects = effect_words(self.analysis, self.run, answer, sizes)
+        for row, track, effect in zip(self.panel.rows.values(), tracks, effects, strict=True):
+            row.show_track(track, colors, effect)
         self.publish(data=answer.table)
-        # The canvas lets only one widget be busy at a time, and need not wait for Ways.
-        self.setInvalidated(False)
-        self.progressBarFinished()
+        self.release_canvas()
         if self._is_ways_due():
             self.setStatusMessage("Working out Ways")
 
@@ -481,16 +453,5 @@ class OWWhatIf(AnalysisViewer):
         shares = self.bar.text() if self.answer.number is None else None
         self.report_facts("", (("Case", self.headline.text()), ("Probabilities", shares)))
         self.report_text(f"{self.answer.explanation} {self.speaker.text()}")
-
-        def text(dial: Dial, value: float) -> str:
-            if np.isnan(value):
-                return "unknown"
-            return dial.categories[int(value)] if dial.categories else exact(value)
-
-        rows = [
-            (name, text(row.dial, self.simulator.original(name)), text(row.dial, self.edits[name]))
-            for name, row in self.panel.rows.items()
-            if name in self.edits
-        ]
-        if rows:
+        if rows := edit_lines(self.simulator, self.dials or (), self.edits):
             self.report_rows("", ("Feature", "Value", "Edited to"), rows)
