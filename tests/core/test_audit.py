@@ -189,7 +189,9 @@ def test_a_gap_is_called_clear_only_if_it_is():
     assert re.search(r"no more than chance explains \(by sex, the doubt rate is", summary(24))
 
 
-@pytest.mark.parametrize("prepare", [lambda d: d, Normalize(), Continuize()], ids=str)
+@pytest.mark.parametrize(
+    "prepare", [lambda d: d, Normalize(), Continuize()], ids=["plain", "rescaled", "dummies"]
+)
 def test_orange_swaps_in_the_users_own_terms(prepare):
     data = people(missing=0.03)
     model = TreeLearner()(prepared := prepare(data))
