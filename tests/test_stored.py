@@ -45,6 +45,50 @@ def test_a_workflow_with_every_setting_changed():
         assert (elimination.sent["Preprocessor"].agreement, elimination.keep) == (0.9, 7)
 
 
+def test_a_workflow_of_the_second_release_with_every_setting_changed():
+    with Workflow(STORED / "every-setting-0.2.0.ows") as flow:
+        assert not flow.errors()
+        plan = flow["Sensitivity Doubt"].builder.runs[1].result.plan
+        assert (plan.limit, plan.step, plan.joint, plan.fills) == (12, 2, True, {})
+        names = ("chest pain", "slope peak exc ST", "ST by exercise")
+        assert [plan.nudges[n] for n in names] == [
+            Nudge("category"),
+            Nudge("neighbor"),
+            Nudge(percent=20),
+        ]
+        plan = flow["Regression"].builder.runs[0].result.plan
+        assert plan.cutoffs == (15, 25) and set(plan.nudges.values()) == {Nudge()}
+
+        assert flow["Doubt Score"].columns == ["Doubt rate", "Kappa"]
+        assert flow["Doubt Score"].sent["Analysis"].limit == 10
+        assert flow["Doubt Plot"].controls.sort.currentText() == "Chance of a change"
+        assert flow["Doubt Plot"].figure.selected.tolist() == [66, 168, 180]
+
+        audit = flow["Doubt Audit"]
+        assert (audit.model_box.name(), audit.decision_box.name()) == ("Naive Bayes", "0")
+        assert audit.chart.title == "For whom"
+        assert {str(row["gender"]) for row in audit.sent["Selected Data"].get_value()} == {"female"}
+
+        what_if = flow["What If"]
+        locks = {"gender": "fixed", "max HR": "up", "cholesterol": "down"}
+        assert what_if.adviser.wish == ("1", 0.6, locks)
+        assert what_if.headline.text().startswith("Row 169, edited") and len(what_if.order) == 1
+        assert "fitted on all the data" in what_if.speaker.text()
+
+
+def test_a_hesitant_model_with_units_categories_and_missing_values():
+    model = pickle.loads((STORED / "hesitant-0.2.0.pkcls").read_bytes())
+    assert {move.cause for move in model.plan.moves} == {
+        "percent",
+        "tolerance",
+        "unit",
+        "category",
+        "missing",
+    }
+    answers = "".join(f"{answer:.0f}" for answer in model(Table("heart_disease")[263:]))
+    assert answers == "0112100111202000010102112002011201121100"
+
+
 def test_a_hesitant_model():
     model = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes())
     assert model.domain.class_var.values == ("0", "1", "doubt", "untested")
