@@ -1,15 +1,18 @@
 """Credit files in the forms that people save them in."""
 
+import warnings
+
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import german
-from Orange.classification import SVMLearner
-from Orange.data import Domain
+from Orange.classification import NaiveBayesLearner, SVMLearner
+from Orange.data import DiscreteVariable, Domain, Table
 from Orange.widgets.data.owfile import OWFile
 from orangewidget.utils.filedialogs import RecentPath
 from widget_case import WidgetCase
 
-from orangecontrib.doubt import analyze
+from orangecontrib.doubt import analyze, recourse
 
 
 def credit():
@@ -79,3 +82,32 @@ def test_the_api_warns_of_decimal_commas_too():
     frame = credit().assign(rate=credit()["rate"].astype(str).str.replace(".", ","))
     with pytest.warns(UserWarning, match="'rate' were read as text"):
         analyze(lambda x: x["amount"] > 3000, frame)
+
+
+@pytest.mark.parametrize(
+    ("values", "is_misread"),
+    [
+        (["1.5", "2.5", "4.5", "about 3"], True),
+        (["1200", "1800", "2500", "EUR"], True),
+        (["1", "2", "3", "n/a"], True),
+        (["1", "2", "3", "#DIV/0!"], True),
+        (["0", "1", "2", "3+"], False),
+        (["2019", "2020", "2022", "earlier"], False),
+        (["1", "2", "3", "none"], False),
+    ],
+)
+def test_a_few_numbers_with_a_stray_word_are_never_swapped(values, is_misread):
+    codes = np.arange(80) % 4
+    domain = Domain(
+        [DiscreteVariable("x", values), DiscreteVariable("town", ("a", "b"))],
+        DiscreteVariable("y", ("a", "b")),
+    )
+    data = Table.from_numpy(domain, np.column_stack((codes, np.arange(80) // 40)), codes > 1)
+    model = NaiveBayesLearner()(data)
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        swapped, ways = analyze(model, data).features, recourse(model, data[:1], "b")
+    assert (
+        any("were read as text or categories" in str(each.message) for each in said) == is_misread
+    )
+    assert ("x" in swapped) == ways.found[0] == (not is_misread)

@@ -15,6 +15,9 @@ _DRESSED = re.compile(rf"\(?[-+−]?{_UNIT}\s?[-+−]?\d[\d.,'’\s]*(?:[eE][-+]
 _DATE = re.compile(r"\d{1,4}\.\s?\d{1,2}\.\s?\d{1,4}\.?")
 #: Fewer distinct plain numbers than this may well be codes of categories.
 _MANY = 10
+#: From this many on, one stray word among them can give them away.
+_FEW = 3
+_NO_VALUE = re.compile(r"n[./]?a\.?|null|nan|missing|-+|–|—|#.+", re.IGNORECASE)
 
 
 def hides_numbers(values: Iterable[object]) -> bool:
@@ -25,7 +28,17 @@ def hides_numbers(values: Iterable[object]) -> bool:
     words = len(texts) - len(plain) - len(dressed)
     if dressed:
         return words <= max(len(texts) / 5, len(texts) > 3)
+    if words == 1 and len(plain) >= _FEW:
+        (word,) = texts - plain
+        if _NO_VALUE.fullmatch(word) or not _are_codes(np.array(list(map(float, plain)))):
+            return True
     return 0 < words <= len(texts) / 5 and len(plain) >= _MANY
+
+
+def _are_codes(numbers: Array) -> bool:
+    """Whole numbers that are small, or run on as years do."""
+    is_short = np.abs(numbers).max() < 100 or np.ptp(numbers) < 3 * len(numbers)
+    return bool(is_short and (numbers == np.rint(numbers)).all())
 
 
 def splits_thousands(values: Array) -> bool:
