@@ -41,6 +41,15 @@ class TestDoubtPlot(ViewerCase):
                 kinds |= {kind for kind in ("steps", "units", "listed") if getattr(strip, kind)}
         assert len(kinds) == 3
 
+    def test_either_view_can_come_first(self):
+        for view in (0, 1):
+            widget = self.view(OWDoubtPlot, self.analysis(), view=view)
+            with excepthook_catch():
+                widget.controls.view.buttons[1 - view].click()
+                widget.grab()  # while the worker is busy
+            self.settle(widget)
+            assert not widget.figure.message
+
     def test_categories_are_drawn_by_name(self):
         widget = self.view(OWDoubtPlot, self.analysis(Table("titanic"), paper=False))
         texts = self.saved_texts(widget)

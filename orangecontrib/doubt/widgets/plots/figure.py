@@ -34,8 +34,8 @@ class Figure(PrintsOnWhite, QGraphicsView):
         self.setFrameShape(QFrame.NoFrame)
         self.setViewportUpdateMode(QGraphicsView.FullViewportUpdate)
         self.setMinimumSize(420, 340)
-        #: Shown in place of the plot.
-        self.message = ""
+        #: Shown in place of the plot. Qt may paint before there is anything to draw.
+        self.message = "Working…"
         self.selected: Array = np.empty(0, int)
         self._band = QRubberBand(QRubberBand.Rectangle, self.viewport())
         self._anchor: Any = None
