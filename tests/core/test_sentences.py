@@ -33,7 +33,7 @@ def good(low, high):
         (good(1.4121, 1e9), 1.4, "1.413 or more (it is 1.4)"),
         (good(101.5, 104.2), 100, "between 102 and 104 (it is 100)"),
         (good(101.9, 102.1), 100, "exactly 102 (it is 100)"),
-        (good(101.5, 150), 100, "102 or more, up to 112 (it is 100)"),
+        (good(101.5, 150), 100, "102 or more, checked up to 112 (it is 100)"),
         (good(-1e9, -101.5), -100, "-102 or less (it is -100)"),
     ],
 )
@@ -71,7 +71,7 @@ def test_boosted_trees_do_what_is_said_of_them(method, compiled):
         assert flips[values == first].all() and (flips[values == last].all() or not others)
         held.append(flips.all())
         forms.add(re.sub(NUMBER, "n", words))
-    assert {"between n and n", "n or more", "n or less, down to n"} <= forms
+    assert {"between n and n", "n or more", "n or less, checked down to n"} <= forms
     assert np.mean(held) > 0.97  # a sliver can lie between two of the points that were tried
 
 

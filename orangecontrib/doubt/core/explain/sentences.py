@@ -38,15 +38,10 @@ def _range_words(start: float, value: float, edge: float, ends_near: bool, ends_
         return f"exactly {exact(value)}" if ends_near else exact(value)
     if ends_near:
         return f"between {exact(min(value, edge))} and {exact(max(value, edge))}"
-    if value > start:
-        return (
-            f"{exact(value)} or more, up to {exact(edge)}"
-            if ends_far
-            else f"{exact(value)} or more"
-        )
-    return (
-        f"{exact(value)} or less, down to {exact(edge)}" if ends_far else f"{exact(value)} or less"
-    )
+    beyond, way = ("more", "up") if value > start else ("less", "down")
+    # The class changes somewhere past the edge, but not at it.
+    checked = f", checked {way} to {exact(edge)}" if ends_far else ""
+    return f"{exact(value)} or {beyond}{checked}"
 
 
 class Wording(NamedTuple):
