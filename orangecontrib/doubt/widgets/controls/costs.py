@@ -8,7 +8,7 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from ...core.aliases import Array
-from .fields import tooltip
+from .fields import tooltip, typed_number
 
 #: The costs that the user has set, by the names of the actual and the predicted class.
 Stored = dict[tuple[str, str], float]
@@ -58,11 +58,8 @@ class CostTable(QTableWidget):
 
     def _edit(self, item: QTableWidgetItem) -> None:
         key = self._classes[item.row()], self._classes[item.column()]
-        try:
-            cost = float(item.text().replace(",", "."))
-        except ValueError:
-            cost = np.nan
-        if np.isfinite(cost):
+        cost = typed_number(item.text())
+        if cost is not None and np.isfinite(cost):
             self._stored = self._stored | {key: cost}
             self.edited.emit(self._stored)
         # Shows the number as it was understood, or puts the old one back.

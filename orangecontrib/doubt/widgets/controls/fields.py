@@ -1,10 +1,11 @@
 """Small controls that show users' text as text."""
 
+import re
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
-from AnyQt.QtCore import QRegularExpression, Qt
+from AnyQt.QtCore import QLocale, QRegularExpression, Qt
 from AnyQt.QtGui import QRegularExpressionValidator
 from AnyQt.QtWidgets import (
     QComboBox,
@@ -71,20 +72,29 @@ class NameBox(QComboBox):
         self._changed()
 
 
+def typed_number(text: str) -> float | None:
+    """A comma marks decimals or thousands. Where it could be either, the user's locale decides."""
+    text = text.strip()
+    has_thousands = bool(re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text))
+    if text.count(",") == 1 and "." not in text and QLocale().decimalPoint() == ",":
+        has_thousands = False
+    try:
+        return float(text.replace(",", "" if has_thousands else "."))
+    except ValueError:
+        return None
+
+
 class NumberEdit(QLineEdit):
-    """A number with a decimal point or comma; empty is None."""
+    """A number as `typed_number` reads it; empty is None."""
 
     def __init__(self, placeholder: str = "", signed: bool = True, percent: bool = False) -> None:
         super().__init__(placeholderText=placeholder, alignment=Qt.AlignRight, maximumWidth=84)
-        pattern = ("-?" if signed else "") + r"\d{0,20}([.,]\d*)?(e[-+]?\d{0,2})?"
+        pattern = ("-?" if signed else "") + r"\d{0,20}(,\d{3})*([.,]\d*)?(e[-+]?\d{0,2})?"
         pattern += " ?%?" * percent
         self.setValidator(QRegularExpressionValidator(QRegularExpression(pattern), self))
 
     def number(self) -> float | None:
-        try:
-            return float(self.text().replace(",", ".").rstrip("% "))
-        except ValueError:
-            return None
+        return typed_number(self.text().rstrip("% "))
 
     def is_percent(self) -> bool:
         return self.text().endswith("%")
