@@ -103,6 +103,15 @@ class TestWays(ViewerCase):
         self.source = self.doubt(data, learner or LogisticRegressionLearner())
         return self.view(OWWhatIf, self.output(self.source, "Analysis"), **settings)
 
+    def test_it_says_when_the_final_model_disagrees_with_the_fold(self):
+        widget = self.what_if()
+        result = widget.run.result
+        differs = self.FINAL(self.FEW[result.rows]) != result.prediction
+        for kind in (True, False):
+            widget.case_table.selectRow(np.flatnonzero(differs[widget.order] == kind)[0])
+            self.settle(widget)
+            assert ("Two models disagree" in self.report(widget)) == kind
+
     def test_a_click_applies_a_way_that_holds_for_the_final_model(self):
         widget = self.what_if(search_text="bad")
         widget.case_table.selectRow(len(widget.order) - 1)

@@ -42,6 +42,8 @@ class Wish(NamedTuple):
 
 class CaseAdvice(NamedTuple):
     wanted: int
+    #: The class that the case has in the Analysis, where its fold's model may have judged it.
+    judged: int
     advice: Advice
     #: The single changes that would do, besides those among the advice.
     singles: tuple[Way, ...]
@@ -122,7 +124,8 @@ class Adviser:
         unknown = tuple(own.name for own in search.levers if np.isnan(judge.values(own.name)[0]))
         if not is_glance:
             self._advice[position] = advice
-        self._cases[position] = CaseAdvice(wanted, advice, others, unknown, is_glance)
+        judged = int(self._result.prediction[position])
+        self._cases[position] = CaseAdvice(wanted, judged, advice, others, unknown, is_glance)
         return self._cases[position]
 
     def _advise(self, positions: Array, progress: Progress) -> Sequence[Advice]:

@@ -29,7 +29,14 @@ def opening_words(adviser: Adviser, case: CaseAdvice) -> str:
     if ways := changes_of(case):
         return f"For {target} to be {goal}, {'any one of these' if ways[1:] else 'this'} would do:"
     if case.advice.ways:
-        return f"Nothing needs to change: {adviser.decider.words()} already says {goal}."
+        already = f"{adviser.decider.words()} already says {goal}"
+        if case.judged == case.wanted:
+            return f"Nothing needs to change: {already}."
+        judged = adviser.decider.analysis.class_names[case.judged]
+        return (
+            f"Two models disagree on this case. The one that was tested on it says {judged}, "
+            f"but {already}. For that one, nothing needs to change."
+        )
     if case.is_glance:
         return "Searching…"
     return f"Can {target} be {goal}? {case.advice.lack()}"
