@@ -203,7 +203,10 @@ class OWWhatIf(AnalysisViewer):
             return
         self.openContext(analysis.data.domain)
         self.adviser = Adviser(Decider(analysis, run), self._wish())
-        self.adviser_label.setText(f"Ways are for {self.adviser.decider.words()}.")
+        self.adviser_label.setText(
+            f"Click a way to try it on {self.adviser.decider.words()}. "
+            "Use the padlocks for what must not change, such as a person's sex or origin."
+        )
         result = run.result
         self.offered = np.append(result.most_fragile(), np.flatnonzero(~result.doubt))
         if self.subset is not None and len(self.subset):
