@@ -7,6 +7,7 @@ from helpers import changed, people
 from Orange import evaluation
 from Orange.classification import LogisticRegressionLearner, TreeLearner
 from Orange.data import Domain, Table
+from Orange.modelling import TreeLearner
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 from orangewidget.tests.utils import excepthook_catch, simulate
 from widget_case import DATA, ViewerCase
@@ -87,6 +88,16 @@ class TestDoubtScore(ViewerCase):
                 assert rates == sorted(rates, reverse=order == Qt.DescendingOrder)
         assert len(self.output(widget, "Curve")) == 2 * 3 * 11
         assert "lowest margin" in self.report(widget)
+
+    def test_a_plot_without_curves_says_so(self):
+        data = DATA.copy()
+        with data.unlocked():
+            data.Y[:] = data.get_column("town") == 0  # so no number matters
+        widget = self.view(OWDoubtScore, self.output(self.doubt(data, TreeLearner()), "Analysis"))
+        assert "no decision would change" in widget.verdict.text()
+        assert any("Nothing to draw" in text for text in self.saved_texts(widget))
+        simulate.combobox_activate_item(widget.plot_box, "Doubt rate")
+        assert not any("Nothing to draw" in text for text in self.saved_texts(widget))
 
     def test_unlabelled_rows(self):
         test = people(seed=1).transform(Domain(DATA.domain.attributes))

@@ -84,6 +84,13 @@ class CurvePlot(PrintsOnWhite, PlotWidget):
             self.legend.addItem(item, escape(name if len(name) < 28 else name[:26] + "…"))
             self.legend.items[-1][0].setAcceptedMouseButtons(Qt.NoButton)
 
+    def say(self, message: str) -> None:
+        """In place of the curves, once the line is there."""
+        text = pg.TextItem(message, self.palette().color(QPalette.Text), anchor=(0.5, 0.5))
+        text.setPos(self._stops.mean(), 50)
+        self.getPlotItem().addItem(text)
+        self.setRange(xRange=(self._stops.min(), self._stops.max()), yRange=(0, 100))
+
     def add_line(self, stops: Array) -> None:
         self._stops = stops
         self.line.setBounds((stops.min(), stops.max()))

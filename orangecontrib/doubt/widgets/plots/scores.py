@@ -59,6 +59,8 @@ def draw_curves(
         for method in (1, 2):
             plot.add_curve(Curve(METHODS[method], xs[method], ys[method], colors[chosen], method))
     plot.add_line(xs[0])
+    if x == "Limit" and all(np.isnan(own[y]).all() for own in curves):
+        plot.say("Nothing to draw: the line below says why.")
 
 
 def caption(
@@ -104,7 +106,10 @@ def _changes_caption(
         return "Measuring all numbers again…"
     again = f"If all numbers were measured again, and were off {size_words(plan)},"
     if not card.changes:
-        return f"{again} no decision changed in any trial."
+        return (
+            f"{again} no decision would change, as far as tried. "
+            "The other plots show how doubt goes with errors."
+        )
     count = f"{card.changes:.0f}" if card.changes >= 10 else f"{card.changes:.2g}"
     return (
         f"{again} about {count} of {card.size} decisions would change. The {rows} "
