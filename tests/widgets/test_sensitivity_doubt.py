@@ -306,8 +306,11 @@ class TestSensitivityDoubt(WidgetCase):
             review.get_column("Probability"), model(data[rows], Model.Probs).max(1)
         )
         assert "unknown value" in texts(review, "Cause")
-        widget.controls.fill_missing.click()
-        assert "missing" not in self.result(widget).cause
+        box = widget.controls.fill_missing
+        assert not box.isHidden()
+        box.click()
+        assert "missing" not in self.result(widget).cause and not box.isHidden()
+        assert self.doubt(Table("iris"), TreeLearner()).controls.fill_missing.isHidden()
 
     def test_a_tolerance_is_never_shown_as_a_percentage(self):
         widget = self.doubt(

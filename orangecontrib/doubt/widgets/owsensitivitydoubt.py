@@ -351,6 +351,10 @@ class OWSensitivityDoubt(DoubtWidget):
         list_doubtful(self.row_table, run)
         self.features.display(builder.choices, self.overrides, builder.rows_flipped())
         self.model_table.setVisible(len(builder.names) > 1)
+        if run is not None:  # unticked, the plan cannot tell whether anything is missing
+            self.controls.fill_missing.setVisible(
+                bool(run.result.plan.fills) or not self.fill_missing
+            )
         self.headline.setText(builder.headline or self._without_answer(builder))
         self.caption.setText(builder.caption)
         self.cutoff_list.display(builder.cutoffs)
