@@ -11,7 +11,7 @@ from .protected import Group, Protected
 from .rates import Rate
 from .summary import STAND_INS, as_sentence, became_words, gaps_words, swaps_words
 
-WHERE, INPUTS, GROUPS, SWAPS = TITLES = (
+WHERE, INPUTS, GROUPS, SWAPS = (
     "Where",
     "Through which inputs",
     "For whom",
@@ -166,6 +166,6 @@ def _swaps(findings: Findings, most: int) -> Chart:
         SWAPS,
         {"Decisions reversed": np.nan},
         sections,
-        "Each row was given another group's value, and nothing else changed. "
-        + as_sentence(STAND_INS),
+        "Each row of the group before the arrow was given the value after it, and nothing else "
+        "changed. Bars are shares of that group. " + as_sentence(STAND_INS),
     )

@@ -73,8 +73,8 @@ def _how_fragile(findings: Findings) -> str:
         large = [part for part in parts if part.rate.total >= FEWEST_ROWS]
         first, *_, last = large if len(large) > 1 else parts
         text += (
-            f": {first.rate} of the “{first.name}” decisions, "
-            f"against {last.rate} of the “{last.name}” ones"
+            f"; that goes for {first.rate} of all “{first.name}” decisions, "
+            f"but {last.rate} of all “{last.name}” ones"
         )
     unknown = {"could not be tested": ~result.tested, "could not be proven": result.undecided}
     limits = [f"{rows.sum():,} {words}" for words, rows in unknown.items() if rows.any()]
@@ -177,7 +177,10 @@ def _swapped(findings: Findings) -> str:
     text = swaps_words(findings, first)
     if first.swaps and len(first.changed):
         most = max(first.swaps, key=lambda swap: swap.rate.count)
-        text += f", most when “{most.source}” becomes “{most.target}” ({became_words(most.became)})"
+        text += (
+            f", the largest number when “{most.source}” becomes “{most.target}” "
+            f"({became_words(most.became)})"
+        )
     if changing := [f"{each.name} ({len(each.changed):,})" for each in others if len(each.changed)]:
         text += f", and so can {_joined(changing)}"
     elif others:
