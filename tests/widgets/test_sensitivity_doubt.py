@@ -266,7 +266,7 @@ class TestSensitivityDoubt(WidgetCase):
         widget = self.doubt(DATA, models=[model])
         panel, cells = widget.features, widget.features.table.model()
         assert "1 feature was held still" in widget.headline.text()
-        assert "Scales were read from Data (240 rows)" in widget.caption.text()
+        assert "Ranges and spreads are those of Data (240 rows)" in widget.caption.text()
         cells.setData(cells.index(3, 0), Qt.Checked, Qt.CheckStateRole)
         assert self.result(widget).plan.nudges["town"] == Nudge("category")
         panel.table.selectRow(3)

@@ -93,7 +93,7 @@ def fit_on(
 def check_training(data: Table) -> None:
     check_data(data)
     if data.domain.class_var is None:
-        raise DoubtError("Training needs a target variable. Choose one in Select Columns.")
+        raise DoubtError("Training needs a target variable. Choose one in File or Select Columns.")
     check_classes(len(np.unique(data.Y[labelled(data)])))
 
 

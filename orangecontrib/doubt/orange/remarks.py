@@ -59,6 +59,6 @@ def notes_on(result: Result, inputs: DataInputs) -> Iterator[str]:
 
 def reference_words(training: Table | None, inputs: DataInputs) -> str:
     if training is None:
-        return f"Scales were read from the {counted(len(inputs.judged), 'judged row')}."
+        return f"Ranges and spreads are those of the {counted(len(inputs.judged), 'judged row')}."
     whose = "Data" if training is inputs.data else "the model's training data"
-    return f"Scales were read from {whose} ({counted(len(training), 'row')})."
+    return f"Ranges and spreads are those of {whose} ({counted(len(training), 'row')})."

@@ -306,7 +306,7 @@ class OWDoubtScore(AnalysisViewer):
         highest = ", the highest analysed" if level == len(card.limits) - 1 else ""
         return (
             f"Cheapest limit for {self.run.name}: {self._limit_text(level)}{highest}. "
-            f"On {'folds' if card.has_folds else 'rows'} that did not choose the limit, "
+            f"Checked on other {'folds' if card.has_folds else 'rows'} than it was chosen on, "
             f"a row costs {cost:.3f}, against {without:.3f} with no reviews."
         )
 

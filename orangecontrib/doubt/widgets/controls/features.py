@@ -81,7 +81,10 @@ class FeaturePanel(QWidget):
             fields.addWidget(field)
 
         self.paper = QPushButton("As in the paper", autoDefault=False, clicked=self._use_paper)
-        self.paper.setToolTip("Move every ticked number by percent of its value, and nothing else.")
+        self.paper.setToolTip(
+            "Move every ticked number by percent of its value, and nothing else,\n"
+            "as the paper behind this method does."
+        )
         self.reset = QPushButton("Defaults", autoDefault=False, clicked=self._use_defaults)
         bar = QHBoxLayout()
         self.hint = plain_label(

@@ -28,7 +28,7 @@ COLUMNS = {
     "Errors caught": ("Errors\ncaught", "Share of the model's errors that are doubtful."),
     "Caught by margin": ("Errors caught\nby margin", "The same for as many rows of lowest margin."),
     "Accuracy, all": ("Accuracy:\nall rows", "On all labelled rows."),
-    "Accuracy, stable": ("Accuracy:\nstable", "On the stable rows."),
+    "Accuracy, stable": ("Accuracy:\nstable", "On the tested rows with no flip found."),
     "Accuracy, doubtful": ("Accuracy:\ndoubtful", "On the doubtful rows."),
     "Cost": ("Cost\nper row", "With the doubtful rows sent to review."),
     "Gain": ("Total\ngain", "The cost saved against the best constant answer."),

@@ -24,6 +24,7 @@ PLOTS = {
     "Cost": ("Limit", "Cost"),
 }
 AXES = {"Limit": "Limit (%)", "Lift": "Lift in errors", "Cost": "Cost per row"}
+LEAST_SURE = "as many of the least confident rows (lowest margin)"
 #: Of middle lightness, so that thin lines show on white and on black.
 COLORS = ("#2b83d6", "#e8710a", "#1f9e6e", "#c9509c", "#8a6fd6", "#b8960b", "#d6453d", "#808080")
 
@@ -81,7 +82,7 @@ def caption(
     if name == "Remaining error":
         return (
             f"Setting aside the {rows} takes the error from {curves[name][0, 0]:.1%} to "
-            f"{doubt:.1%}; as many of lowest margin, to {margin:.1%}."
+            f"{doubt:.1%}; setting aside {LEAST_SURE}, to {margin:.1%}."
         )
     if name == "Cost":
         return (
@@ -91,7 +92,7 @@ def caption(
     if name == "Lift":
         return (
             f"Errors are {doubt:.1f} times as common in the {rows} as in all rows; "
-            f"in as many of lowest margin, {margin:.1f} times."
+            f"in {LEAST_SURE}, {margin:.1f} times."
         )
     return (
         f"The share of the errors that is doubtful differs by {100 * doubt:+.0f} points from that "
@@ -113,5 +114,6 @@ def _changes_caption(
     count = f"{card.changes:.0f}" if card.changes >= 10 else f"{card.changes:.2g}"
     return (
         f"{again} about {count} of {card.size} decisions would change. The {rows} "
-        f"catch {doubt:.0%} of those; as many of lowest margin {margin:.0%}, random {random:.0%}."
+        f"catch {doubt:.0%} of those; {LEAST_SURE} catch {margin:.0%}, "
+        f"and random ones {random:.0%}."
     )
