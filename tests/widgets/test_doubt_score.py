@@ -7,7 +7,6 @@ from helpers import changed, people
 from Orange import evaluation
 from Orange.classification import LogisticRegressionLearner, TreeLearner
 from Orange.data import Domain, Table
-from Orange.modelling import TreeLearner
 from Orange.widgets.evaluate.owtestandscore import OWTestAndScore
 from orangewidget.tests.utils import excepthook_catch, simulate
 from widget_case import DATA, ViewerCase

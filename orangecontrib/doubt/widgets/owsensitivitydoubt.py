@@ -353,7 +353,7 @@ class OWSensitivityDoubt(DoubtWidget):
         self.model_table.setVisible(len(builder.names) > 1)
         if run is not None:  # unticked, the plan cannot tell whether anything is missing
             self.controls.fill_missing.setVisible(
-                bool(run.result.plan.fills) or not self.fill_missing
+                bool(run.result.unknowns()) or not self.fill_missing
             )
         self.headline.setText(builder.headline or self._without_answer(builder))
         self.caption.setText(builder.caption)
