@@ -60,7 +60,9 @@ class Case:
     row: int
     label: int
     strips: list[Strip]
-    summary: str
+    #: The class that it would have, and on what condition.
+    other: str
+    condition: str
     explanation: str
 
 
@@ -205,12 +207,12 @@ class _Panel:
         heights = result.sized_percents[position] * self._rises[: len(self._plan.sized)]
         moved = {self._moves[index].feature: heights[index] for index in np.flatnonzero(heights)}
         shown, other = list(strips.values()), self._judge.class_name(flip.named_label)
-        summary = f"Would be {other} if {flip.condition}"
+        condition = str(flip.condition)
         if len(moved) > 1:
             for name, strip in strips.items():
                 strip.joint = moved.get(name, 0)
             shown.append(self._joint_strip())
-            summary = f"Would be {other} if {len(moved)} features change together"
+            condition = f"{len(moved)} features change together"
         elif moved:
             # A nudge is linear in the percent, bar whole numbers and bounds.
             ((name, height),) = moved.items()
@@ -220,9 +222,8 @@ class _Panel:
         self._ask()
         for strip in shown:
             strip.steps.sort(key=lambda point: point.height)
-        return Case(
-            result.rows[position], result.prediction[position], shown, summary, str(flip.sentence)
-        )
+        row, label = result.rows[position], result.prediction[position]
+        return Case(row, label, shown, other, condition, str(flip.sentence))
 
 
 def cases(

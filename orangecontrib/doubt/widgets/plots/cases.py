@@ -130,14 +130,18 @@ class CasesFigure(Figure):
         room = head.adjusted(0, 0, -self.text_width(remark) - 2 if remark else 0, 0)
         name = self._page.classes[case.label]
         metrics = QFontMetricsF(self.text_font(bold=True))
-        # The shorter ones will do, as the legend names the target.
-        texts = (f"{title} · {self._page.target}: {name}", f"{title}: predicted {name}")
-        text = next(
-            (text for text in texts if metrics.horizontalAdvance(text) <= room.width()),
+        # The shorter ones will do, as the legend names the target and the markers the classes.
+        texts = (
+            f"{title} · {self._page.target}: {name}",
+            f"{title}: predicted {name}",
             f"{title}: {name}",
         )
+        text = next((t for t in texts if metrics.horizontalAdvance(t) <= room.width()), title)
         self.write(painter, room, text, Qt.AlignLeft, bold=True)
-        for line, words in enumerate(self.two_lines(case.summary, frame.width())):
+        lines = self.two_lines(f"Would be {case.other} if {case.condition}", frame.width())
+        if self.text_width(lines[1]) > frame.width():
+            lines = self.two_lines(f"Flips if {case.condition}", frame.width())
+        for line, words in enumerate(lines):
             box = head.translated(0, 16 + 13 * line)
             self.write(painter, box, words, Qt.AlignLeft, 0.75, small=True)
 
