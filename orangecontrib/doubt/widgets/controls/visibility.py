@@ -4,12 +4,14 @@ from AnyQt.QtGui import QPalette
 from AnyQt.QtWidgets import QWidget
 
 #: Qt outlines an empty box in a shade darker than the window, which a dark window hides.
+#: A field's hint stays black there, too, unless its text is given a colour.
 _OUTLINES = """
 QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked,
 QRadioButton::indicator:unchecked {
     border: 1px solid #a0a0a0; border-radius: 2px; width: 12px; height: 12px;
 }
 QRadioButton::indicator:unchecked { border-radius: 7px; }
+QLineEdit { color: palette(text); }
 """
 
 
