@@ -120,7 +120,7 @@ class OWWhatIf(AnalysisViewer):
         self.search.returnPressed.connect(self._find)
         self.case_table = CellTable(sortable=True)
         self.case_table.chosen.connect(self._choose)
-        self.case_table.setFixedWidth(230)
+        self.case_table.setFixedWidth(270)
         cases = gui.vBox(self.controlArea, "Case").layout()
         cases.addWidget(self.search)
         cases.addWidget(self.case_table)
