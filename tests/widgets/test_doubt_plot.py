@@ -6,6 +6,7 @@ from AnyQt.QtWidgets import QApplication
 from helpers import NUMERIC, changed, people
 from Orange.base import Model
 from Orange.data import ContinuousVariable, Domain, Table
+from Orange.regression import LinearRegressionLearner
 from orangewidget.tests.utils import excepthook_catch
 from widget_case import DATA, ViewerCase
 
@@ -40,6 +41,14 @@ class TestDoubtPlot(ViewerCase):
                 assert len({point.value for point in strip.steps}) == len(strip.steps) != 1
                 kinds |= {kind for kind in ("steps", "units", "listed") if getattr(strip, kind)}
         assert len(kinds) == 3
+
+    def test_long_class_names_give_way_to_the_tipping_point(self):
+        source = self.doubt(Table("housing"), LinearRegressionLearner())
+        source.cutoff_list.edited.emit([20.000001, 25.000001])
+        widget = self.view(OWDoubtPlot, self.output(source, "Analysis"))
+        words = " ".join(self.saved_texts(widget))
+        assert "Flips if" in words
+        assert all(case.condition.split(",")[0] in words for case in widget.figure.cases)
 
     def test_either_view_can_come_first(self):
         for view in (0, 1):

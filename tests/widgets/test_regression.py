@@ -96,14 +96,6 @@ class TestRegression(WidgetCase):
                 np.testing.assert_allclose(numbers, model(test))
                 assert result.doubt.any() == (description.name != "Constant")
 
-    def test_long_bands_give_way_to_the_tipping_point(self):
-        source = self.doubt(HOUSING, LinearRegressionLearner())
-        source.cutoff_list.edited.emit([20.000001, 25.000001])
-        widget = self.view(OWDoubtPlot, self.output(source, "Analysis"))
-        words = " ".join(self.saved_texts(widget))
-        assert "Flips if" in words
-        assert all(case.condition in words for case in widget.figure.cases)
-
     def test_cutoffs_are_typed_and_remembered(self):
         widget = self.doubt(HOUSING, LinearRegressionLearner())
         assert widget.class_box.parentWidget().isHidden()
