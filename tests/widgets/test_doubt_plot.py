@@ -1,5 +1,7 @@
 """Doubt Plot, fed by the real Sensitivity Doubt."""
 
+import re
+
 import numpy as np
 from AnyQt.QtCore import QPointF, Qt
 from AnyQt.QtWidgets import QApplication
@@ -48,7 +50,8 @@ class TestDoubtPlot(ViewerCase):
         widget = self.view(OWDoubtPlot, self.output(source, "Analysis"))
         words = " ".join(self.saved_texts(widget))
         assert "Flips if" in words
-        assert all(case.condition.split(",")[0] in words for case in widget.figure.cases)
+        tipping = (re.search(r"[\d.]+", case.condition)[0] for case in widget.figure.cases)
+        assert all(number in words for number in tipping)
 
     def test_either_view_can_come_first(self):
         for view in (0, 1):
