@@ -22,6 +22,7 @@ from test_families import QUIET, UNSAVED
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze
+from orangecontrib.doubt.engines.trees import from_xgboost
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -82,6 +83,21 @@ def test_categories_in_another_order_than_in_training(name):
     model = clone(MODELS[name]).fit(x[:600], y[:600])
     x["purpose"] = x["purpose"].cat.reorder_categories(x["purpose"].cat.categories[::-1])
     check(model, x[600:])
+
+
+def test_xgboost_2_saves_nan_as_the_threshold_of_categories(monkeypatch):
+    """Orange 3.39 ships that version."""
+    convert = from_xgboost._tree
+
+    def as_version_2(saved, *place):
+        for node in saved["categories_nodes"]:
+            if saved["left_children"][node] >= 0:
+                saved["split_conditions"][node] = np.nan
+        return convert(saved, *place)
+
+    monkeypatch.setattr(from_xgboost, "_tree", as_version_2)
+    x, y = credit(2)
+    check(clone(MODELS["XGBoost"]).fit(x[:600], y[:600]), x[600:])
 
 
 def test_codes_in_an_array_may_be_unknown_negative_or_fractional():

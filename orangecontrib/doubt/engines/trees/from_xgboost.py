@@ -61,11 +61,11 @@ def _read(encodings: list[dict[str, Any]], codes: list[int], data: Any) -> Array
 def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
     keys = ("left_children", "right_children", "default_left")
     left, right, missing = branches(*(np.array(saved[key]) for key in keys))
-    # One field holds a split's threshold or a leaf's value.
+    # One field holds a split's threshold or a leaf's value; version 2 has NaN for categories.
     numbers = np.array(saved["split_conditions"], np.float32)
     column = np.where(left < 0, -1, saved["split_indices"])
     below = np.nextafter(numbers, np.float32(-np.inf))  # it sends equal values right
-    value = one_score(score, n_scores, numbers * (column < 0))
+    value = one_score(score, n_scores, np.where(column < 0, numbers, 0))
     questions = {}
     sets = (saved.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes"))
     for node, start, size in zip(*sets, strict=True):
