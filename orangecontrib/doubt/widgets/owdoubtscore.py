@@ -279,6 +279,8 @@ class OWDoubtScore(AnalysisViewer):
     def _draw(self) -> None:
         assert self.analysis is not None
         draw_curves(self.plot, self.plot_box.name(), self.analysis.names, self.curves, self.chosen)
+        if self.plot_box.name() == "Changes caught" and all(c.changes == 0 for c in self.cards):
+            self.plot.say("Nothing to draw: the line below says why.")
         self.advice.setText(self._advice() if self.labelled else "")
         self._show_level()
 

@@ -60,8 +60,6 @@ def draw_curves(
         for method in (1, 2):
             plot.add_curve(Curve(METHODS[method], xs[method], ys[method], colors[chosen], method))
     plot.add_line(xs[0])
-    if x == "Limit" and all(np.isnan(own[y]).all() for own in curves):
-        plot.say("Nothing to draw: the line below says why.")
 
 
 def caption(
