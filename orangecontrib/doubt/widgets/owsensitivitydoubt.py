@@ -32,7 +32,7 @@ from ..warming import warm_up
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList
 from .controls.features import HEADER, FeaturePanel, stored_nudge
-from .controls.fields import NameBox, form, hold_width, plain_label
+from .controls.fields import NameBox, form, hold_width, plain_label, show_box
 from .controls.listings import MODEL_HEADER, list_doubtful, list_models
 from .controls.table import CellTable
 from .controls.visibility import show_field
@@ -278,19 +278,17 @@ class OWSensitivityDoubt(DoubtWidget):
         """Only those that apply."""
         split, judged = SCHEMES[self.scheme] == "split", self._inputs.judged
         is_divided = any(each is not None for each in self.learners) and self.test_data is None
-        self._validation.parentWidget().setVisible(is_divided)
+        show_box(self._validation, is_divided)
         self._validation.labelForField(self.controls.folds).setText(
             "Samples:" if self.scheme == 2 else "Folds:"
         )
         show_field(self.controls.folds, not split)
         show_field(self.controls.train_percent, split)
-        self._threshold.parentWidget().setVisible(self.class_box.count() == 2)
+        show_box(self._threshold, self.class_box.count() == 2)
         show_field(self.class_box, self.use_threshold)
         show_field(self.controls.threshold_percent, self.use_threshold)
-        self._cutoff_box.parentWidget().setVisible(self._is_regression)
-        self._results_box.parentWidget().setVisible(
-            judged is not None and bool(judged.domain.class_vars)
-        )
+        show_box(self._cutoff_box, self._is_regression)
+        show_box(self._results_box, judged is not None and bool(judged.domain.class_vars))
 
     def _options(self) -> Options:
         cut = (self.class_box.name(), self.threshold_percent / 100)

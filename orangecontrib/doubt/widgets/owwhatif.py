@@ -25,7 +25,7 @@ from ..orange.letter import letter
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls.answer_bar import AnswerBar
 from .controls.dials import DialPanel
-from .controls.fields import NameBox, form, plain_label, tooltip
+from .controls.fields import NameBox, form, plain_label, show_box, tooltip
 from .controls.listings import list_cases
 from .controls.table import CellTable
 from .controls.visibility import show_field
@@ -229,7 +229,7 @@ class OWWhatIf(AnalysisViewer):
         has_final, has_choice = bool(run and run.final_model), self.model_box.count() > 1
         self.final_box.setVisible(has_final)
         self.model_box.setVisible(has_choice)
-        self._models.parentWidget().setVisible(has_final or has_choice)
+        show_box(self._models, has_final or has_choice)
 
     def _show_no_case(self, reason: str) -> None:
         self.cancel()
