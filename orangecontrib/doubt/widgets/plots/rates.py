@@ -53,7 +53,7 @@ class RatesFigure(Figure):
 
     def resizeEvent(self, event: object) -> None:
         super().resizeEvent(event)
-        if not self.message and hasattr(self, "chart"):
+        if not self.message:
             self._fit_height()
 
     def _remark_height(self, remark: str, width: float) -> float:
