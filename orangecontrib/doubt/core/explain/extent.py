@@ -34,7 +34,7 @@ class Extent(NamedTuple):
 def find_extent(points: FlipPoints, plan: Plan, shown: Shown, probe: Probe) -> Extent:
     """Of the flips of one feature by a sized move. Any other's edge is its own value."""
     extent = Extent(shown.values[points.lead], *np.zeros((2, len(shown.label)), bool))
-    rows = np.flatnonzero(points.is_sized & (points.count == 1))
+    rows = np.flatnonzero(points.is_one_number)
     try:
         _extend(extent, rows, points, plan, shown, probe)
     except DoubtError:  # the model refuses some such values, so nothing is claimed for those

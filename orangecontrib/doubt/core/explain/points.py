@@ -42,6 +42,8 @@ class FlipPoints:
         self.is_sized = self.move[self.lead] < len(plan.sized)
         wholes = [isinstance(move, PercentMove) and move.nudge.whole for move in self.moves]
         self.is_whole = np.array(wholes)[self.move[self.lead]]
+        #: (rows) whether the flip is of one number, by a sized move
+        self.is_one_number = self.is_sized & (self.count == 1)
 
     def by_percent(self, cells: Array, percents: Array) -> Array:
         """Other values for these cells of sized moves. `percents` is (..., cells)."""

@@ -56,13 +56,13 @@ def _cell_words(points: FlipPoints, shown: Shown, extent: Extent) -> tuple[Array
     """(cells) each one's new value and its own. The commonest kind takes the shortest way."""
     judge, start, values = points.judge, points.start, shown.values
     new, old = np.empty((2, len(start)), object)
-    rows = np.flatnonzero(points.is_sized & (points.count == 1))
+    rows = np.flatnonzero(points.is_one_number)
     cells = points.lead[rows]
     facts = (start[cells], values[cells], *(part[rows] for part in extent))
     new[cells] = list(map(_range_words, *(fact.tolist() for fact in facts)))
     old[cells] = list(map(rounded, start[cells].tolist()))
     is_left = np.abs(start - values) <= CLOSE * np.abs(start)
-    is_left |= ~(points.is_sized & (points.count == 1))[points.row]
+    is_left |= ~points.is_one_number[points.row]
     for cell in np.flatnonzero(is_left).tolist():
         move, value = points.moves[points.move[cell]], values.item(cell)
         if new[cell] is None:

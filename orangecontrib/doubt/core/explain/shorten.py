@@ -23,7 +23,7 @@ class Shown(NamedTuple):
 def short_tipping(points: FlipPoints, tipping: Array) -> Array:
     """(rows) of single flips, each tipping point rounded onwards, but no further than its step."""
     start, end, short = points.start[points.lead], points.end[points.lead], tipping.copy()
-    rows = np.flatnonzero(points.is_sized & (points.count == 1))
+    rows = np.flatnonzero(points.is_one_number)
     way, fewest = np.sign(end - start), np.zeros(len(start))
     decimals = fewest - 1
     decimals[rows], fewest[rows] = decimals_of(tipping[rows]) - 1, decimals_of(start[rows])
