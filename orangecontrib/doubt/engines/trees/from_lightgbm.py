@@ -16,7 +16,7 @@ from ..scorer import Reader, Scorer, unchanged
 from .engine import TreeEngine
 from .frames import coded
 from .neutral import Tree, branches, one_score
-from .questions import LEFT, RIGHT, asking, is_among
+from .questions import LEFT, RIGHT, asking, codes_in, is_among
 
 #: The bits of a split's kind. The next two say what it takes for missing.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
@@ -60,11 +60,10 @@ def _tree(saved: dict[str, str], score: int, n_scores: int, share: float) -> Tre
     blank, features = np.full(len(leaves), -1), numbers("split_feature")
     value = one_score(score, n_scores, np.append(np.zeros(len(kind)), share * leaves))
     column, edge, left, right, lost = (np.append(f, blank) for f in (features, threshold, *sides))
-    questions, ends, words = {}, numbers("cat_boundaries"), numbers("cat_threshold").astype("<u4")
+    questions, ends, words = {}, numbers("cat_boundaries"), numbers("cat_threshold")
     for node in np.flatnonzero(is_categorical).tolist():
         own = words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]
-        codes = np.flatnonzero(np.unpackbits(own.view(np.uint8), bitorder="little"))
-        questions[node] = is_among(features[node], codes.tolist(), LEFT, missing=RIGHT)
+        questions[node] = is_among(features[node], codes_in(own), LEFT, missing=RIGHT)
     return asking(Tree(column, edge, left, right, lost, value), questions)
 
 

@@ -19,7 +19,7 @@ from ..recognition import is_exactly, may_compile
 from ..scorer import Reader, Scorer, unchanged
 from .engine import TreeEngine, averaging
 from .neutral import Tree, branches, one_score
-from .questions import LEFT, RIGHT, asking, is_among
+from .questions import LEFT, RIGHT, asking, codes_in, is_among
 
 _SINGLE = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")
@@ -74,10 +74,9 @@ def _histogram_tree(predictor: Any, order: Array, score: int, n_scores: int) -> 
     nodes, questions = predictor.nodes, {}
     column = np.where(nodes["is_leaf"], -1, order[nodes["feature_idx"]])
     for node in np.flatnonzero(nodes["is_categorical"] & (column >= 0)).tolist():
-        words = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].astype("<u4")
-        codes = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
+        codes = codes_in(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
         lost = LEFT if nodes["missing_go_to_left"][node] else RIGHT
-        questions[node] = is_among(column[node], codes.tolist(), LEFT, missing=lost)
+        questions[node] = is_among(column[node], codes, LEFT, missing=lost)
     sides = branches(nodes["left"], nodes["right"], nodes["missing_go_to_left"])
     value = one_score(score, n_scores, nodes["value"])
     return asking(Tree(column, nodes["num_threshold"], *sides, value), questions)

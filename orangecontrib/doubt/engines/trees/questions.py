@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.aliases import Array
 from .neutral import Tree
 
 #: The answers that lead to the split's own children.
@@ -19,6 +20,12 @@ class Question(NamedTuple):
     at_or_below: "Question | str"
     above: "Question | str"
     missing: "Question | str"
+
+
+def codes_in(bitset: Array) -> list[int]:
+    """From 32-bit words, the lowest bit first."""
+    bits = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
+    return np.flatnonzero(bits).tolist()
 
 
 def is_among(column: int, codes: Iterable[int], then: str, missing: str) -> Question:
