@@ -224,15 +224,16 @@ def test_a_diagnosis_that_hangs_on_a_test_not_done():
     assert (row["Row number"], row["Hangs on unknown"]) == (288, "major vessels colored")
 
 
+@pytest.mark.parametrize("limit, step", [(5, 1), (20, 0.1), (127, 1), (100, 0.1)])
 @pytest.mark.parametrize("name", ["titanic", "zoo"])
-def test_with_no_number_categories_move(name):
+def test_with_no_number_categories_move(name, limit, step):
     data = Table(name)
     model, expected = orange.NaiveBayesLearner()(data), np.zeros(len(data), bool)
     for variable in data.domain.attributes:
         for code in range(len(variable.values)):
             expected |= model(changed(data, variable.name, code)) != model(data)
     for joint in (False, True):
-        result = analyze(model, data, joint=joint)
+        result = analyze(model, data, limit=limit, step=step, joint=joint)
         np.testing.assert_array_equal(result.doubt, expected)
         assert result.tested.all() and result.exhaustive
         assert not any("%" in sentence for sentence in result.to_frame()["Explanation"])

@@ -127,6 +127,14 @@ class TestDoubtScore(ViewerCase):
         assert widget.plot_box.findText("Changes caught") < 0
         assert "Changes caught" not in self.output(widget, "Scores").domain
 
+    def test_categories_alone_stay_doubtful_with_many_steps(self):
+        data = Table("titanic")[::5]
+        few, many = (self.analysis(data, paper=False, limit=20.0, step=s) for s in (5.0, 0.1))
+        doubtful = few.runs[0].result.doubt
+        assert doubtful.any() and (many.runs[0].result.doubt == doubtful).all()
+        widget = self.view(OWDoubtScore, many)
+        assert len(self.output(widget, "Scores")) and not self.said(widget.Error)
+
     def test_choosing_columns(self):
         analysis = self.analysis()
         widget = self.view(OWDoubtScore, analysis)

@@ -24,9 +24,9 @@ class _Unsure(NamedTuple):
 
 
 class FirstFlips:
-    def __init__(self, n_moves: int, n_rows: int, most_steps: int) -> None:
-        #: (moves, 2, rows); 0 if none. Signed, and with room for one step more.
-        self.steps = np.zeros((n_moves, 2, n_rows), np.min_scalar_type(-most_steps - 2))
+    def __init__(self, n_moves: int, n_rows: int) -> None:
+        #: (moves, 2, rows); 0 if none. The type has ample room for the most steps of any plan.
+        self.steps = np.zeros((n_moves, 2, n_rows), np.int16)
         self._unsure: list[_Unsure] = []
 
     def record(

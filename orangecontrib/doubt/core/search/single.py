@@ -58,8 +58,7 @@ class _Search:
         self._raw, self._rows = self._reach.raw, np.arange(len(judge))
         #: (moves, 2, rows) the paths that are still to be followed
         self._open = self._reach.paths.copy()
-        most_steps = max(move.n_steps for move in plan.moves)
-        self._flips = FirstFlips(len(self._moves), len(judge), most_steps)
+        self._flips = FirstFlips(len(self._moves), len(judge))
         #: With an engine: each row's index among the classes of its decision.
         self._engine: tuple[AttachedEngine, Array] | None = None
         self._probability = np.full(len(judge), np.nan)
@@ -149,7 +148,7 @@ class _Search:
             moves = left[n_steps == count]
             self._record(self._without_repeats(all_unsure(self._open[moves], count), moves), moves)
         self._flips.settle([move.feature for move in self._moves], self._changes_class)
-        moving_from = self._reach.first_moving_steps().astype(self._flips.steps.dtype)
+        moving_from = self._reach.first_moving_steps()
         by_engine = self._engine is not None
         return Singles(
             self.prediction,
