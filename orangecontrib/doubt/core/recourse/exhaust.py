@@ -81,7 +81,7 @@ def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
     corners = [trials.inputs(rows, end) for end in (low, high, np.clip(0, low, high))]
     least, most = np.min(corners, axis=0), np.max(corners, axis=0)
     free = np.flatnonzero(room.most[:, row].any(axis=0))
-    for lever in free[room.is_category[free]]:  # its columns need not follow its order
+    for lever in map(int, free[room.is_category[free]]):  # its columns need not follow its order
         feed, positions = feeds[lever], np.arange(room.levers[lever].count)
         steps = room.steps_to(row, lever, positions)
         for step, values in zip(steps, feed.at(positions), strict=True):

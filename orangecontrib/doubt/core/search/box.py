@@ -74,7 +74,7 @@ class Box:
         moved = differs(self._raw[rows], values)
         changes = {
             self._moves[index].feature: Change.where(moved[:, index], values[:, index])
-            for index in np.flatnonzero(moved.any(axis=0))
+            for index in np.flatnonzero(moved.any(axis=0)).tolist()
         }
         return Questions(rows, changes)
 

@@ -37,7 +37,7 @@ class Reach:
             return np.isnan(values) & (len(move.typical) > 0)
         ends, finite = move.value_at(values, SIGNS[:, None], move.n_steps), np.isfinite(values)
         if (overflows := np.isinf(ends) & finite).any():
-            name = alike[overflows.any(axis=(1, 2)).argmax()].feature
+            name = alike[int(overflows.any(axis=(1, 2)).argmax())].feature
             raise DoubtError(
                 f"'{name}' has values too large to nudge. Hold it still, or rescale it."
             )

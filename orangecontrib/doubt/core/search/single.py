@@ -93,7 +93,7 @@ class _Search:
             self._probability = attached.probability_of(own, start)
         if sweep:
             self._follow_steps(sweep, attached.decision, own)
-        for index in np.flatnonzero(self._open.any(axis=(1, 2))):
+        for index in np.flatnonzero(self._open.any(axis=(1, 2))).tolist():
             move = self._moves[index]
             if isinstance(move, FillMove) and move.is_number and move.feature in attached.routes:
                 self._follow_fills(index, attached, own)
