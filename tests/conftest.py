@@ -1,8 +1,15 @@
 import os
 import sys
 import tempfile
+import threading
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+# The tests' models are so small that the libraries' threads mostly wait for each other, above all
+# on a busy machine. The libraries read these variables once, when they load.
+for _name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ[_name] = "1"
 
 # Set before Qt or Orange loads, and away from the user's own settings.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -27,3 +34,21 @@ def _fail_on_exceptions_in_slots(monkeypatch):
 def compiled(monkeypatch):
     """Lets small jobs use the compiled engines."""
     monkeypatch.setattr("orangecontrib.doubt.core.search.blocks.LARGE_ROWS", 0)
+
+
+@pytest.fixture
+def two_threads(monkeypatch):
+    """Gives OpenMP and BLAS two threads each, as on a user's machine.
+
+    OpenMP keeps a limit for each Python thread, so threads that the test starts get it too.
+    """
+    run = threading.Thread.run
+
+    def run_with_two(thread):
+        threadpool_limits(2, "openmp")
+        run(thread)
+
+    monkeypatch.setattr(threading.Thread, "run", run_with_two)
+    with threadpool_limits(2):
+        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
+        yield

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info
 
 from orangecontrib.doubt import analyze, validate
 from orangecontrib.doubt.core.search import blocks
@@ -61,17 +61,15 @@ def test_workers_keep_scikit_learns_configuration(monkeypatch):
     assert result.to_frame()["Tipping point"].notna().sum() == result.doubt.sum()
 
 
-def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch):
+def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch, two_threads):
     random = np.random.default_rng(0)
     x = np.column_stack((random.random((2500, 19)) < 0.5, random.integers(1, 4, 2500) / 1))
     model = KNeighborsClassifier().fit(x[:600], random.integers(0, 2, 600))
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # or scikit-learn counts the physical cores
     answers = []
-    with threadpool_limits(2, "openmp"):
-        for cells in (2000, 2_000_000):
-            monkeypatch.setattr("orangecontrib.doubt.core.judge.BATCH_CELLS", cells)
-            answers.append(analyze(model, x[600:], [19], 10, method="general"))
-        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
+    for cells in (2000, 2_000_000):
+        monkeypatch.setattr("orangecontrib.doubt.core.judge.BATCH_CELLS", cells)
+        answers.append(analyze(model, x[600:], [19], 10, method="general"))
+    assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
     assert_flips(answers[0], answers[1].first_flip)
     np.testing.assert_array_equal(answers[0].prediction, answers[1].prediction)
 

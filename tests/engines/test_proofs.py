@@ -9,7 +9,6 @@ import test_regressors as regressors
 from helpers import NUMERIC, people
 from Orange.data import Table
 from sklearn import ensemble, svm
-from threadpoolctl import threadpool_limits
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.core.search import joint
@@ -37,13 +36,6 @@ def short(model):
 @pytest.fixture(autouse=True)
 def _small_budget(monkeypatch):
     monkeypatch.setattr(joint, "MOST_PARTS", 300)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _one_thread():
-    """On a busy machine, OpenMP's threads make these tiny fits a hundred times slower."""
-    with threadpool_limits(1):
-        yield
 
 
 def shares(size, count=150):
