@@ -49,6 +49,13 @@ def two_threads(monkeypatch):
         run(thread)
 
     monkeypatch.setattr(threading.Thread, "run", run_with_two)
-    with threadpool_limits(2):
-        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
-        yield
+    # The limit is not held in a `with` block, during which no other thread could change OpenBLAS's.
+    _set_threads(2)
+    yield
+    _set_threads(1)
+
+
+def _set_threads(count):
+    threadpool_limits(count)
+    with threadpool_limits():  # Leaving a block lets other threads set the limit again.
+        assert {pool["num_threads"] for pool in threadpool_info()} == {count}

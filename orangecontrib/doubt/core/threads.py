@@ -7,33 +7,57 @@ from functools import cached_property
 from threadpoolctl import ThreadpoolController
 
 
+class _Uses:
+    """How many uses of a limit are open, and the pools' sizes from before the first of them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.former_sizes: list[int] = []
+
+
+class _UsesInThisThread(_Uses, threading.local):
+    """The same record, kept apart for each thread."""
+
+
 class _OneThread:
-    """Jobs overlap, so the limits from before the first of them are the ones to put back."""
+    """A context manager that limits one kind of thread pool to a single thread.
+
+    Its uses may nest, and may overlap on several threads. The last one to end restores the sizes
+    that the pools had before the first one began.
+    """
 
     def __init__(self, api: str, per_thread: bool) -> None:
-        """`per_thread`: whether a limit holds only for the thread that set it."""
-        self._api, self._per_thread = api, per_thread
+        """`per_thread` says whether a limit holds only for the thread that set it."""
+        self._api = api
         self._lock = threading.Lock()
-        self._users = 0
+        self._uses = _UsesInThisThread() if per_thread else _Uses()
 
     @cached_property
-    def _pools(self) -> list:
-        return ThreadpoolController().select(user_api=self._api).lib_controllers
+    def _controller(self) -> ThreadpoolController:
+        return ThreadpoolController().select(user_api=self._api)
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._users:
-                self._before = [pool.num_threads for pool in self._pools]
-            self._users += 1
-            for pool in self._pools:
-                pool.set_num_threads(1)
+            pools = self._controller.lib_controllers
+            if not self._uses.count:
+                self._uses.former_sizes = [pool.num_threads for pool in pools]
+            self._uses.count += 1
+            self._resize([1] * len(pools))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._users -= 1
-            if self._per_thread or not self._users:
-                for pool, count in zip(self._pools, self._before, strict=True):
-                    pool.set_num_threads(count)
+            self._uses.count -= 1
+            if not self._uses.count:
+                self._resize(self._uses.former_sizes)
+
+    def _resize(self, sizes: list[int]) -> None:
+        for pool, size in zip(self._controller.lib_controllers, sizes, strict=True):
+            pool.set_num_threads(size)
+        if self._api == "blas":
+            # Once a thread has resized OpenBLAS's pool, threadpoolctl 3.8 ignores all other
+            # threads until that one leaves a `limit` block. This empty block changes no size.
+            with self._controller.limit():
+                pass
 
 
 #: While our threads fill the cores, BLAS's own would only get in their way.
