@@ -54,7 +54,7 @@ def planted(frame, rates, seed=1):
 
 def segments_in(frame, doubt):
     def bins(column):
-        codes, labels = pd.factorize(column) if column.dtype == object else (column, None)
+        codes, labels = pd.factorize(column) if column.dtype.kind == "O" else (column, None)
         sample = Sample(np.asarray(codes, float), labels)
         return bins_of(Attribute(column.name, lambda: sample), np.arange(len(frame)), 10)
 
@@ -238,13 +238,16 @@ def test_every_kind_of_result(loans):
     other = frame.assign(sex=frame["sex"].map({"f": "m", "m": "f"}))
     by_sex = (model.predict(other) != model.predict(frame)).sum()
     dated = frame.assign(day=pd.date_range("2020-01-01", periods=400), tags=[[1]] * 400)
-    polars = pl.DataFrame(frame.to_dict("list"), strict=False)
+    # Polars would read the NaN that stands for a missing text in pandas 3 as the word "NaN".
+    polars = pl.DataFrame(frame.fillna({"region": "west"}).to_dict("list"))
+    swapped = polars.with_columns(sex=pl.Series(other["sex"].tolist()))
+    by_sex_in_polars = (model.predict(swapped) != model.predict(polars)).sum()
     for result, name, count in (
         (analyze(linear, x), 1, flipped),
         (analyze(linear, sp.csr_matrix(x), joint=True), 1, flipped),
         (analyze(linear.predict, x[:1], [0]), 1, 0),
         (validate(LinearRegression(), x, y, cutoffs=[170.5, 180.5]), 1, bands.sum()),
-        (analyze(model, polars), "sex", by_sex),
+        (analyze(model, polars), "sex", by_sex_in_polars),
         (analyze(lambda rows: model.predict(rows[frame.columns]), dated), "sex", by_sex),
         (analyze(lambda rows: np.zeros(len(rows)), dated), "day", 0),
     ):
