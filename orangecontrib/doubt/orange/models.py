@@ -9,7 +9,7 @@ from Orange.base import CatGBModel, Model, SklModel
 from Orange.classification.calibration import CalibratedClassifier, ThresholdClassifier
 from Orange.classification.naive_bayes import NaiveBayesModel
 from Orange.classification.rules import CN2Classifier
-from Orange.data import Table, Variable
+from Orange.data import Variable
 from Orange.ensembles.stack import StackedModel
 from Orange.tree import TreeModel
 
@@ -22,14 +22,12 @@ from ..engines.calibration import calibrated
 from ..engines.composed import through
 from ..engines.ensembles import stacked
 from ..engines.families import scorer_for
-from ..engines.fronts.routed import RoutedEngine
 from ..engines.fronts.socket import Socket
 from ..engines.links import for_each_class
 from ..engines.recognition import is_patched, may_compile
 from ..engines.scorer import Scorer
 from ..engines.trees import from_catboost, from_orange
 from .targets import classes_of
-from .trace import Trace
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
@@ -157,14 +155,13 @@ def _stacked(model: Model, cutoffs: Cutoffs, large: bool, socket: Socket) -> Sco
         probabilities = scorer.probabilities()
         return probabilities and through(probabilities, for_each_class)
 
-    last, given = model.aggregate, model.aggregate.original_domain
-    scorer = _for_all_classes(last, cutoffs, large, None) if takes_converted(last) else None
+    # Orange writes the members' answers straight into a table of the aggregator's converted
+    # domain, so that model's own preprocessing is never applied. One that expects categories
+    # would get fractions for codes, which no engine reads as it does.
+    last = model.aggregate
+    if not takes_converted(last) or last.domain.has_discrete_attributes():
+        return None
+    scorer = _for_all_classes(last, cutoffs, large, None)
     if scorer is None or scorer.reader and scorer.reader.recoded:
         return None
-    trace = Trace(Table.from_domain(given, 1))
-    nodes = [trace.find(variable) for variable in last.domain.attributes]
-    routes = [node.route for node in nodes if node.route is not None]
-    if len(routes) < len(nodes):
-        return None
-    engine = RoutedEngine(scorer.engine, [given.index(*node.sources) for node in nodes], routes)
-    return stacked(list(map(answers, model.models)), replace(scorer, engine=engine))
+    return stacked(list(map(answers, model.models)), scorer)
