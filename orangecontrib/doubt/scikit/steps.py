@@ -83,8 +83,9 @@ def _indicators(indicator: Any, columns: Columns) -> Columns:
     return [columns[i].derived(Bins(()), Lookup(np.arange(2.0))) for i in indicator.features_]
 
 
-def _dummy(code: float, n_bins: int) -> Lookup:
-    return Lookup(np.append(np.arange(n_bins) == code, np.nan))
+def _dummy(codes: Sequence[float], n_bins: int) -> Lookup:
+    """Return the step that gives 1 for the bins with these codes, and 0 for the others."""
+    return Lookup(np.append(np.isin(np.arange(n_bins), codes), np.nan))
 
 
 def _binned(step: Any, columns: Columns) -> Columns:
@@ -96,7 +97,7 @@ def _binned(step: Any, columns: Columns) -> Columns:
         elif step.encode == "ordinal":
             made.append(column.derived(bins))
         else:
-            made += [column.derived(bins, _dummy(index, count)) for index in range(count)]
+            made += [column.derived(bins, _dummy([index], count)) for index in range(count)]
     return made
 
 
@@ -104,15 +105,35 @@ def _binarised(step: Any, columns: Columns) -> Columns:
     return [column.derived(Bins([np.nextafter(step.threshold, np.inf)])) for column in columns]
 
 
+def _one_hot_groups(step: Any, index: int) -> list[list[Any]]:
+    """Return, for each column that the encoder makes of one input, the categories that set it.
+
+    The infrequent categories share one column, which comes last.
+    """
+    known = step.categories_[index]
+    infrequent = getattr(step, "infrequent_categories_", None)
+    rare = [] if infrequent is None or infrequent[index] is None else list(infrequent[index])
+    groups = [[category] for category in known if category not in rare]
+    if rare:
+        groups.append(rare)
+    if step.drop_idx_ is not None and step.drop_idx_[index] is not None:
+        dropped = known[step.drop_idx_[index]]
+        groups = [group for group in groups if dropped not in group]
+    return groups
+
+
 def _one_hot(step: Any, columns: Columns) -> Columns:
     made = []
-    for column, known, count in zip(columns, step.categories_, step._n_features_outs, strict=True):
+    for index, (column, count) in enumerate(zip(columns, step._n_features_outs, strict=True)):
         last = (column.column.route or [None])[-1]
         n_bins = len(last.edges) + 1 if isinstance(last, Bins) else 0
-        if n_bins and count == len(known) and (count == n_bins or step.handle_unknown == "ignore"):
-            made += [column.derived(_dummy(code, n_bins)) for code in known]
+        # A bin that was empty in training gives zeros only if unknown categories are ignored.
+        if n_bins and (
+            step.handle_unknown == "ignore" or set(range(n_bins)) <= set(step.categories_[index])
+        ):
+            made += [column.derived(_dummy(g, n_bins)) for g in _one_hot_groups(step, index)]
         else:
-            made += [column.derived() for _ in range(count)]
+            made += [column.derived()] * count
     return made
 
 
