@@ -77,10 +77,19 @@ def _expander(widths: Callable[[Any], Any]) -> Callable[[Any, Columns], Columns]
     return expand
 
 
+def _looks_for_nan(step: Any) -> bool:
+    """Whether an imputer's or indicator's mark for a missing value is NaN.
+
+    A route knows of no other mark, so the columns of any other such step must be opaque.
+    """
+    return step.missing_values is not None and bool(pd.isna(step.missing_values))
+
+
 def _indicators(indicator: Any, columns: Columns) -> Columns:
     if indicator is None:
         return []
-    return [columns[i].derived(Bins(()), Lookup(np.arange(2.0))) for i in indicator.features_]
+    route = (Bins(()), Lookup(np.arange(2.0))) if _looks_for_nan(indicator) else ()
+    return [columns[index].derived(*route) for index in indicator.features_]
 
 
 def _dummy(codes: Sequence[float], n_bins: int) -> Lookup:
@@ -146,11 +155,15 @@ def _projected(step: Any, columns: Columns) -> Columns | None:
 
 
 def _simply_imputed(step: Any, columns: Columns) -> Columns:
-    filled = [
-        each._replace(column=each.column.then(Fill(float(value)))) if is_number(value) else each
-        for each, value in zip(columns, step.statistics_, strict=True)
-        if value == value  # it drops the columns that were empty
-    ]
+    filled = []
+    for each, value in zip(columns, step.statistics_, strict=True):
+        if value != value and not step.keep_empty_features:
+            continue  # It drops the columns that were empty in training.
+        if not _looks_for_nan(step):
+            each = each._replace(column=each.column.opaque())
+        elif is_number(value):
+            each = each._replace(column=each.column.then(Fill(float(value))))
+        filled.append(each)
     return filled + _indicators(step.indicator_, columns)
 
 
