@@ -53,6 +53,15 @@ def _knows_all_classes(model: Any, members: Sequence[Any]) -> bool:
     return all(len(getattr(each, "classes_", ())) == len(model.classes_) > 1 for each in members)
 
 
+def _predicts_positions(model: Any, member: Any) -> bool:
+    """Whether the member's classes are 0, 1, 2 and so on, in this order.
+
+    An ensemble takes a member's label for a position among its own classes, whereas an engine
+    gives a position among the member's. CatBoost does not always sort its classes.
+    """
+    return np.array_equal(getattr(member, "classes_", ()), np.arange(len(model.classes_)))
+
+
 def _mean_probability(
     model: Any, members: Sequence[Engine | None], weights: Sequence[float] | None = None
 ) -> Scorer | None:
@@ -62,7 +71,7 @@ def _mean_probability(
 
 
 def _majority(model: Any, members: list[Scorer | None], weights: Sequence[float]) -> Scorer | None:
-    if not all(members):
+    if not all(members) or not all(_predicts_positions(model, e) for e in model.estimators_):
         return None
     votes = [member.votes(len(model.classes_)) for member in members if member]
     is_whole = all(weight == round(weight) for weight in weights)
@@ -79,7 +88,11 @@ def _calibration(model: Any, parts: Parts) -> Scorer | None:
         return tempered(scores, float(fold.calibrators[0].beta_), method, scorer.slack)
 
     folds = model.calibrated_classifiers_
-    if not _knows_all_classes(model, [fold.estimator for fold in folds]):
+    estimators = [fold.estimator for fold in folds]
+    if not _knows_all_classes(model, estimators):
+        return None
+    # scikit-learn moves each calibrated score to its class's place in the sorted classes.
+    if not all(np.array_equal(each.classes_, np.unique(model.classes_)) for each in estimators):
         return None
     return _mean_probability(model, [one(fold) for fold in folds])
 
@@ -150,7 +163,10 @@ def _read_by(engine: Engine, answers: Bounds) -> Bounds:
 
 def _stacking(model: Any, parts: Parts) -> Scorer | None:
     is_classifier = hasattr(model, "classes_")
-    if is_classifier and not _knows_all_classes(model, model.estimators_):
+    if is_classifier and not (
+        _knows_all_classes(model, model.estimators_)
+        and _predicts_positions(model, model.final_estimator_)
+    ):
         return None
     pairs = zip(model.estimators_, model.stack_method_, strict=True)
     answers = [_response(parts.member(member), method) for member, method in pairs]

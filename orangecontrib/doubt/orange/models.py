@@ -123,8 +123,11 @@ def _own_scorer(model: Model, cutoffs: Cutoffs, large: bool) -> Scorer | None:
     if _is_catboost(model) and cutoffs:  # Orange gives it every value as text
         scorer = from_catboost.regressor(model.cat_model, large, str)
         return scorer and replace(scorer, decision=Bands.at(cutoffs))
-    if _is_catboost(model) and len(model.cat_model.classes_) == len(model.domain.class_var.values):
-        return from_catboost.classifier(model.cat_model, large, str)
+    if _is_catboost(model):
+        # Training may have lacked a class, and class weights can leave the classes unsorted.
+        in_order = np.arange(len(model.domain.class_var.values))
+        if np.array_equal(np.asarray(model.cat_model.classes_, float), in_order):
+            return from_catboost.classifier(model.cat_model, large, str)
     return None
 
 
