@@ -6,14 +6,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from ..core.aliases import Array
 from ..core.decision import SIGN, Bands, Bounds, Highest
 from ..core.search.engine import Engine
 from .calibration import calibrated, tempered
 from .composed import side_by_side, through, weighted_mean, weighted_sum
 from .linear import LinearEngine
 from .recognition import is_exactly
-from .scorer import Scorer, unchanged
+from .scorer import Reader, Scorer, unchanged
 
 #: Far less than any two sums of whole weights can differ by.
 _DRAW = 1e-6
@@ -170,10 +172,21 @@ def _stacking(model: Any, parts: Parts) -> Scorer | None:
         return None
     pairs = zip(model.estimators_, model.stack_method_, strict=True)
     answers = [_response(parts.member(member), method) for member, method in pairs]
+    if (last := parts.last(model.final_estimator_)) is None:
+        return None
     if model.passthrough:
-        columns = Scorer(LinearEngine(np.eye(model.n_features_in_), 0), Bands(()))
+        reader = last.reader and Reader(partial(_passed_through, last.reader))
+        columns = Scorer(LinearEngine(np.eye(model.n_features_in_), 0), Bands(()), reader=reader)
         answers.append(_response(parts.plug(columns), "predict"))
-    return stacked(answers, parts.last(model.final_estimator_))
+    return stacked(answers, last)
+
+
+def _passed_through(reader: Reader, data: Any) -> Array:
+    """Read a stack's own columns as its last estimator does, whose reader may refuse them.
+
+    A sparse matrix reaches that estimator still sparse, and a frame reaches it as an array.
+    """
+    return reader.read(data if sp.issparse(data) else np.asarray(data))
 
 
 _BUILDERS: dict[tuple[str, str], Callable[[Any, Parts], Scorer | None]] = {
