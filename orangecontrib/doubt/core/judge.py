@@ -47,6 +47,17 @@ class FoundEngine(NamedTuple):
     read: Callable[["Judge", Questions | None], Array]
 
 
+class Outputs(NamedTuple):
+    """All that a model says about some questions."""
+
+    #: (questions) its classes or, with cut-offs, the indices of the bands.
+    labels: Array
+    #: Its scores for the first few questions, by the name of scikit-learn's method for them:
+    #: "predict" for a regression's number, "predict_proba" or "decision_function". Each is
+    #: (questions, scores). A model may give none.
+    scores: dict[str, Array]
+
+
 class Judge(ABC):
     """Answers "what would the model say if these values were different?"
 
@@ -68,6 +79,8 @@ class Judge(ABC):
     width: int
     #: Whether the model is known to repeat its answers.
     repeatable = False
+    #: Whether changed rows are preprocessed by our lineage, and not by the model's own code.
+    uses_lineage = True
     #: The columns whose new values may not reach the model as they are: see `as_asked`.
     inexact: frozenset[Name] = frozenset()
     #: Called between calls to the model.
@@ -85,6 +98,7 @@ class Judge(ABC):
         from sklearn import get_config  # here, as it takes long to import
 
         self._config = get_config()
+        self._is_distrusted = False
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -137,6 +151,30 @@ class Judge(ABC):
 
     @abstractmethod
     def _standings(self, questions: Questions) -> Array: ...
+
+    @abstractmethod
+    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
+        """As `outputs`, but with numbers in place of the bands, and no scores for those."""
+
+    def untraced(self: J) -> J:
+        """Return a judge of the same rows that leaves all preprocessing to the model itself.
+
+        It writes each change into the user's data, and has neither lineage nor engine.
+        """
+        judge = copy.copy(self)
+        judge.uses_lineage, judge._found_engine, judge._batch_sizes = False, [], {}
+        return judge
+
+    def distrusted(self: J) -> J:
+        """Return the judge to go on with once the model has contradicted an engine or the lineage.
+
+        It assumes nothing of the model's inside, not even which columns are read.
+        """
+        judge = self.untraced()
+        judge._forget()
+        judge.columns = [replace(column, read=True) for column in self.columns]
+        judge._is_distrusted = True
+        return judge
 
     def class_name(self, label: Any) -> str:
         return self._band_names[int(label)] if self.cutoffs else str(label)
@@ -201,7 +239,7 @@ class Judge(ABC):
 
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
         """An engine for these features. Only a `large` job may wait for a compiler."""
-        if not self._found_engine:
+        if not self._found_engine and not self._is_distrusted:
             with engine_at_work():
                 self._found_engine += filter(None, [self._engine(large)])
         if not self._found_engine:
@@ -245,7 +283,8 @@ class Judge(ABC):
 
     def binnings(self, name: Name) -> list[Route]:
         """The ways in which a column is binned; none unless the model sees only its bins."""
-        return [] if name in self.inexact else self.traced.binnings(name)
+        is_known = self.uses_lineage and name not in self.inexact
+        return self.traced.binnings(name) if is_known else []
 
     def predict(self, questions: Questions) -> Array:
         """The model's own answers: classes, or numbers."""
@@ -275,6 +314,17 @@ class Judge(ABC):
 
     def probabilities(self, questions: Questions) -> Array:
         return self._ask(self._probabilities, questions)
+
+    def outputs(self, questions: Questions, n_scored: int, margins: bool = False) -> Outputs:
+        """Ask in one batch for all labels, and for the scores of the first `n_scored` questions.
+
+        The scores include the decision function if `margins` is set, or if there is no other.
+        """
+        with self.asking():
+            labels, scores = self._outputs(questions, n_scored, margins)
+        if not self.cutoffs:
+            return Outputs(labels, scores)
+        return Outputs(np.digitize(labels, self.cutoffs), {"predict": labels[:n_scored, None]})
 
     def standings(self, questions: Questions) -> Array:
         """How much the model leans to each class: a guide for searches, never a label."""

@@ -14,7 +14,7 @@ from ..core.aliases import Array, Name
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Highest, Threshold
 from ..core.explain.sheet import Sheet
-from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
+from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
 from ..core.lineage import Lineage, Route
 from ..core.matrices import patched
 from ..core.questions import Change, Questions
@@ -198,34 +198,81 @@ class OrangeJudge(Judge):
         changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}
         return patched(self._converted, questions.rows, changes)
 
+    def distrusted(self) -> "OrangeJudge":
+        judge = super().distrusted()
+        judge._estimator, judge.repeatable = None, False
+        return judge
+
     def _table(self, questions: Questions) -> Table:
+        """The changed rows in the model's own domain."""
+        if self.uses_lineage:
+            matrix = self._input(questions)
+        elif any(node.is_random for node in self._nodes):
+            # Orange would impute other random values at each call. The nodes run the same
+            # transformations as it does, but hold each row's draw still.
+            matrix = np.column_stack(self._values.changed(self._nodes, questions))
+        else:
+            return self._converted_by_orange(self._changed_rows(questions))
         metas = None
         if self._meta_nodes:
             metas = np.array(self._values.changed(self._meta_nodes, questions), object).T
-        return bare_table(self._domain, self._input(questions), metas)
+        return bare_table(self._domain, matrix, metas)
+
+    def _converted_by_orange(self, table: Table) -> Table:
+        """Orange goes through the original domain, unless the data is preprocessed already."""
+        original = self.model.original_domain
+        if table.domain is not original and all(v in table.domain for v in original.attributes):
+            table = table.transform(original)
+        return table.transform(self._domain)
+
+    def _answers_to(self, table: Table) -> Array:
+        if self._estimator is not None:  # the model would add probabilities
+            return self._as_labels(self._estimator.predict(table.X))
+        return self._as_labels(np.asarray(self.model(table)))
+
+    def _as_labels(self, answers: Array) -> Array:
+        is_coded = not self.cutoffs and not np.isnan(answers).any()
+        return self._codes[answers.astype(int)] if is_coded else answers
 
     def _predict(self, questions: Questions) -> Array:
-        if self._estimator is not None:  # the model would add probabilities
-            labels = self._estimator.predict(self._input(questions))
-        else:
-            labels = np.asarray(self.model(self._table(questions)))
-        return labels if self.cutoffs or np.isnan(labels).any() else self._codes[labels.astype(int)]
+        return self._answers_to(self._table(questions))
 
     def _probabilities(self, questions: Questions) -> Array:
         probabilities = np.zeros((len(questions), len(self.class_names)))
         estimator: Any = self._estimator
         if hasattr(estimator, "predict_proba"):  # the model would predict the labels too
             own = self._codes[estimator.classes_.astype(int)]
-            probabilities[:, own] = estimator.predict_proba(self._input(questions))
+            probabilities[:, own] = estimator.predict_proba(self._table(questions).X)
         else:
             probabilities[:, self._codes] = self.model(self._table(questions), Model.Probs)
         return probabilities
+
+    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
+        table = self._table(questions)
+        if self.cutoffs:
+            return Outputs(np.asarray(self.model(table)), {})
+        if not n_scored:
+            return Outputs(self._answers_to(table), {})
+        # Only a scikit-learn estimator can give labels for less than all outputs cost.
+        is_split = self._estimator is not None and n_scored < len(table)
+        head = table[:n_scored] if is_split else table
+        answers, probabilities = self.model(head, Model.ValueProbs)
+        labels = self._as_labels(np.asarray(answers))
+        if is_split:
+            labels = np.append(labels, self._answers_to(table[n_scored:]))
+        scores = {"predict_proba": np.zeros((n_scored, len(self.class_names)))}
+        scores["predict_proba"][:, self._codes] = probabilities[:n_scored]
+        estimator: Any = self._estimator
+        wants_margins = margins or not hasattr(estimator, "predict_proba")
+        if wants_margins and hasattr(estimator, "decision_function"):
+            scores["decision_function"] = estimator.decision_function(head.X).reshape(n_scored, -1)
+        return Outputs(labels, scores)
 
     def _standings(self, questions: Questions) -> Array:
         estimator = self._estimator
         if estimator is not None and hasattr(estimator, "decision_function"):
             scores = np.full((len(questions), len(self.class_names)), -1e300)
-            decision = estimator.decision_function(self._input(questions))
+            decision = estimator.decision_function(self._table(questions).X)
             scores[:, self._codes[estimator.classes_.astype(int)]] = decision_scores(decision)
             return scores
         return log_scores(self.standings_at(self._probabilities(questions)))
@@ -236,25 +283,38 @@ class OrangeJudge(Judge):
         standings[:, self._codes] = self._decision.standings(probabilities[:, self._codes])
         return standings
 
-    def with_changes(self, changes: Mapping[Name, Change]) -> Table:
-        """Computed columns follow."""
+    def _changed_rows(self, questions: Questions) -> Table:
+        """The questions as unlabelled rows of the user's own table. Computed columns follow."""
+        old, rows = self.data.domain, questions.rows
         nodes = {
-            n: node for n, node in self._stored.items() if not node.sources.isdisjoint(changes)
+            name: node
+            for name, node in self._stored.items()
+            if not questions.changes.keys().isdisjoint(node.sources)
         }
-        columns = self._values.changed(nodes.values(), Questions(np.arange(len(self)), changes))
-        old = self.data.domain
-        table = self.data.to_dense().copy()
-        with table.unlocked():
-            for name, values in zip(nodes, columns, strict=True):
-                table.set_column(name, values)
+        columns, every_row = self._values.changed(nodes.values(), questions), np.arange(len(rows))
+        in_attributes, in_metas = {}, {}
+        for name, values in zip(nodes, columns, strict=True):
+            if (index := old.index(name)) >= 0:
+                in_attributes[index] = Change(every_row, values)
+            else:
+                in_metas[-1 - index] = Change(every_row, values)
         # A category may have been given a value that only the model knew.
         fuller = {n: node.variable for n, node in nodes.items() if node.variable.is_discrete}
+        domain = old
         if any(variable is not old[name] for name, variable in fuller.items()):
             attributes, metas = (
                 [fuller.get(v.name, v) for v in part] for part in (old.attributes, old.metas)
             )
-            table.domain = Domain(attributes, old.class_vars, metas)
-        return table.to_sparse() if self.data.is_sparse() else table
+            domain = Domain(attributes, old.class_vars, metas)
+        x, other = self.data.X, self.data.metas
+        return bare_table(domain, patched(x, rows, in_attributes), patched(other, rows, in_metas))
+
+    def with_changes(self, changes: Mapping[Name, Change]) -> Table:
+        changed = self._changed_rows(Questions(np.arange(len(self)), changes))
+        table = self.data.copy()
+        with table.unlocked_reference():
+            table.domain, table.X, table.metas = changed.domain, changed.X, changed.metas
+        return table
 
     def edited(self, changes: Mapping[Name, Change]) -> "OrangeJudge":
         """The same model, with the changed rows as its data."""

@@ -17,7 +17,7 @@ from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
 from ..core.errors import DoubtError
 from ..core.explain.sheet import Sheet
-from ..core.judge import FoundEngine, Judge, decision_scores, log_scores
+from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
 from ..core.lineage import Fill, Lineage, ModelColumn
 from ..core.matrices import by_columns
 from ..core.misread import hides_numbers, misread_messages
@@ -67,6 +67,9 @@ class ScikitJudge(Judge):
         self._numeric = {column.name for column in stored if column.numeric}
         self.traced = Lineage(list(self._model_columns()))
         self.columns = [self._describe(column) for column in stored]
+        self.uses_lineage = bool(self._trace.plain and self._trace.steps) or not all(
+            column.read for column in self.columns
+        )
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
@@ -205,7 +208,8 @@ class ScikitJudge(Judge):
         return self.unmarked(name, self._rounded(name, values).astype(float))
 
     def _input(self, questions: Questions) -> Any:
-        changes = {n: c for n, c in questions.changes.items() if n in self._trace.read}
+        wanted = self._trace.read if self.uses_lineage else set(self._order)
+        changes = {name: change for name, change in questions.changes.items() if name in wanted}
         changes = self._as_written(changes)
         for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
             at, values = changes[name]
@@ -240,7 +244,8 @@ class ScikitJudge(Judge):
     def _can_patch(self, questions: Questions) -> bool:
         """Whether the preprocessing of the changes is known, and need not be run."""
         return (
-            self._trace.plain
+            self.uses_lineage
+            and self._trace.plain
             and self._numeric.issuperset(questions.changes)
             and self.inexact.isdisjoint(questions.changes)
             and self.traced.knows(questions)
@@ -296,6 +301,15 @@ class ScikitJudge(Judge):
 
     def _probabilities(self, questions: Questions) -> Array:
         return self._call("predict_proba", questions)
+
+    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
+        methods = ["predict_proba"] if self.has_probabilities else []
+        if (margins or not methods) and hasattr(self.model, "decision_function"):
+            methods.append("decision_function")
+        labels, scored = self._predict(questions), questions.part(0, n_scored)
+        methods = methods if len(scored) and not self.cutoffs else []
+        scores = {method: self._call(method, scored).reshape(len(scored), -1) for method in methods}
+        return Outputs(labels, scores)
 
     def _standings(self, questions: Questions) -> Array:
         if self._scorer == "decision_function":

@@ -1,0 +1,48 @@
+"""An untraced judge gives the whole model's own answers, whatever the lineage says."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import changed, people
+from Orange import classification as orange
+from Orange.preprocess import Continuize, Normalize
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from orangecontrib.doubt.core.lineage import Affine
+from orangecontrib.doubt.core.questions import Change, Questions
+from orangecontrib.doubt.orange.judge import OrangeJudge
+from orangecontrib.doubt.scikit.judge import ScikitJudge
+
+DATA = people()
+ROWS, INCOMES = np.arange(len(DATA)), 1.3 * DATA.get_column("income")
+RICHER = Questions(ROWS, {"income": Change(ROWS, INCOMES)})
+
+
+@pytest.fixture(autouse=True)
+def _wrong_lineage(monkeypatch):
+    monkeypatch.setattr(Affine, "apply", lambda step, values: None)
+
+
+def assert_only_the_untraced_judge_is_right(judge, labels, probabilities):
+    assert (judge.labels(RICHER) != labels).any()
+    for untraced in (judge.untraced(), judge.distrusted()):
+        outputs = untraced.outputs(RICHER, 50)
+        np.testing.assert_array_equal(outputs.labels, labels)
+        np.testing.assert_array_equal(untraced.labels(RICHER), labels)
+        np.testing.assert_allclose(outputs.scores["predict_proba"], probabilities[:50])
+
+
+def test_an_orange_model():
+    model = orange.LogisticRegressionLearner(preprocessors=[Continuize(), Normalize()])(DATA)
+    answers = model(changed(DATA, "income", INCOMES), model.ValueProbs)
+    assert_only_the_untraced_judge_is_right(OrangeJudge(model, DATA), *answers)
+
+
+def test_a_pipeline():
+    frame = pd.DataFrame(DATA.X, columns=["income", "age", "debt", "town"])
+    model = make_pipeline(StandardScaler(), LogisticRegression()).fit(frame, DATA.Y)
+    richer = changed(frame, "income", INCOMES)
+    answers = model.predict(richer), model.predict_proba(richer)
+    assert_only_the_untraced_judge_is_right(ScikitJudge(model, frame), *answers)
