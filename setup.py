@@ -76,8 +76,11 @@ setup(
         "test": [
             "pytest>=8",
             "catboost>=1.2",
+            "category_encoders>=2.6",
             "dask[distributed]>=2024.1",
+            "feature-engine>=1.8",
             "imbalanced-learn>=0.12",
+            "interpret-core>=0.6",
             "lightgbm>=4",
             "polars>=1",
         ],

@@ -12,7 +12,8 @@ from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.words import listing
 from .data import is_frame, names_of, take_rows
-from .trace import Trace, fitted_names
+from .declared import fitted_names
+from .trace import Trace
 from .wrappers import first_reader, is_from_library
 
 

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from . import declared
 from .data import is_number
 
 
 class Roles(NamedTuple):
-    #: By the position among its inputs: the values that it knows, if it tells them.
-    categories: dict[int, Iterable[Any]]
+    #: The values that it knows in each categorical input, if it tells them.
+    categories: declared.Categories
     #: In any of its inputs.
     missing_mark: Any = None
     #: What it writes in place of a missing value, whatever the column.
@@ -64,7 +65,7 @@ def _lightgbm(step: Any) -> Roles:
     # A number has a "[low:high]", a category its codes, and a useless column "none".
     infos = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
     declared = settings.get("categorical_feature", "").split(",")
-    categories: dict[int, Iterable[Any]] = {
+    categories: declared.Categories = {
         index: sorted(int(code) for code in info.split(":") if code.isdigit())
         for index, info in enumerate(infos)
         if str(index) in declared or not info.startswith(("[", "none"))
@@ -78,6 +79,10 @@ def _lightgbm(step: Any) -> Roles:
 
 def _catboost(step: Any) -> Roles:
     return Roles(dict.fromkeys(step.get_cat_feature_indices(), ()))
+
+
+def _only_categories(read: Callable[[Any], declared.Categories]) -> Callable[[Any], Roles]:
+    return lambda step: Roles(read(step))
 
 
 #: By the library and the name of a class. Its subclasses count too.
@@ -97,6 +102,13 @@ _READERS: dict[tuple[str, str], Callable[[Any], Roles]] = {
     ("lightgbm", "LGBMModel"): _lightgbm,
     ("lightgbm", "Booster"): _lightgbm,
     ("catboost", "CatBoost"): _catboost,
+    ("category_encoders", "BaseEncoder"): _only_categories(declared.category_encoder),
+    ("feature_engine", "CategoricalMethodsMixin"): _only_categories(
+        declared.feature_engine_encoder
+    ),
+    ("interpret", "EBMModel"): _only_categories(declared.explainable_boosting),
+    ("optbinning", "BinningProcess"): _only_categories(declared.optimal_binning),
+    ("optbinning", "Scorecard"): _only_categories(declared.optimal_binning),
 }
 
 
@@ -105,10 +117,15 @@ def ancestry(step: Any) -> Iterator[tuple[str, str]]:
     return ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(step).__mro__)
 
 
+def has_reader(step: Any) -> bool:
+    """Whether the step is of a class whose roles we know how to read."""
+    return any(key in _READERS for key in ancestry(step))
+
+
 def roles_of(step: Any) -> Roles:
     """Categories come as tuples without missing values, and a mark only if it is not NaN."""
     reader = next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
-    roles = reader(step) if reader else Roles({})
+    roles = reader(step) if reader else Roles(declared.by_convention(step))
     if not isinstance(mark := roles.missing_mark, str):
         mark = float(mark) if is_number(mark) and mark == mark else None
     known = {index: _known(values) for index, values in roles.categories.items()}

@@ -11,6 +11,7 @@ from ..core.aliases import Name
 from ..core.lineage import Affine, Bins, Clip, Fill, Lookup, Mix, ModelColumn, Route, Step
 from ..engines.fronts.projections import projection_weights
 from .data import is_number
+from .roles import roles_of
 
 
 class Traced(NamedTuple):
@@ -206,3 +207,34 @@ def transformed(step: Any, columns: Columns) -> Columns | None:
         return [columns[index] for index in step.get_support(indices=True)]
     transform = _TRANSFORMERS.get(type(step).__name__)
     return transform(step, columns) if transform else _projected(step, columns)
+
+
+def transformed_by_name(step: Any, columns: Columns) -> Columns | None:
+    """Return the columns after a step of feature-engine or category_encoders, else None.
+
+    These steps work on the columns that they were told of, and pass the others on under the same
+    names. Knowing that lets a later step's categories be traced back to the user's columns. What
+    the step computes stays opaque.
+    """
+    library, _, module = type(step).__module__.partition(".")
+    if library not in ("feature_engine", "category_encoders"):
+        return None
+    try:
+        inputs = dict(zip(step.feature_names_in_, columns, strict=True))
+        outputs = list(step.get_feature_names_out())
+    except (AttributeError, ValueError):  # A wrapper may not tell its columns.
+        return None
+    encoded = {step.feature_names_in_[index] for index in roles_of(step).categories}
+    touched = getattr(step, "variables_", None) or getattr(step, "cols", inputs)
+    unknown, made = mixed(columns), []
+    for name in outputs:
+        if name not in inputs or name in encoded:
+            made.append(unknown)
+            continue
+        each = inputs[name]._replace(column=unknown.column, plain=False)
+        if name in touched and module.startswith("imputation"):
+            each = each._replace(intact=False)  # It has gained a value that is not the user's.
+        elif name in touched and not module.startswith("selection"):
+            each = each._replace(presumed=True)  # It may have been binned, for example.
+        made.append(each)
+    return made

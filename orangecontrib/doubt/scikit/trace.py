@@ -9,8 +9,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 from ..core.aliases import Name
 from ..core.lineage import ModelColumn
+from .declared import fitted_names
 from .roles import ancestry, roles_of
-from .steps import Columns, Traced, mixed, transformed
+from .steps import Columns, Traced, mixed, transformed, transformed_by_name
 from .wrappers import (
     fitted_parts,
     is_from_library,
@@ -61,11 +62,6 @@ def _after_own_code(stage: _Stage) -> _Unknown:
     return stage if isinstance(stage, _Unknown) else _Unknown(mixed(stage), stage)
 
 
-def fitted_names(step: Any) -> list[str] | None:
-    names = getattr(step, "feature_names_in_", getattr(step, "feature_names_", None))
-    return None if names is None else list(names)
-
-
 class Trace:
     """A model as its preprocessing, its final estimator, and the columns between them."""
 
@@ -108,8 +104,8 @@ class Trace:
         names = fitted_names(step)
         if isinstance(stage, _Unknown):
             return stage.columns(len(names or ()) or getattr(step, "n_features_in_", 1), names)
-        if names and self._by_name and stage is self._given:
-            given = {str(traced.origin): traced for traced in stage}
+        given = {str(traced.origin): traced for traced in stage} if names and self._by_name else {}
+        if names and given and (stage is self._given or given.keys() == set(names)):
             if ("lightgbm", "LGBMModel") in ancestry(step):  # it has names, but ignores them
                 pairs = zip(names, given, strict=False)
                 self.is_shuffled |= any(name != own and name in given for name, own in pairs)
@@ -127,8 +123,9 @@ class Trace:
                 continue
             if placeholder is not None:
                 self.placeholders.setdefault(traced.origin, set()).add(placeholder)
-            if index in categories:
-                claim = Claim(tuple(categories[index]) if traced.intact else (), traced.presumed)
+            known = categories.get(index, categories.get(str(traced.origin)))
+            if known is not None:
+                claim = Claim(tuple(known) if traced.intact else (), traced.presumed)
                 self.claims.setdefault(traced.origin, []).append(claim)
                 if negative_is_missing and traced.intact:
                     self.marks.setdefault(traced.origin, [-1.0])
@@ -196,7 +193,7 @@ class Trace:
             return stage
         if not is_from_library(step):
             self._visit(step, stage)
-            return _after_own_code(stage)
+            return transformed_by_name(step, self._inputs(step, stage)) or _after_own_code(stage)
         if type(step) is FunctionTransformer:
             return stage if step.func is None else _after_own_code(stage)
         if is_pipeline(step):

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..engines.recognition import is_exactly, is_patched
 from ..engines.thresholds import is_wrapper
+from .roles import has_reader
 
 _PIPELINES = ("sklearn.pipeline", "imblearn.pipeline")
 #: Those that answer exactly as the estimator in this attribute.
@@ -96,10 +97,17 @@ def members_of(model: Any) -> list[tuple[Any, Any]]:
 
 def fitted_parts(thing: Any) -> list[Any]:
     """The fitted models that an object of an unknown class holds, and may well ask."""
-    held = getattr(thing, "__dict__", {}).values()
-    parts = [part for value in held for part in (value if isinstance(value, list) else [value])]
-    return [
-        part
-        for part in parts
-        if is_from_library(part) and getattr(first_reader(part), "n_features_in_", None)
-    ]
+    parts = []
+    for held in getattr(thing, "__dict__", {}).values():
+        if isinstance(held, dict):
+            held = list(held.values())
+        parts += held if isinstance(held, list) else [held]
+    return [part for part in parts if _is_fitted_and_known(part)]
+
+
+def _is_fitted_and_known(part: Any) -> bool:
+    if not (is_from_library(part) or has_reader(part)):
+        return False
+    reader = first_reader(part)
+    # optbinning does not count its inputs, but has a flag of its own.
+    return bool(getattr(reader, "n_features_in_", None) or getattr(reader, "_is_fitted", 0) is True)
