@@ -7,8 +7,10 @@ import pandas as pd
 from Orange.base import Model
 from Orange.data import Table, Variable
 
+from ..core.aliases import Array
 from ..core.audit.bins import Attribute
 from ..core.audit.facts import Facts, model_attributes
+from ..core.audit.labels import check_labels
 from ..core.explained import ExplainedResult
 from ..core.moves.reference import Sample
 from .copies import count_seen
@@ -43,10 +45,25 @@ def _threshold_words(model: Model) -> str:
     return f"“{name}” from a probability of {100 * min(threshold, 1 - threshold):.3g}%"
 
 
+def _check_classes(result: ExplainedResult, actual: Array) -> None:
+    """Refuse data whose classes only partly match those that the model was trained on."""
+    judge, labelled = result.jury.first, actual >= 0
+    if judge.cutoffs or not labelled.any():
+        return
+    names = np.array(judge.class_names, object)
+    check_labels(
+        names[actual[labelled]].tolist(),
+        names[result.prediction[labelled].astype(int)].tolist(),
+        judge.model.domain.class_var.values,
+        "Rename the data's classes to match, in the file or with Edit Domain.",
+    )
+
+
 def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
     judge = result.jury.first
     data, training = judge.data, getattr(judge.model, "original_data", None)
     actual = actual_classes(data, judge.cutoffs)[result.rows]
+    _check_classes(result, actual)
     return Facts(
         result,
         attributes_of(result),

@@ -8,9 +8,9 @@ from sklearn.pipeline import Pipeline
 
 from ..core.aliases import Array
 from ..core.audit.facts import Facts, model_attributes
+from ..core.audit.labels import check_labels
 from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
-from ..core.words import listing
 
 
 def _name_of(model: Any) -> str:
@@ -28,12 +28,12 @@ def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
             return np.digitize(actual.astype(float), cutoffs) != prediction
         except (TypeError, ValueError) as error:
             raise DoubtError("The model predicts numbers, so give numbers as target.") from error
-    classes = result.jury.classes
-    if classes is not None and len(actual) and set(classes.tolist()).isdisjoint(actual):
-        raise DoubtError(
-            f"The target has {listing(pd.unique(actual))}, but the model's classes are "
-            f"{listing(classes)}. Give the labels as the model does."
-        )
+    # A function does not declare its classes, so those that it gave have to stand for them.
+    classes, declared = pd.unique(result.prediction).tolist(), result.jury.classes
+    if declared is not None and set(classes) <= set(declared.tolist()):
+        classes = declared.tolist()
+    cure = "Give the labels as the model does, and None where one is unknown."
+    check_labels(actual.tolist(), prediction.tolist(), classes, cure)
     return actual != prediction.astype(object)
 
 
@@ -42,7 +42,7 @@ def facts_of(result: ExplainedResult, target: Any) -> Facts:
     judge = result.jury.first
     name = judge.target_name or str(getattr(target, "name", None) or "")
     target = result.jury.target if target is None else target
-    actual = np.full(len(judge), None) if target is None else np.asarray(target).astype(object)
+    actual = np.full(len(judge), None) if target is None else np.asarray(target, dtype=object)
     if actual.shape != (len(judge),):
         raise DoubtError(f"Give the target as one label for each of the {len(judge)} rows.")
     actual = actual[result.rows]
