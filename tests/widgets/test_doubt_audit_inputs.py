@@ -21,6 +21,19 @@ class TestDoubtAuditInputs(ViewerCase):
     def analysis_of(self, data):
         return self.output(self.doubt(data, models=[self.model]), "Analysis")
 
+    def test_a_pair_of_categories_is_listed_beside_the_boundary(self):
+        random = np.random.default_rng(0)
+        g3, g7 = random.integers(0, 4, (2, 4000))
+        x, pair = random.uniform(0, 1000, 4000), (g3 == 1) & (g7 == 2)
+        x[pair & (random.random(4000) < 0.5)] = 499
+        data = above_500(x)
+        for name, codes in (("g3", g3), ("g7", g7)):
+            data = data.add_column(DiscreteVariable(name, tuple("abcd")), codes, to_metas=True)
+        segments = self.output(self.view(OWDoubtAudit, self.analysis_of(data)), "Segments")
+        listed = [set(name.split(" and ")) for name in segments.get_column("Segment")]
+        place = listed.index({"g3 is “b”", "g7 is “c”"})
+        assert segments.get_column("Rows")[place] == pair.sum()
+
     def test_classes_that_partly_match_are_refused(self):
         data = above_500(np.arange(5.0, 1000, 10), ("refused", "yes"))
         widget = self.view(OWDoubtAudit, self.analysis_of(data))

@@ -45,6 +45,13 @@ class Facts:
         return self._classes[1]
 
     @property
+    def main_inputs(self) -> list[Name]:
+        """The features that can each reverse at least half of the doubtful decisions."""
+        result = self.result
+        tried = zip(result.plan.tried, result.involved, strict=True)
+        return [name for name, flips in tried if 2 * flips.sum() >= result.doubt.sum()]
+
+    @property
     def rarest_decision(self) -> str:
         return self.decisions[np.bincount(self.decided).argmin()]
 

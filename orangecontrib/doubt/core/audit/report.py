@@ -117,7 +117,9 @@ class Auditor:
         if self._segments is None:
             columns = self._columns(portion(progress, count - 2, count))
             searching = portion(progress, count - 1, count)
-            self._segments = find_segments(columns, facts.result.doubt, searching)
+            self._segments = find_segments(
+                columns, facts.result.doubt, searching, facts.main_inputs
+            )
         nearest = facts.result.most_fragile()[:N_EXAMPLES]
         examples = zip(
             facts.result.rows[nearest].tolist(),

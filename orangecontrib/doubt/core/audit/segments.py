@@ -2,15 +2,18 @@
 
 Half of the risk of a false finding goes to the single conditions and half to the pairs. Each
 half is shared among all that could have been tried (Bonferroni).
+
+Doubt always gathers at the decision boundary, so the strongest segments often only say where that
+is. They are listed, but they may not displace a segment that says who is near the boundary.
 """
 
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
+from ..aliases import Array, Name
 from ..progress import Progress, portion
 from .bins import Bins
 from .conditions import LEAST_ODDS_RATIO, Condition, Conditions, Counts, least_strength
@@ -19,7 +22,7 @@ from .rates import SIGNIFICANCE, Rate
 #: Segments are sought in this many columns: those that say the most alone.
 MOST_COLUMNS = 64
 MOST_LISTED = 10
-#: The strongest candidates that are held against those listed: in all, and of two columns.
+#: The strongest candidates that are held against those listed: of each kind, and of two columns.
 MOST_CANDIDATES, MOST_OF_A_PAIR = 600, 30
 #: Two segments are near-duplicates if they share this much of the rows that either has.
 ALIKE = 0.7
@@ -52,6 +55,12 @@ class _Candidate(NamedTuple):
     strength: float
     conditions: tuple[Condition, ...]
     counts: Counts
+    #: Whether it is a pair that is weaker than one of its halves, which it then only narrows.
+    is_refinement: bool = False
+
+    @property
+    def columns(self) -> set[Name]:
+        return {condition.bins.name for condition in self.conditions}
 
     def holds(self) -> Array:
         return np.logical_and.reduce([condition.holds() for condition in self.conditions])
@@ -64,14 +73,27 @@ class _Candidate(NamedTuple):
         )
 
 
-def find_segments(columns: Iterable[Bins], doubt: Array, progress: Progress) -> Segments:
-    """`progress` is told of the search that follows the reading of the columns."""
-    search = _Search(columns, doubt)
-    pairs = heapq.nlargest(
-        MOST_CANDIDATES, search.pairs(portion(progress, 0, 2)), lambda each: each.strength
-    )
-    # Of equals, the simpler one comes first.
-    candidates = sorted([*search.singles(), *pairs], key=lambda each: -each.strength)
+class _Accepted(NamedTuple):
+    candidate: _Candidate
+    segment: Segment
+
+
+def find_segments(
+    columns: Iterable[Bins], doubt: Array, progress: Progress, main_inputs: Collection[Name] = ()
+) -> Segments:
+    """Search the columns for the segments with more doubt than chance explains.
+
+    `main_inputs` names the columns through which most of the doubt arises. `progress` is told of
+    the search that follows the reading of the columns.
+    """
+    search = _Search(columns, doubt, {DECISION, *main_inputs})
+    pairs = sorted(search.pairs(portion(progress, 0, 2)), key=lambda each: -each.strength)
+    candidates = list(search.singles())
+    for kind in (False, True):
+        candidates += [each for each in pairs if search.on_boundary(each) == kind][:MOST_CANDIDATES]
+    # Refinements and the decision come last. Otherwise, one half of a real pair, joined to a strong
+    # condition, would displace that pair. The sort is stable, so of equals the simpler comes first.
+    candidates.sort(key=lambda c: (c.is_refinement or DECISION in c.columns, -c.strength))
     return Segments(search.listed(candidates, portion(progress, 1, 2)), sum(search.tried.values()))
 
 
@@ -85,8 +107,8 @@ def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
 
 
 class _Search:
-    def __init__(self, columns: Iterable[Bins], doubt: Array) -> None:
-        self._doubt = doubt
+    def __init__(self, columns: Iterable[Bins], doubt: Array, boundary: set[Name]) -> None:
+        self._doubt, self._boundary = doubt, boundary
         self._all = Counts(*np.array([doubt.sum(), len(doubt)], float))
         #: By the number of conditions in a segment.
         self.tried = {1: 0, 2: 0}
@@ -104,6 +126,10 @@ class _Search:
                 self.tried[2] += paired * len(own.paired)
                 paired += len(own.paired)
                 yield own
+
+    def on_boundary(self, candidate: _Candidate) -> bool:
+        """Tell whether it rests on the decision, or on a main input."""
+        return bool(candidate.columns & self._boundary)
 
     def _level(self, n_conditions: int) -> float:
         return SIGNIFICANCE / 2 / max(self.tried[n_conditions], 1)
@@ -142,23 +168,35 @@ class _Search:
             Counts(*(part[at] for part in own.counts)) for own, at in ((one, ones), (other, others))
         ]
         says_more = np.minimum(*map(counts.strength, halves)) >= least_strength(self._level(1))
+        refines = strength < np.maximum(*(half.strength(self._all) for half in halves))
         best = np.flatnonzero(says_more)
         best = best[np.argsort(-strength[best], kind="stable")][:MOST_OF_A_PAIR]
         return _apart(
             _Candidate(
-                strength[i], (one[ones[i]], other[others[i]]), Counts(*(part[i] for part in counts))
+                strength[i],
+                (one[ones[i]], other[others[i]]),
+                Counts(*(part[i] for part in counts)),
+                bool(refines[i]),
             )
             for i in best
         )
 
-    def _says_more_than_its_halves(self, candidate: _Candidate) -> bool:
-        halves = (condition.holds() for condition in candidate.conditions)
-        return len(candidate.conditions) == 1 or all(
-            candidate.counts.stand_out(
-                Counts(self._doubt[half].sum(), half.sum()), self._level(1)
-            ).all()
-            for half in halves
+    def _says_more_than_its_halves(self, candidate: _Candidate, kin: Sequence[_Accepted]) -> bool:
+        """Test a pair inside each half: in all rows, and in those that no listed pair explains."""
+        if len(candidate.conditions) == 1:
+            return True
+        holds, unexplained = candidate.holds(), np.ones(len(self._doubt), bool)
+        for other in kin:
+            if len(other.candidate.conditions) == 2:
+                unexplained[other.segment.positions] = False
+        return all(
+            self._counts(holds & rows).stand_out(self._counts(half & rows), self._level(1))
+            for half in (condition.holds() for condition in candidate.conditions)
+            for rows in (True, unexplained)
         )
+
+    def _counts(self, rows: Array) -> Counts:
+        return Counts(self._doubt[rows].sum(), rows.sum())
 
     def _adds_to(self, kin: Sequence[Segment], holds: Array, level: float) -> bool:
         """Whether it says more than the listed segments that share a column with it."""
@@ -176,24 +214,38 @@ class _Search:
         return bool(inside.stand_out(among, level).any())
 
     def listed(self, candidates: Sequence[_Candidate], progress: Progress) -> list[Segment]:
-        listed: list[tuple[set[Bins], Segment]] = []
+        """Choose the segments to list from the candidates, which are considered in their order."""
+        accepted: list[_Accepted] = []
         for index, candidate in enumerate(candidates):
             progress(index / len(candidates))
-            holds, level = candidate.holds(), self._level(len(candidate.conditions))
-            columns = {condition.bins for condition in candidate.conditions}
-            kin = [segment for theirs, segment in listed if theirs & columns]
-            if twin := next((s for _, s in listed if _are_alike(holds, s.positions)), None):
-                if len(columns) == 1 and not kin and len(twin.alike) < MOST_ALIKE:
-                    twin.alike.append(str(candidate.conditions[0]))
-            elif (
-                self._adds_to(kin, holds, level)
-                and candidate.counts.stand_out(self._all, level)
-                and self._says_more_than_its_halves(candidate)
-            ):
-                listed.append((columns, self._segment(candidate, holds)))
-                if len(listed) == MOST_LISTED:
-                    break
-        return [segment for _, segment in listed]
+            kind = self.on_boundary(candidate)
+            if sum(self.on_boundary(each.candidate) == kind for each in accepted) < MOST_LISTED:
+                self._consider(candidate, accepted)
+        accepted.sort(key=lambda each: -each.candidate.strength)
+        # If there are too many, those on the boundary give way until they have half of the places.
+        on_boundary = [each for each in accepted if self.on_boundary(each.candidate)]
+        places = max(MOST_LISTED // 2, MOST_LISTED - (len(accepted) - len(on_boundary)))
+        dropped = {id(each) for each in on_boundary[places:]}
+        return [each.segment for each in accepted if id(each) not in dropped][:MOST_LISTED]
+
+    def _consider(self, candidate: _Candidate, accepted: list[_Accepted]) -> None:
+        """Add the candidate to `accepted` if it says something that they do not."""
+        holds, level = candidate.holds(), self._level(len(candidate.conditions))
+        is_single, rivals = len(candidate.conditions) == 1, accepted
+        if not self.on_boundary(candidate):
+            rivals = [each for each in accepted if not self.on_boundary(each.candidate)]
+        kin = [each for each in rivals if each.candidate.columns & candidate.columns]
+        # A single condition is not lost to its twin, since it is named beside it.
+        others = (each.segment for each in (accepted if is_single else rivals))
+        if twin := next((other for other in others if _are_alike(holds, other.positions)), None):
+            if is_single and not kin and len(twin.alike) < MOST_ALIKE:
+                twin.alike.append(str(candidate.conditions[0]))
+        elif (
+            self._adds_to([each.segment for each in kin], holds, level)
+            and candidate.counts.stand_out(self._all, level)
+            and self._says_more_than_its_halves(candidate, kin)
+        ):
+            accepted.append(_Accepted(candidate, self._segment(candidate, holds)))
 
     def _segment(self, candidate: _Candidate, holds: Array) -> Segment:
         allowance = SIGNIFICANCE / self._level(len(candidate.conditions))
