@@ -143,6 +143,11 @@ def dtypes_of(data: Any) -> dict[Name, Any]:
     return dict(data.dtypes.items() if isinstance(data, pd.DataFrame) else neutral(data).schema)
 
 
+def pandas_categoricals(data: Any) -> set[Name]:
+    """Return the names of the columns that have pandas' category type."""
+    return {name for name, own in dtypes_of(data).items() if isinstance(own, pd.CategoricalDtype)}
+
+
 def stored_columns(data: Any) -> list[Column]:
     """The columns, as far as the way they are stored tells."""
     return [_stored_column(data, name, dtype) for name, dtype in dtypes_of(data).items()]

@@ -36,6 +36,7 @@ from .data import (
     labels_of,
     names_of,
     order_of,
+    pandas_categoricals,
     stored_columns,
     take_columns,
     take_rows,
@@ -58,7 +59,7 @@ class ScikitJudge(Judge):
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
-            self._trace = Trace(model, self._order, is_frame(data))
+            self._trace = Trace(model, self._order, is_frame(data), pandas_categoricals(data))
         narrow = narrow_types(data, self._trace.company)
         self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
         self.inexact = frozenset(self._narrow).union(self._trace.marks)

@@ -1,7 +1,7 @@
 """What one fitted step takes for a category, or for its mark for a missing value."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +18,27 @@ class Roles(NamedTuple):
     missing_mark: Any = None
     #: What it writes in place of a missing value, whatever the column.
     placeholder: Any = None
-    #: Whether it takes every negative code of a category for a missing value.
-    negative_is_missing: bool = False
+    #: The positions of the categories in which it takes every negative code for a missing value.
+    negative_is_missing: Collection[int | str] = ()
+    #: The values of each input that was a pandas category in training, from left to right. The
+    #: step does not tell which inputs those were; `placed` settles that.
+    pandas_categories: Sequence[Iterable[Any]] = ()
+
+    def placed(self, positions: Sequence[int]) -> "Roles":
+        """Return the roles, given the positions of the inputs that are pandas categories."""
+        if not self.pandas_categories:
+            return self
+        if len(positions) != len(self.pandas_categories):
+            # An earlier step makes them, so any input's codes may stand for other values.
+            return self._replace(
+                categories=dict.fromkeys(self.categories, ()), negative_is_missing=()
+            )
+        categories = dict(self.categories)
+        categories.update(zip(positions, map(_known, self.pandas_categories), strict=True))
+        return self._replace(
+            categories=categories,
+            negative_is_missing=set(self.negative_is_missing) - set(positions),
+        )
 
 
 def _encoder(step: Any) -> Roles:
@@ -70,11 +89,13 @@ def _lightgbm(step: Any) -> Roles:
         for index, info in enumerate(infos)
         if str(index) in declared or not info.startswith(("[", "none"))
     }
-    if labels := booster.pandas_categorical:  # then the codes are not the user's values
-        labels = labels if len(labels) == len(categories) else [()] * len(categories)
-        categories = dict(zip(categories, labels, strict=True))
     zero = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
-    return Roles(categories, 0 if zero else None, negative_is_missing=not labels)
+    return Roles(
+        categories,
+        0 if zero else None,
+        negative_is_missing=set(categories),
+        pandas_categories=booster.pandas_categorical or (),
+    )
 
 
 def _catboost(step: Any) -> Roles:

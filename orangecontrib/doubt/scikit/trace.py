@@ -1,6 +1,6 @@
 """Follows the user's columns through a model, and notes what each step takes them for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sklearn.compose import ColumnTransformer
@@ -65,8 +65,13 @@ def _after_own_code(stage: _Stage) -> _Unknown:
 class Trace:
     """A model as its preprocessing, its final estimator, and the columns between them."""
 
-    def __init__(self, model: Any, names: Sequence[Name], by_name: bool) -> None:
-        """`by_name` is for a frame, in which a step may look its columns up."""
+    def __init__(
+        self, model: Any, names: Sequence[Name], by_name: bool, categorical: Collection[Name] = ()
+    ) -> None:
+        """`by_name` is for a frame, in which a step may look its columns up.
+
+        `categorical` names the columns that are stored as pandas categories.
+        """
         #: The user's columns that reach anything that predicts.
         self.read: set[Name] = set()
         self.claims: dict[Name, list[Claim]] = {}
@@ -84,7 +89,7 @@ class Trace:
         self.needs_integer_codes = False
         #: Whether a step that goes by position gets its columns in another order than it knows.
         self.is_shuffled = False
-        self._by_name = by_name
+        self._by_name, self._categorical = by_name, categorical
         self._given = [Traced(ModelColumn(frozenset([n]), ()), n, intact=True) for n in names]
         steps, self.estimator = split(model)
         self.steps = [step for step in steps if not is_sampler(step)]
@@ -114,20 +119,25 @@ class Trace:
         return stage
 
     def _note_roles(self, step: Any, stage: _Stage) -> None:
-        categories, mark, placeholder, negative_is_missing = roles_of(step)
-        if not categories and mark is None and placeholder is None:
+        roles = roles_of(step)
+        mark, placeholder = roles.missing_mark, roles.placeholder
+        if not roles.categories and mark is None and placeholder is None:
             return
         self.needs_integer_codes |= ("catboost", "CatBoost") in ancestry(step)
-        for index, traced in enumerate(self._inputs(step, stage)):
+        inputs = self._inputs(step, stage)
+        roles = roles.placed(
+            [i for i, each in enumerate(inputs) if each.intact and each.origin in self._categorical]
+        )
+        for index, traced in enumerate(inputs):
             if traced.origin is None:
                 continue
             if placeholder is not None:
                 self.placeholders.setdefault(traced.origin, set()).add(placeholder)
-            known = categories.get(index, categories.get(str(traced.origin)))
+            known = roles.categories.get(index, roles.categories.get(str(traced.origin)))
             if known is not None:
                 claim = Claim(tuple(known) if traced.intact else (), traced.presumed)
                 self.claims.setdefault(traced.origin, []).append(claim)
-                if negative_is_missing and traced.intact:
+                if index in roles.negative_is_missing and traced.intact:
                     self.marks.setdefault(traced.origin, [-1.0])
                     self.negative_is_missing.add(traced.origin)
             elif isinstance(mark, str):
