@@ -6,6 +6,8 @@ from enum import Enum
 from typing import Any
 
 from .aliases import Name
+from .dummies import DummyGroup, DummyGroups, Level
+from .words import listing
 
 
 class Role(Enum):
@@ -36,6 +38,33 @@ class Column:
     follows: bool = False
     #: The values that the model knows, in its order, if it tells them.
     categories: tuple[Any, ...] = ()
+    #: For a category that was recognised in the data's dummy columns: those columns.
+    dummies: DummyGroup | None = None
+    #: For a dummy column that follows its category: the value that it stands for.
+    level: Level | None = None
+
+
+def as_dummy(column: Column, level: Level) -> Column:
+    """Describe a column as a dummy, which changes only when its category does."""
+    return replace(
+        column, level=level, follows=True, left_out=f"follows {listing([level.category])}"
+    )
+
+
+def groups_of(columns: Iterable[Column]) -> DummyGroups:
+    """The categories that were recognised in dummy columns."""
+    return tuple(column.dummies for column in columns if column.dummies)
+
+
+def levels_of(columns: Iterable[Column]) -> dict[Name, Level]:
+    """Map the name of each dummy column to the category and the value that it stands for."""
+    return {column.name: column.level for column in columns if column.level}
+
+
+def as_categories(names: Iterable[Name], columns: Iterable[Column]) -> tuple[Name, ...]:
+    """The names, with each dummy's replaced by its category's, and none of them twice."""
+    levels = levels_of(columns)
+    return tuple(dict.fromkeys(levels[n].category if n in levels else n for n in names))
 
 
 def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:

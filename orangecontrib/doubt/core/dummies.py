@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,14 @@ MISSING_LABELS = frozenset({"nan", "NaN", "NaT", "<NA>", "null"})
 FLAG_PREFIXES = frozenset({"has", "have", "had", "is", "was", "can"})
 #: Columns are one category only if independent flags would so rarely fail to overlap.
 SIGNIFICANCE = 0.001
+
+
+class Level(NamedTuple):
+    """What a dummy column stands for."""
+
+    category: Name
+    #: None if the dummy marks a missing value.
+    label: str | None
 
 
 @dataclass(frozen=True)
@@ -61,11 +70,11 @@ class DummyGroup:
         """(rows) the zeros and ones of one column, for these known categories."""
         return (codes == self._code_of(column)).astype(float)
 
-    def label_of(self, column: Name) -> str | None:
-        return self.labels[self.columns.index(column)]
+    def level_of(self, column: Name) -> Level:
+        return Level(self.name, self.labels[self.columns.index(column)])
 
     def _code_of(self, column: Name) -> float:
-        label = self.label_of(column)
+        label = self.level_of(column).label
         return np.nan if label is None else self.categories.index(label)
 
     def renamed(self, names: Mapping[Name, Name]) -> "DummyGroup":

@@ -9,7 +9,7 @@ from .errors import DoubtError
 #: A pickle names each class by its `__module__`. This one stays, wherever the code moves.
 PUBLIC_MODULE = "orangecontrib.doubt"
 #: The version of the saved data. 0.1.0 wrote none.
-FORMAT = 2
+FORMAT = 3
 #: The modules that pickles of 0.1.0 name, and that have moved since.
 FORMER_MODULES = ("core.nudge", "core.plan")
 

@@ -68,7 +68,10 @@ class Decider:
             analysis, judge = self.analysis, self.run.result.jury.first
             if self.run.final_model:
                 model = self.run.final_model(lambda _: progress(0))
-                judge = OrangeJudge(model, analysis.data, analysis.cutoffs, analysis.class_names)
+                groups = self.run.result.plan.dummies
+                judge = OrangeJudge(
+                    model, analysis.data, analysis.cutoffs, analysis.class_names, groups=groups
+                )
             assert isinstance(judge, OrangeJudge)
             self._judge = judge
         return self._judge

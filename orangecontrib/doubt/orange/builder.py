@@ -22,6 +22,7 @@ from ..core.run import planner_for
 from .analysis import Analysis, ModelRun
 from .checks import check_data, misread_columns
 from .class_match import check_model_classes
+from .dummies import groups_in
 from .hesitant import HesitantModel
 from .judge import OrangeJudge
 from .reference import reference_of
@@ -95,12 +96,15 @@ class AnalysisBuilder:
 
         self.cutoffs = self.cutoffs or self._default_cutoffs()
         class_names = self._class_names()
+        groups = groups_in(inputs.judged, self._reference(list(range(count)))) if count else ()
         juries: dict[int, Jury] = {}
         for index, source in enumerate(self.sources):
             with self._attempt(index):
                 check_model_classes(source.source, inputs.judged)
                 share = portion(progress, index, 2 * count)
-                juries[index] = source.jury(class_names, options.threshold, self.cutoffs, share)
+                juries[index] = source.jury(
+                    class_names, options.threshold, self.cutoffs, groups, share
+                )
         if not juries:
             return
 

@@ -13,6 +13,7 @@ from ..core.progress import Progress
 from ..core.run import fit_jury
 from .checks import check_data
 from .class_match import check_model_classes
+from .dummies import groups_in
 from .judge import OrangeJudge
 from .learners import divide, fit_on, is_shareable
 from .reference import reference_of
@@ -27,7 +28,7 @@ def jury_of_model(
         reference = getattr(model, "original_data", None)
     else:
         check_data(reference, "reference")
-    judge = OrangeJudge(model, data.copy(), cutoffs)
+    judge = OrangeJudge(model, data.copy(), cutoffs, groups=groups_in(data, reference))
     return Jury([judge]), reference_of(reference, judge)
 
 
@@ -36,7 +37,7 @@ def jury_of_learner(
 ) -> tuple[Jury, Reference]:
     folds = divide(data, None, validation)
     check_kind(data.domain.has_continuous_class, cutoffs)
-    bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs)
+    bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs, groups=groups_in(data, data))
     jury = fit_jury(
         folds, partial(fit_on, learner, data), bind, progress, is_shareable(learner, data)
     )

@@ -91,7 +91,10 @@ class HesitantModel(Model):
         return run_plan(Jury([judge]), self.plan)
 
     def _judge(self, data: Table) -> OrangeJudge:
-        return OrangeJudge(self.base_model, data, self.plan.cutoffs, self._class_names)
+        plan = self.plan
+        return OrangeJudge(
+            self.base_model, data, plan.cutoffs, self._class_names, groups=plan.dummies
+        )
 
     def _lost(self, judge: OrangeJudge) -> list[Name]:
         """The plan's columns that the judge lacks, or holds as another kind."""

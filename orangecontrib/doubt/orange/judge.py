@@ -13,6 +13,7 @@ from Orange.data import Domain, Table, Variable, table_to_frame
 from ..core.aliases import Array, Name
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Highest, Threshold
+from ..core.dummies import DummyGroups
 from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
 from ..core.lineage import Lineage, Route
@@ -40,8 +41,12 @@ class OrangeJudge(Judge):
         cutoffs: Cutoffs = (),
         class_names: Sequence[str] = (),
         trained: Domain | None = None,
+        groups: DummyGroups = (),
     ) -> None:
-        """`trained` is the whole model's original domain, if this is one of its members."""
+        """`trained` is the whole model's original domain, if this is one of its members.
+
+        `groups` are the categories that were recognised in the reference's dummy columns.
+        """
         super().__init__(cutoffs)
         check_data(data)
         check_model(model, data, cutoffs)
@@ -56,11 +61,11 @@ class OrangeJudge(Judge):
         self.repeatable = models.is_repeatable(model)
 
         self.target_name = model.domain.class_var.name
-        self._dummies = Dummies(data)
+        self._dummies = Dummies(data, groups)
         self._value_names = self._dummies.value_names()
         restored = self._dummies.restored(data)
         self._trained = model.original_domain if trained is None else trained
-        trace = Trace(restored, self._trained)
+        trace = Trace(restored, self._trained, self._dummies.groups)
         converted = models.takes_converted(model)
         domain = model.domain if converted else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
@@ -80,7 +85,8 @@ class OrangeJudge(Judge):
             self._sparse = matrix.tocsr() if sp.issparse(matrix) else None
 
         names = [v.name for v in data.domain.attributes]
-        names += [v.name for v in restored.domain.metas if v.name in read]
+        names += [v.name for v in data.domain.metas if v.name in read]
+        names += [v.name for v in self._dummies.categories]
         self.columns = [trace.describe(name, name in read) for name in names]
         self._origins = {name: trace.origin(name) for name in names}
         self._stored = {name: trace.column(name) for name in names if name in data.domain}
@@ -181,7 +187,9 @@ class OrangeJudge(Judge):
             return member, None
         if judge.data.is_sparse():
             return None
-        part = OrangeJudge(member, judge.data, judge.cutoffs, trained=judge._trained)
+        part = OrangeJudge(
+            member, judge.data, judge.cutoffs, trained=judge._trained, groups=judge._dummies.groups
+        )
         # Inside the model, its draws cannot be held still.
         return (
             None

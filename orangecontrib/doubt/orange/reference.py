@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 from Orange.data import Table
 
 from ..core.aliases import Name
+from ..core.columns import groups_of
 from ..core.judge import Judge
 from ..core.moves.reference import Reference, Sample, judged_rows_as_reference
 from .dummies import Dummies
@@ -23,7 +24,7 @@ def reference_of(reference: Table | None, judge: Judge) -> Reference:
 
     @cache
     def traced() -> tuple[Table, Trace, Values]:
-        table = Dummies(reference).restored(reference)
+        table = Dummies(reference, groups_of(judge.columns)).restored(reference)
         return table, Trace(table), Values(table)
 
     @lru_cache(RECENT_COLUMNS)

@@ -15,6 +15,7 @@ from Orange.preprocess import Preprocess
 from ..core.aliases import Array
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Bands
+from ..core.dummies import DummyGroups
 from ..core.errors import DoubtError
 from ..core.evaluate.folds import Folds, Validation
 from ..core.explained import ExplainedResult
@@ -109,13 +110,14 @@ class ModelSource:
         class_names: tuple[str, ...],
         threshold: ClassThreshold,
         cutoffs: Cutoffs,
+        groups: DummyGroups,
         progress: Progress,
     ) -> Jury:
         def bind(model: Model) -> OrangeJudge:
             model = with_threshold(model, *threshold) if threshold else model
-            return OrangeJudge(model, self.inputs.judged, cutoffs, class_names)
+            return OrangeJudge(model, self.inputs.judged, cutoffs, class_names, groups=groups)
 
-        key = class_names, threshold, cutoffs
+        key = class_names, threshold, cutoffs, groups
         if (jury := self._juries.get(key)) is None:
             if self.is_learner:
                 folds, inputs = self.inputs.folds, self.inputs

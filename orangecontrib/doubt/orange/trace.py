@@ -5,14 +5,20 @@ original units; a change to one is carried to all that is computed from it.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.preprocess.discretize import Discretizer
+from Orange.preprocess.transformation import Indicator, Indicator1
 
-from ..core.columns import Column, Role
+from ..core.aliases import Array
+from ..core.columns import Column, Role, as_dummy
+from ..core.dummies import DummyGroup, DummyGroups, Level, group_of_each
 from ..core.words import listing
 from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, is_rescaled, unwrap
+from .dummies import numbers_of
 from .nodes import Node, Values
 
 #: Rows on which a derived column must prove that its formula still gives its values.
@@ -29,9 +35,15 @@ class Lacking(Exception):
 
 
 class Trace:
-    def __init__(self, data: Table, trained: Domain | None = None) -> None:
-        """A category gets the further values that it had where the model was `trained`."""
+    def __init__(
+        self, data: Table, trained: Domain | None = None, groups: DummyGroups = ()
+    ) -> None:
+        """A category gets the further values that it had where the model was `trained`.
+
+        The data has the categories of `groups` restored, and their dummies follow them.
+        """
         self._data = data
+        self._groups, self._group_of = {g.name: g for g in groups}, group_of_each(groups)
         domain = data.domain
         trained_on = () if trained is None else trained.attributes
         self._known = {v.name: v.values for v in trained_on if v.is_discrete}
@@ -63,7 +75,10 @@ class Trace:
         if name not in self._origins:
             chain = self._chains[name]
             owner = self._owner(chain[-1])
-            if owner is chain:
+            if group := self._group_of.get(name):
+                transform = partial(_dummy_of, group, name, chain[-1])
+                node = Node(chain[-1], (self.origin(group.name),), transform, chain, name)
+            elif owner is chain:
                 node = self._follower(chain) or Node(chain[-1], stored=chain, name=name)
             else:
                 assert owner is not None
@@ -152,6 +167,24 @@ class Trace:
         return node if node.inputs and self._sample().agrees(node).mean() >= 0.5 else None
 
     def describe(self, name: str, read: bool) -> Column:
+        column = self._describe(name, read)
+        if level := self._level(name):
+            return as_dummy(column, level)
+        return replace(column, dummies=self._groups[name]) if name in self._groups else column
+
+    def _level(self, name: str) -> Level | None:
+        """What the column stands for, if it is a dummy that follows one of the features."""
+        if group := self._group_of.get(name):
+            return group.level_of(name)
+        node = self.origin(name)
+        compute = node.variable.compute_value
+        if type(compute) in (Indicator, Indicator1) and node.inputs and node.inputs[0].name:
+            category = node.inputs[0]
+            if not category.inputs:
+                return Level(category.name, compute.variable.values[compute.value])
+        return None
+
+    def _describe(self, name: str, read: bool) -> Column:
         variable, chain = self._columns[name], self._chains[name]
         node, origin = self.origin(name), chain[-1]
         if not variable.is_continuous:
@@ -184,6 +217,14 @@ class Trace:
             notes.append(f"{DETACHED} {made_of}, which it cannot follow here")
         note, follows = "; ".join(notes), bool(node.inputs)
         return Column(name, role, left_out=left_out, note=note, read=read, follows=follows)
+
+
+def _dummy_of(group: DummyGroup, name: str, variable: Variable, codes: Array) -> Array:
+    """The values of the dummy `name` for these categories, as its `variable` codes them."""
+    numbers = group.dummy(name, codes)
+    if variable.is_discrete:
+        return (numbers[:, None] == numbers_of(variable)).argmax(axis=1)
+    return numbers
 
 
 def _is_transparent(variable: Variable) -> bool:

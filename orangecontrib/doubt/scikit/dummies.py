@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from ..core.aliases import Array, Name
+from ..core.columns import Column, Role, as_dummy
 from ..core.dummies import DummyGroups, find_groups, group_of_each
 from ..core.lineage import Mix, ModelColumn
 from ..core.questions import Change
@@ -44,7 +46,28 @@ class Dummies:
         }
         self.group_of = group_of_each(self.groups.values())
         #: For each dummy, its 0 and its 1 as the data spells them.
-        self._spelling = {name: _zero_and_one(cells_of(data, name)) for name in self.group_of}
+        self._spelling = {name: _zero_and_one(data, name) for name in self.group_of}
+
+    def described(self, stored: Sequence[Column]) -> list[Column]:
+        """The data's columns, and then the categories, which their dummies follow."""
+        read = {column.name for column in stored if column.read}
+        dummies = [
+            as_dummy(column, group.level_of(column.name))
+            if (group := self.group_of.get(column.name))
+            else column
+            for column in stored
+        ]
+        return dummies + [
+            Column(
+                name,
+                Role.CATEGORY,
+                numeric=False,
+                read=not read.isdisjoint(group.columns),
+                categories=group.categories,
+                dummies=group,
+            )
+            for name, group in self.groups.items()
+        ]
 
     def spread(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
         """Replace each change of a category by the changes of all its dummies."""
@@ -76,7 +99,8 @@ class Dummies:
         return list(map(traced, columns))
 
 
-def _zero_and_one(cells: Array) -> Array:
+def _zero_and_one(data: Any, name: Name) -> Array:
+    cells = np.zeros(1) if sp.issparse(data) else cells_of(data, name)
     if cells.dtype.kind in "iuf":
         return np.array([0, 1], cells.dtype)
     sample = next((cell for cell in cells if not pd.isna(cell)), False)

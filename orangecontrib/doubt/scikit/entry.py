@@ -1,6 +1,7 @@
 """The juries for scikit-learn's models and for functions."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from ..core.evaluate.copies import same_rows
 from ..core.evaluate.folds import Validation
 from ..core.evaluate.sharing import fits_side_by_side
 from ..core.jury import Jury
+from ..core.matrices import by_columns
 from ..core.moves.reference import Reference, judged_rows_as_reference
 from ..core.progress import Progress
 from ..core.run import fit_jury
 from ..core.words import listing
 from .data import as_data, as_pandas, is_frame, take_rows
+from .dummies import groups_in
 from .judge import ScikitJudge
 from .reference import reader_of
 
@@ -26,9 +29,12 @@ from .reference import reader_of
 def jury_of_model(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
 ) -> tuple[Jury, Reference]:
-    judge = ScikitJudge(model, as_data(data), cutoffs)
+    data = as_data(data)
     if reference is None:
+        judge = ScikitJudge(model, data, cutoffs, groups_in(data, data))
         return Jury([judge]), judged_rows_as_reference(judge.sample)
+    reference = by_columns(as_data(reference, "reference"))
+    judge = ScikitJudge(model, data, cutoffs, groups_in(data, reference))
     return Jury([judge]), reader_of(reference, judge)
 
 
@@ -76,7 +82,8 @@ def jury_of_learner(
     )
     parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
     shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
-    jury = fit_jury(folds, fit, lambda model: ScikitJudge(model, data, cutoffs), progress, shared)
+    bind = partial(ScikitJudge, data=data, cutoffs=cutoffs, groups=groups_in(data, data))
+    jury = fit_jury(folds, fit, bind, progress, shared)
     jury.scheme, jury.target = str(validation), target.copy()
     for judge in jury.judges:
         judge.target_name = "" if name is None else str(name)

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.aliases import Array
-from ..core.cutoffs import Cutoffs, as_cutoffs, check_kind
+from ..core.cutoffs import as_cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
 from ..core.judge import Judge
@@ -21,11 +21,24 @@ from ..core.run import plan_or_warn, run_plan
 from ..core.saving import PUBLIC_MODULE
 from ..core.words import listing
 from .data import as_data, is_frame, names_of
+from .dummies import groups_in
 from .judge import ScikitJudge
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
+
+
+def _check_columns(judge: Judge, plan: Plan) -> None:
+    """Refuse rows that lack a column which the plan moves."""
+    is_numeric = {column.name: column.numeric for column in judge.columns}
+    lacking = [name for name in plan.tried if name not in is_numeric]
+    lacking += [move.feature for move in plan.sized if not is_numeric.get(move.feature)]
+    if lacking := list(dict.fromkeys(lacking)):
+        raise DoubtError(
+            f"The data has no {listing(lacking)} of the kind that training had. "
+            "Add or convert the column."
+        )
 
 
 class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
@@ -69,14 +82,12 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
-        jury = self._jury(X, cutoffs)
-        self._frame_names = names_of(jury.first.data) if is_frame(jury.first.data) else None
+        data = as_data(X)
+        jury = Jury([ScikitJudge(self.estimator_, data, cutoffs, groups_in(data, data))])
+        self._frame_names = names_of(data) if is_frame(data) else None
         settings = Settings(self.features, self.limit, self.step, self.joint, self.missing, cutoffs)
         self.plan_ = plan_or_warn(jury, jury.first.sample, settings)
         return self
-
-    def _jury(self, X: Any, cutoffs: Cutoffs) -> Jury:
-        return Jury([ScikitJudge(self.estimator_, as_data(X), cutoffs)])
 
     def predict(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -101,26 +112,23 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def analyze(self, X: Any) -> ExplainedResult:
         check_is_fitted(self)
-        jury = self._jury(X, self.plan_.cutoffs)
-        return run_plan(jury, self._plan_for(jury.first))
+        data = as_data(X)
+        plan = self._plan_for(data)
+        judge = ScikitJudge(self.estimator_, data, plan.cutoffs, plan.dummies)
+        _check_columns(judge, plan)
+        return run_plan(Jury([judge]), plan)
 
-    def _plan_for(self, judge: Judge) -> Plan:
+    def _plan_for(self, data: Any) -> Plan:
         """The frozen nudges, under the names that these rows have for the columns."""
         # Classifiers that earlier versions saved have only scikit-learn's names.
         fitted = getattr(self, "_frame_names", getattr(self, "feature_names_in_", None))
-        names, plan = names_of(judge.data), self.plan_
+        names, plan = names_of(data), self.plan_
         fitted_on = list(range(len(names)) if fitted is None else fitted)
-        by_name = fitted is not None and is_frame(judge.data) and set(plan.tried) <= set(names)
+        needed = set(plan.tried).difference(group.name for group in plan.dummies)
+        needed.update(column for group in plan.dummies for column in group.columns)
+        by_name = fitted is not None and is_frame(data) and needed <= set(names)
         if not by_name and len(fitted_on) == len(names):
             plan = plan.renamed(dict(zip(fitted_on, names, strict=True)))
-        numeric = {column.name for column in judge.columns if column.numeric}
-        lacking = [name for name in plan.tried if name not in names]
-        lacking += [move.feature for move in plan.sized if move.feature not in numeric]
-        if lacking := list(dict.fromkeys(lacking)):
-            raise DoubtError(
-                f"The data has no {listing(lacking)} of the kind that training had. "
-                "Add or convert the column."
-            )
         return plan
 
     def predict_or_doubt(self, X: Any) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.pipeline import Pipeline
 
 from ..core.aliases import Array, Name
-from ..core.columns import Column, Role
+from ..core.columns import Column, Role, groups_of
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
+from ..core.dummies import DummyGroups
 from ..core.errors import DoubtError
 from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
@@ -41,13 +42,17 @@ from .data import (
     take_columns,
     take_rows,
 )
+from .dummies import Dummies
 from .trace import Claim, Trace
 from .wrappers import is_sampler, split
 from .writing import narrow_types, with_changes
 
 
 class ScikitJudge(Judge):
-    def __init__(self, model: Any, data: Any, cutoffs: Cutoffs = ()) -> None:
+    def __init__(
+        self, model: Any, data: Any, cutoffs: Cutoffs = (), groups: DummyGroups = ()
+    ) -> None:
+        """`groups` are the categories that were recognised in the reference's dummy columns."""
         super().__init__(cutoffs)
         self.model, self.data = model, data
         self._predictor = predictor_of(model, cutoffs)
@@ -56,6 +61,9 @@ class ScikitJudge(Judge):
         self._categories: dict[Name, list[Any]] = {}
         #: The values that the model lists for each column.
         self._known: dict[Name, tuple[Any, ...]] = {}
+        self._dummies = Dummies(data, groups)
+        for name, group in self._dummies.groups.items():
+            self._categories[name], self._known[name] = list(group.categories), group.categories
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
@@ -66,8 +74,8 @@ class ScikitJudge(Judge):
         self.width = max(len(self._names), len(self._trace.columns))
         stored = stored_columns(data)
         self._numeric = {column.name for column in stored if column.numeric}
-        self.traced = Lineage(list(self._model_columns()))
-        self.columns = [self._describe(column) for column in stored]
+        self.traced = Lineage(self._dummies.traced(list(self._model_columns())))
+        self.columns = self._dummies.described([self._describe(column) for column in stored])
         self.uses_lineage = bool(self._trace.plain and self._trace.steps) or not all(
             column.read for column in self.columns
         )
@@ -148,6 +156,8 @@ class ScikitJudge(Judge):
         return by_columns(self.data)
 
     def values(self, name: Name) -> Array:
+        if group := self._dummies.groups.get(name):
+            return group.codes(partial(column_of, self._by_columns))
         if (categories := self.categories(name)) is not None:
             return codes_of(self.data, name, categories)
         return self.unmarked(name, column_of(self._by_columns, name))
@@ -181,12 +191,12 @@ class ScikitJudge(Judge):
         return [label for label in labels_of(data, own_name) if label not in marks]
 
     def _as_written(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
-        """With the categories themselves in place of their codes."""
+        """With the categories themselves in place of their codes, or else with their dummies."""
         written = dict(changes)
-        for name in changes.keys() - self._numeric:
+        for name in changes.keys() - self._numeric - self._dummies.groups.keys():
             at, codes = changes[name]
             written[name] = Change(at, np.array(self.categories(name), object)[codes.astype(int)])
-        return written
+        return self._dummies.spread(written)
 
     def with_changes(self, changes: Mapping[Name, Change]) -> Any:
         questions = Questions(np.arange(len(self)), self._as_written(changes))
@@ -210,8 +220,8 @@ class ScikitJudge(Judge):
 
     def _input(self, questions: Questions) -> Any:
         wanted = self._trace.read if self.uses_lineage else set(self._order)
-        changes = {name: change for name, change in questions.changes.items() if name in wanted}
-        changes = self._as_written(changes)
+        changes = self._as_written(questions.changes)
+        changes = {name: change for name, change in changes.items() if name in wanted}
         for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
             at, values = changes[name]
             if values.dtype.kind == "f":
@@ -275,7 +285,8 @@ class ScikitJudge(Judge):
         chain = [*judge._trace.steps, *steps, estimator]
         model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
         cutoffs = (0.0,) if is_regressor(estimator) else ()
-        part = ScikitJudge(model, take_rows(judge.data, np.arange(1)), cutoffs)
+        first_row = take_rows(judge.data, np.arange(1))
+        part = ScikitJudge(model, first_row, cutoffs, groups_of(judge.columns))
         return (estimator, part) if part._trace.plain else None
 
     def _call(self, method: str, questions: Questions) -> Array:
@@ -318,7 +329,9 @@ class ScikitJudge(Judge):
         return log_scores(self._decision.standings(self._probabilities(questions)))
 
     def cautions(self) -> list[str]:
-        texts = [column.name for column in self.columns if not column.numeric]
+        texts = [
+            column.name for column in self.columns if not column.numeric and not column.dummies
+        ]
         head = take_rows(self.data, np.arange(min(len(self), 50))) if texts else None
         cautions = misread_messages([n for n in texts if hides_numbers(cells_of(head, n))], [])
         if self._trace.is_shuffled:
@@ -340,6 +353,8 @@ class ScikitJudge(Judge):
             return with_metas(Table.from_numpy(None, self.data.astype(float)), annotations)
         frame = self.to_frame()
         for column in self.columns:  # Orange knows neither decimals nor nullable types
+            if column.dummies:  # the frame has only its dummies
+                continue
             if column.numeric:
                 frame[column.name] = column_of(frame, column.name)
             elif isinstance(frame[column.name].dtype, pd.BooleanDtype):

@@ -5,24 +5,27 @@ from typing import Any
 import numpy as np
 
 from ..core.aliases import Name
+from ..core.columns import groups_of
 from ..core.errors import DoubtError
-from ..core.matrices import by_columns
 from ..core.moves.reference import Reference, Sample
-from .data import as_data, codes_of, column_of, is_frame, labels_of, names_of, stored_columns
+from .data import codes_of, column_of, is_frame, labels_of, names_of, stored_columns
 from .judge import ScikitJudge
 
 
 def reader_of(reference: Any, judge: ScikitJudge) -> Reference:
     """By name if both are frames, or else by position."""
-    reference = by_columns(as_data(reference, "reference"))
     names, own_names = names_of(judge.data), names_of(reference)
     by_name = is_frame(reference) and is_frame(judge.data)
     if not by_name and len(own_names) != len(names):
         raise DoubtError("The reference must have the same columns as the data.")
     own_name = dict(zip(names, names if by_name else own_names, strict=True))
     numeric = {column.name for column in stored_columns(reference) if column.numeric}
+    groups = {group.name: group for group in groups_of(judge.columns)}
 
     def read(name: Name) -> Sample:
+        if group := groups.get(name):
+            codes = group.codes(lambda column: column_of(reference, own_name[column]))
+            return Sample(codes, group.categories)
         own = own_name[name]
         differs = own in own_names and own not in numeric and judge.categories(name) is None
         if differs and np.isnan(judge.values(name)).all():

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..cutoffs import Cutoffs
+from ..dummies import DummyGroup, DummyGroups
 from ..errors import DoubtError
 from ..saving import FORMAT, PUBLIC_MODULE, check_format
 from .category import CategoryMove
@@ -51,6 +52,8 @@ class Plan:
     fills: Mapping[Name, Fills | None] = field(default_factory=dict)
     #: For a joint plan that 0.1.0 saved: it keeps that release's search.
     corners_only: bool = False
+    #: The categories that the reference holds as dummy columns. Plans before format 3 have none.
+    dummies: DummyGroups = ()
 
     @cached_property
     def features(self) -> list[Name]:
@@ -138,12 +141,14 @@ class Plan:
         return replace(self, limit=float(limit))
 
     def renamed(self, names: Mapping[Name, Name]) -> "Plan":
+        """`names` has the data's columns. A category that was made of dummies keeps its name."""
+        names = {group.name: group.name for group in self.dummies} | dict(names)
         by_name = ("nudges", "ranges", "categories", "fills")
         parts: dict[str, Any] = {
             part: {names[name]: value for name, value in getattr(self, part).items()}
             for part in by_name
         }
-        return replace(self, **parts)
+        return replace(self, dummies=tuple(g.renamed(names) for g in self.dummies), **parts)
 
     def to_data(self) -> dict[str, Any]:
         """The plan in numbers, text, lists and dictionaries, as saved models hold it."""
@@ -155,6 +160,7 @@ class Plan:
         own = {field.name: data[field.name] for field in fields(cls) if field.name in data}
         if "format" in data:  # 0.1.0 wrote none, and saved the objects themselves
             own["nudges"] = {name: Nudge(**nudge) for name, nudge in data["nudges"].items()}
+            own["dummies"] = tuple(DummyGroup(**group) for group in data.get("dummies", ()))
         else:
             own["corners_only"] = data["joint"]
         return cls(**own)

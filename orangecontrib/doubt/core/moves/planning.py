@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..aliases import Name
-from ..columns import Column, Role, as_names
+from ..columns import Column, Role, as_names, groups_of, levels_of
 from ..cutoffs import Cutoffs
 from ..errors import DoubtError
 from ..misread import hides_numbers
@@ -70,13 +70,15 @@ class Planner:
             fills=self._fills()
             if (is_default if settings.missing is None else settings.missing)
             else {},
+            dummies=groups_of(self._columns.values()),
         )
 
     def _nudges(self) -> dict[Name, Nudge]:
         if self._settings.features is not None:
             return _given_nudges(self._columns, self._settings.features)
         movable = {choice.column.name for choice in self.choices if choice.if_asked}
-        overrides = {name: n for name, n in self._settings.overrides.items() if name in movable}
+        overrides = swaps_by_category(self._columns.values(), self._settings.overrides)
+        overrides = {name: nudge for name, nudge in overrides.items() if name in movable}
         # Once the user has chosen features, those without a scale are simply not among them.
         refusals = [c.refusal for c in self.choices if c.refusal and c.column.name not in overrides]
         if refusals and not any(overrides.values()):
@@ -151,8 +153,26 @@ def _given_nudges(columns: Mapping[Name, Column], features: Iterable[Name]) -> d
     if not all(isinstance(nudge, Nudge) for nudge in nudges):
         raise DoubtError("Map each feature to a Nudge, such as Nudge(tolerance=2).")
     chosen = {columns[name].name: nudge for name, nudge in zip(names, nudges, strict=True)}
+    chosen = {name: n for name, n in swaps_by_category(columns.values(), chosen).items() if n}
     check_movable(columns, chosen)
     return chosen
+
+
+def swaps_by_category(
+    columns: Iterable[Column], nudges: Mapping[Name, Nudge | None]
+) -> dict[Name, Nudge | None]:
+    """To swap a dummy, or to hold it still (None), is to do that to its whole category.
+
+    What is said of the category itself comes first. A dummy may still be nudged as a number.
+    """
+    levels = levels_of(columns)
+    result: dict[Name, Nudge | None] = {}
+    for name, nudge in nudges.items():
+        if name not in levels or (nudge and not nudge.swaps):
+            result[name] = nudge
+        elif (category := levels[name].category) not in nudges:
+            result[category] = Nudge("category") if nudge else result.get(category)
+    return result
 
 
 def check_movable(columns: Mapping[Name, Column], nudges: Mapping[Name, Nudge]) -> None:
