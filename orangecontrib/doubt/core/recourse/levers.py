@@ -1,13 +1,13 @@
 """The features that a way may change, each with its possible values in order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..aliases import Array, Name
-from ..columns import Role
+from ..columns import Role, as_categories, levels_of
 from ..errors import DoubtError
 from ..explain.decimals import MOST_MULTIPLES, decimal, decimals_of
 from ..judge import Judge
@@ -37,6 +37,8 @@ class Lever:
     multiples: tuple[float, float] = (0, 0)
     #: Whether its steps only stand in for a continuum.
     is_fine: bool = False
+    #: The codes of the categories that a row may not leave.
+    kept: tuple[float, ...] = ()
 
     @property
     def is_category(self) -> bool:
@@ -68,14 +70,17 @@ class Lever:
 
 def levers_of(judge: Judge, reference: Reference, request: Request) -> list[Lever]:
     """What the default rule moves, and the categories, unless they are fixed."""
-    free = [c for c in judge.columns if c.read and not c.follows and c.name not in request.fixed]
-    if bound := [c.name for c in judge.columns if c.follows and c.name in _limited(request)]:
+    fixed = as_categories(request.fixed, judge.columns)
+    free = [c for c in judge.columns if c.read and not c.follows and c.name not in fixed]
+    computed = (c.name for c in judge.columns if c.follows and not c.level)
+    if bound := [name for name in computed if name in _limited(request)]:
         raise DoubtError(
             f"'{bound[0]}' is computed from other features, and follows them. Limit those instead."
         )
     choices = choose_all(free, reference, paper=False)
     found = (_lever(judge, choice, reference, request.rounded) for choice in choices)
-    levers = [lever for lever in found if lever and lever.count > 0]
+    limited = (_limited_by_dummies(lever, judge, request) for lever in found if lever)
+    levers = [lever for lever in limited if lever.count > 0]
     if len(levers) > MOST_LEVERS:
         raise DoubtError(
             f"{len(levers)} features could change, and at most {MOST_LEVERS} can be searched. "
@@ -86,6 +91,23 @@ def levers_of(judge: Judge, reference: Reference, request: Request) -> list[Leve
 
 def _limited(request: Request) -> Sequence[Name]:
     return (*request.fixed, *request.up, *request.down)
+
+
+def _limited_by_dummies(lever: Lever, judge: Judge, request: Request) -> Lever:
+    """If a dummy may only rise, no row leaves its category. If it may only fall, none enters."""
+    if not lever.is_category or lever.listed is None:
+        return lever
+    levels = levels_of(judge.columns)
+
+    def codes(names: Sequence[Name]) -> Array:
+        named = [levels[name] for name in names if name in levels]
+        labels = [
+            label for category, label in named if category == lever.name and label is not None
+        ]
+        return judge.encode(lever.name, labels)
+
+    listed = lever.listed[~np.isin(lever.listed, codes(request.down))]
+    return replace(lever, listed=listed, kept=tuple(codes(request.up)))
 
 
 def _lever(judge: Judge, choice: Choice, reference: Reference, rounded: bool) -> Lever | None:

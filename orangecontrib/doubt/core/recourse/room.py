@@ -34,7 +34,7 @@ class Room:
     def _measure(self, index: int, lever: Lever, request: Request) -> None:
         own = self.origin[:, index]
         below, above = self.nearest[:, :, index] = lever.around(own)
-        is_known = np.isfinite(own)
+        is_known = np.isfinite(own) & ~np.isin(own, lever.kept)
         self.most[0, :, index] = (below + 1) * is_known * (lever.name not in request.up)
         self.most[1, :, index] = (lever.count - above) * is_known * (lever.name not in request.down)
         if not lever.is_category:
