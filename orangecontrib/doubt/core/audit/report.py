@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..aliases import Array, Name
+from ..columns import as_categories
 from ..errors import DoubtError
 from ..moves.reference import Sample
 from ..progress import Progress, portion
@@ -105,6 +106,7 @@ class Auditor:
 
     def audit(self, protected: Sequence[Name], decision: str, progress: Progress | None) -> Audit:
         """`decision` is the class whose rate is compared; empty for the one given least often."""
+        protected = as_categories(protected, self.facts.result.jury.columns)
         facts, count = self.facts, len(protected) + 2
         check_names(facts, protected)
         if decision and decision not in facts.decisions:
