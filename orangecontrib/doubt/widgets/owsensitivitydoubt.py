@@ -31,7 +31,7 @@ from ..orange.targets import target_of
 from ..warming import warm_up
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList
-from .controls.features import HEADER, FeaturePanel, stored_nudge
+from .controls.features import HEADER, FeaturePanel, stored_by_category, stored_nudge
 from .controls.fields import NameBox, form, hold_width, plain_label, show_box
 from .controls.listings import MODEL_HEADER, list_doubtful, list_models
 from .controls.table import CellTable
@@ -347,6 +347,7 @@ class OWSensitivityDoubt(DoubtWidget):
         run = builder.runs.get(builder.selected)
         list_models(self.model_table, builder)
         list_doubtful(self.row_table, run)
+        self.overrides = stored_by_category(self.overrides, builder.choices)
         self.features.display(builder.choices, self.overrides, builder.rows_flipped())
         self.model_table.setVisible(len(builder.names) > 1)
         if run is not None:  # unticked, the plan cannot tell whether anything is missing

@@ -15,11 +15,14 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..core.aliases import Array
 from ..core.chance import chance_words
+from ..core.columns import levels_of
 from ..core.errors import DoubtError
+from ..core.judge import Judge
 from ..core.progress import Progress
 from ..core.recourse.advice import Way
-from ..orange.adviser import FREE, Adviser, CaseAdvice, Decider, Wish
+from ..orange.adviser import FIXED, FREE, Adviser, CaseAdvice, Decider, Wish
 from ..orange.case_words import answer_words, edit_lines, effect_words, number_range
+from ..orange.dummies import edits_by_category
 from ..orange.finding import matching, sort_keys
 from ..orange.letter import letter
 from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
@@ -202,6 +205,7 @@ class OWWhatIf(AnalysisViewer):
             self._show_no_case(self.why_empty())
             return
         self.openContext(analysis.data.domain)
+        self._move_settings_to_categories(run.result.jury.first)
         self.adviser = Adviser(Decider(analysis, run), self._wish())
         self.adviser_label.setText(
             f"Click a way to try it on {self.adviser.decider.words()}. "
@@ -218,6 +222,13 @@ class OWWhatIf(AnalysisViewer):
                 self.search.clear()
             self.row, self.case_of = -1, fingerprint
         self._find()
+
+    def _move_settings_to_categories(self, judge: Judge) -> None:
+        """An older workflow may name a dummy column, where now only its category has a control."""
+        levels = levels_of(judge.columns)
+        locked = {levels[name].category: FIXED for name in self.locks if name in levels}
+        self.locks = locked | {n: lock for n, lock in self.locks.items() if n not in levels}
+        self.edits = edits_by_category(self.edits, judge)
 
     def _offer_wishes(self) -> None:
         analysis, run = self.analysis, self.run

@@ -17,6 +17,7 @@ from AnyQt.QtWidgets import (
 
 from ...core.errors import DoubtError
 from ...core.moves.nudge import SWAPS, Nudge
+from ...core.moves.planning import swaps_by_category
 from ...core.moves.rule import Choice
 from .fields import NumberEdit, plain_label
 from .table import Cell, CellTable
@@ -38,6 +39,16 @@ def stored_nudge(entry: Mapping[str, Any]) -> Nudge:
 
 def _entry(on: bool, nudge: Nudge) -> dict[str, Any]:
     return {"on": on, **asdict(nudge)}
+
+
+def stored_by_category(stored: Stored, choices: Sequence[Choice]) -> Stored:
+    """An older workflow may swap or hold a dummy column. That now goes for its category."""
+    nudges = {name: stored_nudge(entry) if entry["on"] else None for name, entry in stored.items()}
+    nudges = swaps_by_category((choice.column for choice in choices), nudges)
+    return {
+        name: stored.get(name) or _entry(nudge is not None, Nudge("category"))
+        for name, nudge in nudges.items()
+    }
 
 
 class FeaturePanel(QWidget):
