@@ -83,11 +83,11 @@ def _lightgbm(step: Any) -> Roles:
     settings = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
     # A number has a "[low:high]", a category its codes, and a useless column "none".
     infos = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
-    declared = settings.get("categorical_feature", "").split(",")
+    listed = settings.get("categorical_feature", "").split(",")
     categories: declared.Categories = {
         index: sorted(int(code) for code in info.split(":") if code.isdigit())
         for index, info in enumerate(infos)
-        if str(index) in declared or not info.startswith(("[", "none"))
+        if str(index) in listed or not info.startswith(("[", "none"))
     }
     zero = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
     return Roles(
