@@ -13,6 +13,7 @@ from orangewidget.utils.filedialogs import RecentPath
 from widget_case import WidgetCase
 
 from orangecontrib.doubt import analyze, recourse
+from orangecontrib.doubt.core.misread import hides_dates
 
 
 def credit():
@@ -28,6 +29,14 @@ def grouped(mark):
     return credit().assign(amount=credit()["amount"].map(lambda n: f"{n:,}".replace(",", mark)))
 
 
+def dated(spelling, distinct=80):
+    """With the date of each application. Orange reads a few distinct texts as categories."""
+    days = pd.date_range("2021-03-14", periods=distinct, freq="5D").strftime(spelling)
+    frame = credit()
+    frame.insert(0, "applied", np.resize(days, len(frame)))
+    return frame
+
+
 CLEAN = credit().to_csv(index=False)
 LINES = CLEAN.splitlines(keepends=True)
 SAME = {
@@ -41,6 +50,8 @@ NAMED = {
     grouped(",").to_csv(index=False): ("'amount'", "thousands"),
     grouped("\u00a0").to_csv(index=False): ("'amount'", "thousands"),
     grouped(".").to_csv(index=False, sep=";"): ("'amount'", "thousands"),
+    dated("%d.%m.%Y").to_csv(index=False): ("Dates in 'applied'", "Edit Domain"),
+    dated("%m/%d/%y", 4).to_csv(index=False): ("Dates in 'applied'", "Edit Domain"),
     "Credit report,,,,\n" + CLEAN: ("title", "CSV File Import"),
     CLEAN.replace("Łódź", "ŁÓDŹ", 1): ("'town'", "Edit Domain"),
     CLEAN + ",".join(map(str, credit().iloc[:, :3].sum())) + ",,\n": ("totals",),
@@ -71,6 +82,11 @@ class TestSavedFiles(WidgetCase):
         assert self.explanations(clean) and not self.said(clean.Warning)
         for form, text in SAME.items():
             assert self.explanations(self.judge(text)) == self.explanations(clean), form
+
+    def test_dates_that_orange_reads_need_no_message(self):
+        widget = self.judge(dated("%Y-%m-%d").to_csv(index=False))
+        assert self.output(widget, "Analysis") is not None
+        assert "Dates" not in self.said(widget.Warning)
 
     def test_or_a_message_with_the_cause(self):
         for text, words in NAMED.items():
@@ -111,3 +127,39 @@ def test_a_few_numbers_with_a_stray_word_are_never_swapped(values, is_misread):
         any("were read as text or categories" in str(each.message) for each in said) == is_misread
     )
     assert ("x" in swapped) == ways.found[0] == (not is_misread)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%d.%m.%Y", "%d. %m. %Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%Y/%m/%d"),
+        *("%d-%b-%y", "%d %B %Y", "%B %d, %Y", "%A, %d %B %Y", "%d. März %Y"),
+        *("%d.%m.%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"),
+    ],
+)
+def test_the_api_warns_of_dates_that_are_text(spelling, tmp_path):
+    frame = dated(spelling)
+    with pytest.warns(UserWarning, match="Dates in 'applied' were read as text"):
+        analyze(lambda x: x["amount"] > 3000, frame)
+    frame.to_csv(tmp_path / "credit.csv", index=False)
+    data = Table(str(tmp_path / "credit.csv"))
+    data = data.transform(Domain([data.domain["amount"]], data.domain["risk"], data.domain.metas))
+    with pytest.warns(UserWarning, match="Dates in 'applied' were read as text"):
+        analyze(NaiveBayesLearner()(data), data)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["2021-03-14", "2021-03-15", "2021-04-01", "unknown"], True),
+        (["14.03.2021", "n/a", ""], True),
+        (["1.2.3", "1.2.10", "2.0.1"], False),
+        (["555-12-3456", "123-45-6789"], False),
+        (["March", "April", "May"], False),
+        (["18-25", "26-35", "1/2"], False),
+        (["14.03.2021", "late", "early", "never"], False),
+        ([], False),
+    ],
+)
+def test_what_counts_as_a_column_of_dates(values, expected):
+    assert hides_dates(values) == expected

@@ -19,10 +19,40 @@ _MANY = 10
 _FEW = 3
 _NO_VALUE = re.compile(r"n[./]?a\.?|null|nan|missing|-+|–|—|#.+", re.IGNORECASE)
 
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
+_MONTH = r"(?:0?[1-9]|1[0-2]|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
+_FULL_YEAR = r"(?:1[89]|2[01])\d\d"
+_YEAR = rf"(?:{_FULL_YEAR}|\d\d)"
+_WORD = r"[^\W\d_]{3,}"
+_GAP = r"(?:[-./,]\s?|\s)"
+_DATE_ORDERS = (
+    f"{_DAY}{_GAP}{_MONTH}{_GAP}{_YEAR}",
+    f"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
+    f"{_FULL_YEAR}{_GAP}{_MONTH}{_GAP}{_DAY}",
+    rf"{_DAY}\.?\s{_WORD}\.?\s{_FULL_YEAR}",  # The month's name may be in any language.
+    rf"{_FULL_YEAR}年{_MONTH}月{_DAY}日",
+)
+#: A date in any usual spelling, perhaps after a weekday or before a time of day.
+_SPELT_DATE = re.compile(
+    rf"(?:{_WORD}\.?,\s)?(?:{'|'.join(_DATE_ORDERS)})\.?(?:(?:,?\s+|T)\d\d?[:.]\d\d.*)?",
+    re.IGNORECASE,
+)
+
+
+def _distinct_texts(values: Iterable[object]) -> set[str]:
+    return {text for value in values if isinstance(value, str) and (text := value.strip())}
+
+
+def hides_dates(values: Iterable[object]) -> bool:
+    """Whether the distinct values of a text or categorical column are mostly dates."""
+    texts = {text for text in _distinct_texts(values) if not _NO_VALUE.fullmatch(text)}
+    dates = sum(_SPELT_DATE.fullmatch(text) is not None for text in texts)
+    return dates > 0 and len(texts) - dates <= max(len(texts) / 5, dates >= _FEW)
+
 
 def hides_numbers(values: Iterable[object]) -> bool:
     """Whether the distinct values of a text or categorical column are mostly numbers."""
-    texts = {text for value in values if isinstance(value, str) and (text := value.strip())}
+    texts = _distinct_texts(values)
     plain = {text for text in texts if _PLAIN.fullmatch(text)}
     dressed = {t for t in texts - plain if _DRESSED.fullmatch(t) and not _DATE.fullmatch(t)}
     words = len(texts) - len(plain) - len(dressed)
@@ -85,3 +115,13 @@ def misread_messages(hidden: list[Name], split: list[Name]) -> list[str]:
          "A dot between thousands, as in 1.169, was probably read as a decimal point."),
     )  # fmt: skip
     return [f"{what.format(listing(n, 12))}\n{cause}\n{cure}" for n, what, cause in causes if n]
+
+
+def date_messages(names: list[Name], cure: str) -> list[str]:
+    """Return the warning about these columns of dates, if there are any."""
+    what = f"Dates in {listing(names, 12)} were read as text or categories, not as times."
+    return (
+        [f"{what}\nTheir spelling, or a stray word among them, causes this.\n{cure}"]
+        if names
+        else []
+    )

@@ -11,7 +11,9 @@ from Orange.data import Domain, Table, Variable
 from ..core.cutoffs import Cutoffs, check_kind
 from ..core.errors import DoubtError
 from ..core.misread import (
+    date_messages,
     ends_in_totals,
+    hides_dates,
     hides_numbers,
     lookalikes,
     misread_messages,
@@ -24,6 +26,10 @@ from ..core.words import listing
 SAMPLE_ROWS = 1000
 #: Up to this many classes may well have names such as "1,5".
 MOST_CLASS_CODES = 20
+DATE_CURE = (
+    "Write them as 2021-03-14 in the file. Or make them Time in Edit Domain, and features in "
+    "Select Columns."
+)
 
 
 def check_data(data: Any, what: str = "data") -> None:
@@ -88,17 +94,15 @@ def misread_columns(data: Table) -> list[str]:
         for v in read
         if not v.is_continuous
     }
-    hidden = [
-        name
-        for name, values in texts.items()
-        if domain[name] != domain.class_var and hides_numbers(values)
-    ]
+    features = {name: values for name, values in texts.items() if domain[name] != domain.class_var}
+    hidden = [name for name, values in features.items() if hides_numbers(values)]
+    dates = [name for name, values in features.items() if hides_dates(values)]
     split = [
         v.name
         for v in read
         if v.is_continuous and v.number_of_decimals == 3 and splits_thousands(sample.get_column(v))
     ]
-    messages = misread_messages(hidden, split)
+    messages = misread_messages(hidden, split) + date_messages(dates, DATE_CURE)
     target = domain.class_var
     classes = target.values if domain.has_discrete_class else ()
     if len(classes) > MOST_CLASS_CODES and hides_numbers(classes):

@@ -21,7 +21,7 @@ from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
 from ..core.lineage import Fill, Lineage, ModelColumn
 from ..core.matrices import by_columns
-from ..core.misread import hides_numbers, misread_messages
+from ..core.misread import date_messages, hides_dates, hides_numbers, misread_messages
 from ..core.questions import Change, Questions
 from ..engines.families import found_engine, scorer_for
 from ..engines.fronts.socket import Socket
@@ -334,6 +334,8 @@ class ScikitJudge(Judge):
         ]
         head = take_rows(self.data, np.arange(min(len(self), 50))) if texts else None
         cautions = misread_messages([n for n in texts if hides_numbers(cells_of(head, n))], [])
+        dates = [n for n in texts if n in self._trace.read and hides_dates(cells_of(head, n))]
+        cautions += date_messages(dates, "Convert them first, with pandas.to_datetime for example.")
         if self._trace.is_shuffled:
             cautions.append(
                 "The model reads its columns by position, and was fitted on them in another "
