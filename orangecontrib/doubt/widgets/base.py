@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from html import escape
 from typing import Any
 
@@ -70,6 +71,15 @@ def _supervise(job: Job, state: TaskState) -> Any:
     return None
 
 
+def _free_result(future: Future) -> None:
+    """Let a finished future, and so its result, be freed as soon as nothing uses it.
+
+    Orange's callback on the future refers back to it. That cycle would hold a whole analysis until
+    Python's next full garbage collection, which is rare in a program as large as Orange.
+    """
+    getattr(future, "_done_callbacks", []).clear()
+
+
 class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
     class Error(OWWidget.Error):
         failed = Msg("{}")
@@ -92,6 +102,9 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         """Replace any running job. Its result goes to `on_done`."""
         self.Error.failed.clear()
         self.start(_supervise, job)
+        self.task.watcher.done.connect(_free_result)
+        # Orange makes each task a child of the widget, and never deletes it.
+        self.task.watcher.done.connect(self.task.deleteLater)
 
     def publish(self, **values: Any) -> None:
         for attribute, value in values.items():
