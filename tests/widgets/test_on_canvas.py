@@ -111,3 +111,34 @@ def test_what_if_shows_the_chance_and_works_out_all_ways_only_for_a_link(flow):
     assert what_if.advice.advice.ways and what_if.sent["Ways"] is None
     table = placed(flow, "Orange.widgets.data.owtable.OWTable", what_if, "Ways", "Data")
     assert len(set(table.input.table.get_column("Row number"))) == 150
+
+
+@pytest.mark.parametrize("kind", VIEWERS, ids=lambda kind: kind.name)
+def test_a_viewer_does_not_wait_for_another_sensitivity_doubt(kind, flow, monkeypatch):
+    scheme, doubt = flow.scheme, flow["Sensitivity Doubt"]
+    source = scheme.node_for_widget(doubt)
+    other = scheme.widget_for_node(scheme.new_node(source.description, "Other"))
+    other_started, go = threading.Event(), threading.Event()
+    other.compute(lambda *_: (other_started.set(), go.wait(60)))
+    assert until(other_started.is_set)
+
+    said, say = [], kind.say
+    monkeypatch.setattr(kind, "say", lambda widget, text: (said.append(text), say(widget, text)))
+    sink = scheme.new_node(registry().widget(f"{kind.__module__}.{kind.__name__}"))
+    viewer = scheme.widget_for_node(sink)
+    scheme.new_link(source, source.output_channel("Analysis"), sink, sink.input_channel("Analysis"))
+    try:
+        assert said[-1] == "Waiting for Sensitivity Doubt…"
+        assert until(lambda: viewer.analysis is not None and viewer.task is None)
+        assert any(output is not None for output in viewer.sent.values())
+
+        scheme.signal_manager.pause()  # as the canvas's Freeze does
+        doubt.controls.limit.setValue(7)
+        assert until(lambda: doubt.task is None)
+        assert not until(lambda: viewer.analysis.limit == 7, 0.25)
+        scheme.signal_manager.resume()
+        assert until(lambda: viewer.analysis.limit == 7)
+        assert other.task is not None and not flow.crashes
+    finally:
+        other.cancel()
+        go.set()

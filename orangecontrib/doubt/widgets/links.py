@@ -7,12 +7,14 @@ from orangecanvas.scheme import LinkEvent, SchemeLink, SchemeNode
 
 
 class Links(QObject):
-    #: A link came or went, or something happened to a widget that feeds this one.
+    #: A link came or went, or something happened to this widget or to one that feeds it.
     changed = Signal()
     output_linked = Signal(str)
 
     def __init__(self, widget: QObject) -> None:
         super().__init__(widget)
+        #: The widget's own node, which is known once a link has led to it.
+        self.node: SchemeNode | None = None
         self._inputs: list[SchemeLink] = []
         self._outputs: list[SchemeLink] = []
         widget.installEventFilter(self)
@@ -26,6 +28,9 @@ class Links(QObject):
             self._outputs = [link for link in self._outputs if link is not event.link()]
         elif kind == LinkEvent.InputLinkAdded:
             self._inputs.append(event.link())
+            if self.node is None:
+                self.node = event.link().sink_node
+                self.node.state_changed.connect(self._report)
             event.link().source_node.state_changed.connect(self._report)
             event.link().source_node.state_message_changed.connect(self._report)
             self._report()
@@ -37,6 +42,10 @@ class Links(QObject):
     @Slot()
     def _report(self) -> None:
         self.changed.emit()
+
+    def has_pending_inputs(self) -> bool:
+        """Whether something was sent to the widget that the canvas has not yet delivered."""
+        return self.node is not None and self.node.test_state_flags(SchemeNode.Pending)
 
     def linked_outputs(self) -> set[str]:
         return {link.source_channel.name for link in self._outputs}

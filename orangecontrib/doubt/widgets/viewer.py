@@ -3,6 +3,7 @@
 import zlib
 
 import numpy as np
+from AnyQt.QtCore import QTimer
 from AnyQt.QtGui import QColor
 from Orange.data import DiscreteVariable
 from Orange.widgets.settings import Setting
@@ -13,6 +14,9 @@ from ..orange.analysis import Analysis, ModelRun
 from ..orange.targets import classes_of
 from .base import DoubtWidget
 from .links import is_busy, message_of
+
+#: How often a viewer looks whether it can take the inputs that are pending for it.
+POLL_MILLISECONDS = 100
 
 
 class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
@@ -25,7 +29,36 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
     def __init__(self) -> None:
         super().__init__()
         self.analysis: Analysis | None = None
+        self._poll = QTimer(self, interval=POLL_MILLISECONDS, timeout=self._take_pending_inputs)
         self.links.changed.connect(self._explain_absence)
+        self.links.changed.connect(self._poll_while_inputs_are_pending)
+
+    def _poll_while_inputs_are_pending(self) -> None:
+        if not self.links.has_pending_inputs():
+            self._poll.stop()
+        elif not self._poll.isActive():
+            self._poll.start()
+
+    def _take_pending_inputs(self) -> None:
+        """Have the canvas deliver this widget's inputs although an unrelated widget is busy.
+
+        By default, the canvas delivers nothing while any widget shows progress. A finished
+        Analysis could then not be viewed until another Sensitivity Doubt had finished too.
+        The canvas's other rules hold: it must not be frozen, and all that feeds us must be done.
+        """
+        manager, node = self.signalManager, self.links.node
+        if (
+            manager.active_nodes()
+            and manager.state() == manager.Running
+            and manager.runtime_state() == manager.Waiting
+            and node in manager.node_update_front()
+        ):
+            manager.process_node(node)
+
+    def onDeleteWidget(self) -> None:
+        self.links.changed.disconnect(self._poll_while_inputs_are_pending)
+        self._poll.stop()
+        super().onDeleteWidget()
 
     def say(self, text: str) -> None:
         """In place of what it would show."""
@@ -38,6 +71,8 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
             return f"{source.title} is still working…"
         if error := message_of(source, UserMessage.Error):
             return f"{source.title} failed: {error}"
+        if self.links.has_pending_inputs():
+            return f"Waiting for {source.title}…"
         hint = message_of(source, UserMessage.Info) or "Open it to see why."
         return f"{source.title} has no Analysis to send. {hint}"
 
