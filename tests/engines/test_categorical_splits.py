@@ -103,7 +103,8 @@ def test_xgboost_2_saves_nan_as_the_threshold_of_categories(monkeypatch):
 def test_codes_in_an_array_may_be_unknown_negative_or_fractional():
     x, y = credit(2)
     codes = [i for i, kind in enumerate(x.dtypes) if isinstance(kind, pd.CategoricalDtype)]
-    x = x.apply(lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c).to_numpy()
+    x = x.apply(lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c)
+    x = x.to_numpy(copy=True)
     kinds = ["c" if index in codes else "q" for index in range(x.shape[1])]
     models = (
         clone(MODELS["XGBoost"]).set_params(feature_types=kinds).fit(x, y),
