@@ -9,8 +9,9 @@ from Orange.data import Table, Variable
 
 from ..core.aliases import Array
 from ..core.audit.bins import Attribute
-from ..core.audit.facts import Facts, model_attributes
+from ..core.audit.facts import Facts, checked_weights, model_attributes
 from ..core.audit.labels import check_labels
+from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
 from ..core.moves.reference import Sample
 from .copies import count_seen
@@ -50,13 +51,20 @@ def _check_classes(result: ExplainedResult, actual: Array) -> None:
     judge, labelled = result.jury.first, actual >= 0
     if judge.cutoffs or not labelled.any():
         return
-    names = np.array(judge.class_names, object)
     check_labels(
-        names[actual[labelled]].tolist(),
-        names[result.prediction[labelled].astype(int)].tolist(),
+        [judge.class_name(code) for code in actual[labelled].tolist()],
+        [judge.class_name(code) for code in result.prediction[labelled].tolist()],
         judge.model.domain.class_var.values,
         "Rename the data's classes to match, in the file or with Edit Domain.",
     )
+
+
+def _weights(data: Table, rows: Array) -> Array | None:
+    if not data.has_weights():
+        return None
+    if data.W.size > len(data):
+        raise DoubtError("The data has more than one weight column. Keep only one in the file.")
+    return checked_weights(data.W.astype(float).ravel()[rows])
 
 
 def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
@@ -75,4 +83,5 @@ def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
         target_name=judge.target_name,
         rule=_threshold_words(judge.model),
         seen=None if result.jury.scheme or training is None else count_seen(training, data),
+        weights=_weights(data, result.rows),
     )

@@ -9,7 +9,7 @@ from ..aliases import Array
 from .findings import Findings, Gaps
 from .protected import Group, Protected
 from .rates import Rate
-from .summary import STAND_INS, as_sentence, became_words, gaps_words, swaps_words
+from .summary import STAND_INS, WEIGHTED, as_sentence, became_words, gaps_words, swaps_words
 
 WHERE, INPUTS, GROUPS, SWAPS = (
     "Where",
@@ -71,7 +71,10 @@ class Chart(NamedTuple):
 def charts_of(findings: Findings, most: int) -> list[Chart]:
     """Those that have something to show. A section has at most `most` lines, bar the segments."""
     charts = (_where, _inputs, _groups, _swaps)
-    return [chart for make in charts if (chart := make(findings, most)).sections]
+    shown = [chart for make in charts if (chart := make(findings, most)).sections]
+    if findings.facts.weights is None:
+        return shown
+    return [chart._replace(caption=f"{chart.caption} {as_sentence(WEIGHTED)}") for chart in shown]
 
 
 def _chart(title: str, overall: dict[str, float], sections: list[Section], caption: str) -> Chart:
@@ -130,11 +133,11 @@ def _shown_groups(protected: Protected, gaps: Gaps, most: int) -> Sequence[Group
 def _groups(findings: Findings, most: int) -> Chart:
     facts, decision = findings.facts, findings.decision
     overall = {
-        f"Decided “{decision}”": Rate.of(facts.decided == facts.decisions.index(decision)).share,
+        f"Decided “{decision}”": facts.rate(facts.decided == facts.decisions.index(decision)).share,
         "Doubt rate": findings.doubt.share,
     }
     if facts.labelled.any():
-        overall["Error rate"] = Rate.of(facts.wrong[facts.labelled]).share
+        overall["Error rate"] = facts.rate(facts.wrong, facts.labelled).share
     sections = []
     for protected, gaps in zip(findings.protected, findings.gaps, strict=True):
         lines = [
@@ -158,7 +161,7 @@ def _swaps(findings: Findings, most: int) -> Chart:
         swaps = [swap for swap in protected.swaps or () if protected.is_read]
         lines = [
             Line(f"{s.source} → {s.target}", (s.rate,), s.positions, became_words(s.became))
-            for s in sorted(swaps, key=lambda swap: -swap.rate.count)[:most]
+            for s in sorted(swaps, key=lambda swap: -swap.rate.weight)[:most]
         ]
         remark = as_sentence(swaps_words(findings, protected))
         sections.append(Section(protected.name, lines, len(swaps), remark))

@@ -7,6 +7,7 @@ from scipy import special, stats
 
 from ..aliases import Array
 from .bins import Bands, Bins
+from .counts import Counts, Marks
 from .rates import FEWEST_ROWS
 
 #: The odds of doubt must be this many times those elsewhere. Many rows make trifles significant.
@@ -15,34 +16,31 @@ LEAST_ODDS_RATIO = 1.5
 PAIRED_CATEGORIES = 20
 
 
-class Counts(NamedTuple):
-    """Arrays that broadcast."""
+def strength_of(counts: Counts, among: Counts) -> Array:
+    """The likelihood ratio statistic, where the doubt rate clearly exceeds the others'; else 0."""
+    own, rest = counts.table(among)
+    both = own + rest
+    shares = both / np.maximum(both.sum(axis=-1, keepdims=True), 1e-300)
+    strength = 2 * sum(
+        special.rel_entr(line, line.sum(axis=-1, keepdims=True) * shares).sum(axis=-1)
+        for line in (own, rest)
+    )
+    odds, other_odds = own[..., 1] * rest[..., 0], rest[..., 1] * own[..., 0]
+    is_clear = (odds >= LEAST_ODDS_RATIO * other_odds) & (odds > 0) & (counts.size >= FEWEST_ROWS)
+    return np.where(is_clear, strength, 0)
 
-    doubtful: Array
-    rows: Array
 
-    def strength(self, among: "Counts") -> Array:
-        """The likelihood ratio statistic, where the rate clearly exceeds the others'; else 0."""
-        own, size = self.doubtful, self.rows
-        others, rest = among.doubtful - own, among.rows - size
-        rate = among.doubtful / np.maximum(among.rows, 1)
-        strength = 2 * sum(
-            special.rel_entr(count, total * rate)
-            + special.rel_entr(total - count, total * (1 - rate))
-            for count, total in ((own, size), (others, rest))
-        )
-        odds, other_odds = own * (rest - others), others * (size - own)
-        is_clear = (odds >= LEAST_ODDS_RATIO * other_odds) & (odds > 0) & (size >= FEWEST_ROWS)
-        return np.where(is_clear, strength, 0)
+def p_value_of(counts: Counts, among: Counts) -> Array:
+    """The probability of as much doubt or more, by Fisher's exact test."""
+    own, rest = map(np.rint, counts.table(among))
+    both = own + rest
+    return stats.hypergeom.sf(own[..., 1] - 1, both.sum(axis=-1), both[..., 1], own.sum(axis=-1))
 
-    def p_value(self, among: "Counts") -> Array:
-        """Of as much doubt or more, by Fisher's exact test."""
-        return stats.hypergeom.sf(self.doubtful - 1, among.rows, among.doubtful, self.rows)
 
-    def stand_out(self, among: "Counts", level: float) -> Array:
-        """Whether the rate is clearly higher than that of the others `among` which they are."""
-        is_strong = self.strength(among) >= least_strength(level)
-        return is_strong & (self.p_value(among) <= level) if is_strong.any() else is_strong
+def stand_out(counts: Counts, among: Counts, level: float) -> Array:
+    """Whether the rate is clearly higher than that of the others `among` which they are."""
+    is_strong = strength_of(counts, among) >= least_strength(level)
+    return is_strong & (p_value_of(counts, among) <= level) if is_strong.any() else is_strong
 
 
 def least_strength(level: float) -> float:
@@ -70,19 +68,17 @@ class Condition(NamedTuple):
 class Conditions:
     """All that are tried on one column: each category, or each run of bands."""
 
-    def __init__(self, bins: Bins, doubt: Array) -> None:
+    def __init__(self, bins: Bins, doubt: Marks) -> None:
         self.bins, count = bins, len(bins.sizes)
         first = last = np.arange(count)
         if isinstance(bins, Bands):
             runs = np.triu_indices(bins.n_known, 1)
             first, last = np.append(first, runs[0]), np.append(last, runs[1])
-        doubtful, rows = (
-            np.append(0, counts.cumsum()) for counts in (np.bincount(bins.codes, doubt), bins.sizes)
-        )
-        doubtful, rows = doubtful[last + 1] - doubtful[first], rows[last + 1] - rows[first]
-        kept = (rows >= FEWEST_ROWS) & (rows < len(doubt))
-        self._first, self._last = first[kept], last[kept]
-        self.counts = Counts(doubtful[kept], rows[kept].astype(float))
+        by_bin = doubt.counts_by(bins.codes, count).sums
+        before = Counts(np.concatenate([np.zeros_like(by_bin[:1]), by_bin.cumsum(axis=0)]))
+        counts = before[last + 1] - before[first]
+        kept = (counts.size >= FEWEST_ROWS) & (counts.size < len(doubt))
+        self._first, self._last, self.counts = first[kept], last[kept], counts[kept]
         #: The indices of those that join pairs.
         self.paired = self._paired()
 
@@ -94,7 +90,7 @@ class Conditions:
 
     def _paired(self) -> Array:
         if not isinstance(self.bins, Bands):
-            return np.argsort(-self.counts.rows, kind="stable")[:PAIRED_CATEGORIES]
+            return np.argsort(-self.counts.size, kind="stable")[:PAIRED_CATEGORIES]
         first, last, count = self._first, self._last, self.bins.n_known
         is_open_ended = (first == 0) | (last >= count - 1)
         is_coarse = (count <= 5) | ((first % 2 == 0) & (last % 2 == 1))

@@ -9,8 +9,12 @@ import pandas as pd
 
 from ..aliases import Array, Name
 from ..columns import Column, Role, shared_columns
+from ..errors import DoubtError
 from ..explained import ExplainedResult
+from ..words import counted
 from .bins import Attribute, attribute_of
+from .counts import Marks
+from .rates import Rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,12 @@ class Facts:
     rule: str = ""
     #: Of a fitted model: how many of the rows it was trained on, if it can tell.
     seen: int | None = None
+    #: (judged rows) their weights, from `checked_weights`. None if all rows count alike.
+    weights: Array | None = None
+
+    def rate(self, marked: Array, among: Array | slice = slice(None)) -> Rate:
+        """Return the share of the rows `among` that are marked. `marked` covers all judged rows."""
+        return Rate.of(Marks(marked, self.weights)[among])
 
     @cached_property
     def _classes(self) -> tuple[Array, list[str]]:
@@ -53,7 +63,19 @@ class Facts:
 
     @property
     def rarest_decision(self) -> str:
-        return self.decisions[np.bincount(self.decided).argmin()]
+        return self.decisions[np.bincount(self.decided, self.weights).argmin()]
+
+
+def checked_weights(weights: Array) -> Array | None:
+    """Return the rows' weights scaled to at most 1, or None if they are all the same."""
+    if count := int(np.sum(~np.isfinite(weights) | (weights < 0))):
+        raise DoubtError(
+            f"The weight is missing, infinite or negative in {counted(count, 'row')}. Give each "
+            "row a weight of 0 or more in the file, or remove the weight column."
+        )
+    if not weights.any():
+        raise DoubtError("All rows have a weight of 0. Correct the weight column, or remove it.")
+    return None if weights.min() == weights.max() else weights / weights.max()
 
 
 def model_columns(result: ExplainedResult) -> dict[Name, Column]:

@@ -42,28 +42,28 @@ class Findings:
 
     @cached_property
     def doubt(self) -> Rate:
-        return Rate.of(self.facts.result.doubt)
+        return self.facts.rate(self.facts.result.doubt)
 
     @cached_property
     def by_decision(self) -> list[Part]:
         """The doubt rate of each predicted class, the highest first."""
         facts = self.facts
         parts = (
-            Part(facts.decisions[code], Rate.of(facts.result.doubt[positions]), positions)
+            Part(facts.decisions[code], facts.rate(facts.result.doubt, positions), positions)
             for code, positions in groups(facts.decided)
         )
-        return sorted(parts, key=lambda part: -part.rate.share)
+        return sorted(parts, key=lambda part: -np.nan_to_num(part.rate.share))
 
     @cached_property
     def by_input(self) -> list[Part]:
         """The rows that each feature flips, the most first."""
         result = self.facts.result
         parts = (
-            Part(feature_name(name), Rate.of(flips), np.flatnonzero(flips))
+            Part(feature_name(name), self.facts.rate(flips), np.flatnonzero(flips))
             for name, flips in zip(result.plan.tried, result.involved, strict=True)
             if flips.any()
         )
-        return sorted(parts, key=lambda part: -part.rate.count)
+        return sorted(parts, key=lambda part: -part.rate.weight)
 
     @cached_property
     def gaps(self) -> list[Gaps]:

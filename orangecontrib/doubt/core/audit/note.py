@@ -60,7 +60,7 @@ def _plot(rate: Rate, measure: Measure, width: int) -> str:
     if not isnan(measure.overall):
         x = _x(measure.overall, measure, width)
         marks += f'<line x1="{x}" x2="{x}" y1="0" y2="17" stroke="#555" stroke-dasharray="1 2"/>'
-    if rate.total:
+    if rate.is_known:
         low, high = rate.interval
         marks += across(low, high, 'stroke="#8ab8e6" stroke-width="5"')
         marks += f'<circle cx="{_x(rate.share, measure, width)}" cy="8" r="3.5" fill="#1a5a9c"/>'

@@ -60,13 +60,13 @@ class Gap(NamedTuple):
 
 def widest_gap(each: Sequence[Group], rates: Sequence[Rate]) -> Gap | None:
     """None if there are not two rates to compare."""
-    pairs = [(group, rate) for group, rate in zip(each, rates, strict=True) if rate.total]
+    pairs = [(group, rate) for group, rate in zip(each, rates, strict=True) if rate.is_known]
     if len(pairs) < 2:
         return None
     pairs.sort(key=lambda pair: -pair[1].share)
-    whole = Rate(sum(rate.count for rate in rates), sum(rate.total for rate in rates))
+    whole = Rate(sum((rate.tally for rate in rates[1:]), rates[0].tally))
     tested = pairs[:1] if len(pairs) == 2 else pairs
-    p_values = [rate.differs_from(whole.without(rate)) for _, rate in tested]
+    p_values = [rate.differs_from_rest(whole) for _, rate in tested]
     clear = np.flatnonzero(np.array(p_values) * len(tested) <= SIGNIFICANCE)
     if len(clear) and len(pairs) > 2:
         group, rate = tested[clear[0]]
@@ -105,9 +105,9 @@ def examine(facts: Facts, name: Name, progress: Progress) -> Protected:
         )
     swaps: list[Swap] | None = None
     if column is None or not is_read:
-        swaps = idle_swaps(bins)
+        swaps = idle_swaps(bins, facts.weights)
     elif column.numeric or column.role is Role.CATEGORY:
-        swaps = find_swaps(result, bins, values, progress)
+        swaps = find_swaps(result, bins, values, facts.weights, progress)
     each = [
         _group(facts, bins.label(code, code), positions) for code, positions in groups(bins.codes)
     ]
@@ -115,11 +115,10 @@ def examine(facts: Facts, name: Name, progress: Progress) -> Protected:
 
 
 def _group(facts: Facts, label: str, positions: Array) -> Group:
-    counts = np.bincount(facts.decided[positions], minlength=len(facts.decisions)).tolist()
-    return Group(
-        label,
-        positions,
-        {name: Rate(n, len(positions)) for name, n in zip(facts.decisions, counts, strict=True)},
-        Rate.of(facts.result.doubt[positions]),
-        Rate.of(facts.wrong[positions][facts.labelled[positions]]),
-    )
+    decided = {
+        name: facts.rate(facts.decided == code, positions)
+        for code, name in enumerate(facts.decisions)
+    }
+    doubt = facts.rate(facts.result.doubt, positions)
+    errors = facts.rate(facts.wrong, positions[facts.labelled[positions]])
+    return Group(label, positions, decided, doubt, errors)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
-from ..aliases import Array
+from .counts import Counts, Marks
 
 #: How often chance alone may pass for a finding.
 SIGNIFICANCE = 0.05
@@ -14,45 +14,71 @@ SIGNIFICANCE = 0.05
 FEWEST_ROWS = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rate:
-    count: int
-    total: int
+    """The marked share of a set of rows. The share uses weights; `count` and `total` are rows."""
+
+    tally: Counts
 
     @classmethod
-    def of(cls, marks: Array) -> "Rate":
-        return cls(int(np.count_nonzero(marks)), len(marks))
+    def of(cls, marks: Marks) -> "Rate":
+        return cls(marks.counts())
+
+    @property
+    def count(self) -> int:
+        return int(self.tally.rows[1])
+
+    @property
+    def total(self) -> int:
+        return int(self.tally.size)
+
+    @property
+    def weight(self) -> float:
+        """The weight of the marked rows, which is their number if rows have no weights."""
+        return float(self.tally.weights[1])
+
+    @property
+    def is_known(self) -> bool:
+        """Whether any row counts towards it."""
+        return bool(self.tally.weights.any())
 
     @property
     def share(self) -> float:
-        return self.count / self.total if self.total else np.nan
+        return self.weight / float(self.tally.weights.sum()) if self.is_known else np.nan
 
     @cached_property
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        if not self.total:
+        """Wilson's interval at 95%, for the effective number of rows."""
+        if not self.is_known:
             return np.nan, np.nan
-        low, high = stats.binomtest(self.count, self.total).proportion_ci(method="wilson")
-        return float(low), float(high)
+        share = self.share
+        pull = float(special.ndtri(1 - SIGNIFICANCE / 2)) ** 2 / self.tally.effective_size()
+        centre = (share + pull / 2) / (1 + pull)
+        half = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+        return centre - half if share > 0 else 0.0, centre + half if share < 1 else 1.0
 
     @property
     def counts(self) -> str:
         return f"{self.count:,} of {self.total:,}"
 
     def without(self, part: "Rate") -> "Rate":
-        return Rate(self.count - part.count, self.total - part.total)
+        return Rate(self.tally - part.tally)
 
-    def differs_from(self, other: "Rate") -> float:
-        """The p-value of Fisher's exact test."""
-        table = [(rate.count, rate.total - rate.count) for rate in (self, other)]
+    def differs_from_rest(self, whole: "Rate") -> float:
+        """Return the p-value of Fisher's exact test against the other rows of `whole`."""
+        table = np.rint(self.tally.table(whole.tally)).astype(int)
         return float(stats.fisher_exact(table).pvalue)
 
     def columns(self, name: str) -> dict[str, float]:
-        low, high = self.interval
-        return {name: self.share, f"{name}, low": low, f"{name}, high": high}
+        return dict(zip(column_names(name), (self.share, *self.interval), strict=True))
 
     def __str__(self) -> str:
         return percent(self.share)
+
+
+def column_names(name: str) -> list[str]:
+    """Return the names of the columns that hold a rate and the ends of its interval."""
+    return [name, f"{name}, low", f"{name}, high"]
 
 
 def percent(share: float) -> str:

@@ -17,7 +17,7 @@ from .facts import Facts
 from .findings import Findings
 from .note import note_page
 from .protected import Protected, check_names, examine
-from .rates import Rate
+from .rates import column_names
 from .segments import DECISION, Segments, find_segments
 from .summary import sentences
 
@@ -46,7 +46,7 @@ class Audit:
     @cached_property
     def segments(self) -> pd.DataFrame:
         """The most telling first."""
-        columns = ["Segment", "Rows", "Doubtful", *Rate(0, 0).columns("Doubt rate")]
+        columns = ["Segment", "Rows", "Doubtful", *column_names("Doubt rate")]
         rows = [
             [s.name, s.rate.total, s.rate.count, *s.rate.columns("").values()]
             + [s.elsewhere.share, s.p_value, "; ".join(s.alike)]
@@ -87,7 +87,11 @@ class Audit:
             for name, swap in swaps
         ]
         columns = ["Feature", "From", "To", "Rows", "Changed"]
-        return pd.DataFrame(rows, columns=[*columns, *(f"Became {name}" for name in classes)])
+        frame = pd.DataFrame(rows, columns=[*columns, *(f"Became {name}" for name in classes)])
+        if self.findings.facts.weights is not None:
+            # With weights, the share cannot be worked out from the counts.
+            frame["Share changed"] = [swap.rate.share for _, swap in swaps]
+        return frame
 
     def to_html(self) -> str:
         """The note: a whole page that needs no other file."""
@@ -120,7 +124,7 @@ class Auditor:
             columns = self._columns(portion(progress, count - 2, count))
             searching = portion(progress, count - 1, count)
             self._segments = find_segments(
-                columns, facts.result.doubt, searching, facts.main_inputs
+                columns, facts.result.doubt, searching, facts.main_inputs, facts.weights
             )
         nearest = facts.result.most_fragile()[:N_EXAMPLES]
         examples = zip(

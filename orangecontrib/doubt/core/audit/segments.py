@@ -16,7 +16,16 @@ import numpy as np
 from ..aliases import Array, Name
 from ..progress import Progress, portion
 from .bins import Bins
-from .conditions import LEAST_ODDS_RATIO, Condition, Conditions, Counts, least_strength
+from .conditions import (
+    LEAST_ODDS_RATIO,
+    Condition,
+    Conditions,
+    least_strength,
+    p_value_of,
+    stand_out,
+    strength_of,
+)
+from .counts import Counts, Marks
 from .rates import SIGNIFICANCE, Rate
 
 #: Segments are sought in this many columns: those that say the most alone.
@@ -79,14 +88,18 @@ class _Accepted(NamedTuple):
 
 
 def find_segments(
-    columns: Iterable[Bins], doubt: Array, progress: Progress, main_inputs: Collection[Name] = ()
+    columns: Iterable[Bins],
+    doubt: Array,
+    progress: Progress,
+    main_inputs: Collection[Name] = (),
+    weights: Array | None = None,
 ) -> Segments:
     """Search the columns for the segments with more doubt than chance explains.
 
     `main_inputs` names the columns through which most of the doubt arises. `progress` is told of
     the search that follows the reading of the columns.
     """
-    search = _Search(columns, doubt, {DECISION, *main_inputs})
+    search = _Search(columns, Marks(doubt, weights), {DECISION, *main_inputs})
     pairs = sorted(search.pairs(portion(progress, 0, 2)), key=lambda each: -each.strength)
     candidates = list(search.singles())
     for kind in (False, True):
@@ -107,15 +120,15 @@ def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
 
 
 class _Search:
-    def __init__(self, columns: Iterable[Bins], doubt: Array, boundary: set[Name]) -> None:
+    def __init__(self, columns: Iterable[Bins], doubt: Marks, boundary: set[Name]) -> None:
         self._doubt, self._boundary = doubt, boundary
-        self._all = Counts(*np.array([doubt.sum(), len(doubt)], float))
+        self._all = doubt.counts()
         #: By the number of conditions in a segment.
         self.tried = {1: 0, 2: 0}
         self._columns = heapq.nlargest(
             MOST_COLUMNS,
             self._counted(columns),
-            lambda own: own.counts.strength(self._all).max(),
+            lambda own: strength_of(own.counts, self._all).max(),
         )
 
     def _counted(self, columns: Iterable[Bins]) -> Iterator[Conditions]:
@@ -136,46 +149,43 @@ class _Search:
 
     def singles(self) -> Iterator[_Candidate]:
         for own in self._columns:
-            strength = own.counts.strength(self._all)
-            passed = np.flatnonzero(own.counts.stand_out(self._all, self._level(1)))
+            strength = strength_of(own.counts, self._all)
+            passed = np.flatnonzero(stand_out(own.counts, self._all, self._level(1)))
             best = passed[np.argsort(-strength[passed], kind="stable")][:MOST_CANDIDATES]
-            yield from _apart(
-                _Candidate(strength[i], (own[i],), Counts(*(part[i] for part in own.counts)))
-                for i in best
-            )[:MOST_LISTED]
+            yield from _apart(_Candidate(strength[i], (own[i],), own.counts[i]) for i in best)[
+                :MOST_LISTED
+            ]
 
     def pairs(self, progress: Progress) -> Iterator[_Candidate]:
         cells = [own.cells() for own in self._columns]
         for index, (codes, takes) in enumerate(cells):
             progress((index / len(cells)) ** 2)
-            with_doubt, width = 2 * codes + self._doubt, 2 * takes.shape[1]
             for other, (other_codes, other_takes) in enumerate(cells[:index]):
-                shape = other_takes.shape[1], takes.shape[1], 2
-                table = np.bincount(other_codes * width + with_doubt, minlength=shape[0] * width)
-                calm, doubtful = other_takes @ table.reshape(shape).transpose(2, 0, 1) @ takes.T
-                counts = Counts(doubtful, calm + doubtful)
+                height, width = other_takes.shape[1], takes.shape[1]
+                by_cell = self._doubt.counts_by(other_codes * width + codes, height * width).sums
+                tables = by_cell.reshape(height, width, -1, 2).transpose(2, 3, 0, 1)
+                counts = Counts((other_takes @ tables @ takes.T).transpose(2, 3, 0, 1))
                 yield from self._best_pairs(self._columns[other], self._columns[index], counts)
 
     def _best_pairs(self, one: Conditions, other: Conditions, counts: Counts) -> list[_Candidate]:
         """`counts` are (one's paired conditions, the other's)."""
-        strength = counts.strength(self._all)
+        strength = strength_of(counts, self._all)
         places = np.nonzero(strength >= least_strength(self._level(2)))
         if not len(places[0]):
             return []
-        strength, counts = strength[places], Counts(*(part[places] for part in counts))
+        strength, counts = strength[places], counts[places]
         ones, others = one.paired[places[0]], other.paired[places[1]]
-        halves = [
-            Counts(*(part[at] for part in own.counts)) for own, at in ((one, ones), (other, others))
-        ]
-        says_more = np.minimum(*map(counts.strength, halves)) >= least_strength(self._level(1))
-        refines = strength < np.maximum(*(half.strength(self._all) for half in halves))
+        halves = one.counts[ones], other.counts[others]
+        inside_halves = np.minimum(*(strength_of(counts, half) for half in halves))
+        says_more = inside_halves >= least_strength(self._level(1))
+        refines = strength < np.maximum(*(strength_of(half, self._all) for half in halves))
         best = np.flatnonzero(says_more)
         best = best[np.argsort(-strength[best], kind="stable")][:MOST_OF_A_PAIR]
         return _apart(
             _Candidate(
                 strength[i],
                 (one[ones[i]], other[others[i]]),
-                Counts(*(part[i] for part in counts)),
+                counts[i],
                 bool(refines[i]),
             )
             for i in best
@@ -190,28 +200,25 @@ class _Search:
             if len(other.candidate.conditions) == 2:
                 unexplained[other.segment.positions] = False
         return all(
-            self._counts(holds & rows).stand_out(self._counts(half & rows), self._level(1))
+            stand_out(self._counts(holds & rows), self._counts(half & rows), self._level(1))
             for half in (condition.holds() for condition in candidate.conditions)
             for rows in (True, unexplained)
         )
 
     def _counts(self, rows: Array) -> Counts:
-        return Counts(self._doubt[rows].sum(), rows.sum())
+        return self._doubt[rows].counts()
 
     def _adds_to(self, kin: Sequence[Segment], holds: Array, level: float) -> bool:
         """Whether it says more than the listed segments that share a column with it."""
         own, parts = Rate.of(self._doubt[holds]), np.zeros(len(holds), int)
         for index, other in enumerate(kin, 1):
             parts[other.positions] = index
-            shared = np.count_nonzero((holds & self._doubt)[other.positions])
-            if shared >= ALIKE * own.count and _odds(own) < LEAST_ODDS_RATIO * _odds(other.rate):
+            shared = Rate.of(self._doubt[other.positions[holds[other.positions]]]).weight
+            if shared >= ALIKE * own.weight and _odds(own) < LEAST_ODDS_RATIO * _odds(other.rate):
                 return False
         # It must stand out inside one of them, or outside them all.
-        inside, among = (
-            Counts(np.bincount(parts, rows & self._doubt), np.bincount(parts, rows))
-            for rows in (holds, np.ones_like(holds))
-        )
-        return bool(inside.stand_out(among, level).any())
+        inside = self._doubt[holds].counts_by(parts[holds], len(kin) + 1)
+        return bool(stand_out(inside, self._doubt.counts_by(parts, len(kin) + 1), level).any())
 
     def listed(self, candidates: Sequence[_Candidate], progress: Progress) -> list[Segment]:
         """Choose the segments to list from the candidates, which are considered in their order."""
@@ -242,7 +249,7 @@ class _Search:
                 twin.alike.append(str(candidate.conditions[0]))
         elif (
             self._adds_to([each.segment for each in kin], holds, level)
-            and candidate.counts.stand_out(self._all, level)
+            and stand_out(candidate.counts, self._all, level)
             and self._says_more_than_its_halves(candidate, kin)
         ):
             accepted.append(_Accepted(candidate, self._segment(candidate, holds)))
@@ -254,14 +261,16 @@ class _Search:
             np.flatnonzero(holds),
             Rate.of(self._doubt[holds]),
             Rate.of(self._doubt[~holds]),
-            float(candidate.counts.p_value(self._all) * allowance),
+            float(p_value_of(candidate.counts, self._all) * allowance),
             all(condition.bins.name == DECISION for condition in candidate.conditions),
             alike=[],
         )
 
 
 def _odds(rate: Rate) -> float:
-    return (rate.count + 0.5) / (rate.total - rate.count + 0.5)
+    """Return the odds with half a row added to each side, which keeps them finite."""
+    count = rate.share * rate.total
+    return (count + 0.5) / (rate.total - count + 0.5)
 
 
 def _are_alike(holds: Array, positions: Array) -> bool:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
+import numpy as np
+
 from ..explain.coverage import all_tried_words, held_still, held_still_words
 from ..words import decisions
 from .findings import Findings, Gaps
@@ -14,6 +16,7 @@ MOST_NAMED = 3
 #: The place of the sentence that says how fragile the model is.
 HEADLINE = 2
 STAND_INS = "this cannot show fairness, as other columns may stand in for a protected one"
+WEIGHTED = "rows are weighted: percentages use the data's weights, while counts are of rows"
 
 
 def sentences(findings: Findings) -> list[str]:
@@ -46,9 +49,10 @@ def _scope(findings: Findings) -> str:
     target = f" on “{facts.target_name}”" if facts.target_name else ""
     data = f" in the data “{facts.data_name}”" if facts.data_name else ""
     rule = f" ({facts.rule})" if facts.rule else ""
+    weighted = "" if facts.weights is None else f"; {WEIGHTED}"
     return (
         f"this audit covers {decisions(len(facts.result))}{target}{data}, "
-        f"made by the model “{facts.model_name}”{rule}{tested}"
+        f"made by the model “{facts.model_name}”{rule}{tested}{weighted}"
     )
 
 
@@ -70,7 +74,7 @@ def _how_fragile(findings: Findings) -> str:
     if len(parts) == 1:
         text += f", and the model says “{parts[0].name}” for every row"
     elif doubt.count:
-        large = [part for part in parts if part.rate.total >= FEWEST_ROWS]
+        large = [part for part in parts if part.rate.total >= FEWEST_ROWS and part.rate.is_known]
         first, *_, last = large if len(large) > 1 else parts
         text += (
             f"; that goes for {first.rate} of all “{first.name}” decisions, "
@@ -159,6 +163,12 @@ def became_words(became: dict[str, int]) -> str:
     return words + ", …" * (len(became) > len(most))
 
 
+def _reversed(findings: Findings, protected: Protected) -> Rate:
+    """Return the share of all decisions that some swap of this attribute reverses."""
+    facts = findings.facts
+    return facts.rate(np.isin(np.arange(len(facts.result)), protected.changed))
+
+
 def swaps_words(findings: Findings, protected: Protected) -> str:
     if not protected.is_read:
         return f"the model does not read {protected.name}"
@@ -166,19 +176,20 @@ def swaps_words(findings: Findings, protected: Protected) -> str:
         return f"no other value of {protected.name} could be tried"
     if not (count := len(protected.changed)):
         return f"changing only {protected.name} reverses no decision"
-    share = Rate(count, len(findings.facts.result))
+    share = _reversed(findings, protected)
     return f"changing only {protected.name} can reverse {decisions(count)} ({share})"
 
 
 def _swapped(findings: Findings) -> str:
     if not findings.protected:
         return ""
-    first, *others = sorted(findings.protected, key=lambda each: -len(each.changed))
+    first, *others = sorted(findings.protected, key=lambda p: -_reversed(findings, p).weight)
     text = swaps_words(findings, first)
     if first.swaps and len(first.changed):
-        most = max(first.swaps, key=lambda swap: swap.rate.count)
+        most = max(first.swaps, key=lambda swap: swap.rate.weight)
+        measure = "number" if findings.facts.weights is None else "weight"
         text += (
-            f", the largest number when “{most.source}” becomes “{most.target}” "
+            f", the largest {measure} when “{most.source}” becomes “{most.target}” "
             f"({became_words(most.became)})"
         )
     if changing := [f"{each.name} ({len(each.changed):,})" for each in others if len(each.changed)]:
@@ -197,8 +208,8 @@ def _to_review(findings: Findings) -> str:
         return f"review {hanging}" if changed else nothing
     text = f"review the {decisions(doubt.count)} in doubt"
     doubtful = facts.result.doubt
-    own, rest = (Rate.of(facts.wrong[facts.labelled & rows]) for rows in (doubtful, ~doubtful))
-    if own.total and rest.total:
+    own, rest = (facts.rate(facts.wrong, facts.labelled & rows) for rows in (doubtful, ~doubtful))
+    if own.is_known and rest.is_known:
         text += f" ({own.count:,} wrong: {own}, against {rest} of the others)"
     if (listed := findings.segments.listed) and listed[0].rate.count < doubt.count:
         text += f", starting with the {listed[0].rate.count:,} where {listed[0].name}"

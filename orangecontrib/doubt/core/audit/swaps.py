@@ -14,6 +14,7 @@ from ..grouping import groups
 from ..progress import Progress
 from ..questions import Change, Questions
 from .bins import Bins
+from .counts import Marks
 from .rates import Rate
 
 
@@ -55,7 +56,11 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
 
 
 def find_swaps(
-    result: ExplainedResult, bins: Bins, values: Sequence[Any], progress: Progress
+    result: ExplainedResult,
+    bins: Bins,
+    values: Sequence[Any],
+    weights: Array | None,
+    progress: Progress,
 ) -> list[Swap]:
     """Gives each row each of `values`, which begin with the bins' own. Missing ones stay."""
     jury, own = result.jury, np.where(bins.codes < bins.n_known, bins.codes, -1)
@@ -67,11 +72,16 @@ def find_swaps(
     swaps = {}
     for target, answers in enumerate(zip(*by_block, strict=True)):
         progress(1)
-        asked = np.sum([answer.asked for answer in answers], axis=0)
+        # A block is asked about all of its rows that have another value, or about none.
+        asked = np.zeros(len(result), bool)
+        for block, answer in zip(blocks, answers, strict=True):
+            asked[block] = (own[block] >= 0) & (answer.asked[own[block]] > 0)
         changed = np.concatenate([answer.changed for answer in answers])
         classes, labels = pd.factorize(np.concatenate([a.labels for a in answers]), sort=True)
         by_source = dict(groups(own[changed]))
-        for source in np.flatnonzero(asked).tolist():
+        marks = Marks(np.isin(np.arange(len(result)), changed), weights)
+        counts = marks[asked].counts_by(own[asked], bins.n_known)
+        for source in np.flatnonzero(counts.size).tolist():
             at = by_source.get(source, changed[:0])
             became = {
                 jury.first.class_name(labels[c]): len(each) for c, each in groups(classes[at])
@@ -79,18 +89,21 @@ def find_swaps(
             swaps[source, target] = Swap(
                 bins.label(source, source),
                 bins.text(values[target]),
-                Rate(len(at), int(asked[source])),
+                Rate(counts[source]),
                 np.sort(changed[at]),
                 became,
             )
     return [swaps[pair] for pair in sorted(swaps)]
 
 
-def idle_swaps(bins: Bins) -> list[Swap]:
+def idle_swaps(bins: Bins, weights: Array | None) -> list[Swap]:
     """For an attribute that the model does not read."""
+    counts = Marks(np.zeros(len(bins.codes), bool), weights).counts_by(bins.codes, len(bins.sizes))
     return [
-        Swap(bins.label(source, source), bins.text(value), Rate(0, size), np.empty(0, int), {})
-        for source, size in enumerate(bins.sizes[: bins.n_known].tolist())
+        Swap(
+            bins.label(source, source), bins.text(value), Rate(counts[source]), np.empty(0, int), {}
+        )
+        for source in range(bins.n_known)
         for target, value in enumerate(bins.values)
         if target != source
     ]

@@ -131,7 +131,7 @@ class RatesFigure(Figure):
         if not np.isnan(overall := panel.x(panel.measure.overall)):
             painter.setPen(QPen(self.ink(0.7), 1, Qt.DotLine))
             painter.drawLine(QLineF(overall, box.top(), overall, box.bottom()))
-        if rate.total:
+        if rate.is_known:
             low, high = map(panel.x, rate.interval)
             painter.fillRect(QRectF(low, y - 3, high - low, 6), self.tint(BLUE, 0.55))
             painter.setPen(Qt.NoPen)
@@ -148,7 +148,7 @@ class RatesFigure(Figure):
                 f"{measure.name}: {rate} ({line.words(rate)}), "
                 f"likely {' to '.join(map(percent, rate.interval))}"
                 for measure, rate in zip(self.chart.measures, line.rates, strict=True)
-                if rate.total
+                if rate.is_known
             )
             return "\n".join((line.label, *rates))
         return ""

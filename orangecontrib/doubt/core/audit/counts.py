@@ -1,0 +1,124 @@
+"""Counts of marked and unmarked rows, and what they are worth as evidence if rows have weights.
+
+Weights are taken for sampling weights: they say how much of a population each row stands for, and
+their scale means nothing. A share is a ratio of sums of weights. Intervals and tests use effective
+sample sizes (Kish, 1965), since a heavy row is still only one observation.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..aliases import Array
+
+#: A difference of two sums that is smaller than this share of them is only a rounding error.
+_ROUNDING = 1e-12
+
+
+def _ratio(above: Array, below: Array) -> Array:
+    """Divide, and give 0 where the divisor is 0."""
+    return above / np.where(below > 0, below, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The counts of one set of rows, or of an array of sets. Such arrays broadcast."""
+
+    #: (..., powers, 2) For the unmarked and the marked rows: their number and, if the rows have
+    #: weights, the sum of the weights and the sum of their squares.
+    sums: Array
+
+    def __getitem__(self, index: Any) -> "Counts":
+        return Counts(self.sums[index])
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.sums + other.sums)
+
+    def __sub__(self, other: "Counts") -> "Counts":
+        difference = self.sums - other.sums
+        return Counts(np.where(difference > _ROUNDING * self.sums, difference, 0))
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.sums.shape[-2] > 1)
+
+    @property
+    def rows(self) -> Array:
+        """(..., 2) The number of unmarked rows and of marked ones."""
+        return self.sums[..., 0, :]
+
+    @property
+    def size(self) -> Array:
+        """(...) The number of rows."""
+        return self.rows[..., 0] + self.rows[..., 1]
+
+    @property
+    def weights(self) -> Array:
+        """(..., 2) The weight of the unmarked rows and of the marked ones."""
+        return self.sums[..., 1, :] if self.is_weighted else self.rows
+
+    def _units(self) -> Array:
+        """(..., 2) The weight that makes one effective row, by Kish's formula; 0 with no weight."""
+        # The bounds hold in theory. They are enforced because differences of sums lose digits.
+        least = _ratio(self.weights, self.rows)
+        return np.clip(_ratio(self.sums[..., -1, :], self.weights), least, self.weights)
+
+    def effective_size(self) -> float:
+        """Return how many unweighted rows would estimate the marked share of one set as precisely.
+
+        This is Kish's size or, if it is smaller, the size that matches the linearised variance of
+        the share (Korn and Graubard, 1998). Kish's alone is too large if the rarer outcome has the
+        heavier rows.
+        """
+        if not self.is_weighted:
+            return float(self.size)
+        squares, total = self.weights * self._units(), self.weights.sum()
+        size, shares = total**2 / squares.sum(), self.weights / total
+        if variance := squares @ shares[::-1] ** 2 / total**2:
+            size = min(size, shares.prod() / variance)
+        return float(size)
+
+    def table(self, among: "Counts") -> tuple[Array, Array]:
+        """Return the 2×2 table that compares these rows with the others `among` which they are.
+
+        Each of its two lines is (..., 2), as in `rows`. With weights, the weighted table's columns
+        and lines are scaled so that no cell exceeds its effective number of rows. Scaling keeps the
+        weighted odds ratio. If weights depend on the outcome alone, it gives the plain counts.
+        """
+        rest = among - self
+        if not self.is_weighted:
+            return self.rows, rest.rows
+        units = among._units()
+
+        def scaled(line: Counts) -> Array:
+            excess = _ratio(line._units(), units).max(axis=-1, keepdims=True)
+            return _ratio(line.weights, units * excess)
+
+        return scaled(self), scaled(rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Rows of which some are marked, for example as doubtful."""
+
+    #: (rows)
+    marked: Array
+    #: (rows) None if all rows count alike.
+    weights: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.marked)
+
+    def __getitem__(self, rows: Any) -> "Marks":
+        return Marks(self.marked[rows], None if self.weights is None else self.weights[rows])
+
+    def counts(self) -> Counts:
+        return self.counts_by(np.zeros(len(self), int), 1)[0]
+
+    def counts_by(self, codes: Array, n_codes: int) -> Counts:
+        """Return the (n_codes) counts of the rows that have each code."""
+        cells, weights = 2 * codes + self.marked, self.weights
+        powers = [None] if weights is None else [None, weights, weights**2]
+        sums = [np.bincount(cells, each, 2 * n_codes).reshape(n_codes, 2) for each in powers]
+        return Counts(np.stack(sums, axis=1).astype(float))
