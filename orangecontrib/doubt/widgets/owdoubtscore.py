@@ -32,6 +32,10 @@ from .viewer import AnalysisViewer
 FULL = -1.0
 #: The scores that are for one class.
 BY_CLASS = {"Precision", "Recall", "F1"}
+UNWEIGHTED = (
+    "The rows have weights, but these scores count every row once, as Test and Score does. "
+    "Doubt Audit uses the weights."
+)
 
 
 def _count(
@@ -63,6 +67,9 @@ class OWDoubtScore(AnalysisViewer):
         scores = Output("Scores", Table, default=True)
         curve = Output("Curve", Table)
         analysis = Output("Analysis", Analysis)
+
+    class Warning(OWWidget.Warning):
+        unweighted = Msg(UNWEIGHTED)
 
     class Information(OWWidget.Information):
         unlabelled = Msg("The rows have no class, so accuracy, errors and costs are unknown.")
@@ -148,6 +155,11 @@ class OWDoubtScore(AnalysisViewer):
         return bool(self.cards) and all(card.labelled for card in self.cards)
 
     @property
+    def _has_weights(self) -> bool:
+        """Whether the data's weights differ between rows, so that ignoring them matters."""
+        return self.analysis is not None and len(np.unique(self.analysis.data.W)) > 1
+
+    @property
     def chosen(self) -> int:
         assert self.analysis is not None and self.run is not None
         return self.analysis.runs.index(self.run)
@@ -167,6 +179,7 @@ class OWDoubtScore(AnalysisViewer):
     def handleNewSignals(self) -> None:
         self.cards = []
         self.Information.clear()
+        self.Warning.unweighted(shown=self._has_weights)
         self._show_controls()
         self.table.empty()
         self.plot.reset()
@@ -342,7 +355,9 @@ class OWDoubtScore(AnalysisViewer):
             return []
         titles = ["Gain"] * self.labelled + ["Changes caught"] * bool(self._plan.sized)
         lines = [self._caption(title, i) for title in titles for i in range(len(self.cards))]
-        return [*lines, self._advice()] if self.labelled else lines
+        if self.labelled:
+            lines.append(self._advice())
+        return [*lines, UNWEIGHTED] if self._has_weights else lines
 
     def send_report(self) -> None:
         if not self.cards or self.analysis is None:
