@@ -4,12 +4,21 @@ import numpy as np
 import pytest
 from credit import codes, logistic
 from helpers import NUMERIC, assert_flips, people, plain_loop
+from Orange.classification import LogisticRegressionLearner
+from Orange.data import ContinuousVariable, DiscreteVariable, Domain, Table
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from orangecontrib.doubt import DoubtClassifier, DoubtError, Validation, analyze, validate
+from orangecontrib.doubt import (
+    DoubtClassifier,
+    DoubtError,
+    HesitantModel,
+    Validation,
+    analyze,
+    validate,
+)
 
 
 def test_validation_from_scikit_learn():
@@ -60,3 +69,23 @@ def test_validation_of_catboost():
     for training, test in folds.split(data.X, data.Y):
         expected[test] = model.copy().fit(data.X[training], data.Y[training]).predict(data.X[test])
     np.testing.assert_array_equal(validate(model, data.X, data.Y).prediction, expected)
+
+
+@pytest.mark.parametrize("names", [("doubt", "untested"), ("doubt", "doubt (1)"), ("stable", "x")])
+def test_real_classes_are_told_apart_from_doubt_and_untested(names):
+    data = people()
+    x, labels = data.X[:, [2]], np.array(names)[data.Y.astype(int)]
+    model = DoubtClassifier(LogisticRegression(), [0], 30, 10).fit(x, labels)
+    doubtful = np.isfinite(plain_loop(model.predict, x, [0], (10, 20, 30))).any(axis=(1, 2))
+    untested = x[:, 0] == 0  # A percentage of zero is no change.
+    stable = ~doubtful & ~untested
+    answers = model.predict_or_doubt(x)
+    assert answers[stable].tolist() == model.predict(x[stable]).tolist()
+
+    domain = Domain([ContinuousVariable("debt")], DiscreteVariable("risk", names))
+    table = Table.from_numpy(domain, x, data.Y)
+    in_orange = LogisticRegressionLearner()(table)
+    hesitant = HesitantModel(in_orange, analyze(in_orange, table, ["debt"]).plan)
+    *classes, doubt_name, untested_name = hesitant.domain.class_var.values
+    assert len({*classes, doubt_name, untested_name}) == 4
+    assert set(answers[doubtful]) == {doubt_name} and set(answers[untested]) == {untested_name}

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from Orange.base import Model
 from Orange.data import DiscreteVariable, Domain, Instance, Table
-from Orange.data.util import get_unique_names
 
 from ..core.aliases import Array, Name
 from ..core.cutoffs import check_kind
@@ -13,9 +12,10 @@ from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.plan import Plan
-from ..core.result import STABLE, VERDICTS, Result
+from ..core.result import STABLE, Result
 from ..core.run import run_plan
 from ..core.saving import FORMAT, PUBLIC_MODULE, check_format
+from ..core.verdicts import abstention_names
 from ..core.words import listing
 from .judge import OrangeJudge
 from .learners import shallow_copy
@@ -25,7 +25,7 @@ from .targets import classes_of
 
 def with_verdicts(class_names: Any) -> list[str]:
     """The classes, then "doubt" and "untested" under names that no class has."""
-    return [*class_names, *(get_unique_names(list(class_names), name) for name in VERDICTS[1:])]
+    return [*class_names, *abstention_names(class_names)]
 
 
 def class_or_verdict(result: Result, n_classes: int) -> Array:

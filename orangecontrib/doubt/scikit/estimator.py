@@ -19,6 +19,7 @@ from ..core.moves.planning import Features, Settings
 from ..core.result import STABLE, VERDICTS
 from ..core.run import plan_or_warn, run_plan
 from ..core.saving import PUBLIC_MODULE
+from ..core.verdicts import abstention_names
 from ..core.words import listing
 from .data import as_data, is_frame, names_of
 from .dummies import groups_in
@@ -132,9 +133,13 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return plan
 
     def predict_or_doubt(self, X: Any) -> Array:
-        """Each row's class if it is stable; else "doubt" or "untested"."""
+        """Each row's class if it is stable; else "doubt" or "untested".
+
+        If a real class has one of these names, the answer gets a number, as in "doubt (1)".
+        """
         result = self.analyze(X)
-        verdicts = np.array(VERDICTS, object)[result.verdict]
+        names = np.array([VERDICTS[STABLE], *abstention_names(self.classes_)], object)
+        verdicts = names[result.verdict]
         return np.where(result.verdict == STABLE, result.prediction.astype(object), verdicts)
 
     def __sklearn_tags__(self) -> Any:
