@@ -75,6 +75,11 @@ class HesitantModel(Model):
         HesitantModel.__init__(self, state["base_model"], plan)
         self.name = state["name"]
 
+    @property
+    def predicts_bands(self) -> bool:
+        """Whether its classes are the bands between the cut-offs of a numeric target."""
+        return bool(self.plan.cutoffs)
+
     def get_backmappers(self, data: Table) -> tuple[None, list[int]]:
         return None, []
 
@@ -104,7 +109,7 @@ class HesitantModel(Model):
         return absent + [name for name in wanted if held.get(name, wanted[name]) != wanted[name]]
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
-        if self.plan.cutoffs:
+        if self.predicts_bands:
             leave_out_the_error_column()
         one = isinstance(data, Instance)
         table = Table.from_list(data.domain, [data]) if one else data
