@@ -22,6 +22,7 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import recourse
+from orangecontrib.doubt.core.recourse.scale import cost_scale
 
 ROWS, DICE_ROWS, WIDGET_CASES = 50, 20, 20
 #: treecf gives a row up after this many seconds, and is given no more rows after so many in all.
@@ -66,8 +67,12 @@ class Problem(NamedTuple):
     def is_whole(self, name: str) -> bool:
         return not (self.training[name] % 1).any()
 
+    def deviations(self) -> pd.Series:
+        """For each number, the change that costs 1."""
+        return self.training[self.numbers].apply(lambda column: cost_scale(column.to_numpy()))
+
     def costs(self, row: pd.Series, points: pd.DataFrame) -> pd.Series:
-        numbers, deviations = self.numbers, self.training[self.numbers].std(ddof=0)
+        numbers, deviations = self.numbers, self.deviations()
         moves = (points[numbers].astype(float) - row[numbers].astype(float)).abs() / deviations
         return moves.sum(axis=1) + (points.drop(columns=numbers) != row.drop(numbers)).sum(axis=1)
 
@@ -108,7 +113,7 @@ def against_treecf(problem: Problem) -> list[list[Any]]:
     model = XGBClassifier(max_depth=4, n_jobs=1).fit(data, problem.target)
     peer = treecf.Explainer(
         model,
-        normalizers=data.std(ddof=0).to_dict(),
+        normalizers=problem.deviations().to_dict(),
         constraints=[treecf.Range(name, data[name].min(), data[name].max()) for name in data],
         value_policy={name: "integer" for name in data if problem.is_whole(name)},
     )
@@ -141,11 +146,14 @@ def against_closed_form(problem: Problem) -> list[Any]:
     rows, weights, costs = problem.refused(model, ROWS), model[-1].coef_[0], []
     scaled = model[0].transform(problem.training)
     ends = np.where(weights > 0, scaled.max(axis=0), scaled.min(axis=0))
-    order = np.argsort(-abs(weights))
+    # The model reads plain standard deviations, and costs are counted in clipped ones.
+    prices = (problem.training.std(ddof=0) / problem.deviations()).to_numpy()
+    order = np.argsort(-abs(weights) / prices)
     for row, score in zip(model[0].transform(rows), model.decision_function(rows), strict=True):
         room = abs(ends - row)[order]
         gains = np.cumsum([0, *room * abs(weights[order])])
-        costs.append(np.interp(-score, gains, np.cumsum([0, *room]), right=np.inf))
+        spent = np.cumsum([0, *room * prices[order]])
+        costs.append(np.interp(-score, gains, spent, right=np.inf))
     return ["logistic regression", "closed form", *compared(problem, model, rows, 3, costs, 0)]
 
 

@@ -39,6 +39,11 @@ ROWS = TRAIN[:14]
 LIMITS = [{}, {"fixed": ["a"], "up": ["b"], "down": ["c", "town"]}]
 
 
+def deviation(values):
+    """The change that costs 1, for each column."""
+    return np.asarray(np.clip(values, *np.percentile(values, (1, 99), axis=0))).std(axis=0)
+
+
 def labels(classes):
     return np.digitize(SCORE, np.quantile(SCORE, np.linspace(0, 1, classes + 1)[1:-1]))
 
@@ -65,7 +70,7 @@ def options(row, good, fixed=(), up=(), down=()):
         for name in names:
             allowed &= compare(GRID[name], row[name]).to_numpy()
     points = GRID[allowed]
-    costs = sum(abs(points[n] - row[n]) / TRAIN[n].std(ddof=0) for n in NUMBERS)
+    costs = sum(abs(points[n] - row[n]) / deviation(TRAIN[n]) for n in NUMBERS)
     return (costs + (points.town != row.town)).to_numpy(), (points != row).to_numpy()
 
 
@@ -243,16 +248,16 @@ LOGISTIC = make_pipeline(StandardScaler(), linear_model.LogisticRegression()).fi
 
 def test_logistic_regression_has_its_closed_form():
     ways = recourse(LOGISTIC, X[:40], 1, reference=X, probability=0.9)
-    weights, best = LOGISTIC[-1].coef_[0], ways.best()
+    weights, best = LOGISTIC[-1].coef_[0] / X.std(axis=0) * deviation(X), ways.best()
     for row, cost in zip(X, ways.cost, strict=False):
         need, expected = np.log(9) - LOGISTIC.decision_function([row])[0], 0
         for k in np.argsort(-abs(weights)):
             end = X[:, k].max() if weights[k] > 0 else X[:, k].min()
-            spent = np.clip(need / abs(weights[k]), 0, abs(end - row[k]) / X[:, k].std())
+            spent = np.clip(need / abs(weights[k]), 0, abs(end - row[k]) / deviation(X[:, k]))
             need, expected = need - spent * abs(weights[k]), expected + spent
         assert cost == pytest.approx(expected, abs=3e-4)
     assert ways.optimal.all() and (LOGISTIC.predict_proba(best)[:, 1] >= 0.9).all()
-    assert ways.cost == pytest.approx((abs(best - X[:40]) / X.std(axis=0)).sum(axis=1))
+    assert ways.cost == pytest.approx((abs(best - X[:40]) / deviation(X)).sum(axis=1))
 
 
 def test_no_way_is_said_only_when_proven():

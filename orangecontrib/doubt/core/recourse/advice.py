@@ -1,5 +1,6 @@
 """One row's ways, as plain data and in words."""
 
+import math
 from typing import NamedTuple
 
 from ..aliases import Name
@@ -37,6 +38,13 @@ class Advice(NamedTuple):
     proven: bool
     #: Whether more effort might have given a better answer.
     cut_short: bool = False
+    #: Whether a way, or a cheaper one, may lie between the points of the grid that was searched.
+    needs_finer_grid: bool = False
+
+    @property
+    def cost(self) -> float:
+        """The cost of the cheapest way; infinite if there is none."""
+        return self.ways[0].cost if self.ways else math.inf
 
     def lack(self) -> str:
         """What is said if it has no ways."""

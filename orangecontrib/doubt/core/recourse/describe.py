@@ -5,6 +5,7 @@ import numpy as np
 from ..aliases import Array
 from .advice import Shift, Way, way_of
 from .found import Found
+from .rounding import rounded_edges
 from .scan import Lines, Scanner, counting
 from .trials import Trials, Variants
 
@@ -69,7 +70,9 @@ def _edges(
     lines = Lines(changes.base, changes.lever, sign, np.abs(changes.step) + 1, last)
     points = max(scanner.points, RANGE_POINTS)
     lost = scanner.first_where(*found, lines, False, points)
-    return sign * np.where(lost > 0, lost - 1, last), lost > 0, scanner.is_complete(lines, points)
+    edges = sign * np.where(lost > 0, lost - 1, last)
+    edges = rounded_edges(trials.room, found.rows, changes, edges)
+    return edges, lost > 0, scanner.is_complete(lines, points)
 
 
 def _other_categories(trials: Trials, found: Found, changes: Variants) -> tuple[Array, Array]:

@@ -33,7 +33,9 @@ def try_every_point(trials: Trials, row: int, count: int) -> Solution:
     while len(points) and len(ways) < count:
         ways.append(points[0])
         points = points[~points[:, points[0] != 0].all(axis=1)]
-    return Solution(ways, proven=True, finished=True)
+    # Trying points says nothing of the values between them.
+    unseen_cost = 0 if room.is_fine[free].any() else math.inf
+    return Solution(ways, proven=True, finished=True, unseen_cost=unseen_cost)
 
 
 def can_bound(trials: Trials) -> bool:
@@ -44,8 +46,12 @@ def can_bound(trials: Trials) -> bool:
 
 
 def bound_boxes(trials: Trials, row: int, radius: float) -> Solution:
-    """Branch and bound, by the engine's peaks, for a way that costs less than `radius`."""
-    room, spent = trials.room, 0
+    """Branch and bound, by the engine's peaks, for a way that costs less than `radius`.
+
+    Each step of a fine lever also stands for the values from there to the next step outwards, so
+    that two halves of a box leave nothing out between them.
+    """
+    room, spent, unseen_cost = trials.room, 0, math.inf
     best: list[Array] = []
     low, high = -room.most[0, [row]], room.most[1, [row]]
     levers = np.arange(low.shape[1])
@@ -59,18 +65,22 @@ def bound_boxes(trials: Trials, row: int, radius: float) -> Solution:
             best, radius = [nearest[cheaper][costs[cheaper].argmin()]], costs[cheaper].min()
         down, up = room.affordable(rows, (radius * (1 - 1e-9) - costs)[:, None] + own)
         low, high = np.maximum(low, -down), np.minimum(high, up)
-        is_open = ~reached & (low <= high).all(axis=1) & (low < high).any(axis=1)
+        is_open = ~reached & (low <= high).all(axis=1)
+        outer_low = np.maximum(low - (room.is_fine & (low <= 0)), -room.most[0, row])
+        outer_high = np.minimum(high + (room.is_fine & (high >= 0)), room.most[1, row])
+        is_open &= (outer_low < outer_high).any(axis=1)
         if not is_open.any():
             break
-        low, high = low[is_open], high[is_open]
-        is_open = _may_reach(trials, row, low, high)
-        low, high = low[is_open], high[is_open]
+        is_open[is_open] = _may_reach(trials, row, outer_low[is_open], outer_high[is_open])
+        can_split = (low < high).any(axis=1)
+        unseen_cost = costs[is_open & ~can_split].min(initial=unseen_cost)
+        low, high = low[is_open & can_split], high[is_open & can_split]
         widths = np.where(room.is_category, high > low, (high - low) * room.step_cost)
         each, side = np.arange(len(low)), np.where(high > low, widths, -1).argmax(axis=1)
         middle = (low[each, side] + high[each, side]) // 2
         low, high = np.tile(low, (2, 1)), np.tile(high, (2, 1))
         high[each, side], low[len(each) + each, side] = middle, middle + 1
-    return Solution(best, proven=True, finished=True)
+    return Solution(best, proven=True, finished=True, unseen_cost=unseen_cost)
 
 
 def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
@@ -80,7 +90,7 @@ def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
     rows, room = np.full(len(low), row), trials.room
     corners = [trials.inputs(rows, end) for end in (low, high, np.clip(0, low, high))]
     least, most = np.min(corners, axis=0), np.max(corners, axis=0)
-    free = np.flatnonzero(room.most[:, row].any(axis=0))
+    free = np.flatnonzero(room.is_free(row))
     for lever in map(int, free[room.is_category[free]]):  # its columns need not follow its order
         feed, positions = feeds[lever], np.arange(room.levers[lever].count)
         steps = room.steps_to(row, lever, positions)

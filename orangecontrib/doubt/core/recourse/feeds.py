@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,19 @@ from .levers import Lever
 #: The most values of a lever that are put through preprocessing that we cannot see into.
 MOST_TABULATED = 20_000
 TABLE_CELLS = 2_000_000
+#: A step of the grid is halved this often to locate a threshold, which exhausts a float's digits.
+HALVINGS = 56
+
+
+class Thresholds(NamedTuple):
+    """Where a model splits a column that only rises, or only falls, with a lever."""
+
+    #: Makes the column from values of the lever.
+    column_of: Callable[[Array], Array]
+    #: A value at an edge counts as below it.
+    edges: Array
+    #: For each edge, the lever's last position before the column passes it.
+    cuts: Array
 
 
 class Feed:
@@ -62,27 +76,80 @@ class Feed:
         table = [travel(route, self._table[:, index].copy()) for index, route in fed.values()]
         return Feed(self.lever, columns, (), np.reshape(table, (len(fed), self.lever.count)).T)
 
-    def _through(self, route: Route, positions: Array) -> Array:
-        return travel(route, self.lever.value_at(positions))
+    def column_of(self, index: int, values: Array) -> Array:
+        """One of its columns for any values of a fine lever, which never has a table."""
+        return _through(self._routes[index], values)
 
-    def cuts(self) -> Array | None:
-        """The positions after which a column changes; None if that may be any of very many."""
-        binned = [cuts for cuts in map(self._edges_of, self._routes) if cuts is not None]
+    def cuts(self) -> tuple[Array, Array] | None:
+        """Return the positions after which a column changes, and its `crowded_boundaries`.
+
+        None means that a column may change at any of very many values.
+        """
+        binned = [bins for bins in map(self._bins_of, self._routes) if bins is not None]
         if binned and len(binned) == len(self._routes):
-            return np.unique(np.concatenate(binned))
-        if self.lever.count > MOST_TABULATED:
+            cuts = np.unique(np.concatenate([bins.cuts for bins in binned]))
+            return cuts, crowded_boundaries(self.lever, binned)
+        if not _can_tabulate(self.lever):
             return None
-        return np.flatnonzero(np.diff(self.at(np.arange(self.lever.count)), axis=0).any(axis=1))
+        changes = np.diff(self.at(np.arange(self.lever.count)), axis=0).any(axis=1)
+        return np.flatnonzero(changes), np.empty(0)
 
-    def _edges_of(self, route: Route) -> Array | None:
+    def _bins_of(self, route: Route) -> Thresholds | None:
         for index, step in enumerate(route):
             if isinstance(step, Lookup):
                 break
             if isinstance(step, Bins):
-                below = np.nextafter(np.array(step.edges, float), -np.inf)
-                before = partial(self._through, route[:index])
-                return crossings(before, self.lever.count, below)[0]
+                before, lever = partial(_through, route[:index]), self.lever
+                edges = np.nextafter(np.array(step.edges, float), -np.inf)
+                cuts, _ = crossings(partial(_at, before, lever), lever.count, edges)
+                return Thresholds(before, edges, cuts)
         return None
+
+
+def _through(route: Route, values: Array) -> Array:
+    return travel(route, values.copy())
+
+
+def _at(column_of: Callable[[Array], Array], lever: Lever, positions: Array) -> Array:
+    return column_of(lever.value_at(positions))
+
+
+def _can_tabulate(lever: Lever) -> bool:
+    """A table must hold every value that a way may take."""
+    return lever.count <= MOST_TABULATED and not lever.is_fine
+
+
+def crowded_boundaries(lever: Lever, thresholds: Sequence[Thresholds]) -> Array:
+    """Return the boundaries that have another within the same step of the lever's grid.
+
+    A boundary is the last value of the lever before a column passes a threshold. Between two
+    crowded ones the model may give an answer that it gives at no value of the grid.
+    """
+    if not lever.is_fine or not thresholds:
+        return np.empty(0)
+    shared = _repeated(np.concatenate([own.cuts for own in thresholds]))
+    shared = shared[(shared >= 0) & (shared < lever.count - 1)]
+    found = [_boundaries(lever, own, np.isin(own.cuts, shared)) for own in thresholds]
+    boundaries = np.unique(np.concatenate(found))
+    next_positions = lever.around(boundaries)[1]
+    return boundaries[np.isin(next_positions, _repeated(next_positions))]
+
+
+def _repeated(values: Array) -> Array:
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[counts > 1]
+
+
+def _boundaries(lever: Lever, thresholds: Thresholds, which: Array) -> Array:
+    """Locate some of the thresholds by bisection, each within its own step of the grid."""
+    edges, cuts = thresholds.edges[which], thresholds.cuts[which]
+    low, high = lever.value_at(cuts), lever.value_at(cuts + 1)
+    starts_above = thresholds.column_of(low) > edges
+    for _ in range(HALVINGS if len(edges) else 0):
+        middle = (low + high) / 2
+        is_before = (thresholds.column_of(middle) > edges) == starts_above
+        low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
+    return low
 
 
 def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> tuple[Array, bool]:
@@ -120,7 +187,7 @@ def feeds_of(judge: Judge, levers: Sequence[Lever]) -> list[Feed] | None:
             return None
         if not lever.is_category and len(routes) == len(traced):
             feeds[lever] = Feed(lever, columns, routes, None)
-        elif lever.count <= MOST_TABULATED:
+        elif _can_tabulate(lever):
             waiting.setdefault(int(np.isnan(judge.values(lever.name)).argmin()), []).append(lever)
         else:
             return None

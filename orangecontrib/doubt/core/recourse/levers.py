@@ -9,34 +9,43 @@ import numpy as np
 from ..aliases import Array, Name
 from ..columns import Role, as_categories, levels_of
 from ..errors import DoubtError
-from ..explain.decimals import MOST_MULTIPLES, decimal, decimals_of
+from ..explain.decimals import MOST_MULTIPLES, decimal
 from ..judge import Judge
 from ..misread import hides_numbers
 from ..moves.reference import Reference, Sample
 from ..moves.rule import MOST_CATEGORIES, Choice, categories_of, choose_all, is_whole
 from .request import Request
+from .scale import as_written, cost_scale, narrowest_decile, written_decimals
 
 MOST_LEVERS = 1000
-#: Numbers that need not be whole go in steps of at most this share of their deviation.
+#: Numbers that need not be whole go in steps that cost at most this much.
 FINENESS = 1e-4
+#: Many outliers inflate even the clipped deviation, so each decile gets this many steps or more.
+STEPS_IN_DECILE = 100
 #: How many of the reference's rows are kept, as places to start a search from.
 EXAMPLES = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Lever:
-    """Its values have positions from 0. They are `listed`, or the multiples of a decimal."""
+    """A feature that a way may change. Its values have positions from 0.
+
+    They are `listed`, or else they are a grid: the two `ends`, and every multiple of a decimal
+    that lies between them.
+    """
 
     name: Name
-    #: The reference's standard deviation; 0 for a category.
+    #: The change that costs 1; 0 for a category.
     deviation: float
     #: Values from evenly spread rows of the reference.
     examples: Array
     listed: Array | None = None
+    ends: tuple[float, float] = (0, 0)
+    #: The decimals of the grid.
     decimals: float = 0
-    multiples: tuple[float, float] = (0, 0)
-    #: Whether its steps only stand in for a continuum.
-    is_fine: bool = False
+    #: The decimals that a way is given in wherever they suffice, and the most that it may have.
+    usual_decimals: float = 0
+    allowed_decimals: float = 0
     #: The codes of the categories that a row may not leave.
     kept: tuple[float, ...] = ()
 
@@ -44,21 +53,64 @@ class Lever:
     def is_category(self) -> bool:
         return not self.deviation
 
+    @property
+    def is_fine(self) -> bool:
+        """Whether a way may also take values that lie between those of the grid."""
+        return self.decimals < self.allowed_decimals
+
+    @cached_property
+    def _multiples(self) -> tuple[float, float]:
+        """The multiples that the ends take the place of: each is at its end or just beyond it."""
+        low, high = self.ends
+        first, last = np.rint(np.array(self.ends) * 10.0**self.decimals)
+        return first - (self._decimal(first) > low), last + (self._decimal(last) < high)
+
+    def _decimal(self, multiples: Array) -> Array:
+        return decimal(multiples, np.array(self.decimals))
+
     @cached_property
     def count(self) -> int:
-        first, last = self.multiples
+        first, last = self._multiples
         return int(last - first) + 1 if self.listed is None else len(self.listed)
 
-    def value_at(self, positions: Array) -> Array:
+    def evenly_at(self, positions: Array) -> Array:
+        """Like `value_at`, but with a whole step to each end, so that all steps are equal."""
         if self.listed is not None:
             return self.listed[positions]
-        return decimal(self.multiples[0] + positions, np.array(self.decimals))
+        return self._decimal(self._multiples[0] + positions)
+
+    def value_at(self, positions: Array) -> Array:
+        values = self.evenly_at(positions)
+        if self.listed is not None:
+            return values
+        return np.minimum(np.maximum(values, self.ends[0]), self.ends[1])
+
+    def finer(self, more: int) -> "Lever":
+        """Return it with up to `more` further decimals, as far as they are allowed and possible."""
+        if not self.is_fine:
+            return self
+        most = min(self.allowed_decimals, _possible_decimals(self.ends))
+        return replace(self, decimals=min(self.decimals + more, most))
+
+    def separating(self, boundaries: Array) -> "Lever":
+        """Return it with the fewest decimals that put a value between each two `boundaries`.
+
+        A value at a boundary counts as below it. Some may be too close for any grid to separate.
+        """
+
+        def n_separate(lever: Lever) -> int:
+            return len(np.unique(lever.around(boundaries)[1]))
+
+        finer = [self.finer(more) for more in range(int(np.log10(MOST_MULTIPLES)) + 1)]
+        return max(finer, key=n_separate)
 
     def around(self, values: Array) -> tuple[Array, Array]:
         """The last position before each value, and the first after it. These may not exist."""
         if self.listed is None:
-            nearest = np.rint(np.nan_to_num(values) * 10.0**self.decimals) - self.multiples[0]
-            nearest = np.clip(nearest, 0, self.count - 1).astype(np.int64)
+            (low, high), last = self.ends, self.count - 1
+            nearest = np.rint(np.nan_to_num(values) * 10.0**self.decimals) - self._multiples[0]
+            nearest = np.where(values <= low, 0, np.where(values >= high, last, nearest))
+            nearest = np.clip(nearest, 0, last).astype(np.int64)
             there = self.value_at(nearest)
             return nearest - (there >= values), nearest + (there <= values)
         if not self.is_category:
@@ -145,16 +197,21 @@ def _coded_examples(judge: Judge, name: Name, reference: Reference) -> Array:
 
 
 def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Lever:
-    values, deviation = sample.measured(), float(sample.known().std())
+    values, deviation = sample.measured(), cost_scale(sample.known())
     if not 0 < deviation < np.inf:
         raise DoubtError(f"'{name}' has values too large or too small to measure. Rescale it.")
     examples, ends = _spread_out(sample.values), np.array([values.min(), values.max()])
     if is_flag:
-        return Lever(name, deviation, examples, listed=ends)
-    fine = max(np.ceil(-np.log10(FINENESS * deviation)), 0)
-    own = 0 if is_whole(values) else decimals_of(np.unique(values)).max() if rounded else np.inf
-    decimals = min(own, fine, np.floor(np.log10(MOST_MULTIPLES / np.abs(ends).max())))
-    first, last = np.rint(ends * 10.0**decimals)
-    first += decimal(first, np.array(decimals)) < ends[0]
-    last -= decimal(last, np.array(decimals)) > ends[1]
-    return Lever(name, deviation, examples, None, decimals, (first, last), decimals < own)
+        return Lever(name, deviation, examples, listed=as_written(ends) if rounded else ends)
+    allowed = 0 if is_whole(values) else written_decimals(values) if rounded else np.inf
+    if rounded:  # single precision stores 0.1 as a little more, and 0.1 is within its range too
+        ends = np.append(ends, as_written(ends))
+    low, high = ends.min(), ends.max()
+    step = min(FINENESS * deviation, narrowest_decile(values) / STEPS_IN_DECILE)
+    decimals = min(allowed, max(np.ceil(-np.log10(step)), 0), _possible_decimals((low, high)))
+    return Lever(name, deviation, examples, None, (low, high), decimals, decimals, allowed)
+
+
+def _possible_decimals(ends: tuple[float, float]) -> float:
+    """Return the most decimals that floats can tell apart everywhere between the ends."""
+    return np.floor(np.log10(MOST_MULTIPLES / np.abs(ends).max()))

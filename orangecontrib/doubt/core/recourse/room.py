@@ -14,6 +14,7 @@ from ..judge import Judge
 from ..questions import Cells, Questions
 from .levers import Lever
 from .request import Request
+from .scale import as_written
 
 
 class Room:
@@ -26,23 +27,41 @@ class Room:
         self.is_category = np.array([lever.is_category for lever in levers], bool)
         #: (2, rows, levers) the position of the first step, and how many steps there are
         self.nearest, self.most = np.zeros((2, 2, *self.origin.shape), np.int64)
-        #: (2, rows, levers) the cost of the first step, and (levers) that of each further one
-        self.first_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(levers))
+        self.is_fine = np.array([lever.is_fine for lever in levers], bool)
+        #: (2, rows, levers) the costs of the first step and of the last
+        self.first_cost, self.last_cost = np.ones((2, *self.most.shape))
+        #: Between those, step k costs `base_cost` (2, rows, levers) plus k times `step_cost`
+        #: (levers). The first and the last may differ, as the range can end between two decimals.
+        self.base_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(levers))
         for index, lever in enumerate(levers):
             self._measure(index, lever, request)
 
     def _measure(self, index: int, lever: Lever, request: Request) -> None:
         own = self.origin[:, index]
-        below, above = self.nearest[:, :, index] = lever.around(own)
+        below, above = lever.around(own)
+        if request.rounded and not lever.is_category:  # 3.2 is no change from 3.200000047683716
+            before, after = lever.around(as_written(own))
+            below, above = np.minimum(below, before), np.maximum(above, after)
+        self.nearest[:, :, index] = below, above
         is_known = np.isfinite(own) & ~np.isin(own, lever.kept)
         self.most[0, :, index] = (below + 1) * is_known * (lever.name not in request.up)
         self.most[1, :, index] = (lever.count - above) * is_known * (lever.name not in request.down)
-        if not lever.is_category:
-            values = lever.value_at(np.clip((below, above), 0, lever.count - 1))
-            self.first_cost[:, :, index] = np.where(is_known, abs(values - own), 0)
-            self.first_cost[:, :, index] /= lever.deviation
-            width = np.ptp(lever.value_at(np.array([0, lever.count - 1])))
-            self.step_cost[index] = width / max(lever.count - 1, 1) / lever.deviation
+        if lever.is_category:
+            return
+
+        def cost_of(values: Array) -> Array:
+            return np.where(is_known, np.array([[-1], [1]]) * (values - own), 0) / lever.deviation
+
+        ends, firsts = np.array([0, lever.count - 1]), np.clip((below, above), 0, lever.count - 1)
+        step_cost = np.ptp(lever.evenly_at(ends)) / (lever.count - 1) / lever.deviation
+        self.step_cost[index] = step_cost
+        self.base_cost[:, :, index] = cost_of(lever.evenly_at(firsts)) - step_cost
+        self.first_cost[:, :, index] = np.abs(cost_of(lever.value_at(firsts)))
+        self.last_cost[:, :, index] = np.abs(cost_of(lever.value_at(ends)[:, None]))
+
+    def is_free(self, row: int) -> Array:
+        """(levers) whether the row has any step to take."""
+        return self.most[:, row].any(axis=0)
 
     def blank(self, count: int) -> Array:
         """Points that change nothing."""
@@ -63,8 +82,9 @@ class Room:
         return values
 
     def step_costs(self, rows: Array | int, levers: Array, steps: Array) -> Array:
-        first = self.first_cost[(steps > 0).astype(int), rows, levers]
-        return (first + (np.abs(steps) - 1) * self.step_cost[levers]) * (steps != 0)
+        at = (steps > 0).astype(int), rows, levers
+        even = self.base_cost[at] + np.abs(steps) * self.step_cost[levers]
+        return np.minimum(np.maximum(even, self.first_cost[at]), self.last_cost[at]) * (steps != 0)
 
     def costs(self, rows: Array, points: Array) -> Array:
         at, levers = np.nonzero(points)
@@ -73,9 +93,10 @@ class Room:
 
     def affordable(self, rows: Array, budgets: Array) -> Array:
         """(2, n, levers) how many steps each way stay within (n, levers) budgets."""
-        left = budgets - self.first_cost[:, rows]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            steps = np.where(left < 0, 0, np.floor(left / self.step_cost) + 1)
+            steps = np.maximum(np.floor((budgets - self.base_cost[:, rows]) / self.step_cost), 1)
+        steps = np.where(budgets >= self.last_cost[:, rows], np.inf, steps)
+        steps = np.where(budgets < self.first_cost[:, rows], 0, steps)
         return np.fmin(steps, self.most[:, rows]).astype(np.int64)
 
     def questions(self, rows: Array, points: Array) -> Questions:

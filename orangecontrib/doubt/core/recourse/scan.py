@@ -53,15 +53,16 @@ class Scanner:
     def __init__(self, trials: Trials, solver: Solver | None) -> None:
         self._trials, self._room = trials, trials.room
         self._cuts = solver.cuts if solver else {}
-        self._convex = list(solver.convex) if solver else []
+        #: The levers along which the solver knows every place where the answer can change.
+        self._known = [*(self._cuts.keys() - solver.crowded), *solver.convex] if solver else []
         # Those that take missing values are trees, tables, or made of such.
         self.is_smooth = trials.guide is not None and not trials.guide.attached.engine.takes_missing
         self.points = SMOOTH_POINTS if self.is_smooth else ROUGH_POINTS
 
     def is_complete(self, lines: Lines, points: int) -> Array:
         """Whether a line that starts within the goal cannot leave it unseen."""
-        known = np.isin(lines.lever, [*self._cuts, *self._convex])
-        return known | (lines.last - lines.first < points)
+        is_all_tried = (lines.last - lines.first < points) & ~self._room.is_fine[lines.lever]
+        return np.isin(lines.lever, self._known) | is_all_tried
 
     def first_where(
         self, rows: Array, bases: Array, lines: Lines, reached: bool, points: int

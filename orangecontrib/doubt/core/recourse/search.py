@@ -1,6 +1,8 @@
 """Finds each row's ways: by a solver where the model has one, and by a hunt elsewhere."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -10,18 +12,20 @@ from ..grouping import groups
 from ..judge import Judge
 from ..moves.reference import Reference
 from ..parallel import dispatch, split
-from ..progress import Progress, Tick
+from ..progress import Progress, Tick, portion
 from ..search.audit import warn_of
 from ..search.engine import EngineFailure
 from .advice import Advice, Way, way_of
+from .claims import is_undercut, unseen_cost
 from .describe import confirmed, described
 from .exhaust import bound_boxes, can_bound, has_few_points, try_every_point
 from .found import Found
 from .guide import Guide, guide_for
 from .hunt import Hunt
-from .levers import levers_of
+from .levers import Lever, levers_of
 from .request import Request
 from .room import Room
+from .rounding import rounded_ways
 from .scan import Scanner
 from .solver import Solution, Solver, SolverFor
 from .trials import Trials
@@ -30,6 +34,8 @@ from .trials import Trials
 BLOCK_ROWS, BLOCK_CELLS = 200, 5000
 #: With more levers than this, an engine's bounds rarely prove a way to be the cheapest.
 FEW_LEVERS = 3
+#: A row whose way may lie between the grid's points is searched again with this many more decimals.
+FINER_DECIMALS = 4
 
 T = TypeVar("T")
 
@@ -58,20 +64,49 @@ class WaySearch:
     ) -> None:
         request.check(judge)
         self.judge, self.request, self.label = judge, request, request.label(judge)
-        self.levers = levers_of(judge, reference, request)
+        self._solver_for = solver_for
+        self._prepare(levers_of(judge, reference, request))
+        if self._solver and (crowded := self._solver.crowded):
+            self._prepare(
+                [
+                    lever.separating(crowded[index]) if index in crowded else lever
+                    for index, lever in enumerate(self.levers)
+                ]
+            )
+
+    def _prepare(self, levers: Sequence[Lever]) -> None:
+        self.levers = levers
         self._guide: Guide | None = None
         self._solver: Solver | None = None
         try:
-            self._guide = guide_for(judge, self.levers, self.label, request.probability)
-            self._solver = solver_for(self._guide) if self._guide else None
+            self._guide = guide_for(self.judge, levers, self.label, self.request.probability)
+            self._solver = self._solver_for(self._guide) if self._guide else None
         except EngineFailure as failure:
             self._guide = None
             warn_of(failure)
 
+    @cached_property
+    def _finer(self) -> "WaySearch | None":
+        """The same search on a finer grid; None if no lever can have more decimals."""
+        levers = [lever.finer(FINER_DECIMALS) for lever in self.levers]
+        if all(new.decimals == old.decimals for new, old in zip(levers, self.levers, strict=True)):
+            return None
+        search = copy.copy(self)
+        search._prepare(levers)
+        return search
+
     def advice(
         self, rows: Array, progress: Progress | None = None, effort: float = 1
     ) -> list[Advice]:
-        return self._run(_advise, rows, progress, effort)
+        advice = self._run(_advise, rows, progress, effort)
+        again = [at for at, own in enumerate(advice) if own.needs_finer_grid]
+        if again and self._finer:
+            at_end = portion(progress, 1, 1)
+            finer = self._finer._run(_advise, rows[again], lambda _: at_end(0), effort)
+            for at, own in zip(again, finer, strict=True):
+                if own.proven or own.cost < advice[at].cost:
+                    advice[at] = own
+        return advice
 
     def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
         """For each row, every feature that would do alone, cheapest first."""
@@ -138,7 +173,7 @@ def _bounded(trials: Trials, found: Found, rows: Array) -> dict[int, Solution]:
     room, solutions = trials.room, {}
     least = found.least_costs(room)
     for row in rows.tolist() if can_bound(trials) else ():
-        if np.isinf(least[row]) or room.most[:, row].any(axis=0).sum() <= FEW_LEVERS:
+        if np.isinf(least[row]) or room.is_free(row).sum() <= FEW_LEVERS:
             solutions[row] = bound_boxes(trials, row, least[row])
     return solutions
 
@@ -155,20 +190,33 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
     scanner = Scanner(trials, block.solver)
     solutions = {row: _solve(block, trials, row) for row in trials.lacking().tolist()}
     found = _gathered(room, solutions)
-    proven = {row for row, solution in solutions.items() if solution.proven}
+    proofs = dict(solutions)
     if len(unfinished := np.array([r for r, own in solutions.items() if not own.finished], int)):
         found = Hunt(trials, scanner, count).run(unfinished, found)
         bounded = {} if block.solver else _bounded(trials, found, unfinished)
         found = found.plus(_gathered(room, bounded))
-        proven |= {row for row, solution in bounded.items() if solution.proven}
+        proofs |= {row: solution for row, solution in bounded.items() if solution.proven}
+    proven, undercut, costs = set(), set(), room.costs(*found)
+    for row, solution in proofs.items():
+        own, unseen = found.rows == row, unseen_cost(room, row, solution, block.solver)
+        if is_undercut(costs[own], found.points[own], unseen):
+            undercut.add(row)
+        elif solution.proven:
+            proven.add(row)
 
+    found = rounded_ways(trials, found.distinct(room, count + 1))
     claimed = found.least_costs(room)
-    found = confirmed(trials, found.distinct(room, count + 1)).distinct(room, count)
+    found = confirmed(trials, found).distinct(room, count)
     # A proof is void if the model refused the way that it was about.
     is_kept = found.least_costs(room) <= claimed
     unchanged = Advice((way_of(block.judge, (), 0),), proven=True)
     return [
-        Advice(ways, row in proven and is_kept[row], bool(block.solver) and row in unfinished)
+        Advice(
+            ways,
+            proven=row in proven and is_kept[row],
+            cut_short=bool(block.solver) and row in unfinished,
+            needs_finer_grid=row in undercut,
+        )
         if row in solutions
         else unchanged
         for row, ways in enumerate(_ways_by_row(trials, scanner, found))
@@ -178,5 +226,5 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
 def _singles(block: _Block, tick: Tick) -> list[tuple[Way, ...]]:
     trials = block.trials(tick)
     scanner = Scanner(trials, block.solver)
-    found = confirmed(trials, scanner.singles(trials.lacking()))
+    found = confirmed(trials, rounded_ways(trials, scanner.singles(trials.lacking())))
     return _ways_by_row(trials, scanner, found.distinct(block.room, len(block.room.levers)))

@@ -1,5 +1,6 @@
 """The seam between the search for ways and the solvers that prove them cheapest."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -12,15 +13,20 @@ from .trials import Trials
 class Solution(NamedTuple):
     #: Points, cheapest first. None changes all the levers that an earlier one does.
     points: list[Array]
-    #: Whether no way is cheaper than the first or, if there is none, that there is no way.
+    #: Whether no point of the grid is a cheaper way than the first or, if there is none, any way.
     proven: bool
     #: Whether it ended by itself, and not for lack of budget.
     finished: bool
+    #: The least cost at which a way may lie unseen between the points of the grid.
+    unseen_cost: float = math.inf
 
 
 class Solver(ABC):
     #: For some levers, the only positions after which the model's answer can change.
     cuts: Mapping[int, Array] = {}
+    #: For some of those, the values after which the answer can change that the grid does not
+    #: separate. Between two of them lies a stretch that the solver cannot see.
+    crowded: Mapping[int, Array] = {}
     #: The levers along which the values that reach the goal lie in one stretch.
     convex: frozenset[int] = frozenset()
 

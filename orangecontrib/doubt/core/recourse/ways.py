@@ -51,7 +51,7 @@ class Ways:
     @property
     def cost(self) -> Array:
         """Of the cheapest way; 0 if the row needs none, and infinite if none was found."""
-        return np.array([own.ways[0].cost if own.ways else np.inf for own in self.advice], float)
+        return np.array([own.cost for own in self.advice], float)
 
     def best(self) -> Any:
         """The data, in the form it came in, with each row's cheapest way applied."""

@@ -45,7 +45,8 @@ class Case(NamedTuple):
     inputs: Array
     nearest: Array
     most: Array
-    first_cost: Array
+    #: (3, 2, levers) the room's `first_cost`, `base_cost` and `last_cost`
+    prices: Array
     step_cost: Array
     is_category: Array
 
@@ -111,6 +112,14 @@ def whole_box(case: Case) -> Array:
 
 
 @compiled
+def _cost_of(prices: Array, step_cost: Array, lever: int, step: int) -> float:
+    """Return the cost of one step of one lever, as `Room.step_costs` does for many."""
+    side = int(step > 0)
+    even = prices[1, side, lever] + abs(step) * step_cost[lever]
+    return min(max(even, prices[0, side, lever]), prices[2, side, lever]) if step else 0.0
+
+
+@compiled
 def _longer(array: Array) -> Array:
     return np.concatenate((array, array))
 
@@ -119,7 +128,7 @@ def _longer(array: Array) -> Array:
 def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> Leaves:
     """The leaves that the row can reach for less than `radius`, tree by tree."""
     roots, nodes = forest.roots, forest.nodes
-    inputs, nearest, most, first_cost, step_cost, is_category = case
+    inputs, nearest, most, prices, step_cost, is_category = case
     whole = whole_box(case)
     table, conditions = np.empty((1024, 4), np.int64), np.empty((4096, 3), np.int64)
     costs, n_leaves, n_conditions = np.empty(4096), 0, 0
@@ -183,9 +192,8 @@ def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> 
                     first, last = max(low, step + 1), high
                     if goes_left == splits.low_goes_left[at]:
                         first, last = low, min(high, step)
-                    is_empty, far = first > last, max(first, -last)
-                    cost = first_cost[int(first > 0), lever] + (far - 1) * step_cost[lever]
-                    cost = cost if far > 0 else 0.0
+                    is_empty = first > last
+                    cost = _cost_of(prices, step_cost, lever, min(max(0, first), last))
                 if not is_empty and spent - paid + cost < radius:
                     waiting[count, 0] = node.left if goes_left else node.right
                     waiting[count, 1], waiting[count, 2] = depth + 1, lever
@@ -211,9 +219,8 @@ def _locate(case: Case, box: Array, banned: Array, point: Array, paid: Array) ->
                 position += 1
             below, above = case.nearest[0, lever], case.nearest[1, lever]
             step = position - above + 1 if position >= above else position - below - 1
-        further = (abs(step) - 1) * case.step_cost[lever]
         point[lever] = step
-        paid[lever] = case.first_cost[int(step > 0), lever] + further if step else 0.0
+        paid[lever] = _cost_of(case.prices, case.step_cost, lever, step)
         cost += paid[lever]
     for way in range(len(banned)):
         n_still, still = 0, 0

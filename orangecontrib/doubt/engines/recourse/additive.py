@@ -23,8 +23,10 @@ BUDGET = 100_000
 
 
 class AdditiveSolver(Solver):
-    def __init__(self, cuts: Mapping[int, Array], straight: frozenset[int]) -> None:
-        self.cuts, self.convex = cuts, straight
+    def __init__(
+        self, cuts: Mapping[int, Array], crowded: Mapping[int, Array], straight: frozenset[int]
+    ) -> None:
+        self.cuts, self.crowded, self.convex = cuts, crowded, straight
 
     def _options(self, trials: Trials, row: int) -> Variants:
         """Each category, the start of each stretch, and the ends of a straight number."""
@@ -74,11 +76,18 @@ class AdditiveSolver(Solver):
 
     def _item(self, trials: Trials, row: int, lever: int, step: int, cost: float) -> Item:
         if lever not in self.convex:
-            return Item(lever, step, 1, cost, cost, False)
-        room = trials.room
-        first, unit = room.first_cost[int(step > 0), row, lever], room.step_cost[lever]
-        is_fine = room.levers[lever].is_fine
-        return Item(lever, 1 if step > 0 else -1, abs(step), float(first), float(unit), is_fine)
+            return Item(lever, step, 1, cost, cost, 0, cost, False)
+        room, at = trials.room, (int(step > 0), row, lever)
+        return Item(
+            lever,
+            step=1 if step > 0 else -1,
+            most=abs(step),
+            first_cost=float(room.first_cost[at]),
+            last_cost=cost,
+            base_cost=float(room.base_cost[at]),
+            further_cost=float(room.step_cost[lever]),
+            is_fine=room.levers[lever].is_fine,
+        )
 
 
 def _undominated(levers: Array, costs: Array, gains: Array, straight: list[int]) -> Array:
@@ -96,12 +105,14 @@ def _undominated(levers: Array, costs: Array, gains: Array, straight: list[int])
 def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
     if not (type(engine) is LinearEngine or isinstance(engine, BayesEngine)):
         return None
-    cuts, straight = {}, set()
+    cuts, crowded, straight = {}, {}, set()
     for lever, feed in enumerate(feeds):
         if feed.is_straight and type(engine) is LinearEngine:
             straight.add(lever)
         elif not feed.lever.is_category:
-            if (own := feed.cuts()) is None or len(own) > MOST_CUTS:
+            if (found := feed.cuts()) is None or len(found[0]) > MOST_CUTS:
                 return None
-            cuts[lever] = own
-    return AdditiveSolver(cuts, frozenset(straight))
+            cuts[lever], boundaries = found
+            if len(boundaries):
+                crowded[lever] = boundaries
+    return AdditiveSolver(cuts, crowded, frozenset(straight))

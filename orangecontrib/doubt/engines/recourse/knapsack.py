@@ -32,18 +32,26 @@ class Item(NamedTuple):
     lever: int
     step: int
     most: int
+    #: The costs of an amount of 1, and of the most.
     first_cost: float
+    last_cost: float
+    #: An amount between those costs `base_cost`, plus that many times `further_cost`.
+    base_cost: float
     further_cost: float
-    #: Whether an amount may be rounded up without giving up the proof.
+    #: Whether a fraction of it is a possible change too, which rounding up then stands in for.
     is_fine: bool
 
     def cost(self, amount: int) -> float:
-        return self.first_cost + (amount - 1) * self.further_cost if amount else 0.0
+        if amount <= 1:
+            return amount * self.first_cost
+        return (
+            self.last_cost if amount == self.most else self.base_cost + amount * self.further_cost
+        )
 
     def amount(self, cost: float) -> float:
         if cost <= self.first_cost:
             return cost / self.first_cost
-        return 1 + (cost - self.first_cost) / self.further_cost
+        return (cost - self.base_cost) / self.further_cost
 
 
 class _Unsolved(Exception):
@@ -63,6 +71,8 @@ class Knapsack:
         """`rates` are (items, scores) gains for a cost of 1. `ask` settles a draw."""
         self._items, self._rates, self._start, self._goal = items, rates, start, goal
         self._n_levers, self._ask, self._work = n_levers, ask, 0
+        #: The least relaxed cost of the parts that were cut between two amounts of a fine item.
+        self._unseen_cost = math.inf
         self._free = [(0, item.most) for item in items]
         self._of_lever: dict[int, list[int]] = {}
         for index, item in enumerate(items):
@@ -101,11 +111,14 @@ class Knapsack:
                     ways.append(point)
                     taken.append(set(np.flatnonzero(point).tolist()))
                     if len(ways) == count:
-                        return Solution(ways, proven=True, finished=True)
+                        return self._solution(ways, proven=True, finished=True)
                     parts = list(self._without(part, taken[-1]))
         except _Unsolved:
-            return Solution(ways, proven=bool(ways), finished=False)
-        return Solution(ways, proven=bool(ways) or not waiting, finished=not waiting)
+            return self._solution(ways, proven=bool(ways), finished=False)
+        return self._solution(ways, proven=bool(ways) or not waiting, finished=not waiting)
+
+    def _solution(self, ways: list[Array], proven: bool, finished: bool) -> Solution:
+        return Solution(ways, proven, finished, self._unseen_cost)
 
     def _may_suffice(self) -> bool:
         """Whether each condition could be met, with every lever at its best for that one."""
@@ -194,6 +207,9 @@ class Knapsack:
         if self._goal.odds > -np.inf and self._margin(scores) < -self._goal.slack - 1e-6:
             self._add_condition(*self._goal.tangent(scores))
             return None, [part]
+        # The parts below hold only whole amounts, but a fraction of a fine item might have done.
+        if any(item.is_fine and self._ends(part, i)[1] for i, item in enumerate(items)):
+            self._unseen_cost = min(self._unseen_cost, sum(spending.values()))
         if broken:
             return None, list(self._cut(part, broken[0], int(amounts[broken[0]])))
         return None, list(self._all_but(part, whole))

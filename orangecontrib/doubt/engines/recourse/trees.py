@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.aliases import Array
 from ...core.grouping import groups
-from ...core.recourse.feeds import Feed, crossings
+from ...core.recourse.feeds import Feed, Thresholds, crossings, crowded_boundaries
 from ...core.recourse.solver import Solution, Solver
 from ...core.recourse.trials import Trials
 from ...core.search.engine import Engine
@@ -35,33 +35,44 @@ class TreeSolver(Solver):
         from ..compiled.tree_ways import Splits
 
         self._engine, nodes = engine, engine.forest.nodes
-        self._splits, self.cuts = Splits.blank(len(nodes)), {}
+        self._splits, self.cuts, self.crowded = Splits.blank(len(nodes)), {}, {}
         columns = nodes["column"].astype(np.int32)  # a leaf's becomes -1
         nodes_of = dict(groups(columns + 1))
         for lever, feed in enumerate(feeds):
+            thresholds = []
             for index, column in enumerate(feed.columns.tolist()):
-                if (at := nodes_of.get(column + 1)) is not None:
-                    self._translate(lever, feed, index, at)
+                if (at := nodes_of.get(column + 1)) is None:
+                    continue
+                self._splits.lever[at] = lever
+                if feed.lever.is_category:
+                    self._translate_category(feed, index, at)
+                else:
+                    thresholds.append(self._translate_number(feed, index, at))
             if not feed.lever.is_category:
                 self.cuts[lever] = np.unique(self._splits.cut[self._splits.lever == lever])
+            if len(boundaries := crowded_boundaries(feed.lever, thresholds)):
+                self.crowded[lever] = boundaries
 
-    def _translate(self, lever: int, feed: Feed, index: int, at: Array) -> None:
-        """Puts the nodes that test one column in terms of the lever that feeds it."""
+    def _as_read(self, column: Array) -> Array:
+        """Return a column in the precision in which the trees compare it."""
+        return column.astype(self._engine.precision).astype(float)
 
-        def column_at(positions: Array) -> Array:
-            return feed.at(positions)[:, index].astype(self._engine.precision).astype(float)
+    def _translate_category(self, feed: Feed, index: int, at: Array) -> None:
+        """Store the categories that go left at each node that tests this column of the feed."""
+        nodes, positions = self._engine.forest.nodes[at], np.arange(feed.lever.count)
+        values = self._as_read(feed.at(positions)[:, index])
+        missing_left = (nodes["missing"] == nodes["left"])[:, None] & np.isnan(values)
+        goes_left = (values <= nodes["threshold"][:, None]) | missing_left
+        self._splits.cut[at] = goes_left @ (2 << positions.astype(np.int64))
 
-        splits, nodes, count = self._splits, self._engine.forest.nodes[at], feed.lever.count
-        splits.lever[at] = lever
-        if feed.lever.is_category:
-            values = column_at(np.arange(count))
-            missing_left = (nodes["missing"] == nodes["left"])[:, None] & np.isnan(values)
-            goes_left = (values <= nodes["threshold"][:, None]) | missing_left
-            splits.cut[at] = goes_left @ (2 << np.arange(count, dtype=np.int64))
-        else:
-            edges, which = np.unique(nodes["threshold"], return_inverse=True)
-            cuts, splits.low_goes_left[at] = crossings(column_at, count, edges)
-            splits.cut[at] = cuts[which]
+    def _translate_number(self, feed: Feed, index: int, at: Array) -> Thresholds:
+        """Store, for each node that tests one of the feed's columns, where it cuts the lever."""
+        edges, which = np.unique(self._engine.forest.nodes["threshold"][at], return_inverse=True)
+        cuts, self._splits.low_goes_left[at] = crossings(
+            lambda positions: self._as_read(feed.at(positions)[:, index]), feed.lever.count, edges
+        )
+        self._splits.cut[at] = cuts[which]
+        return Thresholds(lambda values: self._as_read(feed.column_of(index, values)), edges, cuts)
 
     def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
         search, radius = _RowSearch(self._engine, self._splits, trials, row), FIRST_RADIUS
@@ -91,12 +102,12 @@ class _RowSearch:
         self._goal = goal._replace(
             weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
         )
-        nearest, most, first_cost = (
-            np.ascontiguousarray(each[:, row])
-            for each in (room.nearest, room.most, room.first_cost)
+        nearest, most = (np.ascontiguousarray(each[:, row]) for each in (room.nearest, room.most))
+        prices = np.stack(
+            [own[:, row] for own in (room.first_cost, room.base_cost, room.last_cost)]
         )
         inputs = trials.matrix[row].astype(engine.precision).astype(float)
-        self._case = Case(inputs, nearest, most, first_cost, room.step_cost, room.is_category)
+        self._case = Case(inputs, nearest, most, prices, room.step_cost, room.is_category)
         self._whole = whole_box(self._case)
         ends = room.step_costs(row, np.arange(len(room.levers)), most * [[-1], [1]])
         self._widest = float(ends.max(axis=0).sum())
