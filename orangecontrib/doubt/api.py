@@ -93,18 +93,20 @@ def recourse(
 ) -> Ways:
     """Find, for each row, the cheapest changes after which the model gives the class `to`.
 
-    A way costs the sum of its changes, in standard deviations of the reference; another
-    category costs 1. `model`, `data`, `progress` and `cutoffs` are as in `analyze`.
+    A way costs the sum of its changes. A number's is counted in the reference's standard
+    deviation, after clipping to the 1st and 99th percentiles; another category costs 1.
+    `model`, `data`, `progress` and `cutoffs` are as in `analyze`.
 
     to: a class as the model gives it, or its name. With cutoffs, a band's index or name.
     fixed, up, down: the features that may not change, may only rise, and may only fall.
     probability: the least that the class must have, besides being the model's answer.
     count: the most ways for a row, each with another set of features.
     reference: the data that ranges and deviations are read from. By default the model's
-        training data, if it has any, else `data`.
+        training data, if it has any, else `data`. Then it is never proven that there is no way.
     rounded: keep numbers to the decimals that the reference has. Whole ones always stay whole.
     """
     from .core.recourse.search import WaySearch
+    from .core.recourse.vetting import vetted
     from .engines.recourse.solvers import solver_for
 
     _check_progress(progress)
@@ -114,8 +116,14 @@ def recourse(
     jury, scales = _jury_of_model(model, data, reference, as_cutoffs(cutoffs))
     for caution in jury.first.cautions():
         warnings.warn(caution, stacklevel=2)
-    search = WaySearch(jury.first, scales, request, solver_for)
-    return Ways(jury.first, search.advice(jury.rows, progress))
+    from_judged_rows = {column.name for column in jury.first.columns if reference is None}
+    if is_orange(model, "Orange.base", "Model"):
+        from .orange.training import features_lacking
+
+        training = getattr(model, "original_data", None) if reference is None else reference
+        from_judged_rows = features_lacking(training, jury.first)
+    search = WaySearch(jury.first, scales, request, solver_for, from_judged_rows)
+    return Ways(jury.first, vetted(search, scales, search.advice(jury.rows, progress)))
 
 
 def validate(

@@ -21,6 +21,7 @@ from .analysis import Analysis, ModelRun
 from .judge import OrangeJudge
 from .reference import reference_of
 from .tables import with_metas
+from .training import features_lacking
 
 #: How a way may change a feature.
 FREE, FIXED, UP, DOWN = "", "fixed", "up", "down"
@@ -106,8 +107,9 @@ class Adviser:
             )
             # As on the sliders, a number has no more decimals than the data.
             request = Request(wanted, fixed, up, down, wish.probability, rounded=True)
-            reference = reference_of(self.decider.analysis.training, judge)
-            self._searches[wanted] = WaySearch(judge, reference, request, solver_for)
+            training = self.decider.analysis.training
+            reference, lacking = reference_of(training, judge), features_lacking(training, judge)
+            self._searches[wanted] = WaySearch(judge, reference, request, solver_for, lacking)
         return self._searches[wanted]
 
     def case(self, position: int, progress: Progress, glance: bool) -> CaseAdvice:

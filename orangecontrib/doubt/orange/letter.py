@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from html import escape
 
-from ..core.recourse.advice import Way
+from ..core.recourse.advice import DECIMALS_WORDS, Way, names_of
 from .adviser import DOWN, FIXED, UP, Adviser, CaseAdvice
 
 #: So that the letter fits on a page.
-MOST_SINGLES, MOST_NAMES = 8, 12
+MOST_SINGLES = 8
 SINGLES_HEADING = "One change alone would also do:"
 COST_WORDS = (
     "A way's cost is the sum of its changes: a number's is counted in its standard deviations, "
-    "and another category counts 1."
+    "with its extreme values clipped, and another category counts 1."
+)
+TRAINING_WORDS = (
+    "In Sensitivity Doubt, connect the training rows to Data and these rows to Test Data."
 )
 
 
@@ -51,23 +54,23 @@ def cost_words(case: CaseAdvice, way: Way) -> str:
     return f"{words}, the cheapest {'so far' if case.is_glance else 'found'}"
 
 
-def _names(names: Iterable[str]) -> str:
-    every = list(names)
-    more = f" and {len(every) - MOST_NAMES} more" if every[MOST_NAMES:] else ""
-    return ", ".join(every[:MOST_NAMES]) + more
-
-
 def limit_words(adviser: Adviser, case: CaseAdvice) -> list[str]:
-    if case.advice.ways and not changes_of(case):
+    """Return a line for each limit on the ways that `opening_words` does not name already."""
+    advice, wish = case.advice, adviser.wish
+    if advice.ways and not changes_of(case):
         return []
-    wish = adviser.wish
     limits = (
-        ("Held as they are", wish.named(FIXED)),
+        ("Held as they are", wish.named(FIXED) if advice.ways else ()),
         ("May only rise", wish.named(UP)),
         ("May only fall", wish.named(DOWN)),
-        ("Unknown, and left so", case.unknown),
+        ("Unknown, and left so", case.unknown if advice.ways else ()),
     )
-    return [f"{title}: {_names(names)}." for title, names in limits if names]
+    lines = [f"{title}: {names_of(names)}." for title, names in limits if names]
+    if advice.ways and advice.keeps_decimals:
+        lines.append(DECIMALS_WORDS)
+    if advice.needs_training_rows:
+        lines.append(TRAINING_WORDS)
+    return lines
 
 
 def _items(tag: str, case: CaseAdvice, ways: Iterable[Way]) -> str:
@@ -91,7 +94,7 @@ def letter(adviser: Adviser, case: CaseAdvice, position: int) -> str:
     if case.singles:
         parts += [f"<p>{SINGLES_HEADING}</p>", _items("ul", case, case.singles[:MOST_SINGLES])]
     if left_out := case.singles[MOST_SINGLES:]:
-        names = _names(way.shifts[0].feature for way in left_out)
+        names = names_of(way.shifts[0].feature for way in left_out)
         parts.append(f"<p>So would a larger change of {escape(names)}.</p>")
     if limits := limit_words(adviser, case):
         parts.append(f"<p>{'<br/>'.join(map(escape, limits))}</p>")

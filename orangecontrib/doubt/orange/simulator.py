@@ -8,7 +8,7 @@ import numpy as np
 from Orange.data import Table
 
 from ..core.aliases import Array
-from ..core.explain.decimals import decimals_of, rounded_along
+from ..core.explain.decimals import rounded_along
 from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.move import SIGNS
@@ -16,6 +16,7 @@ from ..core.moves.plan import Plan
 from ..core.moves.reference import Sample
 from ..core.progress import Progress
 from ..core.questions import Change, Questions
+from ..core.recourse.scale import as_written, written_decimals
 from ..core.run import run_plan
 from ..core.words import ROW_NUMBER
 from .judge import OrangeJudge
@@ -87,13 +88,13 @@ def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
 
 def _slider(plan: Plan, name: str, values: Array, typical: Array) -> Dial:
     """Its values are possible ones: no finer than those of the data, which are sorted."""
-    ends = values[[0, -1]]
+    ends = as_written(values[[0, -1]])
     for move in plan.sized:
         if move.feature == name:  # wide enough for every nudge, so that no flip is off the track
             ends = move.value_at(ends, SIGNS[:, None], move.n_steps)
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends.min(), ends.min() + 1)
     finest = np.clip(3 - np.floor(np.log10(high - low)), 0, 12)
-    decimals = int(min(decimals_of(np.unique(Sample(values).measured())).max(), finest))
+    decimals = int(min(written_decimals(Sample(values).measured()), finest))
     low, high = rounded_along(np.array([low, high]), np.array([1, -1]), np.array(decimals))
     track = np.unique(np.round(np.linspace(low, high, TRACK_POINTS), decimals))
     return Dial(name, (), track if len(track) > 1 else np.array([low, low + 1]), typical, decimals)
@@ -113,11 +114,16 @@ class Simulator:
         return other
 
     def original(self, name: str) -> float:
-        return float(self._judge.values(name)[0])
+        """The case's own value, as a person would write it."""
+        return float(as_written(self._judge.values(name))[0])
 
     def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeJudge:
         first = np.zeros(1, int)
-        changes = {name: Change(first, np.array([v], float)) for name, v in edits.items()}
+        changes = {
+            name: Change(first, np.array([v], float))
+            for name, v in edits.items()
+            if v != self.original(name)  # the data may hold that with more digits than are shown
+        }
         judge = self._judge.edited(changes)
         judge.tick = lambda: progress(0)
         return judge

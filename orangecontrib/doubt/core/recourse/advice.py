@@ -1,12 +1,17 @@
 """One row's ways, as plain data and in words."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..aliases import Name
 from ..explain.sentences import value_words
 from ..judge import Judge
 from ..words import exact, feature_name
+
+#: The most features that one list in a sentence names.
+MOST_NAMES = 12
+DECIMALS_WORDS = "Numbers were given no more decimals than the data has."
 
 
 class Shift(NamedTuple):
@@ -40,6 +45,12 @@ class Advice(NamedTuple):
     cut_short: bool = False
     #: Whether a way, or a cheaper one, may lie between the points of the grid that was searched.
     needs_finer_grid: bool = False
+    #: Whether numbers with fractions were kept to the decimals that the reference has.
+    keeps_decimals: bool = False
+    #: If it has no ways: each feature that was not changed, with the reason.
+    held: tuple[tuple[Name, str], ...] = ()
+    #: If it has no ways: whether a range was read from the judged rows, for lack of other rows.
+    needs_training_rows: bool = False
 
     @property
     def cost(self) -> float:
@@ -49,8 +60,27 @@ class Advice(NamedTuple):
     def lack(self) -> str:
         """What is said if it has no ways."""
         if self.proven:
-            return "There is no way, within the allowed changes and the range of the data."
-        return "No way was found, though there may be one."
+            words = "There is no way, within the allowed changes and the range of the data."
+        elif self.needs_training_rows:
+            words = (
+                "No way was found within the range of these rows. The training rows may show one."
+            )
+        else:
+            words = "No way was found, though there may be one."
+        if self.keeps_decimals:
+            words += f" {DECIMALS_WORDS}"
+        names_by_reason: dict[str, list[Name]] = {}
+        for name, reason in self.held:
+            names_by_reason.setdefault(reason, []).append(name)
+        lists = [f"{names_of(names)} ({reason})" for reason, names in names_by_reason.items()]
+        return f"{words} Held as they are: {'; '.join(lists)}." if lists else words
+
+
+def names_of(features: Iterable[Name]) -> str:
+    """Return the features as a list for a sentence, which is cut short if it is long."""
+    names = [feature_name(name) for name in features]
+    more = f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else ""
+    return ", ".join(names[:MOST_NAMES]) + more
 
 
 def _either(options: list[str]) -> str:

@@ -7,8 +7,8 @@ from .levers import FINENESS
 from .room import Room
 from .solver import Solution, Solver
 
-#: "Cheapest" is true to within this cost for each number that the way changes. Some allowance is
-#: needed, because there is no least number above a threshold.
+#: An unseen way must be cheaper by more than this, for each change, to void a proof. Some allowance
+#: is needed, because there is no least number above a threshold.
 TOLERANCE = 2 * FINENESS
 
 

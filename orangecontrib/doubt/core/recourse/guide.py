@@ -7,12 +7,11 @@ import numpy as np
 
 from ..aliases import Array
 from ..judge import Judge
-from ..questions import Change, Questions
 from ..search.audit import is_safe
 from ..search.engine import AttachedEngine, engine_at_work
 from .feeds import Feed, feeds_of
 from .goal import Goal, goal_of, with_probability
-from .levers import EXAMPLES, Lever
+from .levers import Lever, example_questions
 
 
 class Guide(NamedTuple):
@@ -38,7 +37,7 @@ def guide_for(
     attached = judge.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not levers:
         return None
-    first, probes = judge.take(np.zeros(1, int), judge.tick), _probes(levers)
+    first, probes = judge.take(np.zeros(1, int), judge.tick), example_questions(levers)
     if (matrix := first.matrix()) is None:
         return None
     with engine_at_work():
@@ -50,12 +49,3 @@ def guide_for(
             scores = np.mean(attached.engine.at(first.model_input(probes)), axis=0)
             goal = with_probability(goal, probability, scores, given)
     return Guide(attached, goal, feeds) if goal else None
-
-
-def _probes(levers: Sequence[Lever]) -> Questions:
-    """The first row, with every lever set as in the reference's examples."""
-    each, changes = np.arange(EXAMPLES), {}
-    for lever in levers:
-        positions = np.clip(lever.around(lever.examples)[1] - 1, 0, lever.count - 1)
-        changes[lever.name] = Change(each, lever.value_at(positions))
-    return Questions(np.zeros(EXAMPLES, int), changes)

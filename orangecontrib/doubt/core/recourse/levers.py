@@ -14,6 +14,7 @@ from ..judge import Judge
 from ..misread import hides_numbers
 from ..moves.reference import Reference, Sample
 from ..moves.rule import MOST_CATEGORIES, Choice, categories_of, choose_all, is_whole
+from ..questions import Change, Questions
 from .request import Request
 from .scale import as_written, cost_scale, narrowest_decile, written_decimals
 
@@ -22,6 +23,9 @@ MOST_LEVERS = 1000
 FINENESS = 1e-4
 #: Many outliers inflate even the clipped deviation, so each decile gets this many steps or more.
 STEPS_IN_DECILE = 100
+#: Large numbers go in units of 1, unless that takes more than this many digits beyond the needed.
+#: A still smaller step would be lost in the rounding error of a model's scores.
+SPARE_DIGITS = 5
 #: How many of the reference's rows are kept, as places to start a search from.
 EXAMPLES = 200
 
@@ -141,6 +145,15 @@ def levers_of(judge: Judge, reference: Reference, request: Request) -> list[Leve
     return levers
 
 
+def example_questions(levers: Sequence[Lever]) -> Questions:
+    """The first row, with every lever set as in the reference's examples."""
+    each, changes = np.arange(EXAMPLES), {}
+    for lever in levers:
+        positions = np.clip(lever.around(lever.examples)[1] - 1, 0, lever.count - 1)
+        changes[lever.name] = Change(each, lever.value_at(positions))
+    return Questions(np.zeros(EXAMPLES, int), changes)
+
+
 def _limited(request: Request) -> Sequence[Name]:
     return (*request.fixed, *request.up, *request.down)
 
@@ -208,7 +221,9 @@ def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Lever:
         ends = np.append(ends, as_written(ends))
     low, high = ends.min(), ends.max()
     step = min(FINENESS * deviation, narrowest_decile(values) / STEPS_IN_DECILE)
-    decimals = min(allowed, max(np.ceil(-np.log10(step)), 0), _possible_decimals((low, high)))
+    needed = np.ceil(-np.log10(step))
+    in_units = max(needed, min(needed + SPARE_DIGITS, 0))
+    decimals = min(allowed, in_units, _possible_decimals((low, high)))
     return Lever(name, deviation, examples, None, (low, high), decimals, decimals, allowed)
 
 

@@ -1,13 +1,14 @@
 """Finds each row's ways: by a solver where the model has one, and by a hunt elsewhere."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..aliases import Array
+from ..aliases import Array, Name
+from ..columns import Role, as_categories
 from ..grouping import groups
 from ..judge import Judge
 from ..moves.reference import Reference
@@ -21,6 +22,7 @@ from .describe import confirmed, described
 from .exhaust import bound_boxes, can_bound, has_few_points, try_every_point
 from .found import Found
 from .guide import Guide, guide_for
+from .held import UNKNOWN, held_features
 from .hunt import Hunt
 from .levers import Lever, levers_of
 from .request import Request
@@ -60,11 +62,24 @@ class WaySearch:
     """One request to one model. It can be put to any of the judge's rows, in any order."""
 
     def __init__(
-        self, judge: Judge, reference: Reference, request: Request, solver_for: SolverFor
+        self,
+        judge: Judge,
+        reference: Reference,
+        request: Request,
+        solver_for: SolverFor,
+        from_judged_rows: Collection[Name],
     ) -> None:
+        """`from_judged_rows` are the features whose only reference is the judged rows."""
         request.check(judge)
         self.judge, self.request, self.label = judge, request, request.label(judge)
-        self._solver_for = solver_for
+        self._reference, self._solver_for = reference, solver_for
+        fixed = as_categories(request.fixed, judge.columns)
+        self._needs_training_rows = any(
+            column.name in from_judged_rows and column.name not in fixed
+            for column in judge.columns
+            if column.read and not column.follows and not column.categories
+            if column.role in (Role.NUMBER, Role.CATEGORY)
+        )
         self._prepare(levers_of(judge, reference, request))
         if self._solver and (crowded := self._solver.crowded):
             self._prepare(
@@ -106,7 +121,29 @@ class WaySearch:
             for at, own in zip(again, finer, strict=True):
                 if own.proven or own.cost < advice[at].cost:
                     advice[at] = own
+        return self._with_limits(rows, advice)
+
+    def _with_limits(self, rows: Array, advice: list[Advice]) -> list[Advice]:
+        """Add to each row's advice what its claims rest on."""
+        keeps_decimals = any(0 < lever.allowed_decimals < np.inf for lever in self.levers)
+        advice = [own._replace(keeps_decimals=keeps_decimals) for own in advice]
+        if not (lacking := [at for at, own in enumerate(advice) if not own.ways]):
+            return advice
+        names = [lever.name for lever in self.levers]
+        values = self.judge.take(rows[lacking]).values_of(names).reshape(len(names), len(lacking))
+        for at, is_known in zip(lacking, np.isfinite(values).T, strict=True):
+            unknown = {name: UNKNOWN for name, own in zip(names, is_known, strict=True) if not own}
+            advice[at] = advice[at]._replace(
+                # The judged rows may all lie on one side of what decides.
+                proven=advice[at].proven and not self._needs_training_rows,
+                held=tuple((self._held | unknown).items()),
+                needs_training_rows=self._needs_training_rows,
+            )
         return advice
+
+    @cached_property
+    def _held(self) -> dict[Name, str]:
+        return held_features(self.judge, self._reference, self.request, self.levers)
 
     def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
         """For each row, every feature that would do alone, cheapest first."""

@@ -1,0 +1,47 @@
+"""The features that the model reads but that no way may change, each with the reason."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..aliases import Name
+from ..columns import Column, Role, as_categories
+from ..judge import Judge
+from ..misread import hides_numbers
+from ..moves.reference import Reference
+from ..moves.rule import MOST_CATEGORIES, categories_of
+from .levers import Lever
+from .request import Request
+
+LOCKED, UNKNOWN = "locked", "unknown"
+
+
+def held_features(
+    judge: Judge, reference: Reference, request: Request, levers: Sequence[Lever]
+) -> dict[Name, str]:
+    """Return those that are held in every row. A single row's unknown values are held too."""
+    free = {lever.name for lever in levers if lever.count > 1}
+    fixed = as_categories(request.fixed, judge.columns)
+    return {
+        column.name: LOCKED if column.name in fixed else _reason(column, reference)
+        for column in judge.columns
+        if column.read and not column.follows and column.name not in free
+    }
+
+
+def _reason(column: Column, reference: Reference) -> str:
+    if column.role in (Role.DATE, Role.TEXT):
+        return column.role.value
+    if column.role is Role.NUMBER:
+        count = len(np.unique(reference(column.name).measured()))
+        if count > 1:
+            return "identifier"
+    else:
+        labels = categories_of(column, reference)
+        if hides_numbers(labels):
+            return "numbers read as text"
+        if (count := len(labels)) > MOST_CATEGORIES:
+            return "too many values"
+        if count > 1:
+            return "limited by its dummies"
+    return "no other value in the data" if count else UNKNOWN
