@@ -5,6 +5,7 @@ their scale means nothing. A share is a ratio of sums of weights. Intervals and 
 sample sizes (Kish, 1965), since a heavy row is still only one observation.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -114,11 +115,23 @@ class Marks:
         return Marks(self.marked[rows], None if self.weights is None else self.weights[rows])
 
     def counts(self) -> Counts:
-        return self.counts_by(np.zeros(len(self), int), 1)[0]
+        return self._count_cells(self.marked, 1)[0]
 
     def counts_by(self, codes: Array, n_codes: int) -> Counts:
         """Return the (n_codes) counts of the rows that have each code."""
-        cells, weights = 2 * codes + self.marked, self.weights
-        powers = [None] if weights is None else [None, weights, weights**2]
+        return self._count_cells(2 * codes + self.marked, n_codes)
+
+    def cross_tables(
+        self, codes: Array, n_codes: int, others: Iterable[tuple[Array, int]]
+    ) -> Iterator[Counts]:
+        """Cross `codes` with each of `others`, and yield the (n_others, n_codes) counts."""
+        cells = 2 * codes + self.marked
+        for other_codes, n_others in others:
+            sums = self._count_cells(other_codes * (2 * n_codes) + cells, n_others * n_codes).sums
+            yield Counts(sums.reshape(n_others, n_codes, -1, 2))
+
+    def _count_cells(self, cells: Array, n_codes: int) -> Counts:
+        """A row's cell is twice its code, plus 1 if it is marked."""
+        powers = [None] if self.weights is None else [None, self.weights, self.weights**2]
         sums = [np.bincount(cells, each, 2 * n_codes).reshape(n_codes, 2) for each in powers]
         return Counts(np.stack(sums, axis=1).astype(float))

@@ -160,11 +160,11 @@ class _Search:
         cells = [own.cells() for own in self._columns]
         for index, (codes, takes) in enumerate(cells):
             progress((index / len(cells)) ** 2)
-            for other, (other_codes, other_takes) in enumerate(cells[:index]):
-                height, width = other_takes.shape[1], takes.shape[1]
-                by_cell = self._doubt.counts_by(other_codes * width + codes, height * width).sums
-                tables = by_cell.reshape(height, width, -1, 2).transpose(2, 3, 0, 1)
-                counts = Counts((other_takes @ tables @ takes.T).transpose(2, 3, 0, 1))
+            earlier = ((theirs, taken.shape[1]) for theirs, taken in cells[:index])
+            for other, table in enumerate(self._doubt.cross_tables(codes, takes.shape[1], earlier)):
+                # Two matrix products add up the cells that each pair of conditions takes.
+                sums = cells[other][1] @ table.sums.transpose(2, 3, 0, 1) @ takes.T
+                counts = Counts(sums.transpose(2, 3, 0, 1))
                 yield from self._best_pairs(self._columns[other], self._columns[index], counts)
 
     def _best_pairs(self, one: Conditions, other: Conditions, counts: Counts) -> list[_Candidate]:
