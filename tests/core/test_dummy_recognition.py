@@ -76,3 +76,10 @@ def test_look_alikes_are_no_category():
     twice = HOME.copy()
     twice.loc[0] = [False, True, True]
     assert not found(twice)
+
+
+def test_rare_dummies_are_known_by_the_company_of_others():
+    rare = np.repeat(["none", "partner", "relative"], [190, 5, 5])
+    raw = pd.DataFrame({"home": RAW.home, "backer": rare, "kind": RAW.home})
+    assert list(found(pd.get_dummies(raw, drop_first=True))) == list(raw)
+    assert "backer" not in found(pd.get_dummies(raw[["backer", "home", "kind"]], drop_first=True))

@@ -112,7 +112,7 @@ def _as_flag(values: Array | None) -> _Flag | None:
 def find_groups(
     names: Sequence[Name], read: Callable[[Name], Array | None], taken: Iterable[Name]
 ) -> DummyGroups:
-    """Find the categories among the columns `names`.
+    """Find the categories among the columns `names`, in their order.
 
     `read` gives a column of the reference as numbers, or None if it holds something else.
     `taken` are all the names in the data, which a category must not be given.
@@ -123,16 +123,35 @@ def find_groups(
     grouped: set[Name] = set()
     taken = set(taken)
     # The second pass finds job_a and job_b, once job_type_x and job_type_y are out of their way.
-    for family in (*families, *families):
-        flags = {n: flag for n in family if n not in grouped and (flag := flag_of(n))}
-        if group := next(filter(None, map(_as_group, _exclusive_sets(flags))), None):
+    # It also finds dummies that are too rare to prove anything, by where they stand.
+    for _ in range(2):
+        enclosed = _enclosed(names, groups)
+        for family in families:
+            flags = {n: flag for n in family if n not in grouped and (flag := flag_of(n))}
+            found = (
+                _as_group(own, is_enclosed=own is flags and enclosed.issuperset(own))
+                for own in _exclusive_sets(flags)
+            )
+            if (group := next(filter(None, found), None)) is None:
+                continue
             if group.name in taken:
                 (name,) = unique_names(taken, [f"{group.name} (category)"])
                 group = replace(group, name=name)
             groups.append(group)
             grouped.update(group.columns)
             taken.add(group.name)
-    return tuple(groups)
+    place = {name: place for place, name in enumerate(names)}
+    return tuple(sorted(groups, key=lambda group: place[group.columns[0]]))
+
+
+def _enclosed(names: Sequence[Name], groups: Sequence[DummyGroup]) -> set[Name]:
+    """The names that stand between categories with a dropped level.
+
+    An encoder writes all its dummies in one block, so these are most likely its work too.
+    """
+    dummies = group_of_each(group for group in groups if group.base is not None)
+    places = [place for place, name in enumerate(names) if name in dummies]
+    return set(names[places[0] : places[-1]]) if places else set()
 
 
 def _sharing_a_prefix(names: Iterable[str]) -> list[tuple[str, ...]]:
@@ -173,7 +192,7 @@ def _exclusive_sets(flags: dict[str, _Flag]) -> Iterator[dict[str, _Flag]]:
                 yield {name: flag for name, flag in flags.items() if name != stray}
 
 
-def _as_group(flags: dict[str, _Flag]) -> DummyGroup | None:
+def _as_group(flags: dict[str, _Flag], is_enclosed: bool) -> DummyGroup | None:
     """The category of flags that never overlap, if their names and values show it to be one."""
     prefix, separator = _prefix_of(list(flags))
     name = prefix.rstrip(separator + " ")
@@ -186,8 +205,9 @@ def _as_group(flags: dict[str, _Flag]) -> DummyGroup | None:
     if separator != "=":
         counts = [int(is_known[flag.ones].sum()) for flag in flags.values()]
         n_rows = int(is_known.sum())
-        is_chance = n_rows < MIN_REFERENCE or _chance_of_no_overlap(counts, n_rows) > SIGNIFICANCE
-        if is_chance or name.lower() in FLAG_PREFIXES:
+        if len(flags) < 2 or n_rows < MIN_REFERENCE or name.lower() in FLAG_PREFIXES:
+            return None
+        if not is_enclosed and _chance_of_no_overlap(counts, n_rows) > SIGNIFICANCE:
             return None
     texts = [column[len(prefix) :] for column in flags]
     labels = tuple(None if text in MISSING_LABELS else text for text in texts)
