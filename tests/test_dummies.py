@@ -228,6 +228,11 @@ def test_a_plan_from_before_keeps_its_moves():
     np.testing.assert_array_equal(classifier.analyze(data).doubt, alone)
 
 
+def test_with_no_number_to_move_the_default_swaps_whole_categories():
+    data = dummies(RAW, dtype=int).drop(columns="years")
+    assert analyze(LogisticRegression().fit(data, Y), data).features == ["home", "sex"]
+
+
 def test_validation_swaps_the_category():
     for result, encode in (
         (validate(LogisticRegression(), dummies(RAW), Y, features={"home": SWAP}), dummies),
@@ -275,6 +280,12 @@ class TestWidgets(ViewerCase):
         self.send(again, "Model", self.MODEL, 0)
         assert self.output(again, "Analysis").runs[0].result.features == ["years", "home"]
         assert list(again.overrides) == ["home"] and again.overrides["home"]["on"]
+
+    def test_ticking_a_dummy_swaps_its_category(self):
+        widget = self.source()
+        names = [choice.column.name for choice in widget.features._choices]
+        widget.features.table.cells.toggled.emit(names.index("home=own"), True)
+        assert self.output(widget, "Analysis").runs[0].result.plan.nudges["home"] == SWAP
 
     def test_doubt_audit_reopens_with_a_protected_dummy(self):
         analysis = self.output(self.source(), "Analysis")

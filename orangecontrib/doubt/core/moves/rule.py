@@ -53,6 +53,8 @@ def _choose(column: Column, reference: Reference) -> Choice:
     nudge, if_asked = None, Nudge() if column.numeric else None
     if column.role is Role.CATEGORY and not column.follows:
         if_asked = Nudge("neighbor" if column.ordered else "category")
+    elif column.level:  # asking for a dummy swaps its category
+        if_asked = Nudge("category")
     if column.left_out or column.role is not Role.NUMBER:
         reason = column.left_out or column.role.value
     elif not column.read:
@@ -69,7 +71,7 @@ def _choose(column: Column, reference: Reference) -> Choice:
 
 def _as_last_resort(choice: Choice, reference: Reference) -> Choice:
     column = choice.column
-    if not (choice.is_category and column.read):
+    if not (choice.is_category and column.read) or column.follows:
         return choice
     values = categories_of(column, reference)
     if hides_numbers(values):
