@@ -98,7 +98,8 @@ def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
             inside = np.ix_((low[:, lever] <= step) & (step <= high[:, lever]), feed.columns)
             least[inside] = np.minimum(least[inside], values)
             most[inside] = np.maximum(most[inside], values)
-    sides, may = np.concatenate([feeds[lever].columns for lever in free]), np.ones(len(low), bool)
+    sides = np.concatenate([feeds[lever].columns for lever in free.tolist()])
+    may = np.ones(len(low), bool)
     for part in trials.batches(len(low)):
         for weights, offset in zip(goal.weights, goal.offsets, strict=True):
             boxes = Boxes(least[part], most[part], sides, np.tile(weights, (len(rows[part]), 1)))
