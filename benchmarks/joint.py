@@ -170,9 +170,10 @@ def run(training: Table, judged: Table) -> None:
             model.fit(training.X, y)
             nudges = analyze(model, x[:1], reference=training.X).plan.nudges
             if len(nudges) > MOST_FEATURES:
+                print(f"No joint search: it is measured on at most {MOST_FEATURES} features.\n")
                 return
-            # Veritas knows no whole numbers.
-            nudges = {column: replace(nudge, whole=False) for column, nudge in nudges.items()}
+            # Veritas knows no whole numbers, and a move of one unit is no part of a box.
+            nudges = {c: replace(nudge, whole=False, unit=False) for c, nudge in nudges.items()}
             analyze(model, x[:2], nudges, 1, joint=True)  # loads the compiled loops
             for limit in limits:
                 result, cost = timed(partial(analyze, model, x, nudges, limit, joint=True), len(x))
