@@ -1,7 +1,7 @@
 """The joint search: how many rows it decides and, for trees, how it compares with Veritas."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -27,6 +27,10 @@ from orangecontrib.doubt import analyze
 MOST_FEATURES, ROWS = 20, 500
 #: Veritas gives a box up after this many seconds.
 PATIENCE = 1.0
+#: Scores that differ by less than this are tied.
+TIE = 1e-9
+#: One of Veritas's solutions: an interval for each column that it restricts.
+Region = dict[int, Any]
 HEADER = [
     "Model",
     "Limit",
@@ -72,12 +76,17 @@ def entries() -> dict[str, Entry]:
 
 
 class Peer:
-    """Veritas on the same job: decide the limit's box, then bisect for the first step."""
+    """Veritas on the same job: decide the limit's box, then bisect for the first step.
+
+    This follows Veritas's own `VeritasRobustnessSearch`, which cannot be used itself because its
+    boxes are equally wide in all columns. Like that search, it prunes the trees to the widest box
+    once, has the same settings, and lowers the bisection's upper end to each flip that it finds.
+    """
 
     def __init__(self, model: Any, x: np.ndarray, result: Any) -> None:
         import veritas
 
-        self._veritas, self._x, self._own = veritas, x, model.predict(x)
+        self._veritas, self._predicted = veritas, model.predict(x)
         self._likeliest_first = np.argsort(-model.predict_proba(x), axis=1)
         trees, classes = veritas.get_addtree(model, silent=True), range(len(model.classes_))
         #: For each class and rival, the sum that is positive where the rival beats it.
@@ -86,57 +95,89 @@ class Peer:
             if len(classes) == 2
             else {(own, r): trees.contrast_classes(r, own) for own, r in permutations(classes, 2)}
         )
-        #: (steps, 2, rows, columns) the ends of each box, rounded as the model rounds them
-        self._ends = np.tile(x, (len(result.plan.steps), 2, 1, 1))
-        for move in result.plan.moves:
+        # A tie goes to the earlier class, so it is a flip only if that class is the rival.
+        self._configs = {
+            (own, rival): self._config(least_lead=-TIE if rival < own else TIE)
+            for own, rival in self._leads
+        }
+        self._moving = sorted(move.feature for move in result.plan.sized)
+        self._n_steps = len(result.plan.steps)
+        ends = np.tile(x, (self._n_steps, 2, 1, 1))
+        for move in result.plan.sized:
             percents = np.multiply.outer(result.plan.steps, (-1, 1))[..., None]
-            self._ends[..., move.feature] = move.by_percent(x[:, move.feature], percents)
-        self._ends = np.sort(self._ends, axis=1).astype(np.float32).astype(float)
+            ends[..., move.feature] = move.by_percent(x[:, move.feature], percents)
+        ends = np.sort(ends, axis=1).astype(np.float32).astype(float)
+        #: (steps, rows, columns) the ends of each box, rounded as the model rounds them.
+        #: Veritas's intervals leave out their upper end.
+        self._low, self._high = ends[:, 0], np.nextafter(ends[:, 1], np.inf)
         self.undecided = np.zeros(len(x), bool)
 
-    def _flip(self, row: int, step: int) -> np.ndarray | None:
-        veritas, (low, high) = self._veritas, self._ends[step - 1, :, row]
-        box = list(map(veritas.Interval, low, np.nextafter(high, np.inf)))
-        own, classes = self._own[row], self._likeliest_first[row]
-        for rival in classes[classes != own]:
-            # The settings of its own robustness search.
-            config = veritas.Config(veritas.HeuristicType.MAX_OUTPUT)
-            config.ignore_state_when_worse_than, config.focal_eps = 0.0, 0.2
-            config.stop_when_num_solutions_exceeds = 1
-            search = config.get_search(self._leads[own, rival], box)
-            reason = search.step_for(PATIENCE, 100)
-            if search.num_solutions():
-                low, high = low.copy(), high.copy()
-                for column, side in search.get_solution(0).box().items():
-                    low[column], high[column] = (
-                        max(low[column], side.lo),
-                        min(high[column], side.hi),
-                    )
-                return (low + high) / 2
-            if step == len(self._ends) and reason != veritas.StopReason.NO_MORE_OPEN:
-                self.undecided[row] = True
-        return None
+    def _config(self, least_lead: float) -> Any:
+        config = self._veritas.Config(self._veritas.HeuristicType.MAX_OUTPUT)
+        config.ignore_state_when_worse_than, config.focal_eps = least_lead, 0.2
+        config.stop_when_num_solutions_exceeds = 1
+        return config
 
-    def search(self) -> list[tuple[int, int, np.ndarray]]:
-        """The row, the step and the point of each flip that it claims."""
-        flips = []
-        for row in range(len(self._x)):
-            free, step = 0, len(self._ends)
-            flipping = step + 1
-            while flipping - free > 1:
-                if (point := self._flip(row, step)) is None:
-                    free = step
-                else:
+    def _box(self, row: int, step: int, columns: Iterable[int]) -> list[tuple[int, Any]]:
+        low, high = self._low[step - 1, row].tolist(), self._high[step - 1, row].tolist()
+        return [(column, self._veritas.Interval(low[column], high[column])) for column in columns]
+
+    def _reaches(self, row: int, step: int, region: Region) -> bool:
+        low, high = self._low[step - 1, row], self._high[step - 1, row]
+        return all(low[c] < side.hi and side.lo < high[c] for c, side in region.items())
+
+    def _flips_of(self, row: int) -> Iterator[tuple[int, Region]]:
+        """Yield ever smaller steps, each with a region of its box in which the class changes."""
+        own, last = self._predicted[row], self._n_steps
+        pairs = [(own, rival) for rival in self._likeliest_first[row] if rival != own]
+        widest, pruned = self._box(row, last, range(self._low.shape[2])), {}
+        free, step, flipping = 0, last, last + 1
+        while flipping - free > 1:
+            # The pruned trees no longer read the columns that stay still.
+            box = self._box(row, step, self._moving) if step < last else []
+            for pair in list(pairs):
+                if pair not in pruned:
+                    pruned[pair] = self._leads[pair].prune(widest)
+                search = self._configs[pair].get_search(pruned[pair], box)
+                reason = search.step_for(PATIENCE, 100)
+                if search.num_solutions():
+                    region = search.get_solution(0).box()
+                    while step - 1 > free and self._reaches(row, step - 1, region):
+                        step -= 1
                     flipping, self.undecided[row] = step, False
-                    flips.append((row, step, point))
-                step = (free + flipping) // 2
-        return flips
+                    yield step, region
+                    break
+                if step == last and reason == self._veritas.StopReason.NO_MORE_OPEN:
+                    pairs.remove(pair)  # This rival cannot win in a smaller box either.
+                elif step == last:
+                    self.undecided[row] = True
+            else:
+                free = step
+            step = (free + flipping) // 2
+
+    def search(self) -> list[tuple[int, int, Region]]:
+        """Return the row, the step and the region of each flip that Veritas claims."""
+        return [(row, *flip) for row in range(len(self._predicted)) for flip in self._flips_of(row)]
+
+    def point_in(self, row: int, step: int, region: Region) -> np.ndarray:
+        """Return the middle of the part of this step's box that lies in the region."""
+        low, high = self._low[step - 1, row].copy(), self._high[step - 1, row].copy()
+        for column, side in region.items():
+            low[column], high[column] = max(low[column], side.lo), min(high[column], side.hi)
+        return (low + high) / 2
 
 
 def timed(work: Callable[[], Any], n_rows: int) -> tuple[Any, float]:
-    """With the processor's milliseconds for each row."""
-    began = time.process_time()
-    return work(), 1000 * (time.process_time() - began) / n_rows
+    """Return the answer, and the processor's milliseconds for each row.
+
+    The time is the least of up to five runs, as many as begin within a second.
+    """
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 1:
+        began = time.process_time()
+        answer = work()
+        times.append(time.process_time() - began)
+    return answer, 1000 * min(times) / n_rows
 
 
 def counts(result: Any) -> list[Any]:
@@ -152,7 +193,8 @@ def against_veritas(model: Any, x: np.ndarray, result: Any, own_time: float) -> 
     flips, peer_time = timed(peer.search, len(x))
     nearest = np.full(len(x), np.inf)
     if flips:
-        rows, steps, points = map(np.array, zip(*flips, strict=True))
+        rows, steps = np.transpose([(row, step) for row, step, _ in flips])
+        points = np.array([peer.point_in(*flip) for flip in flips])
         confirmed = model.predict(points) != result.prediction[rows]
         np.minimum.at(nearest, rows[confirmed], steps[confirmed])
     assert (result.proven_to < nearest).all(), "Veritas found a flip in a proven box"

@@ -28,3 +28,9 @@ def printed_row(monkeypatch, capsys):
 def test_it_runs_on_columns_of_small_whole_numbers(printed_row):
     row = printed_row(10, has_peer=False)
     assert int(row["Doubtful"]) + int(row["Proven"]) == 10
+
+
+def test_veritas_flips_the_same_rows(printed_row):
+    pytest.importorskip("veritas")
+    row = printed_row(100, has_peer=True)
+    assert row["Doubtful"] == row["Veritas: flips"] == row["As near"] != "0"
