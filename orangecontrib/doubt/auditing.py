@@ -1,6 +1,7 @@
 """The public `audit`: it tells the libraries apart and hands over to the core."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 from .api import is_orange
@@ -36,14 +37,14 @@ def audit(
     if not is_orange(result.jury.first.data, "Orange.data", "Table"):
         from .scikit import facts as scikit
 
-        facts = scikit.facts_of(result, target)
+        auditor = Auditor(result, partial(scikit.facts_of, target=target))
     elif target is None:
         from .orange import facts as orange
 
-        facts = orange.facts_of(result)
+        auditor = Auditor(result, orange.facts_of)
     else:
         raise DoubtError("An Orange Table has its own target. Leave the target out.")
-    return Auditor(facts).audit(names, "" if decision is None else str(decision), progress)
+    return auditor.audit(names, "" if decision is None else str(decision), progress)
 
 
 def _names(protected: Any) -> list[Any]:

@@ -18,8 +18,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from orangecontrib.doubt import Nudge, analyze
+from orangecontrib.doubt.core import batches
 from orangecontrib.doubt.core.progress import Cancelled
-from orangecontrib.doubt.core.search import blocks, branch, joint, ladder, space
+from orangecontrib.doubt.core.search import blocks, branch, joint, ladder
 from orangecontrib.doubt.engines.linear import LinearEngine
 from orangecontrib.doubt.orange.learners import with_threshold
 
@@ -206,7 +207,7 @@ def test_an_answer_depends_on_its_row_alone(kind, monkeypatch):
     rows = np.random.default_rng(0).permutation(len(x))[:40]
     monkeypatch.setattr(blocks, "BLOCK_CELLS", 12_000)
     monkeypatch.setattr(branch, "POOL_CELLS", 120)
-    monkeypatch.setattr(space, "CALL_CELLS", 3000)
+    monkeypatch.setattr(batches, "CACHED_CELLS", 3000)
     part = analyze(model, x[rows], nudges, 8, joint=True)
     assert_same(part, whole, rows)
     np.testing.assert_array_equal(part.proven_to, whole.proven_to[rows])

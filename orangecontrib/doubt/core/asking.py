@@ -1,73 +1,65 @@
-"""New questions about the rows of a finished result."""
+"""Runs further work on the rows of a finished result, in blocks that each have an evaluator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from .aliases import Array
-from .decision import UNSURE
+from .evaluator import Evaluator
 from .judge import Judge
-from .jury import Jury
+from .jury import Jury, dispatch_to_judges
 from .moves.plan import Plan
-from .parallel import dispatch
-from .progress import Progress, Tick
-from .questions import Questions
+from .progress import Progress
 from .result import Result
-from .search.audit import check_unchanged, is_safe, warn_of
-from .search.engine import AttachedEngine, EngineFailure
-from .search.outcomes import outcomes_at, settled
+from .search.engine import AttachedEngine
 
 T = TypeVar("T")
 
 
 class Rows(NamedTuple):
-    """Some rows that one model judged. All that a worker needs, which may be in another process."""
+    """Some rows that one model judged."""
 
-    judge: Judge
+    evaluator: Evaluator
     plan: Plan
     #: Theirs in the result.
     positions: Array
     prediction: Array
-    attached: AttachedEngine | None
 
-    def flips(self, questions: Questions) -> Array:
-        """By the engine where it is sure, and by the model elsewhere."""
-        outcomes = np.full(len(questions), UNSURE)
-        if self.attached:
-            own = self.attached.classes_of(self.prediction)
-            outcomes = outcomes_at(self.judge, self.attached, questions, own)
-        return settled(self.judge, outcomes, questions, self.prediction)
+    @property
+    def judge(self) -> Judge:
+        return self.evaluator.judge
 
 
 def ask_in_blocks(
-    work: Callable[[Rows], T],
+    work: Callable[..., T],
     result: Result,
     jury: Jury,
     blocks: list[Array],
     progress: Progress | None,
+    by_row: Sequence[Array] = (),
 ) -> list[T]:
-    """`work` for each block of positions. An engine serves only where one served the search."""
+    """Return `work(rows, *arrays)` for each block of positions, with its part of each of `by_row`.
 
-    def job(positions: Array) -> tuple[Callable[[Rows], T], Rows]:
+    An engine serves only where one served the search.
+    """
+
+    def piece(positions: Array) -> tuple:
         judge, attached = jury.judge_for(positions), None
         if result.method != "general":
             attached = judge.attach_engine(result.plan.features, large=False)
-        return work, Rows(judge, result.plan, positions, result.prediction[positions], attached)
+        arrays = [array[positions] for array in by_row]
+        return judge, attached, result.plan, positions, result.prediction[positions], arrays
 
-    return dispatch(_do, map(job, blocks), len(blocks), progress)
+    return dispatch_to_judges(partial(_work_on, work), map(piece, blocks), len(blocks), progress)
 
 
-def _do(job: tuple[Callable[[Rows], T], Rows], tick: Tick) -> T:
-    work, rows = job
-    judge = rows.judge
-    judge.tick = tick
-    check_unchanged(judge.flips(Questions(np.arange(len(judge))), rows.prediction))
-    if rows.attached and rows.attached.engine.bounds_boxes:
-        matrix = judge.matrix()
-        try:
-            if matrix is not None and is_safe(matrix, rows.attached.engine):
-                return work(rows)
-        except EngineFailure as failure:
-            warn_of(failure)
-    return work(rows._replace(attached=None))
+def _work_on(
+    work: Callable[..., T],
+    judge: Judge,
+    attached: AttachedEngine | None,
+    plan: Plan,
+    positions: Array,
+    prediction: Array,
+    arrays: list[Array],
+) -> T:
+    return work(Rows(Evaluator(judge, attached), plan, positions, prediction), *arrays)

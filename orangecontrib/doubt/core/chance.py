@@ -25,8 +25,10 @@ ROUND, MOST_ROUNDS = 512, 9
 ERROR, RISK = 0.03, 1e-4
 #: A proof is given up after this many parts of the box, as drawing is then cheaper.
 PROOF_PARTS = 32
-#: The most numbers in one batch of draws, and the most rows between two reports of progress.
-BATCH_CELLS, BLOCK_ROWS = 1_000_000, 500
+#: The most rows between two reports of progress.
+BLOCK_ROWS = 500
+#: The draws of a block at which the engine is held to the untraced model.
+CHECKED_DRAWS = 32
 #: About how many draws all rows share for a rough estimate, and the fewest and most for one.
 ROUGH_DRAWS, ROUGH_RANGE = 100_000, (2, 128)
 
@@ -69,10 +71,10 @@ class _Ranges:
 
     def unproven(self, wanted: Array) -> Array:
         """Those of these rows whose whole box cannot quickly be proven to hold no flip."""
-        judge, plan, _, prediction, attached = self._rows
-        if not attached or any(move.feature not in attached.routes for move in self._moves):
+        evaluator, plan, _, prediction = self._rows
+        box = Box(evaluator, self._moves, prediction)
+        if box.space is None:
             return wanted
-        box = Box(judge, self._moves, prediction, attached)
         outcome = box.search(wanted, np.full(len(wanted), plan.limit), PROOF_PARTS).outcome
         return wanted[outcome != SAME]
 
@@ -80,10 +82,21 @@ class _Ranges:
         """(rows) how many of their (rows, count) draws from this round flip them."""
         count, flips = draws.shape[1], np.zeros(len(rows), int)
         shares = _shares(round_, len(self._rows.plan.sized))[self._sides]
-        for part in split(np.arange(len(rows)), BATCH_CELLS // (count * len(self._moves))):
-            answers = self._rows.flips(self._questions(rows[part], shares[:, draws[part]]))
-            flips[part] = answers.reshape(-1, count).sum(axis=1)
+        evaluator, _, _, prediction = self._rows
+        # A draw is held twice: as its shares, and as its values.
+        for part in evaluator.batches(len(rows), 2 * count * len(self._moves)):
+            questions = self._questions(rows[part], shares[:, draws[part]])
+            flips[part] = evaluator.flips(questions, prediction).reshape(-1, count).sum(axis=1)
         return flips
+
+    def check(self, boxes: bool) -> None:
+        """Hold the shortcuts to the untraced model at a few draws, and the model to its classes."""
+        evaluator, plan, _, prediction = self._rows
+        rows, draws = np.arange(len(prediction)), np.arange(CHECKED_DRAWS)
+        shares = _shares(0, len(plan.sized))[self._sides][:, draws, None]
+        probes = self._questions(draws * len(rows) // CHECKED_DRAWS, shares)
+        labels, _ = evaluator.check(probes, Questions(rows), boxes)
+        evaluator.require(labels[len(probes) :] == prediction)
 
     def _questions(self, rows: Array, shares: Array) -> Questions:
         """`shares` are (moves, rows, draws)."""
@@ -104,6 +117,7 @@ class _Ranges:
 
 def _precise(may_be_proven: Array, rows: Rows) -> Array:
     ranges, may = _Ranges(rows), may_be_proven[rows.positions]
+    ranges.check(boxes=bool(may.any()))
     pending = np.flatnonzero(~may)
     if may.any():
         pending = np.union1d(pending, ranges.unproven(np.flatnonzero(may)))
@@ -122,7 +136,9 @@ def _precise(may_be_proven: Array, rows: Rows) -> Array:
 def _rough(count: int, rows: Rows) -> Array:
     # The rows take turns at the draws, so that their errors cancel in a sum.
     draws = (rows.positions[:, None] * count + np.arange(count)) % ROUND
-    return _Ranges(rows).flips(np.arange(len(draws)), 0, draws) / count
+    ranges = _Ranges(rows)
+    ranges.check(boxes=False)
+    return ranges.flips(np.arange(len(draws)), 0, draws) / count
 
 
 class Chances:

@@ -47,6 +47,10 @@ class Decision(ABC):
     def classes(self, bounds: Bounds) -> Array:
         """The class that wins for all scores within the bounds, or UNSURE."""
 
+    @abstractmethod
+    def margin(self, scores: Array) -> Array:
+        """Return how far each of the (scores, rows) lies from the nearest change of class."""
+
     def standings(self, scores: Array) -> Array:
         """(rows, classes) from (rows, scores): the further ahead a class is, the higher."""
         return scores
@@ -79,6 +83,9 @@ class Highest(Decision):
             winner += contends * np.int16(index)
         return np.where(contenders == 1, winner, np.int16(UNSURE))
 
+    def margin(self, scores: Array) -> Array:
+        return np.ptp(np.sort(scores, axis=0)[-2:], axis=0)
+
 
 @dataclass(frozen=True)
 class Votes(Decision):
@@ -98,6 +105,9 @@ class Votes(Decision):
                 fewest[winner] += won
                 most[loser] -= won
         return Highest(handicap=1 / self.n_classes).classes(Bounds(fewest, most))
+
+    def margin(self, scores: Array) -> Array:
+        return np.abs(scores).min(axis=0)
 
 
 @dataclass(frozen=True)
@@ -119,6 +129,9 @@ class Bands(Decision):
             band += above
             sure &= above | (upper < low)
         return (band + np.int16(1)) * sure - np.int16(1)
+
+    def margin(self, scores: Array) -> Array:
+        return np.min([np.abs(scores[-1] - low) for low, _ in self.edges], axis=0)
 
     def standings(self, scores: Array) -> Array:
         # Each band is ahead of the one below by how far the score is past their edge.

@@ -1,13 +1,16 @@
 """What the public functions return: a result, with its explainer at hand."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .aliases import Array
 from .chance import Chances
+from .evaluator import with_fallback
 from .explain.coverage import plan_words
 from .explain.explainer import Explainer
+from .explain.flips import Flips
 from .explain.sheet import Sheet, as_frame
 from .jury import Jury
 from .progress import Progress
@@ -16,6 +19,8 @@ from .search.blocks import search_all
 
 if TYPE_CHECKING:
     import pandas as pd
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,8 +36,35 @@ class ExplainedResult(Result):
     def jury(self) -> Jury:
         return self.explainer.jury
 
+    def ask(self, job: Callable[[], T]) -> T:
+        """Run a job that asks the models about this result.
+
+        If a model contradicts an engine or the lineage, the search that relied on those cannot
+        stand. It is run again without them, this result takes its answer, and the job starts over.
+        """
+
+        def on_a_trusted_result() -> T:
+            self._search_again_if_distrusted()
+            explainer = self.explainer
+            answer = job()
+            # A job may have asked in this way itself, and have gone on with the new answer.
+            return answer if self.explainer is explainer else job()
+
+        return with_fallback(on_a_trusted_result, self.jury.distrust)
+
+    def _search_again_if_distrusted(self) -> None:
+        if self.explainer.judges is not self.jury.judges:
+            fresh = self.of(Explainer(search_all(self.jury, self.plan, "general", None), self.jury))
+            # In one step, as other threads may be reading it.
+            object.__setattr__(self, "__dict__", vars(fresh))
+
+    def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
+        """Return the tipping points and the sentences of these doubtful rows."""
+        return self.ask(lambda: self.explainer.flips(positions, progress))
+
     def within(self, limit: float) -> "ExplainedResult":
         """The same analysis at a lower limit."""
+        self._search_again_if_distrusted()
         plan = self.plan.within(limit)
         if limit == self.limit:
             return self
@@ -60,11 +92,11 @@ class ExplainedResult(Result):
 
     def chances(self, positions: Any = slice(None), progress: Progress | None = None) -> Array:
         """`chance` at these positions only. Raise in `progress` to cancel."""
-        return self._chances.of(positions, progress)
+        return self.ask(lambda: self._chances.of(positions, progress))
 
     def rough_chances(self, progress: Progress | None = None) -> Array:
         """`chance` from a few draws a row, for sums over many rows."""
-        return self._chances.roughly(progress)
+        return self.ask(lambda: self._chances.roughly(progress))
 
     def flipped(self) -> Any:
         """The data, in the form it came in, with each doubtful row's nearest flip applied."""
@@ -77,7 +109,7 @@ class ExplainedResult(Result):
     def sheet(self, progress: Progress | None = None) -> Sheet:
         from .explain.annotations import annotate  # it needs pandas, which takes long to import
 
-        return annotate(self.explainer, progress)
+        return self.ask(lambda: annotate(self.explainer, progress))
 
     def to_table(self) -> Any:
         """The data as an Orange Table, with the annotated columns as metas."""

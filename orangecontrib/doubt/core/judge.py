@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from .aliases import Array, Name
+from .batches import BATCH_CELLS
 from .columns import Column
 from .cutoffs import Cutoffs, band_names, check_kind
 from .decision import Bands, changed
@@ -21,7 +22,7 @@ from .matrices import dense
 from .moves.move import Move
 from .moves.plan import Plan
 from .moves.reference import Sample
-from .progress import Tick
+from .progress import Tick, never_cancel
 from .questions import Change, Questions
 from .search.engine import AttachedEngine, engine_at_work
 from .threads import ONE_OPENMP_THREAD
@@ -32,10 +33,10 @@ if TYPE_CHECKING:
 
     from .explain.sheet import Sheet
 
-#: The most numbers that one call to the model is given.
-BATCH_CELLS = 2_000_000
 #: Calls are sized to take about this long, so that a cancel is heard in time.
 BATCH_SECONDS = 0.15
+#: About how many numbers a model handles in that time.
+FIRST_BATCH_CELLS = 10_000_000
 
 J = TypeVar("J", bound="Judge")
 
@@ -45,6 +46,8 @@ class FoundEngine(NamedTuple):
     #: Of the columns that it reads, and how to get them for some questions, or for all rows.
     lineage: Lineage
     read: Callable[["Judge", Questions | None], Array]
+    #: Of the members that have preprocessing of their own.
+    member_lineages: Sequence[Lineage]
 
 
 class Outputs(NamedTuple):
@@ -56,6 +59,36 @@ class Outputs(NamedTuple):
     #: "predict" for a regression's number, "predict_proba" or "decision_function". Each is
     #: (questions, scores). A model may give none.
     scores: dict[str, Array]
+
+
+class Fingerprint(NamedTuple):
+    """Some questions, and what the untraced model answered to them during an analysis."""
+
+    judge: "Judge"
+    questions: Questions
+    outputs: Outputs
+
+    def check_unchanged(self) -> None:
+        """Refuse to go on if the model now answers otherwise, as it does after a refit."""
+        then = self.outputs
+        now = self.judge.outputs(
+            self.questions, len(self.questions), "decision_function" in then.scores
+        )
+        if then.scores:
+            is_same = all(
+                are_close(then.scores[name], now.scores.get(name)) for name in then.scores
+            )
+        else:
+            is_same = np.array_equal(then.labels, now.labels)
+        if not is_same:
+            raise DoubtError("The model has changed since this analysis. Run it again.")
+
+
+def are_close(scores: Array, others: Array | None) -> bool:
+    """Whether two sets of a model's scores differ by no more than single-precision rounding."""
+    if others is None or scores.shape != others.shape:
+        return False
+    return np.allclose(scores, others, rtol=1e-6, atol=1e-7, equal_nan=True)
 
 
 class Judge(ABC):
@@ -79,12 +112,16 @@ class Judge(ABC):
     width: int
     #: Whether the model is known to repeat its answers.
     repeatable = False
+    #: Whether the model runs code other than that of the libraries whose habits we know.
+    runs_foreign_code = True
     #: Whether changed rows are preprocessed by our lineage, and not by the model's own code.
     uses_lineage = True
     #: The columns whose new values may not reach the model as they are: see `as_asked`.
     inexact: frozenset[Name] = frozenset()
-    #: Called between calls to the model.
-    tick: Tick = None
+    #: How many questions the model gets at once, until its pace is known.
+    first_batch = 512
+    #: What the model answered when it was analysed, by which a later refit is noticed.
+    fingerprint: "Fingerprint | None" = None
 
     def __init__(self, cutoffs: Cutoffs) -> None:
         #: For a model that predicts numbers. Its labels are then the indices of the bands.
@@ -99,6 +136,8 @@ class Judge(ABC):
 
         self._config = get_config()
         self._is_distrusted = False
+        #: Called between calls to the model, so that the work can be cancelled.
+        self.tick: Tick = never_cancel
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -163,6 +202,10 @@ class Judge(ABC):
         """
         judge = copy.copy(self)
         judge.uses_lineage, judge._found_engine, judge._batch_sizes = False, [], {}
+        # Its own preprocessing costs much for each call, and an engine tells what a row costs.
+        if self._found_engine:
+            rows = FIRST_BATCH_CELLS // (self.width + self.engine_work())
+            judge.first_batch = max(self.first_batch, rows)
         return judge
 
     def distrusted(self: J) -> J:
@@ -173,7 +216,7 @@ class Judge(ABC):
         judge = self.untraced()
         judge._forget()
         judge.columns = [replace(column, read=True) for column in self.columns]
-        judge._is_distrusted = True
+        judge.repeatable, judge.runs_foreign_code, judge._is_distrusted = False, True, True
         return judge
 
     def class_name(self, label: Any) -> str:
@@ -210,7 +253,7 @@ class Judge(ABC):
         """(names, rows)"""
         return np.array([self.values(name) for name in names], dtype=float)
 
-    def take(self: J, rows: Array, tick: Tick = None) -> J:
+    def take(self: J, rows: Array, tick: Tick = never_cancel) -> J:
         """The same model with only these rows."""
         part = copy.copy(self)
         part._forget()
@@ -256,6 +299,13 @@ class Judge(ABC):
         """Of the columns that the engine reads."""
         return self._found_engine[0].lineage if self._found_engine else self.traced
 
+    def all_lineages(self) -> list[Lineage]:
+        """Return the model's own lineage, and that of each member that its engine follows."""
+        return [
+            self.traced,
+            *(own for found in self._found_engine for own in found.member_lineages),
+        ]
+
     @cached_property
     def _matrix(self) -> Array | None:
         try:
@@ -279,7 +329,7 @@ class Judge(ABC):
         return self._read(questions)
 
     def _reaches_as_routed(self, questions: Questions) -> bool:
-        return self.inexact.isdisjoint(questions.changes) and self.lineage.knows(questions)
+        return self.inexact.isdisjoint(questions.changes) and self.lineage.knows(questions.changes)
 
     def binnings(self, name: Name) -> list[Route]:
         """The ways in which a column is binned; none unless the model sees only its bins."""
@@ -321,7 +371,11 @@ class Judge(ABC):
         The scores include the decision function if `margins` is set, or if there is no other.
         """
         with self.asking():
-            labels, scores = self._outputs(questions, n_scored, margins)
+            try:
+                labels, scores = self._outputs(questions, n_scored, margins)
+            except (IndexError, TypeError, ValueError, NotImplementedError):
+                # A model may predict and yet fail to score, as an SVM with a weightless class does.
+                labels, scores = self._outputs(questions, 0, False)
         if not self.cutoffs:
             return Outputs(labels, scores)
         return Outputs(np.digitize(labels, self.cutoffs), {"predict": labels[:n_scored, None]})
@@ -348,10 +402,9 @@ class Judge(ABC):
     def _ask(self, answer: Callable[[Questions], Array], questions: Questions) -> Array:
         answers, start = [], 0
         while start < len(questions):
-            if self.tick:
-                self.tick()
+            self.tick()
             most = max(BATCH_CELLS // self.width, 1)
-            size = min(self._batch_sizes.get(answer.__name__, 512), most)
+            size = min(self._batch_sizes.get(answer.__name__, self.first_batch), most)
             began = time.perf_counter()
             with self.asking():
                 answers.append(answer(questions.part(start, start + size)))

@@ -1,19 +1,38 @@
 """Which model judges which row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
 from .aliases import Array
+from .batches import BATCH_CELLS
 from .columns import Column, shared_columns
 from .judge import Judge
 from .parallel import dispatch, split
-from .progress import Progress, Tick
+from .progress import Progress, Tick, never_cancel
 from .questions import Questions
 
-#: The most numbers, and the most rows, in a block that one thread asks about.
-BLOCK_CELLS, BLOCK_ROWS = 2_000_000, 5000
+#: The most rows in a block that one thread asks about.
+BLOCK_ROWS = 5000
+
+T = TypeVar("T")
+
+
+def dispatch_to_judges(
+    work: Callable[..., T], pieces: Iterable[tuple], count: int, progress: Progress | None
+) -> list[T]:
+    """Return `work(*piece)` for each piece, whose first item is the judge of a block of rows.
+
+    Each judge hears of a cancel, wherever its piece runs.
+    """
+    return dispatch(partial(_with_tick, work), pieces, count, progress)
+
+
+def _with_tick(work: Callable[..., T], piece: tuple, tick: Tick) -> T:
+    piece[0].tick = tick
+    return work(*piece)
 
 
 class Jury:
@@ -44,13 +63,18 @@ class Jury:
     def columns(self) -> list[Column]:
         return shared_columns(judge.columns for judge in self.judges)
 
+    def distrust(self) -> None:
+        """From now on, ask the models themselves about everything, with no engine or lineage."""
+        self.judges = tuple(judge.distrusted() for judge in self.judges)
+        self._numbers = self._probabilities = None
+
     def blocks(self, positions: Array, cells_a_row: int = 0, work: int = 0) -> list[Array]:
         """Cut `positions` into blocks that each have one judge. `work` is in numbers a row."""
-        size = min(BLOCK_ROWS, BLOCK_CELLS // (self.first.width + cells_a_row))
+        size = min(BLOCK_ROWS, BATCH_CELLS // (self.first.width + cells_a_row))
         by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.judges)))
         return [block for own in by_fold for block in split(own, size, work)]
 
-    def judge_for(self, block: Array, tick: Tick = None) -> Judge:
+    def judge_for(self, block: Array, tick: Tick = never_cancel) -> Judge:
         """The model that judged the rows at these positions, with those rows alone."""
         return self.judges[self.fold[block[0]]].take(self.rows[block], tick)
 
@@ -83,19 +107,18 @@ class Jury:
         return self._ask(partial(_probabilities, self.classes), positions, progress)
 
     def _ask(
-        self, ask: Callable[[Judge, Tick], Array], positions: Array, progress: Progress | None
+        self, ask: Callable[[Judge], Array], positions: Array, progress: Progress | None
     ) -> Array:
         blocks = self.blocks(positions)
-        answers = dispatch(ask, map(self.judge_for, blocks), len(blocks), progress)
+        pieces = ((self.judge_for(block),) for block in blocks)
+        answers = dispatch_to_judges(ask, pieces, len(blocks), progress)
         return np.concatenate(answers)[np.argsort(np.concatenate(blocks))]
 
 
-def _numbers(judge: Judge, tick: Tick) -> Array:
-    judge.tick = tick
+def _numbers(judge: Judge) -> Array:
     return judge.predict(Questions(np.arange(len(judge)))).astype(float)
 
 
-def _probabilities(classes: Array | None, judge: Judge, tick: Tick) -> Array:
-    judge.tick = tick
+def _probabilities(classes: Array | None, judge: Judge) -> Array:
     own = judge.probabilities(Questions(np.arange(len(judge))))
     return own @ (np.asarray(judge.classes)[:, None] == classes)

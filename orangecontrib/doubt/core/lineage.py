@@ -5,7 +5,7 @@ in place, as the arrays are large.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -173,9 +173,9 @@ class Lineage:
         found = [binning(self.columns[position].route or ()) for position in self.reached(name)]
         return [route for route in found if route] if all(found) else []
 
-    def knows(self, questions: Questions) -> bool:
-        """Whether `patched` can answer for all that these questions change."""
-        reached = (position for name in questions.changes for position in self.reached(name))
+    def knows(self, names: Iterable[Name]) -> bool:
+        """Whether `patched` can answer for changes of all these columns of the user's."""
+        reached = (position for name in names for position in self.reached(name))
         return all(self.columns[position].route is not None for position in reached)
 
     def fill(self, columns: Array, name: Name, values: Array) -> None:

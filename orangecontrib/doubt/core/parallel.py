@@ -11,7 +11,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from .aliases import Array
-from .progress import Progress, Tick
+from .progress import Progress, Tick, never_cancel
 from .threads import ONE_BLAS_THREAD
 
 T = TypeVar("T")
@@ -119,7 +119,7 @@ def dispatch(
             answers: list[T] = []
             waiting = iter(pieces)
             while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
-                answers += parallel(delayed(work)(piece, None) for piece in batch)
+                answers += parallel(delayed(work)(piece, never_cancel) for piece in batch)
                 report(finished=len(batch))
             return answers
     except BaseException as error:

@@ -5,7 +5,11 @@ from collections.abc import Callable
 #: Told the fraction done. It cancels the work by raising.
 Progress = Callable[[float], object]
 #: Called between pieces of work that cannot say how far they are. It cancels by raising.
-Tick = Callable[[], object] | None
+Tick = Callable[[], object]
+
+
+def never_cancel() -> None:
+    """The tick of work that nobody can cancel."""
 
 
 class Cancelled(Exception):

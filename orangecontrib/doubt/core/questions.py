@@ -61,6 +61,21 @@ class Questions:
         """Each question gives its value to the column `names[which]`."""
         return cls.of_cells(rows, names, Cells(np.arange(len(rows)), which, values))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Questions"]) -> "Questions":
+        """Return all the questions of the parts, in their order."""
+        pieces: dict[Name, list[Change]] = {}
+        start = 0
+        for part in parts:
+            for name, (at, values) in part.changes.items():
+                pieces.setdefault(name, []).append(Change(at + start, values))
+            start += len(part)
+        changes = {
+            name: Change(*map(np.concatenate, zip(*own, strict=True)))
+            for name, own in pieces.items()
+        }
+        return cls(np.concatenate([part.rows for part in parts]), changes)
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -84,6 +84,6 @@ def found_engine(scorer: Scorer | None, labels: Array, socket: Socket) -> FoundE
         return None
     wiring, link = socket.wiring, scorer.link
     attached = AttachedEngine(
-        scorer.engine, scorer.decision, labels, {}, link.exactly if link else None
+        scorer.engine, scorer.decision, labels, {}, scorer.outputs(), link.exactly if link else None
     )
-    return FoundEngine(attached, Lineage(wiring.columns), wiring.read)
+    return FoundEngine(attached, Lineage(wiring.columns), wiring.read, wiring.member_lineages)

@@ -230,7 +230,7 @@ def cases(
     result: ExplainedResult, positions: Sequence[int], wanted: Name, progress: Progress
 ) -> list[Case]:
     """The panels for these doubtful rows. The feature `wanted`, if any, is shown in each."""
-    flips = result.explainer.flips(np.array(positions, int), progress)
+    flips = result.flips(np.array(positions, int), progress)
     return [
         _Panel(result, position, lambda: progress(0)).case(wanted, flips.take(index))
         for index, position in enumerate(positions)

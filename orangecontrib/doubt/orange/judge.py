@@ -59,6 +59,7 @@ class OrangeJudge(Judge):
         threshold = models.threshold_of(model)
         self._decision = Highest() if threshold is None else Threshold(threshold)
         self.repeatable = models.is_repeatable(model)
+        self.runs_foreign_code = not models.is_oranges_own(model)
 
         self.target_name = model.domain.class_var.name
         self._dummies = Dummies(data, groups)
@@ -198,7 +199,7 @@ class OrangeJudge(Judge):
         )
 
     def _input(self, questions: Questions) -> Any:
-        if self.traced.knows(questions):
+        if self.traced.knows(questions.changes):
             return self.traced.patched(self._converted, questions)
         touched = sorted({p for name in questions.changes for p in self.traced.reached(name)})
         columns = self._values.changed([self._nodes[p] for p in touched], questions)
@@ -208,7 +209,7 @@ class OrangeJudge(Judge):
 
     def distrusted(self) -> "OrangeJudge":
         judge = super().distrusted()
-        judge._estimator, judge.repeatable = None, False
+        judge._estimator = None
         return judge
 
     def _table(self, questions: Questions) -> Table:

@@ -83,6 +83,16 @@ def is_repeatable(model: Model) -> bool:
     )
 
 
+def is_oranges_own(model: Model) -> bool:
+    """Whether the model, and each model inside it, is of a class that comes with Orange."""
+    inside = [*vars(model).values(), *getattr(model, "models", ())]
+    return (
+        type(model).__module__.startswith("Orange.")
+        and not is_patched(model, _CALLING + _PREDICTING)
+        and all(is_oranges_own(part) for part in inside if isinstance(part, Model))
+    )
+
+
 def threshold_of(model: Model) -> float | None:
     return model.threshold if _acts_as(model, ThresholdClassifier) else None
 

@@ -139,7 +139,7 @@ class ModelSource:
             self._last = last = ModelRun(name, result, probabilities, margin, seconds)
         result = last.result.within(plan.limit)
         # The tipping points ask the model, so they can fail too.
-        result.explainer.flips(np.sort(result.most_fragile()[:FIRST_READ]), portion(progress, 2, 3))
+        result.flips(np.sort(result.most_fragile()[:FIRST_READ]), portion(progress, 2, 3))
         return replace(last, name=name, result=result)
 
 

@@ -1,6 +1,6 @@
 """A scikit-learn estimator or a callable, with an array or a data frame."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -19,7 +19,7 @@ from ..core.dummies import DummyGroups
 from ..core.errors import DoubtError
 from ..core.explain.sheet import Sheet
 from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_scores
-from ..core.lineage import Fill, Lineage, ModelColumn
+from ..core.lineage import Fill, Lineage, ModelColumn, Route
 from ..core.matrices import by_columns
 from ..core.misread import date_messages, hides_dates, hides_numbers, misread_messages
 from ..core.questions import Change, Questions
@@ -79,6 +79,7 @@ class ScikitJudge(Judge):
         self.uses_lineage = bool(self._trace.plain and self._trace.steps) or not all(
             column.read for column in self.columns
         )
+        self.runs_foreign_code = self._trace.has_foreign_code
         self._scorer = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
@@ -146,6 +147,10 @@ class ScikitJudge(Judge):
         return self.data.shape[0]
 
     def _keep(self, rows: Array) -> None:
+        # All copies share the list of a column's categories, so it is made from all the rows.
+        for column in self.columns:
+            if column.read and column.role is Role.CATEGORY:
+                self.categories(column.name)
         self.data = take_rows(self.data, rows)
 
     def _share_rows(self, other: "ScikitJudge") -> None:
@@ -247,22 +252,27 @@ class ScikitJudge(Judge):
     def estimator_input(self, questions: Questions | None) -> Any:
         if questions is None:
             return self._transformed
-        if self._can_patch(questions):
+        if self._can_patch(questions.changes):
             return self.traced.patched(self._transformed, questions)
         with self.asking():
             return self._trace.transform(self._input(questions))
 
-    def _can_patch(self, questions: Questions) -> bool:
-        """Whether the preprocessing of the changes is known, and need not be run."""
+    def _can_patch(self, names: Collection[Name]) -> bool:
+        """Whether the preprocessing of these columns is known, and need not be run."""
         return (
             self.uses_lineage
             and self._trace.plain
-            and self._numeric.issuperset(questions.changes)
-            and self.inexact.isdisjoint(questions.changes)
-            and self.traced.knows(questions)
+            and self._numeric.issuperset(names)
+            and self.inexact.isdisjoint(names)
+            and self.traced.knows(names)
             and type(self._transformed) is np.ndarray
             and self._transformed.dtype == float
         )
+
+    def binnings(self, name: Name) -> list[Route]:
+        """Bins are relied on only where the lineage does the preprocessing, and so is checked."""
+        binnings = super().binnings(name)
+        return binnings if binnings and self._can_patch([name]) else []
 
     def _engine(self, large: bool) -> FoundEngine | None:
         estimator, socket = self._trace.estimator, Socket(Wiring(), self, ScikitJudge._open)
@@ -290,7 +300,7 @@ class ScikitJudge(Judge):
         return (estimator, part) if part._trace.plain else None
 
     def _call(self, method: str, questions: Questions) -> Array:
-        if self._trace.steps and self._can_patch(questions):
+        if self._trace.steps and self._can_patch(questions.changes):
             return np.asarray(
                 getattr(self._trace.estimator, method)(self.estimator_input(questions))
             )

@@ -89,6 +89,8 @@ class Trace:
         self.needs_integer_codes = False
         #: Whether a step that goes by position gets its columns in another order than it knows.
         self.is_shuffled = False
+        #: Whether any step or member is not of a library whose habits are known.
+        self.has_foreign_code = False
         self._by_name, self._categorical = by_name, categorical
         self._given = [Traced(ModelColumn(frozenset([n]), ()), n, intact=True) for n in names]
         steps, self.estimator = split(model)
@@ -174,6 +176,7 @@ class Trace:
             count = sum(model._n_feature_outs)
             self._visit(model.final_estimator_, [_ABSENT] * count + inputs)
         if not is_from_library(model):
+            self.has_foreign_code = True
             self._visit_parts(model, _after_own_code(stage))
             self._read(_listed(stage))
         elif not members:
@@ -205,6 +208,7 @@ class Trace:
             self._visit(step, stage)
             return transformed_by_name(step, self._inputs(step, stage)) or _after_own_code(stage)
         if type(step) is FunctionTransformer:
+            self.has_foreign_code |= step.func is not None
             return stage if step.func is None else _after_own_code(stage)
         if is_pipeline(step):
             return self._follow_all(steps_of(step), stage)

@@ -170,7 +170,7 @@ class OWDoubtAudit(AnalysisViewer):
 
         def auditor() -> Auditor:
             if run not in auditors:
-                auditors[run] = Auditor(facts_of(run.result, run.name))
+                auditors[run] = Auditor(run.result, partial(facts_of, model_name=run.name))
             return auditors[run]
 
         protected = [name for name in self.protected if name in self._names]

@@ -1,6 +1,6 @@
 """Runs an audit, and gives its findings as frames, words and a note."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from ..aliases import Array, Name
 from ..columns import as_categories
 from ..errors import DoubtError
+from ..explained import ExplainedResult
 from ..moves.reference import Sample
 from ..progress import Progress, portion
 from ..words import listing
@@ -103,13 +104,24 @@ class Audit:
 class Auditor:
     """Audits one result. What does not depend on the user's choices is worked out once."""
 
-    def __init__(self, facts: Facts) -> None:
-        self.facts = facts
+    def __init__(
+        self, result: ExplainedResult, facts_of: Callable[[ExplainedResult], Facts]
+    ) -> None:
+        self._result, self._facts_of = result, facts_of
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.facts, self._explainer = self._facts_of(self._result), self._result.explainer
         self._segments: Segments | None = None
         self._protected: dict[Name, Protected] = {}
 
     def audit(self, protected: Sequence[Name], decision: str, progress: Progress | None) -> Audit:
         """`decision` is the class whose rate is compared; empty for the one given least often."""
+        return self._result.ask(lambda: self._audit(protected, decision, progress))
+
+    def _audit(self, protected: Sequence[Name], decision: str, progress: Progress | None) -> Audit:
+        if self._explainer is not self._result.explainer:  # the result has been corrected
+            self._start_afresh()
         protected = as_categories(protected, self.facts.result.jury.columns)
         facts, count = self.facts, len(protected) + 2
         check_names(facts, protected)
@@ -129,7 +141,7 @@ class Auditor:
         nearest = facts.result.most_fragile()[:N_EXAMPLES]
         examples = zip(
             facts.result.rows[nearest].tolist(),
-            facts.result.explainer.flips(nearest).sentence,
+            facts.result.flips(nearest).sentence,
             strict=True,
         )
         each = [self._protected[name] for name in protected]

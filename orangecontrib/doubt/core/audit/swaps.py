@@ -17,6 +17,9 @@ from .bins import Bins
 from .counts import Marks
 from .rates import Rate
 
+#: The swaps of a block at which the engine and the lineage are held to the untraced model.
+CHECKED_SWAPS = 32
+
 
 class Swap(NamedTuple):
     """The rows of one group, given another group's value."""
@@ -36,6 +39,21 @@ class _Answer(NamedTuple):
     labels: Array
 
 
+def _confirmed(rows: Rows, swaps: Questions, flips: Array) -> tuple[Array, Array]:
+    """Return the rows whose class the untraced model changes at their swap, and the new classes.
+
+    That model is asked about all the swaps that `flips` marks, and about a sample of the others.
+    """
+    sample = np.arange(0, len(swaps), -(-len(swaps) // CHECKED_SWAPS))
+    flipped = np.flatnonzero(flips)
+    labels, _ = rows.evaluator.check(swaps.take(sample), swaps.take(flipped))
+    asked = np.append(sample, flipped)
+    differs = labels != rows.prediction[swaps.rows[asked]]
+    rows.evaluator.require(differs == flips[asked])
+    confirmed = differs[len(sample) :]
+    return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
+
+
 def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_Answer]:
     answers, own = [], own[rows.positions]
     for index, value in enumerate(values):
@@ -45,10 +63,8 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
         if len(asked):
             change = Change(np.arange(len(asked)), np.repeat(code, len(asked)))
             questions = Questions(asked, {name: change})
-            if len(flipped := np.flatnonzero(rows.flips(questions))):
-                labels = rows.judge.labels(questions.take(flipped))
-                confirmed = labels != rows.prediction[asked[flipped]]
-                changed, labels = asked[flipped[confirmed]], labels[confirmed]
+            flips = rows.evaluator.flips(questions, rows.prediction)
+            changed, labels = _confirmed(rows, questions, flips)
         answers.append(
             _Answer(np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels)
         )

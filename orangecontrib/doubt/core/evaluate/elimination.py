@@ -22,8 +22,7 @@ class Removal(NamedTuple):
 def _agreement(predict: Predict, full: Array, features: list[int], tick: Tick) -> float:
     from sklearn.metrics import rand_score
 
-    if tick:
-        tick()
+    tick()
     return float(rand_score(full, predict(features)))
 
 

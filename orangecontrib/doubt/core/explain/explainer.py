@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..aliases import Array
+from ..asking import ask_in_blocks
 from ..jury import Jury
-from ..parallel import dispatch
 from ..progress import Progress
 from ..questions import Cells, Questions
 from ..result import Result
-from .flips import DoubtfulRows, Flips, explain_rows
-from .points import FlipPoints
+from ..search.flip_points import FlipPoints
+from .flips import Flips, explain_rows
 
 #: About how often a flip's row goes through its engine or its model.
 PASSES = 4
@@ -24,6 +24,8 @@ class Explainer:
 
     def __init__(self, result: Result, jury: Jury) -> None:
         self.result, self.jury = result, jury
+        #: Those that found the result. The jury replaces them if a model contradicts a shortcut.
+        self.judges = jury.judges
         self._is_known = np.zeros(len(result), bool)
         self._store: Flips | None = None
 
@@ -45,23 +47,14 @@ class Explainer:
             other._is_known[same] = True
         return other
 
-    def _block(self, positions: Array) -> DoubtfulRows:
-        result = self.result
-        return DoubtfulRows(
-            self.jury.judge_for(positions),
-            result.plan,
-            result.prediction[positions],
-            result.nearest_move[positions],
-            result.sized_percents[positions],
-            use_engine=result.method != "general",
-        )
-
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
         """Of these doubtful rows."""
         unknown = positions[~self._is_known[positions]]
         work = PASSES * self.jury.first.engine_work()
         if blocks := self.jury.blocks(unknown, len(self.result.plan.moves), work):
-            answers = dispatch(explain_rows, map(self._block, blocks), len(blocks), progress)
+            result = self.result
+            by_row = result.nearest_move, result.sized_percents
+            answers = ask_in_blocks(explain_rows, result, self.jury, blocks, progress, by_row)
             for block, flips in zip(blocks, answers, strict=True):
                 self._known.put(block, flips)
                 self._is_known[block] = True
@@ -75,8 +68,8 @@ class Explainer:
         """The data, with each doubtful row's nearest flip applied."""
         result, parts = self.result, []
         for positions in self.jury.blocks(np.flatnonzero(result.doubt), len(result.plan.moves)):
-            block = self._block(positions)
-            points = FlipPoints(block.judge, block.plan, block.steps, block.percents)
+            flips = result.nearest_move[positions], result.sized_percents[positions]
+            points = FlipPoints(self.jury.judge_for(positions), result.plan, *flips)
             parts.append(Cells(result.rows[positions][points.row], points.move, points.end))
         if not parts:
             return self.jury.first.with_changes({})

@@ -1,21 +1,16 @@
 """Works out all that is said of a block of doubtful rows."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from ..aliases import Array
+from ..asking import Rows
 from ..decision import changed
-from ..judge import Judge
 from ..moves.move import UNDIRECTED
-from ..moves.plan import Plan
-from ..progress import Tick
 from ..questions import Questions
-from ..search.audit import check_unchanged
-from ..search.engine import EngineFailure
+from ..search.flip_points import FlipPoints
 from .extent import find_extent
-from .points import FlipPoints
 from .probe import Probe
 from .sentences import explain_flips
 from .shorten import short_tipping, shorten
@@ -48,15 +43,6 @@ class Flips(NamedTuple):
             field[positions] = values
 
 
-class DoubtfulRows(NamedTuple):
-    judge: Judge
-    plan: Plan
-    prediction: Array
-    steps: Array
-    percents: Array
-    use_engine: bool
-
-
 class _Confirmed(NamedTuple):
     """(rows) the model's own classes: at the flip, at its tipping point, and at the short one."""
 
@@ -65,43 +51,42 @@ class _Confirmed(NamedTuple):
     at_short: Array
 
 
-def _confirmed(points: FlipPoints, tipping: Array, short: Array) -> _Confirmed:
-    """In one call to the model."""
-    end, rows, classes = points.end[points.lead], np.arange(len(tipping)), points.judge.classes
-    # Of two classes, the flip can only have the one that its tipping point has.
-    ends = rows[:0] if classes is not None and len(classes) == 2 else np.flatnonzero(end != tipping)
+def _confirmed(rows: Rows, points: FlipPoints, tipping: Array, short: Array) -> _Confirmed:
+    """Ask the untraced model about the values that will be printed, in one call."""
+    evaluator, own = rows.evaluator, rows.prediction
+    end, each, classes = points.end[points.lead], np.arange(len(own)), rows.judge.classes
+    # The search has had each end confirmed. Of two classes, it has its tipping point's.
+    ends = each[:0] if classes is not None and len(classes) == 2 else np.flatnonzero(end != tipping)
     shorts = np.flatnonzero(short != tipping)
     values = np.concatenate((tipping, end[ends], short[shorts]))
-    labels = points.labels_with_lead(np.concatenate((rows, ends, shorts)), values)
-    confirmed = _Confirmed(*np.tile(labels[rows], (3, 1)))
-    confirmed.at_end[ends], confirmed.at_short[shorts] = np.split(labels[len(rows) :], [len(ends)])
+    asked = points.questions(np.concatenate((each, ends, shorts)), points.end, values)
+    # Without an engine, the model has found the tipping points as it is now. Only its classes
+    # for the rows themselves can then show that it was fitted again.
+    unmoved = each[:0] if evaluator.attached else each
+    labels = evaluator.untraced.labels(Questions.joined([Questions(unmoved), asked]))
+    at_start, at_tipping, at_ends, at_shorts = np.split(
+        labels, np.cumsum([len(unmoved), len(each), len(ends)])
+    )
+    confirmed = _Confirmed(*np.tile(at_tipping, (3, 1)))
+    confirmed.at_end[ends], confirmed.at_short[shorts] = at_ends, at_shorts
+    flips = changed(own, confirmed.at_end) & changed(own, at_tipping)
+    evaluator.require(np.append(flips, ~changed(own[unmoved], at_start)))
     return confirmed
 
 
-def explain_rows(block: DoubtfulRows, tick: Tick) -> Flips:
-    judge, plan = block.judge, block.plan
-    judge.tick = tick
-    points = FlipPoints(judge, plan, block.steps, block.percents)
-    if block.use_engine:
-        # Whatever goes wrong with the engine, the model is asked the same questions.
-        with suppress(EngineFailure):
-            probe = Probe(points, judge.attach_engine(plan.features, large=False))
-            if probe.has_engine:
-                return _explained(points, plan, probe, block.prediction)
-    own, rows = block.prediction, np.arange(len(judge))
-    undone = ~changed(own, points.labels(rows, points.end)) | judge.flips(Questions(rows), own)
-    check_unchanged(undone)
-    return _explained(points, plan, Probe(points, None), own)
-
-
-def _explained(points: FlipPoints, plan: Plan, probe: Probe, own: Array) -> Flips:
-    judge, tipping = points.judge, find_tipping(points, plan, probe, own)
+def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
+    """`steps` and `percents` are the rows' nearest flips, as `FlipPoints` takes them."""
+    judge, plan, own = rows.judge, rows.plan, rows.prediction
+    points = FlipPoints(judge, plan, steps, percents)
+    probe = Probe(points, rows.evaluator)
+    tipping = find_tipping(points, plan, probe, own)
     short = short_tipping(points, tipping)
-    label, at_tipping, at_short = _confirmed(points, tipping, short)
-    if probe.has_engine and not (changed(own, at_tipping) & changed(own, label)).all():
-        raise EngineFailure("the model contradicted it")
+    label, at_tipping, at_short = _confirmed(rows, points, tipping, short)
     named = np.where(changed(at_tipping, at_short), tipping, short)
     shown = shorten(points, named, np.where(points.count == 1, at_tipping, label))
+    if len(joint := np.flatnonzero(points.count > 1)):
+        labels = rows.evaluator.untraced.labels(points.questions(joint, shown.values))
+        rows.evaluator.require(~changed(shown.label[joint], labels))
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))
     is_number = np.array([judge.categories(move.feature) is None for move in points.moves])
     is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..aliases import Array
 from ..judge import Judge
-from ..search.audit import is_safe
 from ..search.engine import AttachedEngine, engine_at_work
 from .feeds import Feed, feeds_of
 from .goal import Goal, goal_of, with_probability
@@ -22,9 +21,8 @@ class Guide(NamedTuple):
 
     def serves(self, origin: Array, matrix: Array) -> Array:
         """Which rows it can be trusted with, given their levers' values and the engine's input."""
-        engine, served = self.attached.engine, np.ones(len(matrix), bool)
-        if not is_safe(matrix, engine):
-            served[:] = [is_safe(row[None], engine) for row in matrix]
+        with engine_at_work():
+            served = self.attached.engine.accepted_rows(matrix)
         for feed, values in zip(self.feeds or (), origin.T, strict=False):
             served &= feed.explains(values, matrix)
         return served

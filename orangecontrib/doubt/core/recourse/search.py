@@ -9,13 +9,13 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..columns import Role, as_categories
+from ..evaluator import with_fallback
 from ..grouping import groups
 from ..judge import Judge
+from ..jury import dispatch_to_judges
 from ..moves.reference import Reference
-from ..parallel import dispatch, split
-from ..progress import Progress, Tick, portion
-from ..search.audit import warn_of
-from ..search.engine import EngineFailure
+from ..parallel import split
+from ..progress import Progress, portion
 from .advice import Advice, Way, way_of
 from .claims import is_undercut, unseen_cost
 from .describe import confirmed, described
@@ -43,19 +43,14 @@ T = TypeVar("T")
 
 
 class _Block(NamedTuple):
-    """All that a worker needs, which may be on another machine."""
+    """All that a worker needs besides the judge of its rows. It may be on another machine."""
 
-    judge: Judge
-    room: Room
+    levers: Sequence[Lever]
     request: Request
     label: object
     guide: Guide | None
     solver: Solver | None
     effort: float
-
-    def trials(self, tick: Tick) -> Trials:
-        self.judge.tick = tick
-        return Trials(self.judge, self.room, self.label, self.request.probability, self.guide)
 
 
 class WaySearch:
@@ -80,7 +75,17 @@ class WaySearch:
             if column.read and not column.follows and not column.categories
             if column.role in (Role.NUMBER, Role.CATEGORY)
         )
-        self._prepare(levers_of(judge, reference, request))
+        with_fallback(self._set_up, self._distrust)
+
+    def _distrust(self) -> None:
+        """Go on with neither engine nor lineage."""
+        self.judge = self.judge.distrusted()
+        for worked_out in ("_finer", "_held"):
+            vars(self).pop(worked_out, None)
+        self._set_up()
+
+    def _set_up(self) -> None:
+        self._prepare(levers_of(self.judge, self._reference, self.request))
         if self._solver and (crowded := self._solver.crowded):
             self._prepare(
                 [
@@ -91,14 +96,8 @@ class WaySearch:
 
     def _prepare(self, levers: Sequence[Lever]) -> None:
         self.levers = levers
-        self._guide: Guide | None = None
-        self._solver: Solver | None = None
-        try:
-            self._guide = guide_for(self.judge, levers, self.label, self.request.probability)
-            self._solver = self._solver_for(self._guide) if self._guide else None
-        except EngineFailure as failure:
-            self._guide = None
-            warn_of(failure)
+        self._guide = guide_for(self.judge, levers, self.label, self.request.probability)
+        self._solver: Solver | None = self._solver_for(self._guide) if self._guide else None
 
     @cached_property
     def _finer(self) -> "WaySearch | None":
@@ -113,6 +112,9 @@ class WaySearch:
     def advice(
         self, rows: Array, progress: Progress | None = None, effort: float = 1
     ) -> list[Advice]:
+        return with_fallback(lambda: self._advice(rows, progress, effort), self._distrust)
+
+    def _advice(self, rows: Array, progress: Progress | None, effort: float) -> list[Advice]:
         advice = self._run(_advise, rows, progress, effort)
         again = [at for at, own in enumerate(advice) if own.needs_finer_grid]
         if again and self._finer:
@@ -147,45 +149,36 @@ class WaySearch:
 
     def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
         """For each row, every feature that would do alone, cheapest first."""
-        return self._run(_singles, rows, progress, 1)
+        return with_fallback(lambda: self._run(_singles, rows, progress, 1), self._distrust)
 
     def _run(
         self,
-        work: Callable[[_Block, Tick], list[T]],
+        work: Callable[[Trials, _Block], list[T]],
         rows: Array,
         progress: Progress | None,
         effort: float,
     ) -> list[T]:
         size = min(BLOCK_ROWS, BLOCK_CELLS // max(len(self.levers), 1))
         parts = split(rows, size)
-        pieces = ((work, self._block(self.judge.take(part), effort)) for part in parts)
-        return [each for own in dispatch(_guarded, pieces, len(parts), progress) for each in own]
-
-    def _block(self, judge: Judge, effort: float) -> _Block:
-        room = Room(judge, self.levers, self.request)
-        return _Block(judge, room, self.request, self.label, self._guide, self._solver, effort)
+        block = _Block(self.levers, self.request, self.label, self._guide, self._solver, effort)
+        pieces = ((self.judge.take(part), block, work) for part in parts)
+        answers = dispatch_to_judges(_work_on, pieces, len(parts), progress)
+        return [each for own in answers for each in own]
 
 
-def _guarded(piece: tuple[Callable[[_Block, Tick], list[T]], _Block], tick: Tick) -> list[T]:
-    """Does without the engine for the rows that it cannot take, or for all if it fails."""
-    work, block = piece
-    block.judge.tick = tick
-    unguided = block._replace(guide=None, solver=None)
-    if block.guide is None or (matrix := block.judge.matrix()) is None:
-        return work(unguided, tick)
-    try:
-        if (safe := block.guide.serves(block.room.origin, matrix)).all():
-            return work(block, tick)
-        answers: dict[int, T] = {}
-        for is_guided, rows in groups(safe.astype(int)):
-            judge = block.judge.take(rows)
-            room = Room(judge, block.room.levers, block.request)
-            part = (block if is_guided else unguided)._replace(judge=judge, room=room)
-            answers.update(zip(rows.tolist(), work(part, tick), strict=True))
-        return [answers[row] for row in range(len(safe))]
-    except EngineFailure as failure:
-        warn_of(failure)
-        return work(unguided, tick)
+def _work_on(judge: Judge, block: _Block, work: Callable[[Trials, _Block], list[T]]) -> list[T]:
+    """Return the work's answer for each row, without the engine for those that it cannot take."""
+    room, is_served = Room(judge, block.levers, block.request), np.zeros(len(judge), bool)
+    if block.guide and (matrix := judge.matrix()) is not None:
+        is_served = block.guide.serves(room.origin, matrix)
+    answers: dict[int, T] = {}
+    for is_guided, rows in groups(is_served.astype(int)):
+        own = block if is_guided else block._replace(guide=None, solver=None)
+        part = judge if len(rows) == len(judge) else judge.take(rows, judge.tick)
+        own_room = room if part is judge else Room(part, own.levers, own.request)
+        trials = Trials(part, own_room, own.label, own.request.probability, own.guide)
+        answers.update(zip(rows.tolist(), work(trials, own), strict=True))
+    return [answers[row] for row in range(len(judge))]
 
 
 def _gathered(room: Room, solutions: dict[int, Solution]) -> Found:
@@ -222,10 +215,11 @@ def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[W
     return list(map(tuple, ways))
 
 
-def _advise(block: _Block, tick: Tick) -> list[Advice]:
-    trials, room, count = block.trials(tick), block.room, block.request.count
+def _advise(trials: Trials, block: _Block) -> list[Advice]:
+    room, count = trials.room, block.request.count
+    lacking = trials.lacking(boxes=block.solver is None and can_bound(trials))
     scanner = Scanner(trials, block.solver)
-    solutions = {row: _solve(block, trials, row) for row in trials.lacking().tolist()}
+    solutions = {row: _solve(block, trials, row) for row in lacking.tolist()}
     found = _gathered(room, solutions)
     proofs = dict(solutions)
     if len(unfinished := np.array([r for r, own in solutions.items() if not own.finished], int)):
@@ -246,7 +240,7 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
     found = confirmed(trials, found).distinct(room, count)
     # A proof is void if the model refused the way that it was about.
     is_kept = found.least_costs(room) <= claimed
-    unchanged = Advice((way_of(block.judge, (), 0),), proven=True)
+    unchanged = Advice((way_of(trials.judge, (), 0),), proven=True)
     return [
         Advice(
             ways,
@@ -260,8 +254,7 @@ def _advise(block: _Block, tick: Tick) -> list[Advice]:
     ]
 
 
-def _singles(block: _Block, tick: Tick) -> list[tuple[Way, ...]]:
-    trials = block.trials(tick)
+def _singles(trials: Trials, block: _Block) -> list[tuple[Way, ...]]:
     scanner = Scanner(trials, block.solver)
     found = confirmed(trials, rounded_ways(trials, scanner.singles(trials.lacking())))
-    return _ways_by_row(trials, scanner, found.distinct(block.room, len(block.room.levers)))
+    return _ways_by_row(trials, scanner, found.distinct(trials.room, len(block.levers)))

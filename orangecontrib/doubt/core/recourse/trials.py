@@ -8,18 +8,14 @@ import numpy as np
 from ..aliases import Array
 from ..decision import UNSURE, Bounds
 from ..errors import DoubtError
+from ..evaluator import Evaluator
 from ..grouping import groups
 from ..judge import Judge, log_scores
 from ..questions import Questions
-from ..search.audit import predict_steadily
-from ..search.engine import EngineFailure, coarse, engine_at_work
+from ..search.engine import coarse, engine_at_work
 from .guide import Guide
 from .room import Room
-
-#: Roughly the most numbers in the points that are tried at once.
-BATCH_CELLS = 400_000
-#: And in one pass of an engine: few enough to stay in the processor's cache.
-PASS_CELLS = 300_000
+from .verification import verify_shortcuts
 
 
 class Tried(NamedTuple):
@@ -52,51 +48,45 @@ class Trials:
     ) -> None:
         self.judge, self.room, self.guide = judge, room, guide
         self._label, self._probability = label, probability
-        self.tick = judge.tick or (lambda: None)
+        self.evaluator, self.tick = Evaluator(judge, guide.attached if guide else None), judge.tick
         #: The model's input for the rows as they are, if there is a guide.
         self.matrix: Any = judge.matrix() if guide else None
 
     def batches(self, count: int) -> Iterator[slice]:
-        size = max(BATCH_CELLS // (self.judge.width + len(self.room.levers)), 1)
-        for first in range(0, count, size):
-            self.tick()
-            yield slice(first, first + size)
+        return self.evaluator.batches(count, self.judge.width + len(self.room.levers), cached=True)
 
-    def ask(self, rows: Array, points: Array) -> Array:
-        """Whether the model itself gives the wanted answer."""
-        reached = np.empty(len(rows), bool)
+    def ask(self, rows: Array, points: Array, judge: Judge | None = None) -> Array:
+        """Whether the model gives the wanted answer, by the block's own judge or by another."""
+        judge, reached = self.judge if judge is None else judge, np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
             questions = self.room.questions(rows[part], points[part])
-            reached[part] = self._is_wanted(questions, self.judge.labels(questions))
+            reached[part] = self._is_wanted(judge, questions, judge.labels(questions))
         return reached
 
-    def lacking(self) -> Array:
-        """The rows that do not have the wanted answer yet."""
-        judge, rows = self.judge, np.arange(len(self.judge))
-        # An engine's model is known to be steady.
-        labels = judge.labels(Questions(rows)) if self.guide else predict_steadily(judge)
+    def lacking(self, boxes: bool = False) -> Array:
+        """Check the shortcuts, and return the rows that do not have the wanted answer yet.
+
+        `boxes` tells whether a proof may rest on the engine's bounds over boxes.
+        """
+        evaluator, rows = self.evaluator, np.arange(len(self.judge))
+        labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.guide else None)
         if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
             raise DoubtError(
                 f"The model gives classes such as {example!r}, and never {self._label!r}. "
                 "Give to as the model gives it."
             )
-        reached = self._is_wanted(Questions(rows), labels)
-        self._audit(rows, self.room.blank(len(rows)), reached)
-        return rows[~reached]
+        if evaluator.has_shortcuts:
+            verify_shortcuts(evaluator, self.room, labels, boxes)
+        return rows[~self._is_wanted(self.judge, Questions(rows), labels)]
 
     def confirm(self, rows: Array, points: Array) -> Array:
-        """The model's answers, which an engine must not contradict."""
-        reached = self.ask(rows, points)
-        self._audit(rows, points, reached)
+        """Return the untraced model's answers, which no shortcut may contradict."""
+        reached = self.ask(rows, points, self.evaluator.untraced)
+        if self.evaluator.has_shortcuts:
+            # An engine does not know of the values that the model takes for missing.
+            possible = self._are_possible(self.room.questions(rows, points))
+            self.evaluator.require((self.test(rows, points).reached & possible) == reached)
         return reached
-
-    def _audit(self, rows: Array, points: Array, reached: Array) -> None:
-        for part in self.batches(len(rows) if self.guide else 0):
-            tried, is_sure = self._by_engine(rows[part], points[part])
-            differs = is_sure & (tried.reached != reached[part])
-            questions = self.room.questions(rows[part][differs], points[part][differs])
-            if self._are_possible(questions).any():
-                raise EngineFailure("the model contradicted it")
 
     def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:
         """Margins come from the model only if they are needed to `steer`."""
@@ -137,12 +127,9 @@ class Trials:
         return matrix
 
     def scores(self, rows: Array, points: Array) -> Bounds:
-        assert self.guide
-        engine = self.guide.attached.engine
         with engine_at_work():
-            inputs, size = self.inputs(rows, points), max(PASS_CELLS // (engine.work + 1), 32)
-            parts = [engine.at(inputs[first : first + size]) for first in range(0, len(rows), size)]
-        return Bounds(*map(np.hstack, zip(*parts, strict=True)))
+            inputs = self.inputs(rows, points)
+        return self.evaluator.bounds_at(inputs)
 
     def _by_engine(self, rows: Array, points: Array) -> tuple[Tried, Array]:
         """With where it is sure."""
@@ -166,18 +153,19 @@ class Trials:
             possible[at] &= ~np.isnan(self.judge.as_asked(name, values))
         return possible
 
-    def _chances(self, questions: Questions) -> Array:
-        return self.judge.probabilities(questions)[:, self.judge.classes == self._label].sum(axis=1)
+    def _chances(self, judge: Judge, questions: Questions) -> Array:
+        return judge.probabilities(questions)[:, judge.classes == self._label].sum(axis=1)
 
-    def _is_wanted(self, questions: Questions, labels: Array) -> Array:
+    def _is_wanted(self, judge: Judge, questions: Questions, labels: Array) -> Array:
         reached = (labels == self._label) & self._are_possible(questions)
         if self._probability is not None and len(at := np.flatnonzero(reached)):
-            reached[at] = self._chances(questions.take(at)).astype(float) >= self._probability
+            chances = self._chances(judge, questions.take(at))
+            reached[at] = chances.astype(float) >= self._probability
         return reached
 
     def _margin(self, questions: Questions) -> Array:
         if self._probability is not None and self._probability > 0.5:
-            chances = self._chances(questions).astype(float)
+            chances = self._chances(self.judge, questions).astype(float)
             least = min(self._probability, 1 - 1e-9)
             return log_scores(chances) - log_scores(1 - chances) - np.log(least / (1 - least))
         standings, own = self.judge.standings(questions), self.judge.classes == self._label

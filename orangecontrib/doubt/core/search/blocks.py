@@ -6,20 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from ..aliases import Array
+from ..batches import BATCH_CELLS
 from ..errors import DoubtError
+from ..evaluator import Evaluator, with_fallback
 from ..judge import Judge
-from ..jury import Jury
+from ..jury import Jury, dispatch_to_judges
 from ..moves.plan import Plan
-from ..parallel import dispatch, split
-from ..progress import Progress, Tick
+from ..parallel import split
+from ..progress import Progress, portion
 from ..result import Result
-from .audit import warn_of
-from .engine import AttachedEngine, EngineFailure
+from .engine import AttachedEngine
 from .joint import JointFlips, search_jointly
 from .single import Singles, search_singly
+from .verification import verify_search
 
 #: Roughly the most numbers that a block holds at once.
-BLOCK_CELLS = 2_000_000
+BLOCK_CELLS = BATCH_CELLS
 #: The most rows × nudged features in a result.
 MAX_VALUES = 200_000_000
 #: A question to the model counts as this many numbers, to keep blocks short in time too.
@@ -30,16 +32,6 @@ JOINT_COPIES = 12
 FEWEST_ROWS = 100
 #: From this many rows, or nudges, a job is worth a wait for the compiler.
 LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
-
-
-class _Block(NamedTuple):
-    """All that a worker needs, which may be on another machine."""
-
-    judge: Judge
-    plan: Plan
-    attached: AttachedEngine | None
-    #: Whether the model is to vouch for the engine here.
-    audit: bool
 
 
 class _Answer(NamedTuple):
@@ -57,18 +49,17 @@ def _check_size(n_rows: int, n_features: int) -> None:
         )
 
 
-def _search_block(block: _Block, tick: Tick) -> _Answer:
-    judge, plan, attached, audit = block
-    judge.tick = tick
-    singles = search_singly(judge, plan, attached, audit)
-    attached = attached if singles.by_engine else None
-    engine = attached.engine.name if attached else ""
+def _search_block(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> _Answer:
+    if attached and not attached.engine.bounds_boxes:
+        # Such an engine only follows features along their steps.
+        is_useful = any(move.feature in attached.routes for move in plan.sized)
+        attached = attached if is_useful else None
+    evaluator = Evaluator(judge, attached)
+    singles = search_singly(evaluator, plan)
+    engine = evaluator.attached.engine.name if evaluator.attached else ""
     if not plan.joint or not plan.sized:
         return _Answer(singles, None, engine)
-    read = {column.name for column in judge.columns if column.read}
-    if attached and not {move.feature for move in plan.sized} & read <= set(attached.routes):
-        attached = None
-    return _Answer(singles, search_jointly(judge, plan, singles, attached), engine)
+    return _Answer(singles, search_jointly(evaluator, plan, singles), engine)
 
 
 def _blocks_of(
@@ -95,33 +86,33 @@ def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -
     if method not in ("auto", "general"):
         raise DoubtError(f"The method is 'auto' or 'general', not {method!r}.")
     _check_size(len(jury.rows), len(plan.features))
-    try:
-        return _search(jury, plan, method == "auto", progress)
-    except EngineFailure as failure:
-        warn_of(failure)
-        return _search(jury, plan, False, progress)
+    return with_fallback(lambda: _search(jury, plan, method == "auto", progress), jury.distrust)
 
 
 def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None) -> Result:
     nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
     # Engines decide what a joint search proves, so that must not hang on what is loaded.
     large = plan.joint or len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
-    # Each block gets its rows only when its turn comes, to keep memory low.
-    waiting: list[tuple[_Block, Array]] = []
+    engines, waiting = [], []
     for index, judge in enumerate(jury.judges):
         judge.moves_of(plan)  # so that all its blocks code categories alike
-        attached = judge.attach_engine(plan.tried, large) if use_engines else None
+        engines.append(attached := judge.attach_engine(plan.tried, large) if use_engines else None)
         parts = _blocks_of(jury.rows[jury.fold == index], judge, plan, attached)
-        waiting += [(_Block(judge, plan, attached, rows is parts[0]), rows) for rows in parts]
-    blocks = (block._replace(judge=block.judge.take(rows)) for block, rows in waiting)
-    return _joined(jury, plan, dispatch(_search_block, blocks, len(waiting), progress))
-
-
-def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer]) -> Result:
-    """The answers come fold by fold, and the result is in the order of the data."""
+        waiting += [(judge, rows, attached) for rows in parts]
+    # Each block gets its rows only when its turn comes, to keep memory low.
+    pieces = ((judge.take(rows), plan, attached) for judge, rows, attached in waiting)
+    answers = dispatch_to_judges(_search_block, pieces, len(waiting), portion(progress, 0, 11 / 10))
+    # The answers come fold by fold, and the result is in the order of the data.
     order: Array | slice = slice(None)
     if len(jury.judges) > 1:
         order = np.argsort(np.argsort(jury.fold, kind="stable"))
+    result = _joined(jury, plan, answers, order)
+    margins = np.concatenate([answer.singles.margin for answer in answers])[order]
+    verify_search(result, jury, engines, margins, portion(progress, 10, 11))
+    return result
+
+
+def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer], order: Array | slice) -> Result:
     singles = [answer.singles for answer in answers]
     engines = dict.fromkeys(answer.engine for answer in answers if answer.engine)
     joint_percents = proven_to = None

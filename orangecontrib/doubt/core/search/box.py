@@ -5,19 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from ..aliases import Array
-from ..decision import CHANGED, UNSURE
+from ..decision import UNSURE
+from ..evaluator import Evaluator
 from ..grouping import groups
-from ..judge import Judge
 from ..moves.move import differs
 from ..moves.percent import PercentMove
 from ..questions import Change, Questions
 from .bracket import Bracket, narrow
 from .branch import Findings, search_boxes
-from .engine import AttachedEngine, EngineFailure
 from .space import Space
 
-#: The most values in one batch of joint moves.
-BATCH_CELLS = 1_000_000
 #: To find a point's percents, each range is cut into twice this many pieces.
 PIECES = 2.0**40
 
@@ -29,32 +26,26 @@ class Box:
     """All joint moves of one block of rows. Percents are (n, features), and 0 leaves a value."""
 
     def __init__(
-        self,
-        judge: Judge,
-        moves: Sequence[PercentMove],
-        prediction: Array,
-        attached: AttachedEngine | None,
+        self, evaluator: Evaluator, moves: Sequence[PercentMove], prediction: Array
     ) -> None:
-        """The engine, if any, must serve every move."""
-        self._judge, self._moves, self._prediction = judge, moves, prediction
+        self._evaluator, self._moves, self._prediction = evaluator, moves, prediction
+        self._judge = judge = evaluator.judge
         features = [move.feature for move in moves]
         self._raw = judge.values_of(features).T
         self.n_rows, self.n_features = self._raw.shape
         #: Whether the model gives more than labels to steer by.
         self.has_scores = judge.classes is not None
-        #: None without an engine that bounds boxes. Nothing can then be proven.
+        #: None unless an engine bounds boxes and follows every move. Nothing can then be proven.
         self.space = None
-        if attached and attached.engine.bounds_boxes:
+        routes = evaluator.attached.routes if evaluator.attached else {}
+        if evaluator.bounds_boxes and all(name in routes for name in features):
             whole = np.array([move.nudge.whole for move in moves])
-            self.space = Space(judge, attached, features, whole, prediction)
+            self.space = Space(evaluator, features, whole, prediction)
 
     def batches(self, count: int, each: int = 1) -> Iterator[slice]:
         """Cuts `count` things, of `each` moves, into as many as fit in memory."""
-        at_once = max(1, BATCH_CELLS // (self.n_features * each))
-        for first in range(0, count, at_once):
-            if self._judge.tick:
-                self._judge.tick()
-            yield slice(first, first + at_once)
+        # A move is held twice: as its percents, and as its values.
+        return self._evaluator.batches(count, 2 * self.n_features * each)
 
     def _moved(self, rows: Array, features: Array, percents: Array) -> Array:
         """One value for each row, feature and percent."""
@@ -78,12 +69,13 @@ class Box:
         }
         return Questions(rows, changes)
 
+    def _settled(self, outcomes: Array, rows: Array, percents: Array) -> Array:
+        return self._evaluator.settle(
+            outcomes, lambda at: self._questions(rows[at], percents[at]), self._prediction[rows]
+        )
+
     def model_flips(self, rows: Array, percents: Array) -> Array:
-        flips = np.empty(len(rows), bool)
-        for part in self.batches(len(rows)):
-            questions = self._questions(rows[part], percents[part])
-            flips[part] = self._judge.flips(questions, self._prediction)
-        return flips
+        return self._settled(np.full(len(rows), UNSURE), rows, percents)
 
     def leads_by_class(self, rows: Array, percents: Array) -> Array:
         """(n, classes) how far each is ahead of the row's own: a guide, never a verdict."""
@@ -96,26 +88,12 @@ class Box:
     def model_leads(self, rows: Array, percents: Array) -> Array:
         return self.leads_by_class(rows, percents).max(axis=1)
 
-    def _by_engine(self, rows: Array, percents: Array) -> Array:
-        """SAME, CHANGED or UNSURE."""
-        if self.space is None:
-            return np.full(len(rows), UNSURE)
-        points = self.space.points(rows, self.values(rows, percents))
-        return self.space.try_points(rows, points).outcome
-
     def flips(self, rows: Array, percents: Array) -> Array:
         """By the engine where it is sure, and by the model elsewhere."""
-        outcome = self._by_engine(rows, percents)
-        flips, unsure = outcome == CHANGED, outcome == UNSURE
-        flips[unsure] = self.model_flips(rows[unsure], percents[unsure])
-        return flips
-
-    def confirm(self, rows: Array, percents: Array) -> Array:
-        """Whether the model itself flips, which it must wherever the engine says so."""
-        flips = self.model_flips(rows, percents)
-        if (self._by_engine(rows[~flips], percents[~flips]) == CHANGED).any():
-            raise EngineFailure("the model contradicted it")
-        return flips
+        if self.space is None:
+            return self.model_flips(rows, percents)
+        points = self.space.points(rows, self.values(rows, percents))
+        return self._settled(self.space.try_points(rows, points).outcome, rows, percents)
 
     def putting_back(self, rows: Array, percents: Array) -> PutBack:
         """Tries these moves with some features left out, without working out the rest again."""
@@ -134,9 +112,7 @@ class Box:
             trial = points[at]
             trial[back] = origin[at][back]
             outcome, leads = space.try_points(rows[at], trial)
-            flips, unsure = outcome == CHANGED, outcome == UNSURE
-            flips[unsure] = self.model_flips(rows[at[unsure]], percents[at[unsure]] * ~back[unsure])
-            return flips, leads.max(axis=1)
+            return self._settled(outcome, rows[at], percents[at] * ~back), leads.max(axis=1)
 
         return by_engine
 

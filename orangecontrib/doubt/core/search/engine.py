@@ -21,7 +21,7 @@ TIGHT = 1e-6
 
 
 class EngineFailure(Exception):
-    """An engine that must not be trusted. The model is then asked everything."""
+    """An engine, or the lineage, must not be trusted. The model is then asked everything."""
 
 
 @contextmanager
@@ -135,7 +135,7 @@ class Engine(ABC):
     takes_missing = False
     #: Whether it is a linear model with nothing around it.
     is_plain_linear = False
-    #: Whether it gives `at` and `peak`, on which proofs rest.
+    #: Whether it gives `peak` and a quick `at`, on which proofs rest.
     bounds_boxes = False
     #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.
     worst_peak_work = 0
@@ -145,6 +145,12 @@ class Engine(ABC):
         if -HUGE < matrix.min() <= matrix.max() < HUGE:
             return True
         return self.takes_missing and not (np.abs(matrix) >= HUGE).any()
+
+    def accepted_rows(self, matrix: Array) -> Array:
+        """Return a mask of the rows that it can be trusted with."""
+        if self.accepts(matrix):
+            return np.ones(len(matrix), bool)
+        return np.array([self.accepts(row[None]) for row in matrix])
 
     def behind(self, weights: Array) -> "Engine | None":
         """The engine for rows that are multiplied by this matrix first, if it can take that in."""
@@ -172,8 +178,12 @@ class Engine(ABC):
         )
 
     def at(self, points: Array) -> Bounds:
-        """(scores, rows) at the rows of a matrix."""
-        raise NotImplementedError
+        """Return (scores, rows) bounds at the rows of a matrix.
+
+        An engine that has nothing quicker starts a sweep in which no value moves.
+        """
+        still = ListedGrid(np.tile(points[:, 0], (1, 2, 1, 1)))
+        return self.sweep(points, np.zeros(1, int), still).start
 
     def peak(self, boxes: Boxes) -> Peak:
         raise NotImplementedError
@@ -209,6 +219,8 @@ class AttachedEngine:
     labels: Array
     #: For the features that reach exactly one column by monotone steps.
     routes: Mapping[Name, tuple[int, Route]]
+    #: From bounds on its scores to bounds on those of the model, by the names in `Outputs`.
+    outputs: Mapping[str, Callable[[Bounds], Bounds]]
     #: From scores to the model's own probabilities, if those can be told; of two, the second's.
     probabilities: Callable[[Array], Array | None] | None = None
 

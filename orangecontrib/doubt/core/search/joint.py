@@ -9,11 +9,10 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import CHANGED
-from ..judge import Judge
+from ..evaluator import Evaluator
 from ..moves.plan import Plan
 from ..result import nearest_single
 from .box import Box
-from .engine import AttachedEngine
 from .frozen_corners import flips_at_corners
 from .hunt import Hunt, Shell
 from .ladder import Ladder
@@ -33,23 +32,21 @@ class JointFlips(NamedTuple):
     proven_to: Array
 
 
-def search_jointly(
-    judge: Judge, plan: Plan, singles: Singles, attached: AttachedEngine | None
-) -> JointFlips:
-    """The nearest flip found for each row. The engine, if any, serves all that the model reads."""
+def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointFlips:
+    """The nearest flip found for each row."""
     # The moves that span the box, and what each did alone.
     moves = plan.sized
     first_steps, moving_from = singles.first_steps[: len(moves)], singles.moving_from[: len(moves)]
 
     percents = plan.percent(single := nearest_single(first_steps))
     nearest = np.where(single.any(axis=1), np.abs(single).max(axis=1), len(plan.steps) + 1)
-    names = {column.name for column in judge.columns if column.read}
+    names = {column.name for column in evaluator.judge.columns if column.read}
     if not (read := [index for index, move in enumerate(moves) if move.feature in names]):
         return JointFlips(percents, np.zeros(len(percents), int))
-    box = Box(judge, [moves[index] for index in read], singles.prediction, attached)
+    box = Box(evaluator, [moves[index] for index in read], singles.prediction)
     search = _Search(box, plan, percents[:, read], nearest.astype(int))
     # For a linear model, 0.1.0's search was exact too.
-    if plan.corners_only and not (attached and attached.engine.is_plain_linear):
+    if plan.corners_only and not (box.space and box.space.engine.is_plain_linear):
         search.try_corners(moving_from[read].T)
     else:
         if box.space:
@@ -118,5 +115,5 @@ class _Search:
         # A flip that turns out to lie in an earlier step was missed there, as a run up to that
         # step would miss it. To count it would make the two runs disagree.
         kept = np.abs(percents).max(axis=1) > self._sizes[steps - 1]
-        kept &= self._box.confirm(rows, percents)
+        kept &= self._box.flips(rows, percents)
         self.percents[rows[kept]], self._nearest[rows[kept]] = percents[kept], steps[kept]

@@ -6,15 +6,9 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..decision import CHANGED, SAME, UNSURE, Decision
-from ..judge import Judge
 from ..lineage import travel
-from ..questions import Questions
-from .audit import is_safe
 from .engine import AttachedEngine, Sweep, engine_at_work
 from .grid import ListedGrid, Paths
-
-#: The most numbers in the points that an engine is given at once.
-POINT_CELLS = 2_000_000
 
 
 class Outcomes(NamedTuple):
@@ -66,26 +60,3 @@ def outcomes_from(
     repeats = outcomes.repeats.copy()
     repeats[0] = False  # the answer at the start is not known beforehand
     return outcomes._replace(repeats=repeats)
-
-
-def outcomes_at(judge: Judge, attached: AttachedEngine, questions: Questions, own: Array) -> Array:
-    """(questions) for changes of any kind, each bounded on its own."""
-    engine, outcomes = attached.engine, np.full(len(questions), UNSURE, np.int8)
-    size = max(1, POINT_CELLS // (judge.width + engine.work))
-    for start in range(0, len(questions) if engine.bounds_boxes else 0, size):
-        if judge.tick:
-            judge.tick()
-        part = questions.part(start, start + size)
-        if is_safe(points := judge.model_input(part), engine):
-            with engine_at_work():
-                bounds = engine.at(points)
-                outcomes[start : start + size] = attached.decision.compare(own[part.rows], bounds)
-    return outcomes
-
-
-def settled(judge: Judge, outcomes: Array, questions: Questions, prediction: Array) -> Array:
-    """Whether each question flips its row: by the model, where the outcome is unsure."""
-    flips = outcomes == CHANGED
-    if len(unsure := np.flatnonzero(outcomes == UNSURE)):
-        flips[unsure] = judge.flips(questions.take(unsure), prediction)
-    return flips

@@ -8,18 +8,17 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import UNSURE, Decision
-from ..judge import Judge
+from ..evaluator import Evaluator
 from ..lineage import same_bins
 from ..moves.fill import FillMove
 from ..moves.move import Candidates
 from ..moves.plan import Plan
 from ..questions import Questions
-from .audit import confirm, is_safe, predict_steadily
 from .engine import AttachedEngine, Sweep, engine_at_work
 from .first_flips import FirstFlips, all_unsure
 from .grid import Grid, MoveGrid
 from .joined_unit import UnitThenSteps, parted
-from .outcomes import Outcomes, find_outcomes, outcomes_at, outcomes_from, settled
+from .outcomes import Outcomes, find_outcomes, outcomes_from
 from .reach import Reach
 
 
@@ -31,37 +30,35 @@ class Singles(NamedTuple):
     moving_from: Array
     #: (moves, rows) where the way "up" lowers the value, as a percent of a negative one does
     mirrored: Array
-    by_engine: bool
+    #: (rows) how far the engine's scores are from another class; NaN without an engine
+    margin: Array
     #: (rows) the model's probability of its class, where the engine can tell it; else NaN
     probability: Array
 
 
-def search_singly(
-    judge: Judge, plan: Plan, attached: AttachedEngine | None, audit: bool
-) -> Singles:
-    """Search one block of rows. With `audit`, the model vouches for a sample of them."""
-    search = _Search(judge, plan)
-    if attached is not None and search.can_use(attached):
-        search.use_engine(attached, audit)
+def search_singly(evaluator: Evaluator, plan: Plan) -> Singles:
+    """Search one block of rows."""
+    search = _Search(evaluator, plan)
+    if evaluator.attached:
+        search.use_engine(evaluator.attached)
     else:
-        search.prediction = predict_steadily(judge)
+        search.prediction = evaluator.predict()
     return search.finish()
 
 
 class _Search:
     prediction: Array
 
-    def __init__(self, judge: Judge, plan: Plan) -> None:
-        self._judge, self._plan = judge, plan
+    def __init__(self, evaluator: Evaluator, plan: Plan) -> None:
+        self._evaluator, self._plan = evaluator, plan
+        self._judge = judge = evaluator.judge
         self._moves = judge.moves_of(plan)
         self._reach = Reach(judge, plan, self._moves)
         self._raw, self._rows = self._reach.raw, np.arange(len(judge))
         #: (moves, 2, rows) the paths that are still to be followed
         self._open = self._reach.paths.copy()
         self._flips = FirstFlips(len(self._moves), len(judge))
-        #: With an engine: each row's index among the classes of its decision.
-        self._engine: tuple[AttachedEngine, Array] | None = None
-        self._probability = np.full(len(judge), np.nan)
+        self._probability, self._margin = np.full((2, len(judge)), np.nan)
 
     def _grid(self, moves: Sequence[int] | Array) -> Grid:
         return MoveGrid([self._moves[index] for index in moves], self._raw[moves])
@@ -70,27 +67,18 @@ class _Search:
         self._flips.record(outcomes, self._grid(moves), self._raw[moves], moves, self._rows)
         self._open[moves] = False
 
-    def can_use(self, attached: AttachedEngine) -> bool:
-        if (matrix := self._judge.matrix()) is None:
-            return False
-        self._matrix = matrix
-        if not is_safe(matrix, attached.engine):
-            return False
-        self._served = np.flatnonzero(
-            [move.feature in attached.routes for move in self._plan.sized]
-        )
-        return len(self._served) > 0 or attached.engine.bounds_boxes
-
-    def use_engine(self, attached: AttachedEngine, audit: bool) -> None:
+    def use_engine(self, attached: AttachedEngine) -> None:
         """Predict, and follow the paths that it serves."""
+        self._matrix = self._evaluator.matrix
+        self._served = np.flatnonzero([m.feature in attached.routes for m in self._plan.sized])
         sweep = self._sweep(attached) if len(self._served) else None
-        with engine_at_work():
-            start = sweep.start if sweep else attached.engine.at(self._matrix)
-            own = attached.decision.classes(start)
-        confirm(self._judge, attached, self._matrix, own, audit)
-        self.prediction, self._engine = attached.labels[own], (attached, own)
+        start = sweep.start if sweep else self._evaluator.bounds_at(self._matrix)
+        self.prediction = self._evaluator.predict(start)
+        own = attached.classes_of(self.prediction)
         with engine_at_work():
             self._probability = attached.probability_of(own, start)
+            # A row without finite bounds could be anywhere, so it counts as on the boundary.
+            self._margin = np.nan_to_num(attached.decision.margin(start.lower))
         if sweep:
             self._follow_steps(sweep, attached.decision, own)
         for index in np.flatnonzero(self._open.any(axis=(1, 2))).tolist():
@@ -149,13 +137,12 @@ class _Search:
             self._record(self._without_repeats(all_unsure(self._open[moves], count), moves), moves)
         self._flips.settle([move.feature for move in self._moves], self._changes_class)
         moving_from = self._reach.first_moving_steps()
-        by_engine = self._engine is not None
         return Singles(
             self.prediction,
             self._flips.steps,
             moving_from,
             self._reach.mirrored(),
-            by_engine,
+            self._margin,
             self._probability,
         )
 
@@ -169,9 +156,9 @@ class _Search:
         return outcomes
 
     def _changes_class(self, questions: Questions, moves: Array) -> Array:
+        evaluator, expected = self._evaluator, self.prediction[questions.rows]
         outcomes = np.full(len(questions), UNSURE, np.int8)
         # Where its sweep was unsure, the engine has no more to say.
-        if self._engine and len(unswept := np.flatnonzero(~self._was_swept[moves])):
-            attached, own = self._engine
-            outcomes[unswept] = outcomes_at(self._judge, attached, questions.take(unswept), own)
-        return settled(self._judge, outcomes, questions, self.prediction)
+        if evaluator.bounds_boxes and len(unswept := np.flatnonzero(~self._was_swept[moves])):
+            outcomes[unswept] = evaluator.outcomes(questions.take(unswept), expected[unswept])
+        return evaluator.settle(outcomes, questions.take, expected)

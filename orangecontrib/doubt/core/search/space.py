@@ -7,16 +7,16 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..decision import SAME
+from ..evaluator import Evaluator
 from ..grouping import groups
-from ..judge import Judge
 from ..lineage import travel
 from .bracket import Bracket, narrow
-from .engine import AttachedEngine, Boxes, Peak, engine_at_work
+from .engine import Boxes, Peak, engine_at_work
 from .rivals import Rivals
 
-#: Roughly the most numbers that an engine handles between two chances to cancel: as a rule, and
-#: at the worst.
-CALL_CELLS, WORST_CALL_CELLS = 400_000, 40_000_000
+#: Boxes that an engine finds hard may cost this many times a usual batch, between two chances
+#: to cancel.
+WORST_BATCHES = 100
 
 
 class Region(NamedTuple):
@@ -39,31 +39,26 @@ class Space:
     """Has a side for each feature. Points are (n, sides), in the units of the model's columns."""
 
     def __init__(
-        self,
-        judge: Judge,
-        attached: AttachedEngine,
-        features: Sequence[Name],
-        whole: Array,
-        prediction: Array,
+        self, evaluator: Evaluator, features: Sequence[Name], whole: Array, prediction: Array
     ) -> None:
         """`whole` marks the features that move to whole numbers only."""
-        matrix = judge.matrix()
-        assert matrix is not None
-        self._matrix, self._tick, self.whole = matrix, judge.tick or (lambda: None), whole
-        self._engine, self.decision = attached.engine, attached.decision
+        judge, attached, matrix = evaluator.judge, evaluator.attached, evaluator.matrix
+        assert attached
+        self._evaluator, self._matrix, self._tick, self.whole = evaluator, matrix, judge.tick, whole
+        self.engine, self.decision = attached.engine, attached.decision
         columns, self._routes = zip(*(attached.routes[name] for name in features), strict=True)
         self._columns = np.array(columns)
         self._raw = judge.values_of(features).T
         self.origin = matrix[:, self._columns]
         self.own = attached.classes_of(prediction)
         with engine_at_work():
-            self.rivals = Rivals.of(self.decision, len(self._engine.at(matrix[:1]).lower))
+            self.rivals = Rivals.of(self.decision, len(self.engine.at(matrix[:1]).lower))
             #: Roughly how many numbers one box costs.
-            self.box_work = matrix.shape[1] + self._engine.peak_work(len(columns))
+            self.box_work = matrix.shape[1] + self.engine.peak_work(len(columns))
         self._prepare()
 
     def _prepare(self) -> None:
-        pieces, end = self._engine.prepare_peaks(), object()
+        pieces, end = self.engine.prepare_peaks(), object()
         while True:
             with engine_at_work():
                 if next(pieces, end) is end:
@@ -71,11 +66,8 @@ class Space:
             self._tick()
 
     def _parts(self, count: int) -> Iterator[slice]:
-        at_worst = WORST_CALL_CELLS // max(self._engine.worst_peak_work, 1)
-        at_once = max(1, min(CALL_CELLS // self.box_work, at_worst))
-        for first in range(0, count, at_once):
-            self._tick()
-            yield slice(first, first + at_once)
+        cells = max(self.box_work, self.engine.worst_peak_work // WORST_BATCHES)
+        return self._evaluator.batches(count, cells, cached=True)
 
     def _full(self, rows: Array, points: Array) -> Array:
         matrix = self._matrix[rows]
@@ -130,8 +122,8 @@ class Space:
         leads = np.empty((len(rows), self.rivals.offset.shape[1]))
         for part in self._parts(len(rows)):
             own = self.own[rows[part]]
+            bounds = self._evaluator.bounds_at(self._full(rows[part], points[part]))
             with engine_at_work():
-                bounds = self._engine.at(self._full(rows[part], points[part]))
                 outcome[part] = self.decision.compare(own, bounds)
                 leads[part] = self.rivals.leads(own, (bounds.lower + bounds.upper) / 2)
         return Trials(outcome, leads)
@@ -143,7 +135,7 @@ class Space:
             own, rival = self.own[rows[part]], rivals[part]
             ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
             with engine_at_work():
-                peak = self._engine.peak(
+                peak = self.engine.peak(
                     Boxes(*ends, self._columns, self.rivals.weights(own, rival))
                 )
                 peaks.append(peak._replace(most=peak.most + self.rivals.offset[own, rival]))
@@ -155,6 +147,6 @@ class Space:
         for part in self._parts(len(rows)):
             ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
             with engine_at_work():
-                bounds = self._engine.box(*ends, self._columns)
+                bounds = self.engine.box(*ends, self._columns)
                 keeps[part] = self.decision.compare(self.own[rows[part]], bounds) == SAME
         return keeps

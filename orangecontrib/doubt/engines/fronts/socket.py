@@ -45,6 +45,8 @@ class Socket:
         if (opened := self.opener(member, self.source)) is None:
             return None
         estimator, part = opened
+        if part is not None:
+            self.wiring.member_lineages.append(part.traced)
         if self.subset is not None:
             subset = self.subset if subset is None else [self.subset[index] for index in subset]
         if part is not None and subset is not None:  # its own judge gives it all the columns

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from ...core.aliases import Array, Name
 from ...core.judge import Judge
-from ...core.lineage import ModelColumn
+from ...core.lineage import Lineage, ModelColumn
 from ...core.questions import Questions
 
 
@@ -37,6 +37,8 @@ class Wiring:
 
     def __init__(self) -> None:
         self.columns: list[ModelColumn] = []
+        #: Of the model's members that have preprocessing of their own.
+        self.member_lineages: list[Lineage] = []
         self._features: dict[tuple[Name, bool], int] = {}
         self._supplied: dict[Supply, dict[int, int]] = {}
         self._only: Supply | None = None

@@ -1,0 +1,50 @@
+"""Holds the engine and the lineage to the untraced model, over all that a way may change."""
+
+import numpy as np
+
+from ..aliases import Array
+from ..evaluator import Evaluator
+from ..probes import boundary_probes, rare_rows, structure_probes
+from ..questions import Cells, Questions
+from .levers import example_questions
+from .room import Room
+
+#: The probes that change one feature, unless the features have more ends and categories.
+SINGLE_PROBES = 64
+#: The probes that take all their values from rows of the reference.
+EXAMPLE_PROBES = 24
+
+
+def verify_shortcuts(evaluator: Evaluator, room: Room, prediction: Array, boxes: bool) -> None:
+    """Raise an EngineFailure on any mismatch. `boxes` also tests the engine's bounds over boxes."""
+    judge, rows = evaluator.judge, np.arange(len(prediction))
+    sample = np.union1d(rare_rows(judge, rows), [0])
+    moves = _single_probes(room, sample)
+    parts = [
+        Questions(sample),
+        moves,
+        boundary_probes(evaluator, moves, prediction),
+        structure_probes(judge, sample),
+        example_questions(room.levers).part(0, EXAMPLE_PROBES),
+    ]
+    probes = Questions.joined(parts)
+    labels, _ = evaluator.check(probes, Questions(rows), boxes)
+    evaluator.require(labels[len(probes) :] == prediction)
+
+
+def _single_probes(room: Room, rows: Array) -> Questions:
+    """Return changes of one feature each: to every category, and to a number's ends and between.
+
+    The rows take turns.
+    """
+    spread = max(2, SINGLE_PROBES // max(len(room.levers), 1))
+    features, values = [np.empty(0, int)], [np.empty(0)]
+    for index, lever in enumerate(room.levers):
+        count = lever.count if lever.is_category else min(spread, lever.count)
+        positions = np.linspace(0, lever.count - 1, count).astype(np.int64)
+        # The ends come first, as the boundary is most likely to lie before one of them.
+        values.append(lever.value_at(np.roll(positions, 1)))
+        features.append(np.full(count, index))
+    feature, value = np.concatenate(features), np.concatenate(values)
+    cells = Cells(np.arange(len(feature)), feature, value)
+    return Questions.of_cells(np.resize(rows, len(feature)), [x.name for x in room.levers], cells)
