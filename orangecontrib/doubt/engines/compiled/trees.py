@@ -1,5 +1,7 @@
 """Tree walks."""
 
+from typing import Any
+
 import numpy as np
 
 from ...core.aliases import Array
@@ -9,6 +11,8 @@ from . import compiled
 
 #: The column of a leaf: -1, unsigned. Unsigned indices spare Numba a test for wrapping.
 NOWHERE = np.uint32(2**32 - 1)
+#: The fields of a fork: some steps of one path of one row, and the node that they have reached.
+ROW, PATH, BEGIN, END, NODE = range(5)
 
 
 @compiled
@@ -61,73 +65,155 @@ def follow_trees(
 def sweep_trees(
     forest: Forest, spans: Array, feature_of: Array, steps: Array, table: StepTable
 ) -> None:
-    """`spans` is (rows, columns, 3): each value, and the least and most that it moves to.
+    """Fill the table with the scores at every step of every path.
 
+    `spans` is (rows, columns, 3): each value, and the least and most that it moves to.
     `steps` is (paths of a row, steps, rows): for each feature, down and then up.
+
+    Each row walks down each tree once. Where a threshold cuts one of its paths, the steps beyond
+    it fork off, and walk on by themselves.
     """
     roots, nodes, value, offset = forest
     (n_paths, n_steps, n_rows), n_scores = steps.shape, len(offset)
     # Rows go through a tree together, while its nodes are in the processor's cache.
-    tile = max(1, min(256, 100_000 // (n_paths * n_steps * n_scores)))
+    tile = max(1, min(64, 100_000 // (n_paths * n_steps * n_scores)))
     scores, n_lines = np.empty((tile, n_scores)), n_rows
     # A difference array: how the scores change on reaching each step.
     jumps = np.zeros((tile, n_paths, n_steps + 1, n_scores))
     cut = np.zeros((tile, n_paths, n_steps + 1), np.bool_)
-    stop = np.full(n_paths, n_steps, np.uint32)
-    forks = np.empty((n_paths * n_steps + 1, 4), np.uint32)
+    # How many steps of each path still walk with their row.
+    stop = np.full((tile, n_paths), n_steps, np.uint32)
+    leaves = np.empty(tile, np.uint32)
+    # A copy of a tile's steps, in which those of one path lie side by side.
+    own_steps = np.empty((tile, n_paths, n_steps))
+    forks = np.empty((tile * n_paths * n_steps, 5), np.uint32)
+    walking = np.empty(max(len(forks), tile), np.uint32)
 
     for top in range(0, n_rows, tile):
         count, span = min(tile, n_rows - top), spans[top:]
+        for row in range(count):
+            for path in range(n_paths):
+                for step in range(n_steps):
+                    own_steps[row, path, step] = steps[path, step, top + row]
         for row in range(count):
             for score in range(n_scores):
                 scores[row, score] = offset[score]
 
         for root in roots:
+            leaves[:count] = root
+            n_forks = 0
+            if nodes[root].column != NOWHERE:
+                n_forks = _walk_rows(
+                    nodes, span, feature_of, own_steps, leaves[:count], stop, forks, walking
+                )
+                n_forks = _walk_forks(nodes, span, feature_of, own_steps, forks, n_forks, walking)
             for row in range(count):
-                leaf, n_forks = root, 0
-                while nodes[leaf].column != NOWHERE:
-                    node = nodes[leaf]
-                    x, edge = span[row, node.column, 0], node.threshold
-                    if (span[row, node.column, 1] <= edge) & (edge < span[row, node.column, 2]):
-                        path = 2 * feature_of[node.column]
-                        path += (steps[path, n_steps - 1, top + row] > edge) == (x > edge)
-                        first = 0
-                        for step in range(n_steps):
-                            first += (steps[path, step, top + row] > edge) == (x > edge)
-                        if first < stop[path]:  # later steps have left this path already
-                            forks[n_forks, 0] = node.right if x <= edge else node.left
-                            forks[n_forks, 1], forks[n_forks, 2] = path, first
-                            forks[n_forks, 3], stop[path] = stop[path], first
-                            n_forks += 1
-                    leaf = node.left if x <= edge else node.right if x > edge else node.missing
                 for score in range(n_scores):
-                    scores[row, score] += value[leaf, score]
-
-                while n_forks:
-                    n_forks -= 1
-                    at, own = forks[n_forks, 0], forks[n_forks, 1]
-                    begin, end = forks[n_forks, 2], forks[n_forks, 3]
-                    stop[own] = n_steps
-                    while nodes[at].column != NOWHERE:
-                        node = nodes[at]
-                        x, edge = span[row, node.column, 0], node.threshold
-                        if feature_of[node.column] == own // 2:
-                            x, last = steps[own, begin, top + row], end
-                            while (steps[own, end - 1, top + row] > edge) != (x > edge):
-                                end = np.uint32(end - 1)
-                            if end < last:
-                                forks[n_forks, 0] = node.right if x <= edge else node.left
-                                forks[n_forks, 1], forks[n_forks, 2] = own, end
-                                forks[n_forks, 3] = last
-                                n_forks += 1
-                        at = node.left if x <= edge else node.right if x > edge else node.missing
-                    cut[row, own, begin] = cut[row, own, n_steps] = True
-                    for score in range(n_scores):
-                        change = value[at, score] - value[leaf, score]
-                        jumps[row, own, begin, score] += change
-                        jumps[row, own, end, score] -= change
+                    scores[row, score] += value[leaves[row], score]
+            for fork in range(n_forks):
+                row, path = forks[fork, ROW], forks[fork, PATH]
+                begin, end = forks[fork, BEGIN], forks[fork, END]
+                stop[row, path] = n_steps
+                cut[row, path, begin] = cut[row, path, n_steps] = True
+                for score in range(n_scores):
+                    change = value[forks[fork, NODE], score] - value[leaves[row], score]
+                    jumps[row, path, begin, score] += change
+                    jumps[row, path, end, score] -= change
 
         n_lines = _tabulate(scores[:count], jumps, cut, top, n_lines, table)
+
+
+@compiled
+def _child(node: Any, x: float) -> int:
+    """Return the node that a value goes to. Arithmetic spares a jump that is hard to predict."""
+    if x != x:
+        return node.missing
+    return np.uint32(node.left + np.uint32(x > node.threshold) * (node.right - node.left))
+
+
+@compiled
+def _walk_rows(
+    nodes: Array,
+    span: Array,
+    feature_of: Array,
+    steps: Array,
+    at: Array,
+    stop: Array,
+    forks: Array,
+    walking: Array,
+) -> int:
+    """Take each row from its node in `at` to its leaf, and return how many forks that has listed.
+
+    All rows go down one level at a time, so that the processor can overlap their steps.
+    """
+    n_walking, n_forks, n_steps = len(at), 0, steps.shape[2]
+    for row in range(n_walking):
+        walking[row] = row
+    while n_walking:
+        n_left = 0
+        for index in range(n_walking):
+            row = walking[index]
+            node = nodes[at[row]]
+            x, edge = span[row, node.column, 0], node.threshold
+            if (span[row, node.column, 1] <= edge) & (edge < span[row, node.column, 2]):
+                path = 2 * feature_of[node.column]
+                path += (steps[row, path, n_steps - 1] > edge) == (x > edge)
+                first = 0
+                for step in range(n_steps):
+                    first += (steps[row, path, step] > edge) == (x > edge)
+                if first < stop[row, path]:  # later steps have left this path already
+                    forks[n_forks, ROW], forks[n_forks, PATH] = row, path
+                    forks[n_forks, NODE] = node.left + node.right - _child(node, x)
+                    forks[n_forks, BEGIN], forks[n_forks, END] = first, stop[row, path]
+                    stop[row, path] = first
+                    n_forks += 1
+            at[row] = child = _child(node, x)
+            walking[n_left] = row
+            n_left += nodes[child].column != NOWHERE
+        n_walking = n_left
+    return n_forks
+
+
+@compiled
+def _walk_forks(
+    nodes: Array,
+    span: Array,
+    feature_of: Array,
+    steps: Array,
+    forks: Array,
+    n_forks: int,
+    walking: Array,
+) -> int:
+    """Take each fork to its leaf, one level at a time, and return how many there are by then.
+
+    A fork splits again wherever a threshold lies among its steps.
+    """
+    n_walking = n_started = 0
+    while True:
+        for fork in range(n_started, n_forks):
+            walking[n_walking] = fork
+            n_walking += nodes[forks[fork, NODE]].column != NOWHERE
+        if not n_walking:
+            return n_forks
+        n_started, n_left = n_forks, 0
+        for index in range(n_walking):
+            fork = walking[index]
+            row, path, node = forks[fork, ROW], forks[fork, PATH], nodes[forks[fork, NODE]]
+            x, edge = span[row, node.column, 0], node.threshold
+            if feature_of[node.column] == path // 2:
+                x, end = steps[row, path, forks[fork, BEGIN]], forks[fork, END]
+                while (steps[row, path, end - 1] > edge) != (x > edge):
+                    end = np.uint32(end - 1)
+                if end < forks[fork, END]:
+                    forks[n_forks, ROW], forks[n_forks, PATH] = row, path
+                    forks[n_forks, NODE] = node.left + node.right - _child(node, x)
+                    forks[n_forks, BEGIN], forks[n_forks, END] = end, forks[fork, END]
+                    forks[fork, END] = end
+                    n_forks += 1
+            forks[fork, NODE] = child = _child(node, x)
+            walking[n_left] = fork
+            n_left += nodes[child].column != NOWHERE
+        n_walking = n_left
 
 
 @compiled
