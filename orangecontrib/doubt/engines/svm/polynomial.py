@@ -12,7 +12,7 @@ from ...core.search.engine import Boxes, Peak, Sweep
 from ...core.search.grid import Grid
 from ..limits import ROUNDING
 from ..quadratic import Quadratic
-from .series import KernelEngine, Series, SeriesSweep, horner, powers_of
+from .series import KernelEngine, Series, SeriesSweep, horner, powers_of, weighted_duals
 
 
 class PolynomialEngine(KernelEngine):
@@ -74,16 +74,21 @@ class PolynomialEngine(KernelEngine):
         return np.abs([self._second_moments(mass, self.vectors, sides) for mass in masses])
 
     def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
-        inner = self._inner(matrix)
-        slopes = self.gamma * self.vectors[:, columns]
-        terms, power = [], np.ones((1, len(self.vectors)))
-        for order in range(self.degree, -1, -1):
-            factors = math.comb(self.degree, order) * slopes**order
-            term = self._weighted(power, factors, self.duals)
-            terms.append(np.broadcast_to(term, (*term.shape[:2], len(matrix))))
-            if order:
-                power = np.multiply(power, inner, out=power if len(power) > 1 else None)
-        coefficients = np.stack(terms[::-1], axis=1)
+        slopes, degree = self.gamma * self.vectors[:, columns], self.degree
+        # The step's power `order` is multiplied by the inner product's power `degree - order`.
+        weights = [
+            math.comb(degree, order) * weighted_duals(power, self.duals)
+            for order, power in enumerate(
+                [np.ones((len(slopes), 1)), *powers_of(slopes, degree)[1:]]
+            )
+        ]
+        coefficients = np.empty((len(columns), degree + 1, len(self.duals), len(matrix)))
+        coefficients[:, degree] = weights[degree].sum(axis=0).reshape(-1, len(self.duals), 1)
+        for part in self._passes(len(matrix)):
+            powers = powers_of(self._inner(matrix[part]), degree)
+            for order in range(degree):
+                sums = (powers[degree - order] @ weights[order]).T
+                coefficients[:, order, :, part] = sums.reshape(-1, len(self.duals), sums.shape[1])
 
         error = self._rounding(np.linalg.norm(matrix, axis=1) + reach.max(axis=0))[:, None]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,19 @@ from ...core.search.engine import Boxes, Peak, Sweep
 from ...core.search.grid import Grid, Paths
 from ..limits import PASS_CELLS, ROUNDING
 from ..quadratic import Quadratic
-from .series import KernelEngine, Series, SeriesSweep, horner
+from .series import KernelEngine, Series, SeriesSweep, horner, weighted_duals
 
 MAX_ORDER = 12
 #: The least exponent of a kernel value; subnormal numbers would slow every product down.
 FLOOR = -300
+
+
+def _power(values: Array, exponent: int) -> Array:
+    """Raise to a positive whole power by repeated squaring, which is far faster than `**`."""
+    if exponent == 1:
+        return values
+    square = np.square(_power(values, exponent // 2))
+    return square * values if exponent % 2 else square
 
 
 class _RadialSweep(SeriesSweep):
@@ -44,15 +53,17 @@ class RadialEngine(KernelEngine):
         self.middle = (vectors.max(axis=0) + vectors.min(axis=0)) / 2
         self.centred = vectors - self.middle
         self.norms = self.gamma * np.square(self.centred).sum(axis=1)
+        self._terms = np.vstack((self.centred.T, -np.ones(len(vectors)), -self.norms))
         #: (scores) each one's length in the kernel's own space, once a box has needed it
         self._lengths: Array | None = None
 
     def _kernel(self, points: Array) -> tuple[Array, Array]:
         """The (points, vectors) kernel of centred points, and each one's relative rounding."""
         norms = self.gamma * np.square(points).sum(axis=1)
-        kernel = (2 * self.gamma * points) @ self.centred.T
-        kernel -= norms[:, None]
-        kernel -= self.norms
+        # Two further columns let the product subtract both norms, which saves two passes.
+        kernel = (
+            np.column_stack((2 * self.gamma * points, norms, np.ones(len(norms)))) @ self._terms
+        )
         np.exp(np.maximum(kernel, FLOOR, out=kernel), out=kernel)
         return kernel, ROUNDING * (1 + norms + self.norms.max())
 
@@ -113,20 +124,31 @@ class RadialEngine(KernelEngine):
         error = rounding * size * (1 + reach + farthest) ** 2
         return series.peak(boxes, value + boxes.weights @ self.bias[:, 0] + error, rest)
 
+    def _weights(self, slopes: Array, order: int) -> Array:
+        """Return what turns kernel values into the series' coefficients, then its error's."""
+        powers = np.cumprod(slopes[..., None] / np.arange(1, order + 1), axis=2)
+        factors = np.concatenate((np.ones((*slopes.shape, 1)), powers[..., :-1]), axis=2)
+        sizes = np.column_stack((np.abs(powers[..., -1]), np.ones(len(slopes))))
+        return np.hstack(
+            (weighted_duals(factors, self.duals), weighted_duals(sizes, np.abs(self.duals)))
+        )
+
     def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         points, vectors = matrix - self.middle, self.centred
-        kernel, rounding = self._kernel(points)
         slopes = 2 * self.gamma * vectors[:, columns]
         steepest = np.abs(slopes).max(axis=0)
         typical = (steepest * np.median(reach, axis=1)).max()
         order = next(
             (m for m in range(2, MAX_ORDER) if typical**m / math.factorial(m) < 1e-7), MAX_ORDER
         )
-        powers = np.cumprod(slopes[..., None] / np.arange(1, order + 1), axis=2)
-        factors = np.concatenate((np.ones((*slopes.shape, 1)), powers[..., :-1]), axis=2)
-        coefficients = self._weighted(kernel, factors, self.duals)
-        sizes = np.column_stack((np.abs(powers[..., -1]), np.ones(len(vectors))))
-        *remainders, mass = self._weighted(kernel, sizes, np.abs(self.duals))
+        weights = self._table(f"order {order}", columns, partial(self._weights, slopes, order))
+        sums, rounding = np.empty((weights.shape[1], len(points))), np.empty(len(points))
+        for part in self._passes(len(points)):
+            kernel, rounding[part] = self._kernel(points[part])
+            sums[:, part] = (kernel @ weights).T
+        by_term = sums.reshape(-1, len(self.duals), len(points))
+        coefficients = by_term[: len(columns) * order].reshape(len(columns), order, -1, len(points))
+        *remainders, mass = by_term[len(columns) * order :]
         rounding = mass * rounding + self._floor_error()
 
         def series(index: int, rows: Array | slice, shifts: Array) -> tuple[Array, Array]:
@@ -134,7 +156,7 @@ class RadialEngine(KernelEngine):
             scores = horner(coefficients[index][..., rows], shifts) * np.exp(exponent)
             # Lagrange's remainder.
             far = np.abs(shifts)
-            error = remainders[index][:, None, rows] * far**order + rounding[:, None, rows]
+            error = remainders[index][:, None, rows] * _power(far, order) + rounding[:, None, rows]
             growth = np.exp(np.maximum(exponent, 0) + steepest[index] * far)
             return scores, error * growth
 

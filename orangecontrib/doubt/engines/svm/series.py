@@ -2,7 +2,7 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from ...core.aliases import Array
 from ...core.decision import Bounds
 from ...core.search.engine import Engine, Sweep
 from ...core.search.grid import Grid, Paths
-from ..limits import ROUNDING
+from ..limits import PASS_CELLS, ROUNDING
 
 #: Beyond these sides of a box, or numbers in a table, its series stops before the squares.
 MAX_CURVED_SIDES, MAX_PRODUCTS = 40, 10_000_000
+#: A product of matrices is slow with fewer rows than this.
+FEWEST_ROWS = 48
 
 #: Given a feature, some rows and their (steps, rows) shifts: the scores and their error bounds.
 Series = Callable[[int, Array | slice, Array], tuple[Array, Array]]
@@ -74,11 +76,15 @@ class KernelEngine(Engine):
     def expand(self, matrix: Array, columns: Array, reach: Array) -> Series:
         """`reach` is (features, rows): how far each value moves at most."""
 
-    def _weighted(self, kernel: Array, factors: Array, duals: Array) -> Array:
-        """(..., scores, rows): `kernel` × `duals` × (vectors, ...) `factors`, summed."""
-        weights = factors[..., None] * duals.T.reshape(len(factors), *[1] * (factors.ndim - 1), -1)
-        sums = weights.reshape(len(factors), -1).T @ kernel.T
-        return sums.reshape(*weights.shape[1:], len(kernel))
+    def _passes(self, n_rows: int) -> Iterator[slice]:
+        """Cut the rows into parts whose kernel values stay in the processor's cache."""
+        size = max(FEWEST_ROWS, PASS_CELLS // len(self.vectors))
+        return (slice(first, first + size) for first in range(0, n_rows, size))
+
+
+def weighted_duals(factors: Array, duals: Array) -> Array:
+    """Return (vectors, terms × scores) products of (vectors, ...) factors with the duals."""
+    return (factors.reshape(len(factors), -1, 1) * duals.T[:, None]).reshape(len(factors), -1)
 
 
 class SeriesSweep(Sweep):
