@@ -28,8 +28,10 @@ MAX_VALUES = 200_000_000
 QUESTION_COST = 50
 #: A joint search holds about this many numbers for each value, besides its bounded batches.
 JOINT_COPIES = 12
-#: Smaller blocks would spend their time on setting up.
-FEWEST_ROWS = 100
+#: Smaller blocks would spend their time on setting up, of which each feature takes its share.
+FEWEST_ROWS, ROWS_A_FEATURE = 100, 8
+#: To have that many rows, a block of many features may be this many times the usual size.
+WIDE_BLOCK = 4
 #: From this many rows, or nudges, a job is worth a wait for the compiler.
 LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
 
@@ -78,7 +80,10 @@ def _blocks_of(
     if plan.joint:
         cells += JOINT_COPIES * len(plan.sized)
     quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
-    return split(rows, min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells), judge.engine_work())
+    size = min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
+    if attached and not asked:
+        size = max(size, min(ROWS_A_FEATURE * len(plan.sized), WIDE_BLOCK * BLOCK_CELLS // cells))
+    return split(rows, size, judge.engine_work())
 
 
 def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -> Result:
