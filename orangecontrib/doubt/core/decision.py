@@ -29,7 +29,10 @@ class Bounds(NamedTuple):
         """From (scores, rows) bounds, those for all changes up to (scores, ..., rows) ones."""
         shape = (len(least), *[1] * (least.ndim - 2), -1)
         lower, upper = self.lower.reshape(shape), self.upper.reshape(shape)
-        return Bounds(np.minimum(least, 0) + lower, np.maximum(most, 0) + upper)
+        least, most = np.minimum(least, 0), np.maximum(most, 0)
+        least += lower
+        most += upper
+        return Bounds(least, most)
 
 
 def changed(own: Array, labels: Array) -> Array:

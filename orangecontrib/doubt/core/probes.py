@@ -28,7 +28,7 @@ SMOOTH_SEGMENTS, STEPPED_SEGMENTS = 4, 32
 #: The multiples of a move at which another class is first looked for.
 STRETCHES = np.array([0.0, 1, 2, 4, 16])
 #: Each round of the search for the boundary cuts what is left of a segment into this many parts.
-PARTS, ROUNDS = 8, 5
+PARTS, ROUNDS = 12, 4
 
 
 def rare_rows(judge: Judge, rows: Array) -> Array:
@@ -43,23 +43,44 @@ def rare_rows(judge: Judge, rows: Array) -> Array:
             continue
         values = judge.values(column.name)
         values = values if len(rows) == len(values) else values[rows]
-        kinds = [np.isnan(values)]
         if column.role is Role.CATEGORY:
-            _, firsts, sizes = np.unique(values, return_index=True, return_counts=True)
-            positions += firsts.tolist()
-            counts += sizes.tolist()
-            continue
-        if not kinds[0].all():
-            lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
-            kinds += [values == 0, values == lowest, values == highest]
-        for rank, has_it in enumerate(kinds):
-            if count := int(np.count_nonzero(has_it)):
-                positions.append(int(has_it.argmax()))
-                # Every column has extremes, so they come after all that is special.
-                counts.append(count if rank < 2 else 2 * len(rows) - count)
+            kinds = _rare_categories(values, judge.categories(column.name) is not None)
+        else:
+            kinds = _rare_numbers(np.ascontiguousarray(values))
+        for position, count in kinds:
+            positions.append(position)
+            counts.append(count)
     rarest_first = np.array(positions, int)[np.argsort(counts, kind="stable")]
     most = max(RARE_ROWS, int(RARE_SHARE * len(rows)))
     return np.array(list(dict.fromkeys(rarest_first.tolist()))[:most], int)
+
+
+def _rare_categories(values: Array, are_indices: bool) -> Iterator[tuple[int, int]]:
+    """Return the position of one row with each value, missing ones too, and how many have it."""
+    if are_indices:
+        keys = np.fmax(values + 1, 0).astype(np.intp)
+    else:
+        keys = np.unique(values, return_inverse=True)[1]
+    counts, last = np.bincount(keys), np.empty(keys.max() + 1, int)
+    last[keys] = np.arange(len(keys))
+    return zip(last[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
+
+
+def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
+    """Yield the position of a missing value, a zero and both extremes, and how common each is.
+
+    Every column has extremes, so they count as the commonest.
+    """
+    low, high = int(values.argmin()), int(values.argmax())
+    if np.isnan(values[low]):
+        is_missing = np.isnan(values)
+        yield low, int(np.count_nonzero(is_missing))
+        if is_missing.all():
+            return
+        low, high = int(np.nanargmin(values)), int(np.nanargmax(values))
+    if values[low] <= 0 and len(zeros := np.flatnonzero(values == 0)):
+        yield int(zeros[0]), len(zeros)
+    yield from ((low, len(values)), (high, len(values)))
 
 
 def structure_probes(judge: Judge, rows: Array) -> Questions:

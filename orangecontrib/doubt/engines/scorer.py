@@ -66,15 +66,15 @@ class Scorer:
     def outputs(self) -> dict[str, Callable[[Bounds], Bounds]]:
         """Return functions from bounds on the engine's scores to bounds on the model's outputs.
 
-        The keys are scikit-learn's names for those outputs. The decision function is left out
-        where the probabilities are known closely enough to show an error in the engine.
+        The keys are scikit-learn's names for those outputs. The probabilities are enough to show
+        an error in the engine, so the decision function only stands in for them.
         """
         outputs: dict[str, Callable[[Bounds], Bounds]] = {}
         if isinstance(self.decision, Bands):
             outputs["predict"] = unchanged
         if self.link:
             outputs["predict_proba"] = self.link.between
-        if self.margins and (self.link is None or self.link.slack > SINGLE_SLACK):
+        elif self.margins:
             outputs["decision_function"] = self.margins
         return outputs
 
