@@ -22,6 +22,7 @@ from .matrices import dense
 from .moves.move import Move
 from .moves.plan import Plan
 from .moves.reference import Sample
+from .parallel import on_idle_cores
 from .progress import Tick, never_cancel
 from .questions import Change, Questions
 from .search.engine import AttachedEngine, engine_at_work
@@ -135,7 +136,7 @@ class Judge(ABC):
         from sklearn import get_config  # here, as it takes long to import
 
         self._config = get_config()
-        self._is_distrusted = False
+        self._is_distrusted, self._row_work = False, 0
         #: Called between calls to the model, so that the work can be cancelled.
         self.tick: Tick = never_cancel
 
@@ -204,7 +205,8 @@ class Judge(ABC):
         judge.uses_lineage, judge._found_engine, judge._batch_sizes = False, [], {}
         # Its own preprocessing costs much for each call, and an engine tells what a row costs.
         if self._found_engine:
-            rows = FIRST_BATCH_CELLS // (self.width + self.engine_work())
+            judge._row_work = self.engine_work()
+            rows = FIRST_BATCH_CELLS // (self.width + judge._row_work)
             judge.first_batch = max(self.first_batch, rows)
         return judge
 
@@ -413,6 +415,17 @@ class Judge(ABC):
                 pace = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)
                 self._batch_sizes[answer.__name__] = max(64, int(size * min(pace, 16)))
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
+
+    def _sharing_cores(self, predict: Callable[[slice], Array], count: int) -> Array:
+        """Return the answers for `count` rows, from several threads if a row is known to be dear."""
+
+        def on_this_thread(rows: slice) -> Array:
+            with self.asking():
+                return predict(rows)
+
+        if not self._row_work:
+            return predict(slice(0, count))
+        return np.concatenate(on_idle_cores(on_this_thread, count, self._row_work))
 
     def failure(self, error: Exception) -> DoubtError:
         """Put a model's exception in the user's terms."""

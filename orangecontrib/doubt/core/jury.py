@@ -68,11 +68,11 @@ class Jury:
         self.judges = tuple(judge.distrusted() for judge in self.judges)
         self._numbers = self._probabilities = None
 
-    def blocks(self, positions: Array, cells_a_row: int = 0, work: int = 0) -> list[Array]:
-        """Cut `positions` into blocks that each have one judge. `work` is in numbers a row."""
+    def blocks(self, positions: Array, cells_a_row: int = 0) -> list[Array]:
+        """Cut `positions` into blocks that each have one judge."""
         size = min(BLOCK_ROWS, BATCH_CELLS // (self.first.width + cells_a_row))
         by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.judges)))
-        return [block for own in by_fold for block in split(own, size, work)]
+        return [block for own in by_fold for block in split(own, size)]
 
     def judge_for(self, block: Array, tick: Tick = never_cancel) -> Judge:
         """The model that judged the rows at these positions, with those rows alone."""

@@ -19,6 +19,8 @@ T = TypeVar("T")
 PIECES_A_ROUND = 4
 #: This many numbers of work outside Python outweigh a second block, and the waits for Python.
 WORTH_SHARING = 1_000_000
+#: Its `is_busy` is set on a thread while the other cores have pieces of the same job.
+_THREAD = threading.local()
 
 
 def _workers() -> tuple[int, bool]:
@@ -60,6 +62,27 @@ class _Reporter:
                 raise
 
 
+def _beside_others(work: Callable[..., T], *arguments: Any) -> T:
+    """Run a piece of work that must keep to its own core."""
+    was_busy, _THREAD.is_busy = getattr(_THREAD, "is_busy", False), True
+    try:
+        return work(*arguments)
+    finally:
+        _THREAD.is_busy = was_busy
+
+
+def on_idle_cores(work: Callable[[slice], T], count: int, cells_each: int) -> list[T]:
+    """Return `work` for consecutive slices of `count` items, one on each core if that pays.
+
+    This is for a heavy step within a piece whose other steps would only wait for Python's lock.
+    """
+    is_shared = count * cells_each > WORTH_SHARING and not getattr(_THREAD, "is_busy", False)
+    if not is_shared or not _workers()[1]:
+        return [work(slice(0, count))]
+    parts = [slice(rows[0], rows[-1] + 1) for rows in split(np.arange(count), count, cells_each)]
+    return dispatch(lambda part, _: work(part), parts, len(parts), None, here=True)
+
+
 def _on_threads(
     work: Callable[[Any], T], pieces: Iterable[Any], cores: int, report: _Reporter
 ) -> list[T]:
@@ -72,7 +95,7 @@ def _on_threads(
                 with taking:
                     if (taken := next(waiting, None)) is None:
                         return
-                answers[taken[0]] = work(taken[1])
+                answers[taken[0]] = _beside_others(work, taken[1])
         except BaseException as error:
             report.stop = report.stop or error  # the other threads hear of it at their next tick
 
@@ -119,7 +142,9 @@ def dispatch(
             answers: list[T] = []
             waiting = iter(pieces)
             while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
-                answers += parallel(delayed(work)(piece, never_cancel) for piece in batch)
+                answers += parallel(
+                    delayed(_beside_others)(work, piece, never_cancel) for piece in batch
+                )
                 report(finished=len(batch))
             return answers
     except BaseException as error:

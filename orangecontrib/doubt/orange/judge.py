@@ -138,7 +138,7 @@ class OrangeJudge(Judge):
                 routed |= traced.sources
         for name in routed:
             self.traced.fill(matrix, name, self.values(name))
-        return np.ascontiguousarray(matrix.T)
+        return matrix.T
 
     def class_name(self, label: Any) -> str:
         return self.class_names[int(label)]
@@ -153,7 +153,14 @@ class OrangeJudge(Judge):
     def values(self, name: Name) -> Array:
         if name not in self._origins:  # a meta that only another model reads
             return np.full(len(self), np.nan)
-        return self._values.read(self._origins[name])
+        if name not in self._columns_read:
+            self._columns_read[name] = self._values.read(self._origins[name])
+        return self._columns_read[name]
+
+    @cached_property
+    def _columns_read(self) -> dict[Name, Array]:
+        """Most are only views of the data, but finding one among many columns takes time."""
+        return {}
 
     def categories(self, name: Name) -> Sequence[str] | None:
         if name not in self._origins:
@@ -235,8 +242,9 @@ class OrangeJudge(Judge):
         return table.transform(self._domain)
 
     def _answers_to(self, table: Table) -> Array:
-        if self._estimator is not None:  # the model would add probabilities
-            return self._as_labels(self._estimator.predict(table.X))
+        if (estimator := self._estimator) is not None:  # the model would add probabilities
+            answers = self._sharing_cores(lambda rows: estimator.predict(table.X[rows]), len(table))
+            return self._as_labels(answers)
         return self._as_labels(np.asarray(self.model(table)))
 
     def _as_labels(self, answers: Array) -> Array:

@@ -308,7 +308,10 @@ class ScikitJudge(Judge):
         return np.asarray(call(self._input(questions)))
 
     def _predict(self, questions: Questions) -> Array:
-        labels = self._call("predict", questions)
+        labels = self._sharing_cores(
+            lambda rows: self._call("predict", questions.part(rows.start, rows.stop)),
+            len(questions),
+        )
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         if labels.ndim == 2 and isinstance(self.model, BaseEstimator):
             raise DoubtError(

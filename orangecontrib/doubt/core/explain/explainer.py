@@ -14,8 +14,6 @@ from ..result import Result
 from ..search.flip_points import FlipPoints
 from .flips import Flips, explain_rows
 
-#: About how often a flip's row goes through its engine or its model.
-PASSES = 4
 _CREATING = threading.Lock()
 
 
@@ -50,8 +48,7 @@ class Explainer:
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
         """Of these doubtful rows."""
         unknown = positions[~self._is_known[positions]]
-        work = PASSES * self.jury.first.engine_work()
-        if blocks := self.jury.blocks(unknown, len(self.result.plan.moves), work):
+        if blocks := self.jury.blocks(unknown, len(self.result.plan.moves)):
             result = self.result
             by_row = result.nearest_move, result.sized_percents
             answers = ask_in_blocks(explain_rows, result, self.jury, blocks, progress, by_row)

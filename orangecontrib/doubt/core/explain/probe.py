@@ -7,8 +7,12 @@ from ..decision import CHANGED, UNSURE
 from ..evaluator import Evaluator
 from ..grouping import groups
 from ..lineage import travel
+from ..parallel import on_idle_cores
 from ..search.engine import engine_at_work
 from ..search.flip_points import FlipPoints
+
+#: Following a row along its values is about as much work as this many single points.
+PASSES = 4
 
 
 class Probe:
@@ -35,7 +39,8 @@ class Probe:
         """
         outcomes = np.full(values.shape, UNSURE, np.int8)
         if len(served := np.flatnonzero(self._columns[rows] >= 0)):
-            part = slice(None) if len(served) == len(rows) else served
+            # An engine follows one column at a time, so each batch should hold few columns.
+            part = served[np.argsort(self._columns[rows[served]], kind="stable")]
             outcomes[:, part] = self._by_engine(rows[part], values[:, part], label[part])
         step, at = _open_points(outcomes, values)
         outcomes[step, at] = self._evaluator.settle(
@@ -54,10 +59,15 @@ class Probe:
             values[:, at] = travel(self._routes[index], values[:, at])
         matrix[np.arange(len(rows)), columns] = values[0]
         outcomes = np.empty(values.shape, np.int8)
-        for part in evaluator.batches(len(rows), matrix.shape[1] + engine.work):
-            with engine_at_work():
-                bounds = engine.along(matrix[part], columns[part], values[:, part])
-            outcomes[:, part] = evaluator.compare(label[part], bounds)
+
+        def follow(share: slice) -> None:
+            for part in evaluator.batches(share.stop - share.start, matrix.shape[1] + engine.work):
+                own = slice(share.start + part.start, share.start + part.stop)
+                with engine_at_work():
+                    bounds = engine.along(matrix[own], columns[own], values[:, own])
+                outcomes[:, own] = evaluator.compare(label[own], bounds)
+
+        on_idle_cores(follow, len(rows), PASSES * engine.work)
         if engine.bounds_boxes:  # a point alone may have tighter bounds
             step, at = _open_points(outcomes, values)
             for part in evaluator.batches(len(at), matrix.shape[1]):

@@ -66,7 +66,7 @@ def verify_search(
         doubtful = positions[result.doubt[positions]]
         if attached is None and not judge.uses_lineage:  # the model itself has found them
             doubtful = doubtful[:0]
-        blocks = jury.blocks(doubtful, len(result.plan.moves), judge.engine_work()) or [doubtful]
+        blocks = jury.blocks(doubtful, len(result.plan.moves)) or [doubtful]
         jobs.append((fold, attached, sample, blocks[0]))
         jobs += [(fold, attached, sample[:0], block) for block in blocks[1:]]
 
