@@ -11,7 +11,6 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -76,6 +75,19 @@ def set_up_system() -> None:
     call(*install, "fonts-dejavu-core")
 
 
+def base_python() -> str:
+    """Return the Python to install with: this one, unless it is newer than `.python-version`.
+
+    That file names the newest Python for which Orange's own dependencies have builds.
+    """
+    newest = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
+    if sys.version_info[:2] <= tuple(map(int, newest.split("."))):
+        return sys.executable
+    if found := shutil.which(f"python{newest}"):
+        return found
+    sys.exit(f"Orange's dependencies have no builds for this Python yet. Install Python {newest}.")
+
+
 def set_up(extras: str) -> None:
     if sys.version_info[:2] < OLDEST_PYTHON:
         sys.exit("Orange3-Doubt needs Python 3.10 or later.")
@@ -87,7 +99,7 @@ def set_up(extras: str) -> None:
     if not stamp.exists():
         print(f"Installing into {VENV}. The first time takes a few minutes.", flush=True)
         if not list(VENV.glob("installed-*")):
-            venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+            call(base_python(), "-m", "venv", VENV)
         call(PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
         stamp.touch()
 
