@@ -78,7 +78,7 @@ setup(
             "catboost>=1.2",
             "category_encoders>=2.6",
             "dask[distributed]>=2024.1",
-            "feature-engine>=1.8",
+            "feature-engine>=1.6",
             "imbalanced-learn>=0.12",
             "interpret-core>=0.6",
             "lightgbm>=4",
