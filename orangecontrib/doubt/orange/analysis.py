@@ -132,6 +132,6 @@ def _feature_scores(result: Result, names: Sequence[str]) -> dict[str, Array]:
     }
     if plan.fills:
         unknowns = result.unknowns()
-        counts = [np.sum(unknowns[name], axis=1) if name in unknowns else (0, 0) for name in names]
+        counts = [np.sum(unknowns.get(name, np.zeros((2, 0), int)), axis=1) for name in names]
         scores["Rows missing"], scores["Rows it would settle"] = np.transpose(counts)
     return scores

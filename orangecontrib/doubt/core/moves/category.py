@@ -25,7 +25,7 @@ class CategoryMove:
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
         own = self._positions(values)
         # A value that is not among them stands before them all, but has no neighbours.
-        wanted = own + sign * step
+        wanted: Array = own + sign * step
         stays = np.isnan(values) | ((own < 0) & ((wanted < 0) | self.neighbors_only))
         if not len(self.codes):
             return np.broadcast_to(values, wanted.shape).copy()

@@ -27,7 +27,7 @@ class FillMove:
         return max(self.middle + 1, len(self.typical) - self.middle - 1)
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        wanted = self.middle + sign * step + (np.asarray(sign) < 0)
+        wanted: Array = self.middle + sign * step + (np.asarray(sign) < 0)
         fills = np.append(self.typical, np.nan)[np.clip(wanted, 0, len(self.typical) - 1)]
         return np.where(np.isnan(values), fills, values)
 

@@ -32,7 +32,7 @@ def follow_trees(
         jumps[:] = 0
         for root in roots:
             for row in range(top, min(top + tile, n_rows)):
-                begin, n_forks, own = 0, 1, columns[row]
+                begin, n_forks, own = np.int64(0), 1, columns[row]
                 forks[0, 0], forks[0, 1] = root, n_steps
                 while n_forks:  # each walk serves all the steps that reach one leaf
                     n_forks -= 1
@@ -124,7 +124,7 @@ def sweep_trees(
 
 
 @compiled
-def _child(node: Any, x: float) -> int:
+def _child(node: Any, x: float) -> np.uint32:
     """Return the node that a value goes to. Arithmetic spares a jump that is hard to predict."""
     if x != x:
         return node.missing

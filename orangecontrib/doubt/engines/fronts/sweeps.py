@@ -43,14 +43,16 @@ class PointSweep(Sweep):
         shape = (len(self.start.lower), *ends.shape)
         lower, upper = (np.broadcast_to(bound[:, None, None], shape).copy() for bound in self.start)
         for index, side in np.ndindex(ends.shape[:2]):
-            column, end = self._columns[index], ends[index, side]
+            column, end = self._columns.item(index), ends[index, side]
             start = self._matrix[:, column]
             rows = np.flatnonzero(
                 (np.abs(end - start) > 0) & ~self._idle(column, start, end[None])[0]
             )
             for part, points in self._moved(column, rows, end[rows]):
                 own = self._matrix[rows[part]]
-                box = self._engine.box(np.fmin(own, points), np.fmax(own, points), column[None])
+                box = self._engine.box(
+                    np.fmin(own, points), np.fmax(own, points), np.array([column])
+                )
                 lower[:, index, side, rows[part]], upper[:, index, side, rows[part]] = box
         return Bounds(lower, upper)
 

@@ -55,7 +55,7 @@ class _Table(NamedTuple):
                 counts.sum(axis=0),
             )
         else:
-            part, whole = counts[0], np.float32(saved["counter_denominator"])
+            part, whole = counts[0], np.array(saved["counter_denominator"], np.float32)
         names = ("prior_numerator", "prior_denomerator", "shift", "scale")
         prior_part, prior_whole, shift, scale = (np.float32(statistic[name]) for name in names)
         return cls(keys[order], ((part + prior_part) / (whole + prior_whole) + shift) * scale)
