@@ -153,13 +153,15 @@ class OrangeJudge(Judge):
     def values(self, name: Name) -> Array:
         if name not in self._origins:  # a meta that only another model reads
             return np.full(len(self), np.nan)
-        if name not in self._columns_read:
-            self._columns_read[name] = self._values.read(self._origins[name])
-        return self._columns_read[name]
+        if (values := self._views.get(name)) is None:
+            values = self._values.read(self._origins[name])
+            if values.base is not None:
+                self._views[name] = values
+        return values
 
     @cached_property
-    def _columns_read(self) -> dict[Name, Array]:
-        """Most are only views of the data, but finding one among many columns takes time."""
+    def _views(self) -> dict[Name, Array]:
+        """The columns that are views of the data. They take no memory, but take time to find."""
         return {}
 
     def categories(self, name: Name) -> Sequence[str] | None:
