@@ -62,7 +62,7 @@ def test_the_last_thread_to_leave_puts_the_blas_limit_back(workers):
     assert limits("blas") == {2}
 
 
-def test_tied_neighbours_behind_a_scaler_get_an_answer():
+def test_tied_neighbours_behind_a_scaler_get_an_answer(compiled):
     random = np.random.default_rng(0)
     x = np.column_stack((random.random((1500, 19)) < 0.5, random.integers(1, 4, 1500) / 1))
     model = make_pipeline(MaxAbsScaler(), KNeighborsClassifier())

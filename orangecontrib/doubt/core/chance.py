@@ -96,7 +96,7 @@ class _Ranges:
         shares = _shares(0, len(plan.sized))[self._sides][:, draws, None]
         probes = self._questions(draws * len(rows) // CHECKED_DRAWS, shares)
         labels, _ = evaluator.check(probes, Questions(rows), boxes)
-        evaluator.require(labels[len(probes) :] == prediction)
+        evaluator.require(Questions(rows), labels[len(probes) :] == prediction)
 
     def _questions(self, rows: Array, shares: Array) -> Questions:
         """`shares` are (moves, rows, draws)."""

@@ -162,18 +162,24 @@ class Evaluator:
         """The judge that asks the user's whole model, with no engine and no lineage."""
         return self.judge.untraced()
 
-    def require(self, holds: Array) -> None:
-        """Fail unless the untraced model has agreed with every claim, as this mask tells.
+    def require(self, questions: Questions, holds: Array) -> None:
+        """Fail unless the untraced model has agreed with every claim about these questions.
 
-        With no shortcut to blame, and a model that has not changed, a denial is an exact tie that
-        the model breaks either way. The work then goes on.
+        `holds` is the mask of those claims. One denial is excused: an exact tie, which a model
+        such as k-NN breaks either way, depending on the batch. The engine is unsure of a tie, and
+        the lineage gives the model's own answers when both are asked in the same batch.
         """
         if holds.all():
             return
         if self.judge.fingerprint:
             self.judge.fingerprint.check_unchanged()
-        if self.has_shortcuts:
-            raise EngineFailure("the model contradicted it")
+        denied = questions.take(np.flatnonzero(~holds))
+        if self.attached:
+            any_label = np.repeat(self.attached.labels[:1], len(denied))
+            if (self.outcomes(denied, any_label) != UNSURE).any():
+                raise EngineFailure("the model contradicted it")
+        if self.judge.uses_lineage:
+            compare_lineage(self.judge, denied, self.untraced.outputs(denied, len(denied)))
 
     def check(
         self, probes: Questions, others: Questions | None = None, boxes: bool = False

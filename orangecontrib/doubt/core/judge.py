@@ -218,7 +218,7 @@ class Judge(ABC):
         judge = self.untraced()
         judge._forget()
         judge.columns = [replace(column, read=True) for column in self.columns]
-        judge.repeatable, judge.runs_foreign_code, judge._is_distrusted = False, True, True
+        judge.repeatable, judge._is_distrusted = False, True
         return judge
 
     def class_name(self, label: Any) -> str:
@@ -417,7 +417,7 @@ class Judge(ABC):
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
 
     def _sharing_cores(self, predict: Callable[[slice], Array], count: int) -> Array:
-        """Return the answers for `count` rows, from several threads if a row is known to be dear."""
+        """Return the answers for `count` rows, from several threads if a row costs much."""
 
         def on_this_thread(rows: slice) -> Array:
             with self.asking():

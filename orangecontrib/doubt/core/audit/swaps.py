@@ -46,10 +46,11 @@ def _confirmed(rows: Rows, swaps: Questions, flips: Array) -> tuple[Array, Array
     """
     sample = np.arange(0, len(swaps), -(-len(swaps) // CHECKED_SWAPS))
     flipped = np.flatnonzero(flips)
-    labels, _ = rows.evaluator.check(swaps.take(sample), swaps.take(flipped))
+    parts = swaps.take(sample), swaps.take(flipped)
+    labels, _ = rows.evaluator.check(*parts)
     asked = np.append(sample, flipped)
     differs = labels != rows.prediction[swaps.rows[asked]]
-    rows.evaluator.require(differs == flips[asked])
+    rows.evaluator.require(Questions.joined(parts), differs == flips[asked])
     confirmed = differs[len(sample) :]
     return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
 

@@ -63,14 +63,17 @@ def _confirmed(rows: Rows, points: FlipPoints, tipping: Array, short: Array) -> 
     # Without an engine, the model has found the tipping points as it is now. Only its classes
     # for the rows themselves can then show that it was fitted again.
     unmoved = each[:0] if evaluator.attached else each
-    labels = evaluator.untraced.labels(Questions.joined([Questions(unmoved), asked]))
-    at_start, at_tipping, at_ends, at_shorts = np.split(
+    asked = Questions.joined([Questions(unmoved), asked])
+    labels = evaluator.untraced.labels(asked)
+    _, at_tipping, at_ends, at_shorts = np.split(
         labels, np.cumsum([len(unmoved), len(each), len(ends)])
     )
     confirmed = _Confirmed(*np.tile(at_tipping, (3, 1)))
     confirmed.at_end[ends], confirmed.at_short[shorts] = at_ends, at_shorts
-    flips = changed(own, confirmed.at_end) & changed(own, at_tipping)
-    evaluator.require(np.append(flips, ~changed(own[unmoved], at_start)))
+    # A short value is only printed if it turns out to flip.
+    is_claimed = np.arange(len(asked)) < len(asked) - len(shorts)
+    should_flip = np.arange(len(asked)) >= len(unmoved)
+    evaluator.require(asked, ~is_claimed | (changed(own[asked.rows], labels) == should_flip))
     return confirmed
 
 
@@ -85,8 +88,9 @@ def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
     named = np.where(changed(at_tipping, at_short), tipping, short)
     shown = shorten(points, named, np.where(points.count == 1, at_tipping, label))
     if len(joint := np.flatnonzero(points.count > 1)):
-        labels = rows.evaluator.untraced.labels(points.questions(joint, shown.values))
-        rows.evaluator.require(~changed(shown.label[joint], labels))
+        asked = points.questions(joint, shown.values)
+        labels = rows.evaluator.untraced.labels(asked)
+        rows.evaluator.require(asked, ~changed(shown.label[joint], labels))
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))
     is_number = np.array([judge.categories(move.feature) is None for move in points.moves])
     is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])

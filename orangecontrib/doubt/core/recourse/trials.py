@@ -84,8 +84,9 @@ class Trials:
         reached = self.ask(rows, points, self.evaluator.untraced)
         if self.evaluator.has_shortcuts:
             # An engine does not know of the values that the model takes for missing.
-            possible = self._are_possible(self.room.questions(rows, points))
-            self.evaluator.require((self.test(rows, points).reached & possible) == reached)
+            questions = self.room.questions(rows, points)
+            claimed = self.test(rows, points).reached & self._are_possible(questions)
+            self.evaluator.require(questions, claimed == reached)
         return reached
 
     def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:

@@ -29,7 +29,7 @@ def verify_shortcuts(evaluator: Evaluator, room: Room, prediction: Array, boxes:
     ]
     probes = Questions.joined(parts)
     labels, _ = evaluator.check(probes, Questions(rows), boxes)
-    evaluator.require(labels[len(probes) :] == prediction)
+    evaluator.require(Questions(rows), labels[len(probes) :] == prediction)
 
 
 def _single_probes(room: Room, rows: Array) -> Questions:

@@ -111,7 +111,7 @@ def _verify_block(judge: Judge, block: _Block) -> Fingerprint | None:
     points = FlipPoints(judge, block.plan, block.nearest_move, block.sized_percents, n_sampled)
     flips = points.questions(np.arange(len(block.nearest_move)), points.end)
     if not n_sampled:
-        evaluator.require(changed(prediction[flips.rows], evaluator.untraced.labels(flips)))
+        evaluator.require(flips, changed(prediction[flips.rows], evaluator.untraced.labels(flips)))
         return None
 
     sample = np.arange(n_sampled)
@@ -125,8 +125,9 @@ def _verify_block(judge: Judge, block: _Block) -> Fingerprint | None:
     probes = Questions.joined(parts)
     labels, fingerprint = evaluator.check(probes, flips, boxes=block.plan.joint)
     claimed = np.concatenate([*claims, np.full(len(flips), CHANGED)])
-    found = changed(prediction[np.append(probes.rows, flips.rows)], labels)
-    evaluator.require((claimed == UNSURE) | (found == (claimed == CHANGED)))
+    asked = Questions.joined([probes, flips])
+    found = changed(prediction[asked.rows], labels)
+    evaluator.require(asked, (claimed == UNSURE) | (found == (claimed == CHANGED)))
     return fingerprint
 
 
