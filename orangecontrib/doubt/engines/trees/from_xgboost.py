@@ -37,9 +37,12 @@ def _known_categories(saved: dict[str, Any]) -> list[Any] | None:
     """From version 3.1 on, it matches a frame's categories to those of training."""
     if "offsets" not in saved:
         return saved["values"]
+    ends = itertools.pairwise(saved["offsets"])
+    if "utf8_bytes" in saved:  # from version 3.5 on
+        return [bytes(saved["utf8_bytes"][start:end]).decode() for start, end in ends] or None
     # It cuts other letters short, so this raises the ValueError that leaves them to the model.
     text = bytes(saved["values"]).decode("ascii")
-    return [text[start:end] for start, end in itertools.pairwise(saved["offsets"])] or None
+    return [text[start:end] for start, end in ends] or None
 
 
 def _read(encodings: list[dict[str, Any]], codes: list[int], data: Any) -> Array:
