@@ -107,7 +107,7 @@ def test_a_doubt_classifier():
 def test_a_saved_model_names_none_of_our_inner_modules():
     model = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes())
     saved = pickle.dumps(model)
-    texts = {argument for _, argument, _ in pickletools.genops(saved)}
+    texts = {argument for _, argument, _ in pickletools.genops(saved) if type(argument) is str}
     assert {text for text in texts if "orangecontrib" in str(text)} == {"orangecontrib.doubt"}
     assert not {"Plan", "Nudge"} & texts
     again, data = pickle.loads(saved), Table("heart_disease")

@@ -128,9 +128,11 @@ class TestRegression(WidgetCase):
 
         scores = self.output(self.view(OWDoubtScore, analysis), "Scores")
         wrong = (numbers >= 20) != (HOUSING.Y >= 20)
-        nearest = np.argsort(np.abs(numbers - 20))[: result.doubt.sum()]
+        margins = np.round(np.abs(numbers - 20), 9)  # several rows may tie for the last place
+        last = np.sort(margins)[result.doubt.sum() - 1]
         assert scores.get_column("Accuracy, all")[0] == pytest.approx(1 - wrong.mean())
-        assert scores.get_column("Caught by margin")[0] == wrong[nearest].sum() / wrong.sum()
+        caught = round(scores.get_column("Caught by margin")[0] * wrong.sum())
+        assert wrong[margins < last].sum() <= caught <= wrong[margins <= last].sum()
 
         what_if = self.view(OWWhatIf, analysis)
         what_if.panel.edited.emit("RM", 8.0)
