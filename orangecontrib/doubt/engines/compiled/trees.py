@@ -63,12 +63,13 @@ def follow_trees(
 
 @compiled
 def sweep_trees(
-    forest: Forest, spans: Array, feature_of: Array, steps: Array, table: StepTable
+    forest: Forest, matrix: Array, feature_of: Array, steps: Array, single: bool, table: StepTable
 ) -> None:
     """Fill the table with the scores at every step of every path.
 
-    `spans` is (rows, columns, 3): each value, and the least and most that it moves to.
-    `steps` is (paths of a row, steps, rows): for each feature, down and then up.
+    `matrix` is (columns, rows), and `feature_of` gives each column's place among those that move,
+    or -1. `steps` is (paths of a row, steps, rows): for each feature, down and then up. `single`
+    tells whether the model rounds its input to single precision.
 
     Each row walks down each tree once. Where a threshold cuts one of its paths, the steps beyond
     it fork off, and walk on by themselves.
@@ -84,17 +85,13 @@ def sweep_trees(
     # How many steps of each path still walk with their row.
     stop = np.full((tile, n_paths), n_steps, np.uint32)
     leaves = np.empty(tile, np.uint32)
-    # A copy of a tile's steps, in which those of one path lie side by side.
-    own_steps = np.empty((tile, n_paths, n_steps))
+    own_steps, span = np.empty((tile, n_paths, n_steps)), np.empty((tile, len(matrix), 3))
     forks = np.empty((tile * n_paths * n_steps, 5), np.uint32)
     walking = np.empty(max(len(forks), tile), np.uint32)
 
     for top in range(0, n_rows, tile):
-        count, span = min(tile, n_rows - top), spans[top:]
-        for row in range(count):
-            for path in range(n_paths):
-                for step in range(n_steps):
-                    own_steps[row, path, step] = steps[path, step, top + row]
+        count = min(tile, n_rows - top)
+        _load_tile(matrix, feature_of, steps, single, top, own_steps[:count], span)
         for row in range(count):
             for score in range(n_scores):
                 scores[row, score] = offset[score]
@@ -124,11 +121,44 @@ def sweep_trees(
 
 
 @compiled
+def _load_tile(
+    matrix: Array,
+    feature_of: Array,
+    steps: Array,
+    single: bool,
+    top: int,
+    own_steps: Array,
+    span: Array,
+) -> None:
+    """Copy the rows from `top` on, rounded as the model rounds them, into arrays that stay cached.
+
+    `own_steps` is (rows, paths, steps). `span` is (rows, columns, 3): each value, and the least
+    and the most that it moves to.
+    """
+    n_rows, n_paths, n_steps = own_steps.shape
+    for path in range(n_paths):
+        for step in range(n_steps):
+            for row in range(n_rows):
+                x = steps[path, step, top + row]
+                own_steps[row, path, step] = np.float32(x) if single else x
+    for row in range(n_rows):
+        for column in range(len(feature_of)):
+            x, feature = matrix[column, top + row], feature_of[column]
+            down = up = span[row, column, 0] = np.float32(x) if single else x
+            if feature >= 0:
+                down, up = own_steps[row, 2 * feature, -1], own_steps[row, 2 * feature + 1, -1]
+            span[row, column, 1], span[row, column, 2] = min(down, up), max(down, up)
+
+
+@compiled
 def _child(node: Any, x: float) -> np.uint32:
-    """Return the node that a value goes to. Arithmetic spares a jump that is hard to predict."""
-    if x != x:
-        return node.missing
-    return np.uint32(node.left + np.uint32(x > node.threshold) * (node.right - node.left))
+    """Return the node that a value goes to.
+
+    All three are read first, so that the choice is made without a jump that is hard to predict.
+    """
+    left, right, missing = node.left, node.right, node.missing
+    child = right if x > node.threshold else left
+    return missing if x != x else child
 
 
 @compiled

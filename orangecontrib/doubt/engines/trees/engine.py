@@ -122,14 +122,11 @@ class TreeEngine(Engine):
         feature_of = np.full(matrix.shape[1], -1, np.int64)
         feature_of[columns] = np.arange(len(columns))
         steps = grid.whole()
-        if self.precision is not np.float64:
-            matrix, steps[:] = matrix.astype(self.precision), steps.astype(self.precision)
-        spans = np.empty((*matrix.shape, 3))
-        spans[..., 0] = spans[..., 1] = spans[..., 2] = matrix
-        down, up = steps[:, 0, -1].T, steps[:, 1, -1].T
-        spans[:, columns, 1], spans[:, columns, 2] = np.minimum(down, up), np.maximum(down, up)
         table = StepTable.blank(steps.shape, len(self.forest.offset), exact=True)
-        sweep_trees(self.forest, spans, feature_of, steps.reshape(-1, *steps.shape[2:]), table)
+        by_path, single = steps.reshape(-1, *steps.shape[2:]), self.precision is not np.float64
+        # One layout and one type, so that the loops are compiled only once.
+        by_column = np.require(matrix.T, float, ["C", "W"])
+        sweep_trees(self.forest, by_column, feature_of, by_path, single, table)
         return TabulatedSweep(table, self.error)
 
 
