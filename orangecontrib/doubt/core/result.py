@@ -140,7 +140,9 @@ class Result:
         """(rows, sized moves) the nearest flip, in signed percents."""
         if self.joint_percents is not None:
             return self.joint_percents
-        return _frozen(self.plan.percent(self.nearest_move[:, : self._n_sized]))
+        percents = np.zeros((len(self), self._n_sized))
+        percents[self.doubt] = self.plan.percent(self.nearest_move[self.doubt, : self._n_sized])
+        return _frozen(percents)
 
     @cached_property
     def moves(self) -> Array:

@@ -246,21 +246,27 @@ class _NetworkSweep(Sweep):
         self._values, self._weights = matrix.T[columns], net.weights[0][columns]
         self._shifts = grid.ends() - self._values[:, None]
         reach = np.abs(self._shifts).max(axis=1).T
-        inputs, outputs = net.forward(matrix @ net.weights[0] + net.biases[0])
-        self._first_layer, self._scores = inputs[0], inputs[-1].T
         self._error = net.rounding(matrix, reach)
-        self.start = Bounds.around(self._scores, self._error)
         self.tighten_at_once = max(1, PASS_CELLS // max(len(bias) for bias in net.biases))
 
         # Features are bounded in groups, so that one that moves far spoils only its own bound.
         pull = reach.mean(axis=0) * np.linalg.norm(self._weights, axis=1)
-        groups = np.floor(np.log(np.fmax(pull / pull.max(), 1e-3)) / -np.log(4))
+        ranks = np.floor(np.log(np.fmax(pull / pull.max(), 1e-3)) / -np.log(4))
+        groups = [np.flatnonzero(ranks == rank) for rank in np.unique(ranks)]
+        self._first_layer = matrix @ net.weights[0]
+        self._scores = np.empty((len(net.biases[-1]), len(matrix)))
         self._tangent, self._play = np.empty((2, len(self._scores), *self._values.shape))
-        for group in np.unique(groups):
-            own = groups == group
-            self._tangent[:, own], self._play[:, own] = net.tangents(
-                inputs, outputs, columns[own], reach[:, own]
-            )
+        # A few rows at a time, so that the units' values stay in the processor's cache.
+        for first in range(0, len(matrix), self.tighten_at_once):
+            rows = slice(first, first + self.tighten_at_once)
+            self._first_layer[rows] += net.biases[0]
+            inputs, outputs = net.forward(self._first_layer[rows])
+            self._scores[:, rows] = inputs[-1].T
+            for own in groups:
+                self._tangent[:, own, rows], self._play[:, own, rows] = net.tangents(
+                    inputs, outputs, columns[own], reach[rows, own]
+                )
+        self.start = Bounds.around(self._scores, self._error)
 
     def spans(self) -> Bounds:
         # The bounds are linear in the step, so their extremes are at the ends.

@@ -83,6 +83,8 @@ class MoveGrid(Grid):
         self._routes = routes or [()] * len(moves)
         self.n_steps = moves[0].n_steps
         self._steps = np.arange(1, self.n_steps + 1)[:, None]
+        #: Neighbours that move by one rule share a call.
+        self._runs = list(alike_runs(moves, 1))
 
     def _at(self, steps: Array) -> Array:
         values = np.empty((len(self._moves), 2, len(steps), self._raw.shape[1]))
@@ -101,10 +103,14 @@ class MoveGrid(Grid):
 
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
         values = np.empty((len(self._steps[steps]), len(paths.row)))
-        for index, part in paths.by_move():
-            raw, signs = self._raw[index, paths.row[part]], SIGNS[paths.side[part]]
-            moved = self._moves[index].value_at(raw, signs, self._steps[steps])
-            values[:, part] = travel(self._routes[index], moved)
+        raw, signs = self._raw[paths.move, paths.row], SIGNS[paths.side]
+        for run in self._runs:
+            part = slice(*np.searchsorted(paths.move, (run.start, run.stop)))
+            if part.stop > part.start:
+                move = self._moves[run.start]
+                values[:, part] = move.value_at(raw[part], signs[part], self._steps[steps])
+        for index, part in paths.by_move() if any(self._routes) else ():
+            travel(self._routes[index], values[:, part])
         return values
 
 
