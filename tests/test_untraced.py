@@ -5,13 +5,16 @@ import pandas as pd
 import pytest
 from helpers import changed, people
 from Orange import classification as orange
-from Orange.preprocess import Continuize, Normalize
+from Orange.data import Domain, Table
+from Orange.preprocess import Continuize, Discretize, Impute, Normalize
+from Orange.projection import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from orangecontrib.doubt.core.lineage import Affine
 from orangecontrib.doubt.core.questions import Change, Questions
+from orangecontrib.doubt.orange.conversion import converted
 from orangecontrib.doubt.orange.judge import OrangeJudge
 from orangecontrib.doubt.scikit.judge import ScikitJudge
 
@@ -46,3 +49,25 @@ def test_a_pipeline():
     richer = changed(frame, "income", INCOMES)
     answers = model.predict(richer), model.predict_proba(richer)
     assert_only_the_untraced_judge_is_right(ScikitJudge(model, frame), *answers)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [Continuize(), Impute(), Normalize()],
+        [Impute(), Discretize()],
+        [Impute(), Continuize(), lambda data: PCA(n_components=2)(data)(data), Normalize()],
+    ],
+    ids=["scaled dummies", "bins", "components"],
+)
+def test_the_quick_conversion_gives_what_orange_gives(steps):
+    data = prepared = Table("heart_disease")
+    for step in steps:
+        prepared = step(prepared)
+    reordered = [
+        v.copy(values=v.values[::-1]) if v.is_discrete else v for v in data.domain.attributes
+    ]
+    for table in (data, data.transform(Domain(reordered[::-1]))):
+        expected = table.transform(prepared.domain).X
+        assert not np.isnan(expected).all(axis=0).any()
+        np.testing.assert_array_equal(converted(table, prepared.domain).X, expected)

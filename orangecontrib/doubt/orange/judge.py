@@ -24,6 +24,7 @@ from ..engines.fronts.socket import Socket
 from ..engines.fronts.wiring import Wiring
 from . import models
 from .checks import check_data, check_model, lacking_error, misread_columns
+from .conversion import converted
 from .dummies import Dummies
 from .nodes import Node, Values, model_columns
 from .tables import bare_table, with_metas
@@ -67,8 +68,7 @@ class OrangeJudge(Judge):
         restored = self._dummies.restored(data)
         self._trained = model.original_domain if trained is None else trained
         trace = Trace(restored, self._trained, self._dummies.groups)
-        converted = models.takes_converted(model)
-        domain = model.domain if converted else model.original_domain
+        domain = model.domain if models.takes_converted(model) else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
         self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
         read = frozenset().union(*(node.sources for node in self._find_read(trace)))
@@ -241,7 +241,9 @@ class OrangeJudge(Judge):
         original = self.model.original_domain
         if table.domain is not original and all(v in table.domain for v in original.attributes):
             table = table.transform(original)
-        return table.transform(self._domain)
+        return (
+            table.transform(self._domain) if self._is_distrusted else converted(table, self._domain)
+        )
 
     def _answers_to(self, table: Table) -> Array:
         if (estimator := self._estimator) is not None:  # the model would add probabilities
