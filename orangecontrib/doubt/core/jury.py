@@ -1,6 +1,7 @@
 """Which model judges which row."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from .judge import Judge
 from .parallel import dispatch, split
 from .progress import Progress, Tick, never_cancel
 from .questions import Questions
+from .threads import ONE_BLAS_THREAD
 
 #: The most rows in a block that one thread asks about.
 BLOCK_ROWS = 5000
@@ -31,8 +33,12 @@ def dispatch_to_judges(
 
 
 def _with_tick(work: Callable[..., T], piece: tuple, tick: Tick) -> T:
-    piece[0].tick = tick
-    return work(*piece)
+    judge = piece[0]
+    judge.tick = tick
+    # An engine's work is spread over our own threads. After each product of matrices, those of
+    # BLAS would keep the cores busy waiting for the next.
+    with ONE_BLAS_THREAD if judge.engine_work() else nullcontext():
+        return work(*piece)
 
 
 class Jury:
