@@ -239,7 +239,7 @@ def test_the_answer_is_the_plain_loops_on_one_row_and_on_500(name, monkeypatch):
 
     plant(monkeypatch)
     with monkeypatch.context() as unchecked:
-        unchecked.setattr(blocks, "verify_search", lambda *_: None)
+        unchecked.setattr(blocks, "verify_block", lambda *_: None)
         is_misjudged = (analyze(model, data, NUMERIC, LIMIT).first_flip != expected).any(
             axis=(1, 2)
         )
@@ -307,8 +307,14 @@ def late_failure(monkeypatch):
 
 @pytest.mark.parametrize(
     "ask",
-    [lambda r: r.to_frame(), lambda r: r.chance, lambda r: r.rough_chances(), lambda r: audit(r)],
-    ids=["table", "chance", "rough chance", "audit"],
+    [
+        lambda r: r.to_frame(),
+        lambda r: r.flipped(),
+        lambda r: r.chance,
+        lambda r: r.rough_chances(),
+        lambda r: audit(r),
+    ],
+    ids=["table", "flipped", "chance", "rough chance", "audit"],
 )
 def test_an_error_that_shows_later_corrects_the_result(ask, monkeypatch):
     result, model, data = late_failure(monkeypatch)
@@ -343,3 +349,18 @@ def test_a_model_whose_answer_follows_the_place_in_the_batch_is_refused(rows):
     inner = orange.NaiveBayesLearner()(data)
     with pytest.raises(DoubtError, match="different classes for the same row"):
         analyze(EqualizedOdds(data.domain), data[:rows], ["age"], limit=1e-6, step=1e-6)
+
+
+def test_a_class_that_only_a_later_block_has_is_verified_too(monkeypatch):
+    x = np.linspace(1, 9, 900)[:, None]
+    model = tree.DecisionTreeClassifier().fit(x, np.digitize(x[:, 0], (4, 6, 7)))
+
+    def wrong_third_class(engine):
+        value = engine.forest.value
+        value[value[:, 2] == 1, 2] -= ERROR
+
+    after_init(TreeEngine, wrong_third_class)(monkeypatch)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 2000)
+    monkeypatch.setattr("orangecontrib.doubt.core.probes.STRETCHES", np.array([0.0, 1]))
+    assert not run(lambda: analyze(model, x[:300], [0]))[1]
+    assert run(lambda: analyze(model, x, [0]))[1]

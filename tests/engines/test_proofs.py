@@ -262,7 +262,7 @@ def a_little_low(monkeypatch):
 def test_these_checks_catch_a_broken_bound(break_a_bound, monkeypatch):
     estimator = break_a_bound(monkeypatch)
     # The product's own check would notice the broken bound first.
-    monkeypatch.setattr("orangecontrib.doubt.core.search.blocks.verify_search", lambda *_: None)
+    monkeypatch.setattr("orangecontrib.doubt.core.search.blocks.verify_block", lambda *_: None)
     with pytest.raises(AssertionError, match="a bound"):
         check_classifier_bounds(estimator, 2)
     with pytest.raises(AssertionError, match="a false proof"):

@@ -132,7 +132,8 @@ class Evaluator:
         """Return the engine's outcome for each question, given the label expected of each."""
         outcomes = np.full(len(questions), UNSURE, np.int8)
         for part in self.batches(len(questions) if self.attached else 0, self.judge.width):
-            points = self.judge.model_input(questions.part(part.start, part.stop))
+            with engine_at_work():
+                points = self.judge.model_input(questions.part(part.start, part.stop))
             if self.accepts(points):
                 outcomes[part] = self.compare(expected[part], self.bounds_at(points))
         return outcomes

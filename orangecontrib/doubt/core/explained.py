@@ -58,8 +58,15 @@ class ExplainedResult(Result):
             # In one step, as other threads may be reading it.
             object.__setattr__(self, "__dict__", vars(fresh))
 
+    def confirm(self, progress: Progress | None = None) -> None:
+        """Have the untraced model confirm each row's nearest flip now, not only when it is printed.
+
+        After this, a doubtful row stays doubtful.
+        """
+        self.ask(lambda: self.explainer.confirmed_changes(progress))
+
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
-        """Return the tipping points and the sentences of these doubtful rows."""
+        """Return the tipping points and the sentences of these rows, whose flips are confirmed."""
         return self.ask(lambda: self.explainer.flips(positions, progress))
 
     def within(self, limit: float) -> "ExplainedResult":
@@ -100,7 +107,7 @@ class ExplainedResult(Result):
 
     def flipped(self) -> Any:
         """The data, in the form it came in, with each doubtful row's nearest flip applied."""
-        return self.explainer.flipped()
+        return self.ask(lambda: self.explainer.flipped())
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
         """The annotated columns alone, with a row for each row of the data."""

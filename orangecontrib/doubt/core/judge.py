@@ -263,6 +263,9 @@ class Judge(ABC):
         part.tick = tick
         return part
 
+    def preprocess_once(self) -> None:  # noqa: B027
+        """Preprocess all rows now, if that is quicker than doing it for each part that is taken."""
+
     def _forget(self) -> None:
         """Drop what was worked out for the rows."""
         for kind in type(self).__mro__:
@@ -310,10 +313,11 @@ class Judge(ABC):
 
     @cached_property
     def _matrix(self) -> Array | None:
-        try:
-            return self._read(None)
-        except (TypeError, ValueError):  # if anything is wrong with it, the model will say
-            return None
+        with engine_at_work():
+            try:
+                return self._read(None)
+            except (TypeError, ValueError):  # if anything is wrong with it, the model will say
+                return None
 
     def _read(self, questions: Questions | None) -> Array:
         if self._found_engine:

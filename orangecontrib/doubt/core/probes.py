@@ -16,8 +16,8 @@ from .judge import Judge
 from .lineage import Affine, Bins, Clip, Route, travel
 from .questions import Cells, Questions
 
-#: The most rows with rare values: this many, or this share of the rows if that is more.
-RARE_ROWS, RARE_SHARE = 48, 0.01
+#: The most rows with rare values: this share of the rows, but within these bounds.
+RARE_SHARE, RARE_BOUNDS = 0.01, (48, 1000)
 #: The values beside edges share this many probes, unless one feature alone has more.
 EDGE_PROBES = 64
 #: A probe lies this far from an edge, relative to the size of the values there.
@@ -28,7 +28,7 @@ SMOOTH_SEGMENTS, STEPPED_SEGMENTS = 4, 32
 #: The multiples of a move at which another class is first looked for.
 STRETCHES = np.array([0.0, 1, 2, 4, 16])
 #: Each round of the search for the boundary cuts what is left of a segment into this many parts.
-PARTS, ROUNDS = 12, 4
+PARTS, ROUNDS = 16, 3
 
 
 def rare_rows(judge: Judge, rows: Array) -> Array:
@@ -51,7 +51,7 @@ def rare_rows(judge: Judge, rows: Array) -> Array:
             positions.append(position)
             counts.append(count)
     rarest_first = np.array(positions, int)[np.argsort(counts, kind="stable")]
-    most = max(RARE_ROWS, int(RARE_SHARE * len(rows)))
+    most = int(np.clip(RARE_SHARE * len(rows), *RARE_BOUNDS))
     return np.array(list(dict.fromkeys(rarest_first.tolist()))[:most], int)
 
 

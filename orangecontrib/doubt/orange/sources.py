@@ -134,6 +134,8 @@ class ModelSource:
         last = self._last if self._last and self._last.result.jury is jury else None
         if last is None or not last.result.plan.covers(plan):
             result, seconds = _timed(lambda: run_plan(jury, plan, progress=portion(progress, 0, 3)))
+            # The widgets show the verdicts long before all of their sentences.
+            result.confirm(lambda _: progress(1 / 3))
             probabilities, margin = _confidence(result, portion(progress, 1, 3))
             seconds += self._fitting_seconds()
             self._last = last = ModelRun(name, result, probabilities, margin, seconds)

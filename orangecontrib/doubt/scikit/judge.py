@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.pipeline import Pipeline
 
 from ..core.aliases import Array, Name
+from ..core.batches import BATCH_CELLS
 from ..core.columns import Column, Role, groups_of
 from ..core.cutoffs import Cutoffs
 from ..core.decision import Decision, Highest, Threshold
@@ -22,6 +23,7 @@ from ..core.judge import FoundEngine, Judge, Outputs, decision_scores, log_score
 from ..core.lineage import Fill, Lineage, ModelColumn, Route
 from ..core.matrices import by_columns
 from ..core.misread import date_messages, hides_dates, hides_numbers, misread_messages
+from ..core.progress import Tick, never_cancel
 from ..core.questions import Change, Questions
 from ..engines.families import found_engine, scorer_for
 from ..engines.fronts.socket import Socket
@@ -152,6 +154,17 @@ class ScikitJudge(Judge):
             if column.read and column.role is Role.CATEGORY:
                 self.categories(column.name)
         self.data = take_rows(self.data, rows)
+
+    def preprocess_once(self) -> None:
+        # A call to a pipeline's steps costs milliseconds, however few the rows are.
+        if self._trace.plain and self._trace.steps and len(self) * self.width <= BATCH_CELLS:
+            self.estimator_input(None)
+
+    def take(self, rows: Array, tick: Tick = never_cancel) -> "ScikitJudge":
+        part = super().take(rows, tick)
+        if "_transformed" in vars(self) and self._trace.plain:
+            vars(part)["_transformed"] = take_rows(self._transformed, rows)
+        return part
 
     def _share_rows(self, other: "ScikitJudge") -> None:
         self.data, self._categories, self._numeric = other.data, other._categories, other._numeric

@@ -141,7 +141,7 @@ class Auditor:
         nearest = facts.result.most_fragile()[:N_EXAMPLES]
         examples = zip(
             facts.result.rows[nearest].tolist(),
-            facts.result.flips(nearest).sentence,
+            facts.result.explainer.flips(nearest).sentence,
             strict=True,
         )
         each = [self._protected[name] for name in protected]

@@ -6,15 +6,23 @@ from typing import Any
 import numpy as np
 
 from ..aliases import Array
-from ..asking import ask_in_blocks
+from ..asking import Rows, ask_in_blocks
+from ..decision import changed
 from ..jury import Jury
 from ..progress import Progress
 from ..questions import Cells, Questions
 from ..result import Result
-from ..search.flip_points import FlipPoints
 from .flips import Flips, explain_rows
+from .points import FlipPoints
 
 _CREATING = threading.Lock()
+
+
+def _confirm_block(rows: Rows, steps: Array, percents: Array) -> Cells:
+    points = FlipPoints(rows.judge, rows.plan, steps, percents)
+    flips = points.questions(np.arange(len(steps)), points.end)
+    rows.evaluator.require(flips, changed(rows.prediction, rows.evaluator.untraced.labels(flips)))
+    return Cells(rows.positions[points.row], points.move, points.end)
 
 
 class Explainer:
@@ -61,16 +69,23 @@ class Explainer:
         """Without asking the model."""
         return self._known.sentence[position] if self._is_known[position] else None
 
+    def confirmed_changes(self, progress: Progress | None = None) -> list[Cells]:
+        """Return the new values of the nearest flips, once the untraced model has confirmed them.
+
+        There is one item for each block of rows. Its questions are positions in the result.
+        """
+        result = self.result
+        blocks = self.jury.blocks(np.flatnonzero(result.doubt), len(result.plan.moves))
+        by_row = result.nearest_move, result.sized_percents
+        return ask_in_blocks(_confirm_block, result, self.jury, blocks, progress, by_row)
+
     def flipped(self) -> Any:
         """The data, with each doubtful row's nearest flip applied."""
-        result, parts = self.result, []
-        for positions in self.jury.blocks(np.flatnonzero(result.doubt), len(result.plan.moves)):
-            flips = result.nearest_move[positions], result.sized_percents[positions]
-            points = FlipPoints(self.jury.judge_for(positions), result.plan, *flips)
-            parts.append(Cells(result.rows[positions][points.row], points.move, points.end))
-        if not parts:
+        result = self.result
+        if not (parts := self.confirmed_changes()):
             return self.jury.first.with_changes({})
         cells = Cells(*map(np.concatenate, zip(*parts, strict=True)))
+        cells = cells._replace(question=result.rows[cells.question])
         order = np.argsort(cells.question, kind="stable")
         names = [move.feature for move in result.plan.moves]
         rows = np.arange(len(self.jury.first))

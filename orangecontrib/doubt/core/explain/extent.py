@@ -9,8 +9,8 @@ from ..aliases import Array
 from ..errors import DoubtError
 from ..grouping import groups
 from ..moves.plan import Plan
-from ..search.flip_points import FlipPoints
 from .decimals import decimals_of, rounded_along
+from .points import FlipPoints
 from .probe import Probe
 from .shorten import Shown
 

@@ -9,8 +9,8 @@ from ..asking import Rows
 from ..decision import changed
 from ..moves.move import UNDIRECTED
 from ..questions import Questions
-from ..search.flip_points import FlipPoints
 from .extent import find_extent
+from .points import FlipPoints
 from .probe import Probe
 from .sentences import explain_flips
 from .shorten import short_tipping, shorten
@@ -54,9 +54,8 @@ class _Confirmed(NamedTuple):
 def _confirmed(rows: Rows, points: FlipPoints, tipping: Array, short: Array) -> _Confirmed:
     """Ask the untraced model about the values that will be printed, in one call."""
     evaluator, own = rows.evaluator, rows.prediction
-    end, each, classes = points.end[points.lead], np.arange(len(own)), rows.judge.classes
-    # The search has had each end confirmed. Of two classes, it has its tipping point's.
-    ends = each[:0] if classes is not None and len(classes) == 2 else np.flatnonzero(end != tipping)
+    end, each = points.end[points.lead], np.arange(len(own))
+    ends = np.flatnonzero(end != tipping)
     shorts = np.flatnonzero(short != tipping)
     values = np.concatenate((tipping, end[ends], short[shorts]))
     asked = points.questions(np.concatenate((each, ends, shorts)), points.end, values)

@@ -9,7 +9,7 @@ from ..grouping import groups
 from ..lineage import travel
 from ..parallel import on_idle_cores
 from ..search.engine import engine_at_work
-from ..search.flip_points import FlipPoints
+from .points import FlipPoints
 
 #: Following a row along its values is about as much work as this many single points.
 PASSES = 4
@@ -22,7 +22,7 @@ class Probe:
         self._columns = np.full(len(self._leads), -1)
         if (attached := evaluator.attached) is None:
             return
-        self._matrix = evaluator.matrix
+        self._matrix = np.ascontiguousarray(evaluator.matrix)  # its rows are taken often
         if (points.count > 1).any():
             at_flips = points.questions(np.arange(len(self._leads)), points.end)
             self._matrix = evaluator.judge.model_input(at_flips)
@@ -41,7 +41,7 @@ class Probe:
         if len(served := np.flatnonzero(self._columns[rows] >= 0)):
             # An engine follows one column at a time, so each batch should hold few columns.
             part = served[np.argsort(self._columns[rows[served]], kind="stable")]
-            outcomes[:, part] = self._by_engine(rows[part], values[:, part], label[part])
+            outcomes[:, part] = self._by_engine(rows[part], values.take(part, axis=1), label[part])
         step, at = _open_points(outcomes, values)
         outcomes[step, at] = self._evaluator.settle(
             outcomes[step, at],

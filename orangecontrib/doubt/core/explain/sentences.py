@@ -9,9 +9,9 @@ import numpy as np
 from ..aliases import Array, Name
 from ..judge import Judge
 from ..moves.percent import PercentMove
-from ..search.flip_points import FlipPoints
 from ..words import exact, feature_name, opening, rounded
 from .extent import Extent
+from .points import FlipPoints
 from .shorten import Shown
 
 #: Numbers that differ by less than this share are written in full.

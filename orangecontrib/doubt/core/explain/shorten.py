@@ -6,8 +6,8 @@ import numpy as np
 
 from ..aliases import Array
 from ..decision import changed
-from ..search.flip_points import FlipPoints
 from .decimals import decimals_for, decimals_of, rounded_along
+from .points import FlipPoints
 
 #: Decimals to add to the data's own, before a joint flip is given in full.
 FURTHER_DECIMALS = 6

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..aliases import Array
 from ..moves.plan import Plan
-from ..search.flip_points import FlipPoints
 from .decimals import MOST_MULTIPLES, decimal, decimals_for, is_decimal
+from .points import FlipPoints
 from .probe import Probe
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.

@@ -1,6 +1,6 @@
 """Cuts an analysis into blocks of rows that fit in memory, and joins their answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +9,17 @@ from ..aliases import Array
 from ..batches import BATCH_CELLS
 from ..errors import DoubtError
 from ..evaluator import Evaluator, with_fallback
-from ..judge import Judge
+from ..judge import Fingerprint, Judge
 from ..jury import Jury, dispatch_to_judges
 from ..moves.plan import Plan
 from ..parallel import split
-from ..progress import Progress, portion
+from ..probes import rare_rows
+from ..progress import Progress, Tick
 from ..result import Result
 from .engine import AttachedEngine
 from .joint import JointFlips, search_jointly
 from .single import Singles, search_singly
-from .verification import verify_search
+from .verification import classes_in, verify_block
 
 #: Roughly the most numbers that a block holds at once.
 BLOCK_CELLS = BATCH_CELLS
@@ -36,11 +37,23 @@ WIDE_BLOCK = 4
 LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
 
 
+class _Block(NamedTuple):
+    """Some of the rows of a judge, who holds all the data."""
+
+    judge: Judge
+    rows: Array
+    attached: AttachedEngine | None
+    #: For a block that is to be verified: the positions in it of the rows with rare values.
+    rare: Array | None
+
+
 class _Answer(NamedTuple):
     singles: Singles
     joint: JointFlips | None
     #: The name of the engine that served; empty for none.
     engine: str
+    #: Set if the block was held to the untraced model.
+    fingerprint: Fingerprint | None = None
 
 
 def _check_size(n_rows: int, n_features: int) -> None:
@@ -51,17 +64,16 @@ def _check_size(n_rows: int, n_features: int) -> None:
         )
 
 
-def _search_block(judge: Judge, plan: Plan, attached: AttachedEngine | None) -> _Answer:
-    if attached and not attached.engine.bounds_boxes:
-        # Such an engine only follows features along their steps.
-        is_useful = any(move.feature in attached.routes for move in plan.sized)
-        attached = attached if is_useful else None
+def _search_block(
+    judge: Judge, plan: Plan, attached: AttachedEngine | None, rare: Array | None
+) -> _Answer:
+    """Search some rows. If the positions of their `rare` ones are given, verify the search too."""
     evaluator = Evaluator(judge, attached)
     singles = search_singly(evaluator, plan)
+    joint = search_jointly(evaluator, plan, singles) if plan.joint and plan.sized else None
+    fingerprint = None if rare is None else verify_block(evaluator, plan, singles, joint, rare)
     engine = evaluator.attached.engine.name if evaluator.attached else ""
-    if not plan.joint or not plan.sized:
-        return _Answer(singles, None, engine)
-    return _Answer(singles, search_jointly(evaluator, plan, singles), engine)
+    return _Answer(singles, joint, engine, fingerprint)
 
 
 def _blocks_of(
@@ -98,43 +110,80 @@ def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None
     nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
     # Engines decide what a joint search proves, so that must not hang on what is loaded.
     large = plan.joint or len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
-    engines, waiting = [], []
+    blocks: list[_Block] = []
     for index, judge in enumerate(jury.judges):
         judge.moves_of(plan)  # so that all its blocks code categories alike
-        engines.append(attached := judge.attach_engine(plan.tried, large) if use_engines else None)
-        parts = _blocks_of(jury.rows[jury.fold == index], judge, plan, attached)
-        waiting += [(judge, rows, attached) for rows in parts]
+        attached = _useful_engine(judge, plan, large) if use_engines else None
+        if attached and not jury.validated:  # a fold's judge holds the other folds' rows too
+            judge.preprocess_once()
+        blocks += _plan_blocks(judge, jury.rows[jury.fold == index], plan, attached)
     # Each block gets its rows only when its turn comes, to keep memory low.
-    pieces = ((judge.take(rows), plan, attached) for judge, rows, attached in waiting)
-    answers = dispatch_to_judges(_search_block, pieces, len(waiting), portion(progress, 0, 11 / 10))
-    # The answers come fold by fold, and the result is in the order of the data.
-    order: Array | slice = slice(None)
-    if len(jury.judges) > 1:
-        order = np.argsort(np.argsort(jury.fold, kind="stable"))
-    result = _joined(jury, plan, answers, order)
-    margins = np.concatenate([answer.singles.margin for answer in answers])[order]
-    verify_search(result, jury, engines, margins, portion(progress, 10, 11))
-    return result
+    pieces = ((each.judge.take(each.rows), plan, each.attached, each.rare) for each in blocks)
+    answers = dispatch_to_judges(_search_block, pieces, len(blocks), progress)
+    _verify_the_rest(blocks, answers, plan, lambda: progress and progress(1))
+    # The result is in the order of the data.
+    order = np.argsort(np.concatenate([block.rows for block in blocks]), kind="stable")
+    return _joined(jury, plan, answers, order)
 
 
-def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer], order: Array | slice) -> Result:
+def _useful_engine(judge: Judge, plan: Plan, large: bool) -> AttachedEngine | None:
+    """An engine that bounds no boxes is of use only for the features that it follows."""
+    attached = judge.attach_engine(plan.tried, large)
+    follows_any = attached and any(move.feature in attached.routes for move in plan.sized)
+    return attached if attached and (follows_any or attached.engine.bounds_boxes) else None
+
+
+def _plan_blocks(
+    judge: Judge, rows: Array, plan: Plan, attached: AttachedEngine | None
+) -> list[_Block]:
+    """Cut one judge's rows into blocks. The first gets those with rare values, and is verified.
+
+    The other cores meanwhile go on with the search.
+    """
+    if not len(rows):
+        return []
+    rare, parts = rare_rows(judge, rows), _blocks_of(rows, judge, plan, attached)
+    if len(parts) > 1:
+        parts = np.array_split(np.append(rows[rare], np.delete(rows, rare)), len(parts))
+        rare = np.arange(min(len(rare), len(parts[0])))
+    return [_Block(judge, part, attached, rare if part is parts[0] else None) for part in parts]
+
+
+def _verify_the_rest(blocks: list[_Block], answers: list[_Answer], plan: Plan, tick: Tick) -> None:
+    """Verify each block that has a class, or a use of the engine, which no earlier one had."""
+    verified: set[tuple[int, str, object]] = set()
+    for (judge, rows, attached, _), answer in zip(blocks, answers, strict=True):
+        kinds = {(id(judge), answer.engine, own) for own in classes_in(answer.singles.prediction)}
+        if answer.fingerprint:
+            judge.fingerprint = answer.fingerprint
+        elif not kinds <= verified:
+            part = judge.take(rows, tick)
+            rare = rare_rows(part, np.arange(len(part)))
+            verify_block(Evaluator(part, attached), plan, answer.singles, answer.joint, rare)
+        verified |= kinds
+
+
+def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer], order: Array) -> Result:
+    def in_order(parts: Iterable[Array], axis: int = -1) -> Array:
+        return np.concatenate(list(parts), axis).take(order, axis)
+
     singles = [answer.singles for answer in answers]
     engines = dict.fromkeys(answer.engine for answer in answers if answer.engine)
     joint_percents = proven_to = None
     if joint := [answer.joint for answer in answers if answer.joint]:
-        joint_percents = np.concatenate([part.percents for part in joint])[order]
-        proven_to = np.concatenate([part.proven_to for part in joint])[order]
+        joint_percents = in_order((part.percents for part in joint), axis=0)
+        proven_to = in_order(part.proven_to for part in joint)
     return Result(
         plan=plan,
         rows=jury.rows,
         fold=jury.fold,
         validated=jury.validated,
-        prediction=np.concatenate([part.prediction for part in singles])[order],
-        first_steps=np.concatenate([part.first_steps for part in singles], axis=2)[..., order],
-        moving_from=np.concatenate([part.moving_from for part in singles], axis=1)[:, order],
-        mirrored=np.concatenate([part.mirrored for part in singles], axis=1)[:, order],
+        prediction=in_order(part.prediction for part in singles),
+        first_steps=in_order(part.first_steps for part in singles),
+        moving_from=in_order(part.moving_from for part in singles),
+        mirrored=in_order(part.mirrored for part in singles),
         joint_percents=joint_percents,
         proven_to=proven_to,
         method=", ".join(engines) or "general",
-        engine_probability=np.concatenate([part.probability for part in singles])[order],
+        engine_probability=in_order(part.probability for part in singles),
     )

@@ -95,6 +95,12 @@ class Box:
         points = self.space.points(rows, self.values(rows, percents))
         return self._settled(self.space.try_points(rows, points).outcome, rows, percents)
 
+    def confirm(self, rows: Array, percents: Array) -> Array:
+        """Return whether the model itself flips, which it must wherever the engine is sure."""
+        flips = self.model_flips(rows, percents)
+        self._evaluator.require(self._questions(rows, percents), flips)
+        return flips
+
     def putting_back(self, rows: Array, percents: Array) -> PutBack:
         """Tries these moves with some features left out, without working out the rest again."""
         space = self.space

@@ -115,5 +115,5 @@ class _Search:
         # A flip that turns out to lie in an earlier step was missed there, as a run up to that
         # step would miss it. To count it would make the two runs disagree.
         kept = np.abs(percents).max(axis=1) > self._sizes[steps - 1]
-        kept &= self._box.flips(rows, percents)
+        kept &= self._box.confirm(rows, percents)
         self.percents[rows[kept]], self._nearest[rows[kept]] = percents[kept], steps[kept]

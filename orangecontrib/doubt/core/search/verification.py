@@ -1,10 +1,8 @@
-"""Holds a finished search to the untraced model: all its nearest flips, and a sample of the rest.
+"""Holds the search of a block of rows to the untraced model, at a sample of its points.
 
-The sample has about the same number of points for one row as for a million. With few rows, it
-holds every step of every move.
+The sample has about as many points for one row as for thousands. With few rows, it holds every step
+of every move. The flips that are printed are all confirmed later, with their explanations.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,130 +11,74 @@ from ..decision import CHANGED, SAME, UNSURE, changed
 from ..evaluator import Evaluator
 from ..grouping import groups
 from ..judge import Fingerprint, Judge
-from ..jury import Jury, dispatch_to_judges
 from ..moves.move import differs
 from ..moves.plan import Plan
-from ..probes import boundary_probes, rare_rows, structure_probes
-from ..progress import Progress
+from ..probes import boundary_probes, structure_probes
 from ..questions import Change, Questions
-from ..result import Result
-from .engine import AttachedEngine
-from .flip_points import FlipPoints
 from .grid import MoveGrid
+from .joint import JointFlips
+from .single import Singles
 
 #: For each predicted class, this many of the rows nearest the boundary are in the sample.
 NEAREST_ROWS = 4
 #: If the sample's rows have no more single moves than the first, all are probed; else the second.
 ALL_MOVES, SAMPLED_MOVES = 400, 64
-#: The probes in which all numbers move at once.
+#: The probes in which all numbers move at once, and the most joint flips that are probed.
 JOINT_PROBES = 16
 
 
-class _Block(NamedTuple):
-    """What the result says of a block of rows: those of the sample first, then doubtful ones."""
+def verify_block(
+    evaluator: Evaluator, plan: Plan, singles: Singles, joint: JointFlips | None, rare: Array
+) -> Fingerprint:
+    """Raise an EngineFailure on any mismatch, or else return the model's fingerprint.
 
-    plan: Plan
-    attached: AttachedEngine | None
-    prediction: Array
-    nearest_move: Array
-    sized_percents: Array
-    #: (moves, 2, sampled rows) the first step that flips; 0 if none.
-    first_steps: Array
-    #: (sampled rows) the last step whose box is proven; 0 if none.
-    proven_to: Array
-
-
-def verify_search(
-    result: Result,
-    jury: Jury,
-    engines: list[AttachedEngine | None],
-    margins: Array,
-    progress: Progress | None,
-) -> None:
-    """Raise an EngineFailure on any mismatch, and leave each judge with its fingerprint.
-
-    `engines` has one for each judge. `margins` tells how far each row is from the boundary, and
-    is NaN where no engine served it.
+    `rare` are the positions of rows with rare values, which join the sample.
     """
-    jobs = []
-    by_engine = ~np.isnan(margins)
-    for key, positions in groups(2 * result.fold + by_engine):
-        fold, attached = key // 2, engines[key // 2] if key % 2 else None
-        judge, sample = jury.judges[fold], _sample(result, jury, positions, margins)
-        doubtful = positions[result.doubt[positions]]
-        if attached is None and not judge.uses_lineage:  # the model itself has found them
-            doubtful = doubtful[:0]
-        blocks = jury.blocks(doubtful, len(result.plan.moves)) or [doubtful]
-        jobs.append((fold, attached, sample, blocks[0]))
-        jobs += [(fold, attached, sample[:0], block) for block in blocks[1:]]
-
-    def piece(attached: AttachedEngine | None, sample: Array, doubtful: Array) -> tuple:
-        at = np.append(sample, doubtful)
-        proven_to = 0 * sample if result.proven_to is None else result.proven_to[sample]
-        return jury.judge_for(at), _Block(
-            result.plan,
-            attached,
-            result.prediction[at],
-            result.nearest_move[doubtful],
-            result.sized_percents[doubtful],
-            result.first_steps[:, :, sample],
-            proven_to,
-        )
-
-    pieces = (piece(*job[1:]) for job in jobs)
-    fingerprints = dispatch_to_judges(_verify_block, pieces, len(jobs), progress)
-    for (fold, *_), fingerprint in zip(jobs, fingerprints, strict=True):
-        jury.judges[fold].fingerprint = fingerprint or jury.judges[fold].fingerprint
-
-
-def _sample(result: Result, jury: Jury, positions: Array, margins: Array) -> Array:
-    """Return the rows to probe: each class's nearest to the boundary, then the rare ones."""
-    nearness, prediction = margins[positions], result.prediction[positions]
-    if np.isnan(nearness[0]):  # without an engine, only the flips tell where the boundary is
-        nearness = result.first_doubted()[positions]
-    nearest = []
-    classes = jury.judges[result.fold[positions[0]]].classes
-    for label in dict.fromkeys(prediction.tolist()) if classes is None else classes:
-        own = np.flatnonzero(prediction == label)
-        if len(own) > NEAREST_ROWS:
-            own = own[np.argpartition(nearness[own], NEAREST_ROWS)[:NEAREST_ROWS]]
-        nearest += own.tolist()
-    rare = rare_rows(jury.judges[result.fold[positions[0]]], result.rows[positions])
-    return positions[list(dict.fromkeys([*nearest, *rare.tolist()]))]
-
-
-def _verify_block(judge: Judge, block: _Block) -> Fingerprint | None:
-    evaluator, prediction = Evaluator(judge, block.attached), block.prediction
-    n_sampled = len(block.proven_to)
-    points = FlipPoints(judge, block.plan, block.nearest_move, block.sized_percents, n_sampled)
-    flips = points.questions(np.arange(len(block.nearest_move)), points.end)
-    if not n_sampled:
-        evaluator.require(flips, changed(prediction[flips.rows], evaluator.untraced.labels(flips)))
-        return None
-
-    sample = np.arange(n_sampled)
-    moves, outcomes = _single_probes(judge, block)
-    parts, claims = [Questions(sample), moves], [np.full(n_sampled, SAME), outcomes]
+    judge, prediction = evaluator.judge, singles.prediction
+    sample = np.array(list(dict.fromkeys([*_nearest_rows(singles), *rare.tolist()])))
+    moves, outcomes = _single_probes(judge, plan, sample, singles.first_steps[:, :, sample])
+    parts, claims = [Questions(sample), moves], [np.full(len(sample), SAME), outcomes]
     if evaluator.has_shortcuts:
-        joint, outcomes = _joint_probes(judge, block)
+        together, outcomes = _joint_probes(judge, plan, sample, joint)
         further = [boundary_probes(evaluator, moves, prediction), structure_probes(judge, sample)]
-        parts += [joint, *further]
+        parts += [together, *further]
         claims += [outcomes, np.full(sum(map(len, further)), UNSURE)]
-    probes = Questions.joined(parts)
-    labels, fingerprint = evaluator.check(probes, flips, boxes=block.plan.joint)
-    claimed = np.concatenate([*claims, np.full(len(flips), CHANGED)])
-    asked = Questions.joined([probes, flips])
-    found = changed(prediction[asked.rows], labels)
-    evaluator.require(asked, (claimed == UNSURE) | (found == (claimed == CHANGED)))
+    probes, claimed = Questions.joined(parts), np.concatenate(claims)
+    labels, fingerprint = evaluator.check(probes, boxes=plan.joint)
+    found = changed(prediction[probes.rows], labels)
+    evaluator.require(probes, (claimed == UNSURE) | (found == (claimed == CHANGED)))
     return fingerprint
 
 
-def _single_probes(judge: Judge, block: _Block) -> tuple[Questions, Array]:
+def _nearest_rows(singles: Singles) -> list[int]:
+    """Return the rows of each predicted class that lie nearest the boundary."""
+    distance = singles.margin
+    if np.isnan(distance[0]):  # without an engine, only the flips tell where the boundary is
+        steps = singles.first_steps.reshape(-1, len(distance))
+        distance = np.where(steps > 0, steps, np.inf).min(axis=0)
+    nearest = []
+    for label in classes_in(singles.prediction):
+        own = np.flatnonzero(singles.prediction == label)
+        if len(own) > NEAREST_ROWS:
+            own = own[np.argpartition(distance[own], NEAREST_ROWS)[:NEAREST_ROWS]]
+        nearest += own.tolist()
+    return nearest
+
+
+def classes_in(labels: Array) -> list[object]:
+    """Return each label that occurs, once. They need not be of a kind that can be sorted."""
+    return list(dict.fromkeys(labels.tolist()))
+
+
+def _single_probes(
+    judge: Judge, plan: Plan, sample: Array, sampled_steps: Array
+) -> tuple[Questions, Array]:
     """Return steps of single moves of the sampled rows, and the outcome that the search claims.
 
+    `sampled_steps` is (moves, 2, sampled rows): the first step that flips, or 0.
     The first steps that flip come first, as they lead to the boundary.
     """
-    moves, n_sampled = judge.moves_of(block.plan), len(block.proven_to)
+    moves = judge.moves_of(plan)
     read = {column.name for column in judge.columns if column.read}
     random, found = np.random.default_rng(0), []
     # A grid needs moves with as many steps each.
@@ -144,12 +86,12 @@ def _single_probes(judge: Judge, block: _Block) -> tuple[Questions, Array]:
         alike = alike[[moves[index].feature in read for index in alike]]
         if not len(alike) or not n_steps:
             continue
-        raw = judge.values_of([moves[index].feature for index in alike])[:, :n_sampled]
+        raw = np.array([judge.values(moves[index].feature)[sample] for index in alike])
         values = MoveGrid([moves[index] for index in alike], raw).whole()
         cells = np.flatnonzero(differs(raw[:, None, None], values))
         if len(cells) > ALL_MOVES:
             cells = random.choice(cells, ALL_MOVES + 1, replace=False)
-        first_steps = block.first_steps[alike]
+        first_steps = sampled_steps[alike]
         move, side, row = np.nonzero(first_steps)
         flipping = np.ravel_multi_index(
             (move, side, first_steps[move, side, row] - 1, row), values.shape
@@ -158,7 +100,7 @@ def _single_probes(judge: Judge, block: _Block) -> tuple[Questions, Array]:
         first = first_steps[move, side, row].astype(int)
         is_before = (first == 0) | (step + 1 < first)
         outcome = np.select([is_before, step + 1 == first], [SAME, CHANGED], UNSURE)
-        found.append((row, alike[move], values[move, side, step, row], outcome))
+        found.append((sample[row], alike[move], values[move, side, step, row], outcome))
     if not found:
         return Questions(np.empty(0, int)), np.empty(0, int)
     row, move, value, outcome = map(np.concatenate, zip(*found, strict=True))
@@ -171,21 +113,28 @@ def _single_probes(judge: Judge, block: _Block) -> tuple[Questions, Array]:
     return Questions.one_change_each(row[order], names, move[order], value[order]), outcome[order]
 
 
-def _joint_probes(judge: Judge, block: _Block) -> tuple[Questions, Array]:
+def _joint_probes(
+    judge: Judge, plan: Plan, sample: Array, joint: JointFlips | None
+) -> tuple[Questions, Array]:
     """Return points at which all numbers move at once, and the outcome that the search claims.
 
-    Half are corners of a box. It is the row's largest proven one, or else that of the limit.
+    Some are flips that a joint search found. The others lie in a sampled row's largest proven box,
+    or else in that of the limit, and half of those are corners.
     """
-    plan, random = block.plan, np.random.default_rng(0)
-    rows = np.arange(JOINT_PROBES if plan.sized else 0) % len(block.proven_to)
-    is_proven = block.proven_to[rows] > 0
-    sizes = np.where(is_proven, plan.percent(block.proven_to[rows]), plan.limit)
-    shares = random.uniform(-1, 1, (len(plan.sized), len(rows)))
-    shares[:, ::2] = np.sign(shares[:, ::2])
+    rows = np.resize(sample, JOINT_PROBES if plan.sized else 0)
+    proven_to = joint.proven_to[rows] if joint else np.zeros(len(rows), int)
+    shares = np.random.default_rng(0).uniform(-1, 1, (len(rows), len(plan.sized)))
+    shares[::2] = np.sign(shares[::2])
+    percents = shares * np.where(proven_to > 0, plan.percent(proven_to), plan.limit)[:, None]
+    outcomes = np.where(proven_to > 0, SAME, UNSURE)
+    if joint:
+        flipped = np.flatnonzero(np.count_nonzero(joint.percents, axis=1) > 1)[:JOINT_PROBES]
+        rows, percents = np.append(rows, flipped), np.vstack((percents, joint.percents[flipped]))
+        outcomes = np.append(outcomes, np.full(len(flipped), CHANGED))
     changes = {}
-    for move, own in zip(plan.sized, shares, strict=True):
+    for move, own in zip(plan.sized, percents.T, strict=True):
         start = judge.values(move.feature)[rows]
-        end = move.by_percent(start, own * sizes)
-        if (moved := differs(start, end)).any():
+        end = move.by_percent(start, own)
+        if (moved := differs(start, end) & (own != 0)).any():
             changes[move.feature] = Change.where(moved, end)
-    return Questions(rows, changes), np.where(is_proven, SAME, UNSURE)
+    return Questions(rows, changes), outcomes

@@ -17,14 +17,9 @@ from ..questions import Cells, Questions
 class FlipPoints:
     """For each of a judge's rows, a cell for every feature that its flip changes."""
 
-    def __init__(
-        self, judge: Judge, plan: Plan, steps: Array, percents: Array, first_row: int = 0
-    ) -> None:
-        """`steps` is (rows, moves), and `percents` (rows, sized moves). Both are signed.
-
-        They are about the judge's rows from `first_row` on, which is row 0 here.
-        """
-        self.judge, self.moves, self._first_row = judge, judge.moves_of(plan), first_row
+    def __init__(self, judge: Judge, plan: Plan, steps: Array, percents: Array) -> None:
+        """`steps` is (rows, moves), and `percents` (rows, sized moves). Both are signed."""
+        self.judge, self.moves = judge, judge.moves_of(plan)
         #: (cells) in the order of the rows
         self.row, self.move = np.nonzero(steps)
         self.step = steps[self.row, self.move]
@@ -35,7 +30,7 @@ class FlipPoints:
         self.start, self.end = np.empty((2, len(self.row)))
         for index, cells in groups(self.move):
             move = self.moves[index]
-            self.start[cells] = start = judge.values(move.feature)[first_row + self.row[cells]]
+            self.start[cells] = start = judge.values(move.feature)[self.row[cells]]
             if index >= len(plan.sized):
                 self.end[cells] = moved(move, start, self.step[cells])
         sized = np.flatnonzero(self.move < len(plan.sized))
@@ -74,8 +69,7 @@ class FlipPoints:
         if lead_values is not None:
             values[firsts] = lead_values
         names = [move.feature for move in self.moves]
-        changes = Cells(question, self.move[cells], values)
-        return Questions.of_cells(self._first_row + rows, names, changes)
+        return Questions.of_cells(rows, names, Cells(question, self.move[cells], values))
 
     def labels(self, rows: Array, values: Array) -> Array:
         return self.judge.labels(self.questions(rows, values))
