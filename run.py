@@ -1,7 +1,7 @@
 """Sets up an environment in .venv, then opens the example or runs the tests.
 
 python3 run.py          open the workflow or, with no display, run it into results/
-python3 run.py test     run the tests; further arguments go to pytest
+python3 run.py test     run the tests in parallel (-n 0: in turn); further arguments go to pytest
 python3 run.py check    run ruff and mypy
 """
 
@@ -17,6 +17,9 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLDEST_PYTHON = (3, 10)
+#: pytest-xdist starts a process for each core, but few, because each loads Orange, Qt and Numba.
+#: A file's tests stay in one process, in their order, because they share fixtures and Qt widgets.
+PARALLEL = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
 #: What Qt's wheels expect of Linux, with the Debian and Ubuntu packages that have it.
 LIBRARIES = {
     "libEGL.so.1": "libegl1",
@@ -107,7 +110,7 @@ def set_up(extras: str) -> None:
 def main(command: str = "open", *arguments: str) -> None:
     if command == "test":
         set_up("qt,test")
-        call(PYTHON, "-m", "pytest", *arguments)
+        call(PYTHON, "-m", "pytest", *PARALLEL, *arguments)
     elif command == "check":
         set_up("qt,test,dev")
         for tool in (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]):

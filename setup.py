@@ -75,6 +75,7 @@ setup(
         "qt": ["PyQt6>=6.5", "PyQt6-WebEngine>=6.5"],
         "test": [
             "pytest>=8",
+            "pytest-xdist>=3.6",
             "catboost>=1.2",
             "category_encoders>=2.6",
             "dask[distributed]>=2024.1",
