@@ -305,6 +305,9 @@ class ScikitJudge(Judge):
             return estimator, None
         if judge._trace.marks or judge._trace.text_marks:  # which may not be every member's
             return None
+        # A bagged member may get only some columns, and its steps cannot be traced over all.
+        if getattr(steps[0], "n_features_in_", np.inf) < len(judge.traced.columns):
+            return None
         chain = [*judge._trace.steps, *steps, estimator]
         model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
         cutoffs = (0.0,) if is_regressor(estimator) else ()
