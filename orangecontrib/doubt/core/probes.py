@@ -11,10 +11,12 @@ import numpy as np
 from .aliases import Array, Name
 from .columns import Role
 from .decision import CHANGED, SAME
+from .errors import DoubtError
 from .evaluator import Evaluator
 from .judge import Judge
 from .lineage import Affine, Bins, Clip, Route, travel
 from .questions import Cells, Questions
+from .search.engine import EngineFailure, engine_at_work
 
 #: The most rows with rare values: this share of the rows, but within these bounds.
 RARE_SHARE, RARE_BOUNDS = 0.01, (48, 1000)
@@ -139,6 +141,18 @@ def _edges_of(route: Route) -> Iterator[float]:
             return
 
 
+def _can_preprocess(judge: Judge, questions: Questions) -> bool:
+    """Whether the model's own steps in front of the engine take these values."""
+    try:
+        with engine_at_work():
+            judge.model_input(questions)
+    except EngineFailure as failure:
+        if not isinstance(failure.__cause__, DoubtError):
+            raise
+        return False
+    return True
+
+
 def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -> Questions:
     """Return pairs of points that lie just either side of the boundary that the shortcuts claim.
 
@@ -168,7 +182,8 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
         )
 
     # Only an engine is asked beyond the moves: the model might refuse such values.
-    shares = STRETCHES if attached else STRETCHES[:2]
+    stretched = questions_at(low[:, None] + STRETCHES * (high - low)[:, None])
+    shares = STRETCHES if attached and _can_preprocess(judge, stretched) else STRETCHES[:2]
     for round_ in range(1 + ROUNDS):
         values = low[:, None] + shares * (high - low)[:, None]
         values[:, shares == 1] = high[:, None]
