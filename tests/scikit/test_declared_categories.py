@@ -40,6 +40,12 @@ def engine(name, **options):
     return make(**{"variables": ["zip"], "ignore_format": True} | options)
 
 
+def engine_wrapper(transformer, columns):
+    # Before 1.7, it reads an attribute that scikit-learn's encoder no longer has.
+    pytest.importorskip("feature_engine", minversion="1.7")
+    return optional("feature_engine.wrappers.SklearnTransformerWrapper")(transformer, columns)
+
+
 def median_imputer():
     return optional("feature_engine.imputation.MeanMedianImputer")()
 
@@ -108,11 +114,7 @@ MODELS = {
         False,
     ),
     "engine's wrapper": (
-        lambda: scaled(
-            optional("feature_engine.wrappers.SklearnTransformerWrapper")(
-                OneHotEncoder(sparse_output=False), ["zip"]
-            )
-        ),
+        lambda: scaled(engine_wrapper(OneHotEncoder(sparse_output=False), ["zip"])),
         True,
     ),
     "nominal EBM": (lambda: boosting("nominal"), False),
