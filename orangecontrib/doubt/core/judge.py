@@ -19,8 +19,6 @@ from .decision import Bands, changed
 from .errors import DoubtError
 from .lineage import Lineage, Route
 from .matrices import dense
-from .moves.move import Move
-from .moves.plan import Plan
 from .moves.reference import Sample
 from .parallel import on_idle_cores
 from .progress import Tick, never_cancel
@@ -129,7 +127,6 @@ class Judge(ABC):
         self.cutoffs = cutoffs
         if cutoffs:
             self.classes, self._band_names = np.arange(len(cutoffs) + 1), band_names(cutoffs)
-        self._last_moves: tuple[Plan | None, list[Move]] = None, []
         #: Both are shared with the copies that `take` makes.
         self._batch_sizes: dict[str, int] = {}
         self._found_engine: list[FoundEngine] = []
@@ -239,13 +236,6 @@ class Judge(ABC):
             return np.array(labels, float)
         codes = {label: code for code, label in enumerate(categories)}
         return np.array([codes[label] for label in labels if label in codes], float)
-
-    def moves_of(self, plan: Plan) -> list[Move]:
-        """The plan's moves, in this judge's codes."""
-        last_plan, moves = self._last_moves
-        if last_plan is not plan:
-            self._last_moves = plan, (moves := plan.moves_for(self.encode))
-        return moves
 
     def sample(self, name: Name) -> Sample:
         """So that the judged rows can be their own reference."""

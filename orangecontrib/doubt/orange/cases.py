@@ -80,7 +80,7 @@ class _Panel:
     def __init__(self, result: ExplainedResult, position: int, tick: Tick) -> None:
         self._result, self._position, self._plan = result, position, result.plan
         self._judge = result.jury.judge_for(np.array([position]), tick)
-        self._moves = self._judge.moves_of(result.plan)
+        self._moves = result.plan.moves_for(self._judge.encode)
         self._first = result.first_steps[:, :, position]
         self._nearest = result.nearest_move[position]
         self._was_tried = result.moving_from[:, position] > 0

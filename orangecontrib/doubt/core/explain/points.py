@@ -19,7 +19,7 @@ class FlipPoints:
 
     def __init__(self, judge: Judge, plan: Plan, steps: Array, percents: Array) -> None:
         """`steps` is (rows, moves), and `percents` (rows, sized moves). Both are signed."""
-        self.judge, self.moves = judge, judge.moves_of(plan)
+        self.judge, self.moves = judge, plan.moves_for(judge.encode)
         #: (cells) in the order of the rows
         self.row, self.move = np.nonzero(steps)
         self.step = steps[self.row, self.move]

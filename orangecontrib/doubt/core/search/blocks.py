@@ -112,7 +112,7 @@ def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None
     large = plan.joint or len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
     blocks: list[_Block] = []
     for index, judge in enumerate(jury.judges):
-        judge.moves_of(plan)  # so that all its blocks code categories alike
+        plan.moves_for(judge.encode)  # so that all its blocks code categories alike
         attached = _useful_engine(judge, plan, large) if use_engines else None
         if attached and not jury.validated:  # a fold's judge holds the other folds' rows too
             judge.preprocess_once()

@@ -52,7 +52,7 @@ class _Search:
     def __init__(self, evaluator: Evaluator, plan: Plan) -> None:
         self._evaluator, self._plan = evaluator, plan
         self._judge = judge = evaluator.judge
-        self._moves = judge.moves_of(plan)
+        self._moves = plan.moves_for(judge.encode)
         self._reach = Reach(judge, plan, self._moves)
         self._raw, self._rows = self._reach.raw, np.arange(len(judge))
         #: (moves, 2, rows) the paths that are still to be followed

@@ -78,7 +78,7 @@ def _single_probes(
     `sampled_steps` is (moves, 2, sampled rows): the first step that flips, or 0.
     The first steps that flip come first, as they lead to the boundary.
     """
-    moves = judge.moves_of(plan)
+    moves = plan.moves_for(judge.encode)
     read = {column.name for column in judge.columns if column.read}
     random, found = np.random.default_rng(0), []
     # A grid needs moves with as many steps each.
