@@ -19,10 +19,10 @@ from .decision import Bands, changed
 from .errors import DoubtError
 from .lineage import Lineage, Route
 from .matrices import dense
-from .moves.reference import Sample
 from .parallel import on_idle_cores
 from .progress import Tick, never_cancel
 from .questions import Change, Questions
+from .sample import Sample
 from .search.engine import AttachedEngine, engine_at_work
 from .threads import ONE_OPENMP_THREAD
 from .words import listing

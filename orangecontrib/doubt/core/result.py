@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from .aliases import Array, Name
-from .moves.move import SIGNS
 from .moves.plan import Plan
+from .search.first_flips import nearest_single
 
 VERDICTS = ("stable", "doubt", "untested")
 STABLE, DOUBT, UNTESTED = range(3)
@@ -16,18 +16,6 @@ STABLE, DOUBT, UNTESTED = range(3)
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
-
-
-def nearest_single(first_steps: Array) -> Array:
-    """(rows, moves) the nearest flip among (moves, 2, rows) first steps, signed."""
-    count = first_steps.shape[2]
-    flat = first_steps.reshape(-1, count)
-    rows = np.flatnonzero(flat.any(axis=0))
-    flips = flat[:, rows]
-    best = np.where(flips > 0, flips, np.iinfo(flat.dtype).max).argmin(axis=0)
-    nearest = np.zeros((count, len(first_steps)), flat.dtype)
-    nearest[rows, best // 2] = flat[best, rows] * SIGNS[best % 2]
-    return nearest
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,7 +9,8 @@ from Orange.preprocess.transformation import Indicator, Indicator1
 
 from ..core.aliases import Array, Name
 from ..core.columns import levels_of
-from ..core.dummies import DummyGroups, find_groups
+from ..core.dummies import DummyGroups
+from ..core.dummy_recognition import find_groups
 from ..core.judge import Judge
 from .derivation import original_units, unwrap
 from .tables import bare_table

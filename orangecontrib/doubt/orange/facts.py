@@ -13,7 +13,7 @@ from ..core.audit.facts import Facts, checked_weights, model_attributes
 from ..core.audit.labels import check_labels
 from ..core.errors import DoubtError
 from ..core.explained import ExplainedResult
-from ..core.moves.reference import Sample
+from ..core.sample import Sample
 from .copies import count_seen
 from .models import threshold_of
 from .targets import actual_classes

@@ -7,7 +7,8 @@ from Orange.data import Table
 from ..core.aliases import Name
 from ..core.columns import groups_of
 from ..core.judge import Judge
-from ..core.moves.reference import Reference, Sample, judged_rows_as_reference
+from ..core.moves.reference import Reference, judged_rows_as_reference
+from ..core.sample import Sample
 from .dummies import Dummies
 from .nodes import Values
 from .trace import Trace

@@ -13,11 +13,11 @@ from ..core.explained import ExplainedResult
 from ..core.jury import Jury
 from ..core.moves.move import SIGNS
 from ..core.moves.plan import Plan
-from ..core.moves.reference import Sample
 from ..core.progress import Progress
 from ..core.questions import Change, Questions
 from ..core.recourse.scale import as_written, written_decimals
 from ..core.run import run_plan
+from ..core.sample import Sample
 from ..core.words import ROW_NUMBER
 from .judge import OrangeJudge
 

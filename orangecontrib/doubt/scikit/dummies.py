@@ -9,7 +9,8 @@ import scipy.sparse as sp
 
 from ..core.aliases import Array, Name
 from ..core.columns import Column, Role, as_dummy
-from ..core.dummies import DummyGroups, find_groups, group_of_each
+from ..core.dummies import DummyGroups, group_of_each
+from ..core.dummy_recognition import find_groups
 from ..core.lineage import Mix, ModelColumn
 from ..core.questions import Change
 from .data import cells_of, column_of, is_frame, names_of

@@ -7,7 +7,8 @@ import numpy as np
 from ..core.aliases import Name
 from ..core.columns import groups_of
 from ..core.errors import DoubtError
-from ..core.moves.reference import Reference, Sample
+from ..core.moves.reference import Reference
+from ..core.sample import Sample
 from .data import codes_of, column_of, is_frame, labels_of, names_of, stored_columns
 from .judge import ScikitJudge
 

@@ -10,8 +10,8 @@ import numpy as np
 from ..aliases import Array, Name
 from ..columns import Column, Role
 from ..judge import Judge
-from ..moves.reference import Sample
 from ..moves.rule import is_whole
+from ..sample import Sample
 from ..words import feature_name, opening, rounded
 
 #: A column with no more different numbers than this has a band for each.

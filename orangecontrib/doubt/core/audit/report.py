@@ -10,8 +10,8 @@ from ..aliases import Array, Name
 from ..columns import as_categories
 from ..errors import DoubtError
 from ..explained import ExplainedResult
-from ..moves.reference import Sample
 from ..progress import Progress, portion
+from ..sample import Sample
 from ..words import listing
 from .bins import Attribute, Bins, bins_of
 from .facts import Facts

@@ -10,8 +10,9 @@ import numpy as np
 from ..aliases import Array, Name
 from ..columns import Column, Role
 from ..misread import hides_numbers
+from ..sample import Sample
 from .nudge import Nudge
-from .reference import MIN_REFERENCE, Reference, Sample, TooFewRows
+from .reference import MIN_REFERENCE, Reference, TooFewRows
 
 UNREAD = "not read by the model"
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uid|key|index|no|nr)\.?$|^id[\W_])|[a-z](Id|ID)$")

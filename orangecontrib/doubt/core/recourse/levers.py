@@ -12,9 +12,10 @@ from ..errors import DoubtError
 from ..explain.decimals import MOST_MULTIPLES, decimal
 from ..judge import Judge
 from ..misread import hides_numbers
-from ..moves.reference import Reference, Sample
+from ..moves.reference import Reference
 from ..moves.rule import MOST_CATEGORIES, Choice, categories_of, choose_all, is_whole
 from ..questions import Change, Questions
+from ..sample import Sample
 from .request import Request
 from .scale import as_written, cost_scale, narrowest_decile, written_decimals
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..aliases import Array, Name
 from ..decision import CHANGED, UNSURE
-from ..moves.move import differs
+from ..moves.move import SIGNS, differs
 from ..questions import Questions
 from .grid import Grid, Paths
 from .outcomes import Outcomes
@@ -78,3 +78,15 @@ def all_unsure(wanted: Array, n_steps: int) -> Outcomes:
     paths = Paths.where(wanted)
     shape = (n_steps, len(paths.row))
     return Outcomes(paths, np.full(shape, UNSURE, np.int8), np.zeros(shape, bool))
+
+
+def nearest_single(first_steps: Array) -> Array:
+    """(rows, moves) the nearest flip among (moves, 2, rows) first steps, signed."""
+    count = first_steps.shape[2]
+    flat = first_steps.reshape(-1, count)
+    rows = np.flatnonzero(flat.any(axis=0))
+    flips = flat[:, rows]
+    best = np.where(flips > 0, flips, np.iinfo(flat.dtype).max).argmin(axis=0)
+    nearest = np.zeros((count, len(first_steps)), flat.dtype)
+    nearest[rows, best // 2] = flat[best, rows] * SIGNS[best % 2]
+    return nearest

@@ -11,8 +11,8 @@ from ..aliases import Array
 from ..decision import CHANGED
 from ..evaluator import Evaluator
 from ..moves.plan import Plan
-from ..result import nearest_single
 from .box import Box
+from .first_flips import nearest_single
 from .frozen_corners import flips_at_corners
 from .hunt import Hunt, Shell
 from .ladder import Ladder

@@ -16,8 +16,9 @@ from ..moves.plan import Plan
 from ..questions import Questions
 from .engine import AttachedEngine, Sweep, engine_at_work
 from .first_flips import FirstFlips, all_unsure
-from .grid import Grid, MoveGrid
+from .grid import Grid
 from .joined_unit import UnitThenSteps, parted
+from .move_grid import MoveGrid
 from .outcomes import Outcomes, find_outcomes, outcomes_from
 from .reach import Reach
 

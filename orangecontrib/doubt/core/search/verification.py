@@ -15,8 +15,8 @@ from ..moves.move import differs
 from ..moves.plan import Plan
 from ..probes import boundary_probes, structure_probes
 from ..questions import Change, Questions
-from .grid import MoveGrid
 from .joint import JointFlips
+from .move_grid import MoveGrid
 from .single import Singles
 
 #: For each predicted class, this many of the rows nearest the boundary are in the sample.
