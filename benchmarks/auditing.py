@@ -11,11 +11,11 @@ from interface import feed, opened, timed
 from scipy import stats
 
 from orangecontrib.doubt import Nudge, analyze, audit
+from orangecontrib.doubt.adapters.orange.facts import attributes_of
 from orangecontrib.doubt.batch.workflow import application
 from orangecontrib.doubt.core.audit.bins import bins_of
 from orangecontrib.doubt.core.audit.report import N_BANDS
 from orangecontrib.doubt.core.audit.segments import find_segments
-from orangecontrib.doubt.orange.facts import attributes_of
 from orangecontrib.doubt.widgets.owdoubtaudit import OWDoubtAudit
 from orangecontrib.doubt.widgets.owdoubtscore import OWDoubtScore
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt

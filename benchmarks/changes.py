@@ -13,10 +13,10 @@ from Orange.data import Table
 
 from orangecontrib.doubt import Validation
 from orangecontrib.doubt.batch.command import example
-from orangecontrib.doubt.core.explained import ExplainedResult
-from orangecontrib.doubt.core.moves.planning import Settings
-from orangecontrib.doubt.orange.builder import AnalysisBuilder, Options
-from orangecontrib.doubt.orange.sources import DataInputs, ModelSource
+from orangecontrib.doubt.core.explain.explained_result import ExplainedResult
+from orangecontrib.doubt.core.features.planner import Settings
+from orangecontrib.doubt.presenters.analysis.builder import AnalysisBuilder, Options
+from orangecontrib.doubt.presenters.analysis.sources import DataInputs, ModelSource
 
 LIMIT, DRAWS, MOST_ROWS = 5, 200, 2000
 HEADER = [

@@ -14,7 +14,7 @@ from Orange.preprocess import Continuize, Impute, Normalize, Preprocess
 from Orange.projection import PCA
 from sklearn.datasets import make_classification
 
-from orangecontrib.doubt.orange.learners import seeded
+from orangecontrib.doubt.adapters.orange.learners import seeded
 
 LIMIT = 10
 STEPS = np.array([k for k in range(-LIMIT, LIMIT + 1) if k])

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import recourse
-from orangecontrib.doubt.core.recourse.scale import cost_scale
+from orangecontrib.doubt.core.recourse.actions import cost_scale
 
 ROWS, DICE_ROWS, WIDGET_CASES = 50, 20, 20
 #: treecf gives a row up after this many seconds, and is given no more rows after so many in all.

@@ -1,27 +1,37 @@
 """The shape that docs/architecture.md describes."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 from helpers import ROOT
 
 SOURCE, PACKAGE = ROOT / "orangecontrib" / "doubt", "orangecontrib.doubt"
-LAYERS = ["core", "engines", "orange", "scikit", "api", "auditing", "warming", "widgets", "batch"]
+#: From the bottom up. A module belongs to the first that its name starts with.
+LAYERS = [
+    *(f"core.{name}" for name in ("util", "model", "features", "search", "explain")),
+    *(f"core.{name}" for name in ("recourse", "evaluate", "audit")),
+    "core", "engines", "adapters", "api", "auditing", "warming", "presenters", "widgets", "batch",
+]  # fmt: skip
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in SOURCE.rglob("*.py")
 }
+TREES = {module: ast.parse(path.read_text(encoding="utf-8")) for module, path in PATHS.items()}
+
+
+def folder(module):
+    return module if PATHS[module].stem == "__init__" else module.rpartition(".")[0]
 
 
 def imports_of(module):
     """Those inside functions count too."""
-    package = module if PATHS[module].stem == "__init__" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(PATHS[module].read_text(encoding="utf-8"))):
+    for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            source = resolve_name("." * node.level + (node.module or ""), package)
+            source = resolve_name("." * node.level + (node.module or ""), folder(module))
             for alias in node.names:
                 yield name if (name := f"{source}.{alias.name}") in PATHS else source
 
@@ -30,11 +40,25 @@ IMPORTS = {module: set(imports_of(module)) for module in PATHS if module != PACK
 
 
 def layer(module):
-    return LAYERS.index(module.split(".")[2])
+    inside = f"{module.removeprefix(PACKAGE)}."
+    return next(index for index, name in enumerate(LAYERS) if inside.startswith(f".{name}."))
+
+
+def libraries_up_to(name):
+    low = (others for module, others in IMPORTS.items() if layer(module) <= LAYERS.index(name))
+    return {other.split(".")[0] for others in low for other in others}
 
 
 def test_there_is_no_import_circle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) > len(IMPORTS)
+
+
+def test_no_folders_import_each_other_even_by_way_of_a_third():
+    folders = {folder(module): set() for module in IMPORTS}
+    for module, others in IMPORTS.items():
+        folders[folder(module)] |= {folder(other) for other in others & PATHS.keys()}
+        folders[folder(module)].discard(folder(module))
+    assert len(list(TopologicalSorter(folders).static_order())) == len(folders)
 
 
 def test_imports_point_downward():
@@ -47,7 +71,11 @@ def test_imports_point_downward():
     assert upward == []
 
 
-def test_the_core_and_the_engines_need_neither_orange_nor_qt():
-    low = (others for module, others in IMPORTS.items() if layer(module) <= LAYERS.index("engines"))
-    libraries = {other.split(".")[0] for others in low for other in others}
-    assert "numpy" in libraries and not libraries & {"Orange", "AnyQt", "orangewidget"}
+def test_no_folder_holds_more_than_twenty_files():
+    counts = Counter(path.parent for path in (*PATHS.values(), *(ROOT / "tests").rglob("*.py")))
+    assert {place for place, count in counts.items() if count > 20} == set()
+
+
+def test_the_core_and_the_engines_need_no_orange_and_the_presenters_no_qt():
+    assert "numpy" in libraries_up_to("engines") and "Orange" not in libraries_up_to("engines")
+    assert not libraries_up_to("presenters") & {"AnyQt", "orangewidget", "pyqtgraph"}

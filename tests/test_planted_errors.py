@@ -24,15 +24,16 @@ from sklearn.preprocessing import KBinsDiscretizer, MinMaxScaler, StandardScaler
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import DoubtError, analyze, audit, recourse
-from orangecontrib.doubt.core import lineage
-from orangecontrib.doubt.core.decision import Bands, Bounds
+from orangecontrib.doubt.adapters.orange.learners import seeded
+from orangecontrib.doubt.adapters.sklearn import steps
+from orangecontrib.doubt.core.model import lineage
+from orangecontrib.doubt.core.model.decision import Bands, Bounds
 from orangecontrib.doubt.core.search import blocks
-from orangecontrib.doubt.engines import bayes, linear, network
 from orangecontrib.doubt.engines import neighbors as neighbors_engine
+from orangecontrib.doubt.engines import network
+from orangecontrib.doubt.engines.additive import bayes, linear
 from orangecontrib.doubt.engines.svm import from_libsvm
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
-from orangecontrib.doubt.orange.learners import seeded
-from orangecontrib.doubt.scikit import steps
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -136,7 +137,7 @@ def wrong_selection(monkeypatch):
     def spoilt(step, columns):
         return transformed(step, columns[::-1] if isinstance(step, SelectKBest) else columns)
 
-    monkeypatch.setattr("orangecontrib.doubt.scikit.trace.transformed", spoilt)
+    monkeypatch.setattr("orangecontrib.doubt.adapters.sklearn.trace.transformed", spoilt)
 
 
 def scaled(estimator):
@@ -299,8 +300,10 @@ def late_failure(monkeypatch):
     model, _, data, _ = fitted(logistic(StandardScaler()))
     with monkeypatch.context() as missed:
         after_init(linear.LinearEngine, lambda engine: engine.bias.__iadd__(0.2))(missed)
-        missed.setattr("orangecontrib.doubt.core.evaluator.compare_engine", lambda *_: None)
-        missed.setattr("orangecontrib.doubt.core.evaluator.Evaluator.require", lambda *_: None)
+        missed.setattr("orangecontrib.doubt.core.model.evaluator.compare_engine", lambda *_: None)
+        missed.setattr(
+            "orangecontrib.doubt.core.model.evaluator.Evaluator.require", lambda *_: None
+        )
         result = analyze(model, data, NUMERIC, LIMIT)
     return result, model, data
 
@@ -361,6 +364,6 @@ def test_a_class_that_only_a_later_block_has_is_verified_too(monkeypatch):
 
     after_init(TreeEngine, wrong_third_class)(monkeypatch)
     monkeypatch.setattr(blocks, "BLOCK_CELLS", 2000)
-    monkeypatch.setattr("orangecontrib.doubt.core.probes.STRETCHES", np.array([0.0, 1]))
+    monkeypatch.setattr("orangecontrib.doubt.core.model.probes.STRETCHES", np.array([0.0, 1]))
     assert not run(lambda: analyze(model, x[:300], [0]))[1]
     assert run(lambda: analyze(model, x, [0]))[1]

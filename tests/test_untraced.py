@@ -12,11 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from orangecontrib.doubt.core.lineage import Affine
-from orangecontrib.doubt.core.questions import Change, Questions
-from orangecontrib.doubt.orange.conversion import converted
-from orangecontrib.doubt.orange.judge import OrangeJudge
-from orangecontrib.doubt.scikit.judge import ScikitJudge
+from orangecontrib.doubt.adapters.orange.adapter import OrangeJudge
+from orangecontrib.doubt.adapters.orange.conversion import converted
+from orangecontrib.doubt.adapters.sklearn.adapter import ScikitJudge
+from orangecontrib.doubt.core.model.lineage import Affine
+from orangecontrib.doubt.core.model.perturbations import Change, Questions
 
 DATA = people()
 ROWS, INCOMES = np.arange(len(DATA)), 1.3 * DATA.get_column("income")

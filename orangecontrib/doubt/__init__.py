@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import Any
 
-from .core.saving import answer_to_former_modules
+from .core.util.saving import answer_to_former_modules
 
 # Each is loaded on first use, so that importing the package loads no library.
 _MODULES = {
-    "DoubtClassifier": ".scikit.estimator",
-    "DoubtError": ".core.errors",
-    "HesitantModel": ".orange.hesitant",
-    "Nudge": ".core.moves.nudge",
-    "Plan": ".core.moves.plan",
-    "RandElimination": ".orange.elimination",
-    "Result": ".core.result",
-    "Validation": ".core.evaluate.folds",
+    "DoubtClassifier": ".adapters.sklearn.estimator",
+    "DoubtError": ".core.util.errors",
+    "HesitantModel": ".adapters.orange.hesitant",
+    "Nudge": ".core.features.nudges",
+    "Plan": ".core.features.plan",
+    "RandElimination": ".adapters.orange.elimination",
+    "Result": ".core.search.result",
+    "Validation": ".core.evaluate.validation",
     "analyze": ".api",
     "audit": ".auditing",
     "recourse": ".api",

@@ -5,18 +5,18 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from .core.columns import as_names
-from .core.cutoffs import Cutoffs, as_cutoffs
-from .core.errors import DoubtError
-from .core.evaluate.folds import Validation
-from .core.explained import ExplainedResult
-from .core.jury import Jury
-from .core.moves.planning import Features, Settings
-from .core.moves.reference import Reference
-from .core.progress import Progress, portion
+from .core.evaluate.validation import Validation
+from .core.explain.explained_result import ExplainedResult
+from .core.features.planner import Features, Settings
+from .core.features.reference import Reference
+from .core.model.columns import as_names
+from .core.model.cutoffs import Cutoffs, as_cutoffs
+from .core.model.folds import Jury
 from .core.recourse.request import Request
 from .core.recourse.ways import Ways
 from .core.run import plan_or_warn, run_plan
+from .core.util.errors import DoubtError
+from .core.util.progress import Progress, portion
 
 
 def is_orange(thing: Any, module: str, name: str) -> bool:
@@ -64,14 +64,14 @@ def _jury_of_model(
     if is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if is_orange(model, "Orange.base", "Model"):
-        from .orange import entry as orange
+        from .adapters.orange import entry as orange
 
         return orange.jury_of_model(model, data, reference, cutoffs)
     if is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
-    from .scikit import entry as scikit
+    from .adapters.sklearn import entry as scikit
 
     return scikit.jury_of_model(model, data, reference, cutoffs)
 
@@ -118,7 +118,7 @@ def recourse(
         warnings.warn(caution, stacklevel=2)
     from_judged_rows = {column.name for column in jury.first.columns if reference is None}
     if is_orange(model, "Orange.base", "Model"):
-        from .orange.training import features_lacking
+        from .adapters.orange.reference import features_lacking
 
         training = getattr(model, "original_data", None) if reference is None else reference
         from_judged_rows = features_lacking(training, jury.first)
@@ -151,7 +151,7 @@ def validate(
     _check_places(target, features, joint, progress)
     validation, fitting = _as_validation(validation), portion(progress, 0, 2)
     if is_orange(learner, "Orange.base", "Learner"):
-        from .orange import entry as orange
+        from .adapters.orange import entry as orange
 
         if target is not None:
             raise DoubtError(
@@ -166,7 +166,7 @@ def validate(
             "An Orange Table needs an Orange learner. Give this one an array or a frame."
         )
     else:
-        from .scikit import entry as scikit
+        from .adapters.sklearn import entry as scikit
 
         jury, scales = scikit.jury_of_learner(
             learner, data, target, validation, settings.cutoffs, fitting

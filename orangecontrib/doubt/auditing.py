@@ -6,10 +6,10 @@ from typing import Any
 
 from .api import is_orange
 from .core.audit.report import Audit, Auditor
-from .core.columns import as_names
-from .core.errors import DoubtError
-from .core.explained import ExplainedResult
-from .core.progress import Progress
+from .core.explain.explained_result import ExplainedResult
+from .core.model.columns import as_names
+from .core.util.errors import DoubtError
+from .core.util.progress import Progress
 
 
 def audit(
@@ -35,11 +35,11 @@ def audit(
         )
     names = _names(protected)
     if not is_orange(result.jury.first.data, "Orange.data", "Table"):
-        from .scikit import facts as scikit
+        from .adapters.sklearn import facts as scikit
 
         auditor = Auditor(result, partial(scikit.facts_of, target=target))
     elif target is None:
-        from .orange import facts as orange
+        from .adapters.orange import facts as orange
 
         auditor = Auditor(result, orange.facts_of)
     else:

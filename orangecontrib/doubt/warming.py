@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from .api import analyze, recourse
-from .engines.recognition import COMPILING
+from .engines.common.recognition import COMPILING
 
 
 @cache

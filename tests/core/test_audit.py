@@ -25,8 +25,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from orangecontrib.doubt import DoubtError, Validation, analyze, audit, validate
 from orangecontrib.doubt.core.audit.bins import Attribute, bins_of
 from orangecontrib.doubt.core.audit.segments import find_segments
-from orangecontrib.doubt.core.progress import Cancelled
-from orangecontrib.doubt.core.sample import Sample
+from orangecontrib.doubt.core.model.sample import Sample
+from orangecontrib.doubt.core.util.progress import Cancelled
 
 
 def crowd(count=3000, seed=0):

@@ -9,7 +9,7 @@ import pytest
 from orangecontrib.doubt import analyze, audit
 from orangecontrib.doubt.core.audit.bins import Attribute, bins_of
 from orangecontrib.doubt.core.audit.segments import find_segments
-from orangecontrib.doubt.core.sample import Sample
+from orangecontrib.doubt.core.model.sample import Sample
 
 PLANTED = {
     "two categories": "g3 == 'b' and g7 == 'c'",

@@ -16,7 +16,7 @@ from orangecontrib.doubt.core.audit.charts import charts_of
 from orangecontrib.doubt.core.audit.counts import Marks
 from orangecontrib.doubt.core.audit.rates import Rate
 from orangecontrib.doubt.core.audit.segments import find_segments
-from orangecontrib.doubt.core.sample import Sample
+from orangecontrib.doubt.core.model.sample import Sample
 
 DATA = people(missing=0.03)
 WEIGHTS = np.random.default_rng(0).integers(0, 6, len(DATA)) ** 2

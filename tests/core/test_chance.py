@@ -9,8 +9,8 @@ from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze, validate
-from orangecontrib.doubt.core.chance import _Ranges
-from orangecontrib.doubt.core.progress import Cancelled
+from orangecontrib.doubt.core.explain.chance import _Ranges
+from orangecontrib.doubt.core.util.progress import Cancelled
 
 X = np.random.default_rng(0).uniform(90, 110, (150, 2))
 BY_FIVE = dict.fromkeys((0, 1), Nudge(tolerance=5))

@@ -11,7 +11,7 @@ from Orange.data import Table
 
 from orangecontrib.doubt import DoubtError, Validation
 from orangecontrib.doubt.core.evaluate.copies import same_rows
-from orangecontrib.doubt.core.evaluate.folds import SCHEMES
+from orangecontrib.doubt.core.evaluate.validation import SCHEMES
 
 GERMAN = german()
 

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
 
 from orangecontrib.doubt import DoubtClassifier, DoubtError, HesitantModel, analyze, validate
-from orangecontrib.doubt.core.cutoffs import round_cutoff
+from orangecontrib.doubt.core.model.cutoffs import round_cutoff
 
 HOUSING = Table("housing")
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.preprocessing import OneHotEncoder
 
-from orangecontrib.doubt.scikit.dummies import groups_in
+from orangecontrib.doubt.adapters.sklearn.dummies import groups_in
 
 RANDOM = np.random.default_rng(0)
 RAW = pd.DataFrame(

@@ -18,11 +18,14 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from orangecontrib.doubt import Nudge, analyze
-from orangecontrib.doubt.core import batches
-from orangecontrib.doubt.core.progress import Cancelled
-from orangecontrib.doubt.core.search import blocks, branch, joint, ladder
-from orangecontrib.doubt.engines.linear import LinearEngine
-from orangecontrib.doubt.orange.learners import with_threshold
+from orangecontrib.doubt.adapters.orange.learners import with_threshold
+from orangecontrib.doubt.core.search import blocks
+from orangecontrib.doubt.core.search.joint import branch_and_bound as branch
+from orangecontrib.doubt.core.search.joint import radius_search as ladder
+from orangecontrib.doubt.core.search.joint import search as joint
+from orangecontrib.doubt.core.util import batches
+from orangecontrib.doubt.core.util.progress import Cancelled
+from orangecontrib.doubt.engines.additive.linear import LinearEngine
 
 
 def sample(features, classes=2):

@@ -13,7 +13,7 @@ from orangewidget.utils.filedialogs import RecentPath
 from widget_case import WidgetCase
 
 from orangecontrib.doubt import analyze, recourse
-from orangecontrib.doubt.core.misread import hides_dates
+from orangecontrib.doubt.core.features.misread import hides_dates
 
 
 def credit():

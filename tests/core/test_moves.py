@@ -18,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import DoubtClassifier, DoubtError, HesitantModel, Nudge, analyze, validate
-from orangecontrib.doubt.orange.learners import seeded
+from orangecontrib.doubt.adapters.orange.learners import seeded
 
 pytestmark = pytest.mark.usefixtures("compiled")
 

@@ -67,7 +67,7 @@ def test_tied_neighbours_do_not_follow_the_size_of_the_batch(monkeypatch, two_th
     model = KNeighborsClassifier().fit(x[:600], random.integers(0, 2, 600))
     answers = []
     for cells in (2000, 2_000_000):
-        monkeypatch.setattr("orangecontrib.doubt.core.judge.BATCH_CELLS", cells)
+        monkeypatch.setattr("orangecontrib.doubt.core.model.adapter.BATCH_CELLS", cells)
         answers.append(analyze(model, x[600:], [19], 10, method="general"))
     assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "openmp"} == {2}
     assert_flips(answers[0], answers[1].first_flip)
@@ -94,7 +94,7 @@ def test_folds_share_the_cores_only_where_that_keeps_their_answers(learner, thre
         return fit(*arguments)
 
     monkeypatch.setattr(type(learner), "fit", watched)
-    monkeypatch.setattr("orangecontrib.doubt.core.evaluate.sharing.FEWEST_CELLS", 0)
+    monkeypatch.setattr("orangecontrib.doubt.core.evaluate.parallel_fitting.FEWEST_CELLS", 0)
     with joblib.parallel_backend("threading", n_jobs=2):
         result = validate(learner, data)
     assert len(seen) == threads

@@ -23,9 +23,9 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import DoubtError, recourse
-from orangecontrib.doubt.core.progress import Cancelled
-from orangecontrib.doubt.engines.linear import LinearEngine
-from orangecontrib.doubt.orange.learners import seeded, with_threshold
+from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
+from orangecontrib.doubt.core.util.progress import Cancelled
+from orangecontrib.doubt.engines.additive.linear import LinearEngine
 
 VALUES = {"a": range(9), "b": range(-2, 4), "c": range(10, 17), "flag": (0, 5), "town": "pqrs"}
 NUMBERS = ["a", "b", "c", "flag"]
@@ -117,7 +117,7 @@ def assert_holds(row, way, good):
 @pytest.fixture
 def no_enumeration(monkeypatch):
     """These grids are so small that trying every point would hide the other searches."""
-    monkeypatch.setattr("orangecontrib.doubt.core.recourse.exhaust.MOST_POINTS", 0)
+    monkeypatch.setattr("orangecontrib.doubt.core.recourse.exhaustive.MOST_POINTS", 0)
 
 
 PROVEN = {

@@ -11,7 +11,7 @@ from sklearn.preprocessing import MaxAbsScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from orangecontrib.doubt import analyze
-from orangecontrib.doubt.core.threads import _OneThread
+from orangecontrib.doubt.core.util.threads import _OneThread
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 

@@ -32,12 +32,12 @@ from sklearn.pipeline import make_pipeline, make_union
 from xgboost import XGBClassifier, XGBRFClassifier
 
 from orangecontrib.doubt import Nudge, analyze
-from orangecontrib.doubt.core.decision import Bands
-from orangecontrib.doubt.core.judge import Judge
-from orangecontrib.doubt.core.search.grid import ListedGrid
-from orangecontrib.doubt.engines import linear
+from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
+from orangecontrib.doubt.core.model.adapter import Judge
+from orangecontrib.doubt.core.model.decision import Bands
+from orangecontrib.doubt.core.model.grid import ListedGrid
+from orangecontrib.doubt.engines.additive import linear
 from orangecontrib.doubt.engines.families import scorer_for
-from orangecontrib.doubt.orange.learners import seeded, with_threshold
 
 pytestmark = pytest.mark.usefixtures("compiled")
 

@@ -11,13 +11,14 @@ from Orange.data import Table
 from sklearn import ensemble, svm
 
 from orangecontrib.doubt import Nudge, analyze
-from orangecontrib.doubt.core.search import joint
-from orangecontrib.doubt.core.search.engine import Boxes
-from orangecontrib.doubt.engines import network, quadratic
+from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
+from orangecontrib.doubt.adapters.sklearn.adapter import ScikitJudge
+from orangecontrib.doubt.core.model.engine import Boxes
+from orangecontrib.doubt.core.search.joint import search as joint
+from orangecontrib.doubt.engines import network
+from orangecontrib.doubt.engines.common import quadratic
 from orangecontrib.doubt.engines.svm import series
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
-from orangecontrib.doubt.orange.learners import seeded, with_threshold
-from orangecontrib.doubt.scikit.judge import ScikitJudge
 
 NO_PROOFS = ("k-NN", "linear + k-NN", "general")
 ALL = classifiers.ESTIMATORS + classifiers.COMPOSED

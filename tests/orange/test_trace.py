@@ -34,9 +34,9 @@ from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine
 
 from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, analyze, validate
-from orangecontrib.doubt.core.moves.rule import choose_all
-from orangecontrib.doubt.orange.checks import unseen_categories
-from orangecontrib.doubt.orange.judge import OrangeJudge
+from orangecontrib.doubt.adapters.orange.adapter import OrangeJudge
+from orangecontrib.doubt.adapters.orange.checks import unseen_categories
+from orangecontrib.doubt.core.features.default_rule import choose_all
 
 RAW = people(260, missing=0.04)
 

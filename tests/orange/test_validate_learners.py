@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 from widget_case import WidgetCase
 
 from orangecontrib.doubt import DoubtError, Validation, analyze, validate
-from orangecontrib.doubt.orange.copies import count_seen
-from orangecontrib.doubt.orange.learners import divide
+from orangecontrib.doubt.adapters.orange.copies import count_seen
+from orangecontrib.doubt.adapters.orange.learners import divide
 
 GERMAN, DATA = german(), people()
 

@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from orangecontrib.doubt import DoubtError, analyze, validate
-from orangecontrib.doubt.core.questions import Change, Questions
-from orangecontrib.doubt.scikit.writing import with_changes
+from orangecontrib.doubt.adapters.sklearn.writing import with_changes
+from orangecontrib.doubt.core.model.perturbations import Change, Questions
 
 
 @pytest.mark.parametrize("form", ["array", "frame", "small integers"])

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from orangecontrib.doubt import DoubtError, Validation, validate
-from orangecontrib.doubt.core.evaluate.folds import SCHEMES
+from orangecontrib.doubt.core.evaluate.validation import SCHEMES
 
 DATA = people()
 

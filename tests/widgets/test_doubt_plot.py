@@ -12,7 +12,7 @@ from Orange.regression import LinearRegressionLearner
 from orangewidget.tests.utils import excepthook_catch
 from widget_case import DATA, ViewerCase
 
-from orangecontrib.doubt.orange.cases import cases
+from orangecontrib.doubt.presenters.plot.cases import cases
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 
 

@@ -7,7 +7,7 @@ import pytest
 from helpers import ROOT
 
 from orangecontrib.doubt.batch.workflow import Workflow, application, registry
-from orangecontrib.doubt.orange.builder import AnalysisBuilder
+from orangecontrib.doubt.presenters.analysis.builder import AnalysisBuilder
 from orangecontrib.doubt.widgets.owdoubtaudit import OWDoubtAudit
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owdoubtscore import OWDoubtScore

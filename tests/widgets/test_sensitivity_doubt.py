@@ -34,7 +34,7 @@ from widget_case import PAPER, WidgetCase
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.batch.workflow import registry
-from orangecontrib.doubt.core.judge import Judge
+from orangecontrib.doubt.core.model.adapter import Judge
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 
@@ -195,7 +195,7 @@ class TestSensitivityDoubt(WidgetCase):
 
     def test_the_review_list_has_the_chance_of_its_most_fragile_rows(self):
         model = LogisticRegressionLearner()(DATA)
-        with mock.patch("orangecontrib.doubt.orange.review.MOST_CHANCES", 5):
+        with mock.patch("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 5):
             widget = self.doubt(DATA, models=[model], **PAPER)
         result, listed = analyze(model, DATA, NUMERIC), self.output(widget, "Doubtful Data")
         first, expected = result.most_fragile()[:5], np.full(len(DATA), np.nan)
@@ -357,7 +357,7 @@ class TestSensitivityDoubt(WidgetCase):
             Judge, "labels", side_effect=AssertionError("the model was asked")
         )
         # Only the chances, which are those of the new limit, are worked out again.
-        with asked, mock.patch("orangecontrib.doubt.orange.review.MOST_CHANCES", 0):
+        with asked, mock.patch("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 0):
             widget.controls.limit.setValue(4)
             assert self.result(widget).limit == 4
         assert_flips(self.result(widget), np.where(full.first_flip <= 4, full.first_flip, np.inf))

@@ -16,7 +16,7 @@ from Orange.regression import LinearRegressionLearner
 from orangewidget.tests.utils import simulate
 from widget_case import DATA, ViewerCase
 
-from orangecontrib.doubt.orange.adviser import Adviser
+from orangecontrib.doubt.presenters.what_if.adviser import Adviser
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owwhatif import OWWhatIf
 

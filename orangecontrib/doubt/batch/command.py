@@ -9,7 +9,7 @@ from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..core.errors import DoubtError
+from ..core.util.errors import DoubtError
 from . import interrupts
 
 TRUST = "Like a script, a workflow can run any code. Run only workflows that you trust."

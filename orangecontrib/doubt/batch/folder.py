@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
-from ..core.errors import DoubtError
+from ..core.util.errors import DoubtError
 from . import interrupts
 
 #: Writes a file's contents to the given path.

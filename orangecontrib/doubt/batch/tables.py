@@ -5,7 +5,7 @@ from typing import Any
 
 from Orange.data import Table, table_to_frame
 
-from ..core.words import FORMULA_STARTS
+from ..core.util.words import FORMULA_STARTS
 
 CELLS_AT_ONCE = 2_000_000
 

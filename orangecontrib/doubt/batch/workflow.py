@@ -16,7 +16,7 @@ from orangecanvas.registry import WidgetRegistry
 from orangecanvas.scheme import readwrite
 from orangewidget.workflow.widgetsscheme import WidgetsScheme
 
-from ..core.errors import DoubtError
+from ..core.util.errors import DoubtError
 
 #: Widgets start some work from timers, so the workflow must stay idle this long.
 QUIET_POLLS, POLL_SECONDS = 40, 0.005

@@ -4,19 +4,19 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .aliases import Array
-from .columns import shared_columns
-from .evaluate.folds import Folds
+from .evaluate.validation import Folds
+from .explain.explained_result import ExplainedResult
 from .explain.explainer import Explainer
-from .explained import ExplainedResult
-from .judge import Judge
-from .jury import Jury
-from .moves.plan import Plan
-from .moves.planning import Planner, Settings
-from .moves.reference import Reference
-from .parallel import dispatch
-from .progress import Progress, portion
+from .features.plan import Plan
+from .features.planner import Planner, Settings
+from .features.reference import Reference
+from .model.adapter import Judge
+from .model.columns import shared_columns
+from .model.folds import Jury
 from .search.blocks import search_all
+from .util.arrays import Array
+from .util.parallel import dispatch
+from .util.progress import Progress, portion
 
 
 def fit_jury(

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core.aliases import Array
-from ..core.decision import Bounds
-from ..core.search.engine import Engine
-from .composed import through
-from .links import SLACK, Logistic, for_each_class, normalised
-from .recognition import is_exactly
+from ..core.model.decision import Bounds
+from ..core.model.engine import Engine
+from ..core.util.arrays import Array
+from .common.composed import through
+from .common.links import SLACK, Logistic, for_each_class, normalised
+from .common.recognition import is_exactly
 
 #: scikit-learn adds this before it takes a logarithm.
 _LEAST_PROBABILITY = 1e-12

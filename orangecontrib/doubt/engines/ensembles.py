@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ..core.aliases import Array
-from ..core.decision import SIGN, Bands, Bounds, Highest
-from ..core.search.engine import Engine
+from ..core.model.decision import SIGN, Bands, Bounds, Highest
+from ..core.model.engine import Engine
+from ..core.util.arrays import Array
+from .additive.linear import LinearEngine
 from .calibration import calibrated, tempered
-from .composed import side_by_side, through, weighted_mean, weighted_sum
-from .linear import LinearEngine
-from .recognition import is_exactly
-from .scorer import Reader, Scorer, unchanged
+from .common.composed import side_by_side, through, weighted_mean, weighted_sum
+from .common.decomposed_model import Reader, Scorer, unchanged
+from .common.recognition import is_exactly
 
 #: Far less than any two sums of whole weights can differ by.
 _DRAW = 1e-6

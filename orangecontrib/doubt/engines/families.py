@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..core.aliases import Array
-from ..core.cutoffs import Cutoffs
-from ..core.decision import Bands
-from ..core.judge import FoundEngine
-from ..core.lineage import Lineage
-from ..core.search.engine import AttachedEngine
-from . import bayes, linear, neighbors, network, thresholds
+from ..core.model.adapter import FoundEngine
+from ..core.model.cutoffs import Cutoffs
+from ..core.model.decision import Bands
+from ..core.model.engine import AttachedEngine
+from ..core.model.lineage import Lineage
+from ..core.util.arrays import Array
+from . import neighbors, network, thresholds
+from .additive import bayes, linear
+from .common.decomposed_model import Scorer
+from .common.recognition import is_patched
 from .ensembles import Parts, ensemble_scorer
-from .fronts.socket import Socket
-from .recognition import is_patched
-from .scorer import Scorer
+from .preprocessing.input_binder import Socket
 from .svm import from_libsvm
 from .trees import from_catboost, from_lightgbm, from_sklearn, from_xgboost
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..core.aliases import Array
-from ..core.decision import Bands, Highest
-from ..core.matrices import dense
-from ..core.search.engine import Engine, Sweep
-from ..core.search.grid import Grid
-from .composed import weighted_sum
-from .limits import MAX_DENSE
-from .links import SLACK, Shares
-from .recognition import is_exactly, may_compile
-from .scorer import Scorer
-from .tabulated import StepTable, TabulatedSweep
+from ..core.model.decision import Bands, Highest
+from ..core.model.engine import Engine, Sweep
+from ..core.model.grid import Grid
+from ..core.model.matrices import dense
+from ..core.util.arrays import Array
+from .common.composed import weighted_sum
+from .common.decomposed_model import Scorer
+from .common.limits import MAX_DENSE
+from .common.links import SLACK, Shares
+from .common.recognition import is_exactly, may_compile
+from .common.tabulated import StepTable, TabulatedSweep
 
 #: Far less than any two shares of a vote by equal weights can differ by.
 _DRAW = 1e-9

@@ -15,15 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ..core.aliases import Array
-from ..core.decision import Bounds, sign_or_highest
-from ..core.search.engine import Boxes, Engine, Peak, Sweep
-from ..core.search.grid import Grid, Paths
-from .composed import linked
-from .limits import PASS_CELLS, ROUNDING
-from .links import Logistic
-from .recognition import is_exactly
-from .scorer import Scorer
+from ..core.model.decision import Bounds, sign_or_highest
+from ..core.model.engine import Boxes, Engine, Peak, Sweep
+from ..core.model.grid import Grid, Paths
+from ..core.util.arrays import Array
+from .common.composed import linked
+from .common.decomposed_model import Scorer
+from .common.limits import PASS_CELLS, ROUNDING
+from .common.links import Logistic
+from .common.recognition import is_exactly
 
 
 class Activation(NamedTuple):

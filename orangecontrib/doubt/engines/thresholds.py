@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .recognition import is_exactly
+from .common.recognition import is_exactly
 
 
 def is_wrapper(model: Any) -> bool:

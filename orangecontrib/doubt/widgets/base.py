@@ -13,10 +13,10 @@ from Orange.widgets.utils.concurrent import ConcurrentWidgetMixin, TaskState
 from Orange.widgets.widget import Msg, OWWidget
 from orangewidget.utils.signals import PartialSummary, summarize
 
-from ..core.errors import DoubtError
 from ..core.explain.coverage import tally_words
-from ..core.progress import Cancelled, Progress
-from ..orange.analysis import Analysis
+from ..core.util.errors import DoubtError
+from ..core.util.progress import Cancelled, Progress
+from ..presenters.analysis.analysis import Analysis
 from .controls.visibility import outline_boxes
 from .links import Links
 from .plots.paper import on_white

@@ -12,15 +12,15 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from ..core.aliases import Array
+from ..adapters.orange.facts import attributes_of, facts_of
+from ..adapters.orange.tables import frame_table
 from ..core.audit.charts import WHERE, Chart, charts_of
 from ..core.audit.note import note_body, summary_html
 from ..core.audit.report import Audit, Auditor
-from ..core.progress import Progress, portion
-from ..core.words import counted
-from ..orange.analysis import Analysis, ModelRun
-from ..orange.facts import attributes_of, facts_of
-from ..orange.tables import frame_table
+from ..core.util.arrays import Array
+from ..core.util.progress import Progress, portion
+from ..core.util.words import counted
+from ..presenters.analysis.analysis import Analysis, ModelRun
 from .controls.fields import NameBox, form, hold_width, plain_label, show_box
 from .controls.ticks import TickList
 from .plots.picking import selection_outputs, with_picked

@@ -12,15 +12,15 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from ..core.aliases import Array
-from ..core.chance import chance_words
+from ..core.explain.chance import chance_words
 from ..core.explain.coverage import tally_words
-from ..core.explained import ExplainedResult
-from ..core.progress import Progress
-from ..core.words import counted
-from ..orange.analysis import Analysis
-from ..orange.cases import Case, cases
-from ..orange.overview import Overview
+from ..core.explain.explained_result import ExplainedResult
+from ..core.util.arrays import Array
+from ..core.util.progress import Progress
+from ..core.util.words import counted
+from ..presenters.analysis.analysis import Analysis
+from ..presenters.plot.cases import Case, cases
+from ..presenters.plot.overview import Overview
 from .controls.fields import NameBox, form, hold_width, plain_label, show_box
 from .controls.visibility import show_field
 from .plots.cases import PER_PAGE, CasesFigure, Page

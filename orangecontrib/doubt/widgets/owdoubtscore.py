@@ -13,13 +13,13 @@ from Orange.widgets import gui
 from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Msg, Output, OWWidget
 
-from ..core.aliases import Array
+from ..adapters.orange.tables import frame_table
 from ..core.evaluate.scorecard import METHODS, Costs, Scorecard
-from ..core.moves.plan import Plan
-from ..core.progress import Progress, portion
-from ..core.words import counted
-from ..orange.analysis import Analysis
-from ..orange.tables import frame_table
+from ..core.features.plan import Plan
+from ..core.util.arrays import Array
+from ..core.util.progress import Progress, portion
+from ..core.util.words import counted
+from ..presenters.analysis.analysis import Analysis
 from .controls.costs import CostTable, cost_matrix
 from .controls.fields import NameBox, NumberEdit, form, hold_width, plain_label, show_box
 from .controls.score_table import DEFAULT_COLUMNS, ScoreTable

@@ -14,9 +14,9 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
+from ..adapters.orange.elimination import RandElimination
 from ..core.evaluate.elimination import Removal
-from ..core.progress import Progress
-from ..orange.elimination import RandElimination
+from ..core.util.progress import Progress
 from .base import DoubtWidget
 from .controls.fields import form, plain_label
 from .controls.table import Cell, CellTable

@@ -16,18 +16,18 @@ from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler,
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
-from ..core.aliases import Array
-from ..core.evaluate.folds import SCHEMES, Validation
+from ..adapters.orange.targets import target_of
+from ..core.evaluate.validation import SCHEMES, Validation
 from ..core.explain.coverage import tally_words
-from ..core.moves.planning import Settings
-from ..core.progress import Progress, portion
-from ..core.words import exact
-from ..orange.analysis import Analysis
-from ..orange.builder import AnalysisBuilder, Options
-from ..orange.evaluation import FORMS, evaluation_results
-from ..orange.review import listed_chances, review_list
-from ..orange.sources import DataInputs, ModelSource
-from ..orange.targets import target_of
+from ..core.features.planner import Settings
+from ..core.util.arrays import Array
+from ..core.util.progress import Progress, portion
+from ..core.util.words import exact
+from ..presenters.analysis.analysis import Analysis
+from ..presenters.analysis.builder import AnalysisBuilder, Options
+from ..presenters.analysis.evaluation import FORMS, evaluation_results
+from ..presenters.analysis.review import listed_chances, review_list
+from ..presenters.analysis.sources import DataInputs, ModelSource
 from ..warming import warm_up
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList

@@ -13,19 +13,19 @@ from Orange.widgets import gui
 from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
-from ..core.aliases import Array
-from ..core.chance import chance_words
-from ..core.columns import levels_of
-from ..core.errors import DoubtError
-from ..core.judge import Judge
-from ..core.progress import Progress
+from ..adapters.orange.dummies import edits_by_category
+from ..core.explain.chance import chance_words
+from ..core.model.adapter import Judge
+from ..core.model.columns import levels_of
 from ..core.recourse.advice import Way
-from ..orange.adviser import FIXED, FREE, Adviser, CaseAdvice, Decider, Wish
-from ..orange.case_words import answer_words, edit_lines, effect_words, number_range
-from ..orange.dummies import edits_by_category
-from ..orange.finding import matching, sort_keys
-from ..orange.letter import letter
-from ..orange.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
+from ..core.util.arrays import Array
+from ..core.util.errors import DoubtError
+from ..core.util.progress import Progress
+from ..presenters.what_if.adviser import FIXED, FREE, Adviser, CaseAdvice, Decider, Wish
+from ..presenters.what_if.case_words import answer_words, edit_lines, effect_words, number_range
+from ..presenters.what_if.finding import matching, sort_keys
+from ..presenters.what_if.letter import letter
+from ..presenters.what_if.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
 from .controls.answer_bar import AnswerBar
 from .controls.dials import DialPanel
 from .controls.fields import NameBox, form, plain_label, show_box, tooltip

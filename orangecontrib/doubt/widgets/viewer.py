@@ -10,8 +10,8 @@ from Orange.widgets.settings import Setting
 from Orange.widgets.widget import Input
 from orangecanvas.scheme.node import UserMessage
 
-from ..orange.analysis import Analysis, ModelRun
-from ..orange.targets import classes_of
+from ..adapters.orange.targets import classes_of
+from ..presenters.analysis.analysis import Analysis, ModelRun
 from .base import DoubtWidget
 from .links import is_busy, message_of
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..columns import Column, Role
-from ..judge import Judge
-from ..moves.rule import is_whole
-from ..sample import Sample
-from ..words import feature_name, opening, rounded
+from ..features.default_rule import is_whole
+from ..model.adapter import Judge
+from ..model.columns import Column, Role
+from ..model.sample import Sample
+from ..util.arrays import Array, Name
+from ..util.words import feature_name, opening, rounded
 
 #: A column with no more different numbers than this has a band for each.
 FEW_VALUES = 10

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
+from ..util.arrays import Array
 from .findings import Findings, Gaps
 from .protected import Group, Protected
 from .rates import Rate

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special, stats
 
-from ..aliases import Array
+from ..util.arrays import Array
 from .bins import Bands, Bins
 from .counts import Counts, Marks
 from .rates import FEWEST_ROWS

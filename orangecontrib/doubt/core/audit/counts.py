@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..aliases import Array
+from ..util.arrays import Array
 
 #: A difference of two sums that is smaller than this share of them is only a rounding error.
 _ROUNDING = 1e-12

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..aliases import Array, Name
-from ..columns import Column, Role, shared_columns
-from ..errors import DoubtError
-from ..explained import ExplainedResult
-from ..words import counted
+from ..explain.explained_result import ExplainedResult
+from ..model.columns import Column, Role, shared_columns
+from ..util.arrays import Array, Name
+from ..util.errors import DoubtError
+from ..util.words import counted
 from .bins import Attribute, attribute_of
 from .counts import Marks
 from .rates import Rate

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
-from ..grouping import groups
-from ..words import feature_name
+from ..util.arrays import Array, groups
+from ..util.words import feature_name
 from .facts import Facts
 from .protected import Gap, Protected, widest_gap
 from .rates import Rate

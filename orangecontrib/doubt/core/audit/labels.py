@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..errors import DoubtError
-from ..misread import lookalikes
-from ..words import listing
+from ..features.misread import lookalikes
+from ..util.errors import DoubtError
+from ..util.words import listing
 from .rates import FEWEST_ROWS
 
 #: Files often hold these in place of a missing label.

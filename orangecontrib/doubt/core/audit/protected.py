@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..columns import Role
-from ..errors import DoubtError
-from ..grouping import groups
-from ..misread import hides_numbers
-from ..moves.rule import MOST_CATEGORIES
-from ..progress import Progress
-from ..words import feature_name, listing
+from ..features.default_rule import MOST_CATEGORIES
+from ..features.misread import hides_numbers
+from ..model.columns import Role
+from ..util.arrays import Array, Name, groups
+from ..util.errors import DoubtError
+from ..util.progress import Progress
+from ..util.words import feature_name, listing
 from .bins import Bands, bins_of
 from .facts import Facts, model_columns
 from .rates import FEWEST_ROWS, SIGNIFICANCE, Rate

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..aliases import Array, Name
-from ..columns import as_categories
-from ..errors import DoubtError
-from ..explained import ExplainedResult
-from ..progress import Progress, portion
-from ..sample import Sample
-from ..words import listing
+from ..explain.explained_result import ExplainedResult
+from ..model.columns import as_categories
+from ..model.sample import Sample
+from ..util.arrays import Array, Name
+from ..util.errors import DoubtError
+from ..util.progress import Progress, portion
+from ..util.words import listing
 from .bins import Attribute, Bins, bins_of
 from .facts import Facts
 from .findings import Findings

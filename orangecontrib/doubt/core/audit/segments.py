@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..progress import Progress, portion
+from ..util.arrays import Array, Name
+from ..util.progress import Progress, portion
 from .bins import Bins
 from .conditions import (
     LEAST_ODDS_RATIO,

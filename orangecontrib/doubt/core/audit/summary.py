@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..explain.coverage import all_tried_words, held_still, held_still_words
-from ..words import decisions
+from ..util.words import decisions
 from .findings import Findings, Gaps
 from .protected import Gap, Protected
 from .rates import FEWEST_ROWS, Rate

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..aliases import Array, Name
-from ..asking import Rows, ask_in_blocks
-from ..explained import ExplainedResult
-from ..grouping import groups
-from ..progress import Progress
-from ..questions import Change, Questions
+from ..explain.explained_result import ExplainedResult
+from ..explain.row_blocks import Rows, ask_in_blocks
+from ..model.perturbations import Change, Questions
+from ..util.arrays import Array, Name, groups
+from ..util.progress import Progress
 from .bins import Bins
 from .counts import Marks
 from .rates import Rate

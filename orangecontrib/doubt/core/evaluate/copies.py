@@ -12,8 +12,8 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from ..aliases import Array
-from .fingerprints import fingerprints
+from ..util.arrays import Array
+from .row_hashes import fingerprints
 
 #: Repeated rows are copies if chance explains less than this share of them.
 CHANCE = 0.05

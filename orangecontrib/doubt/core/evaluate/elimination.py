@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ..aliases import Array
-from ..errors import DoubtError
-from ..parallel import dispatch
-from ..progress import Progress, Tick, portion
+from ..util.arrays import Array
+from ..util.errors import DoubtError
+from ..util.parallel import dispatch
+from ..util.progress import Progress, Tick, portion
 
 #: Fits on the features at these positions, and returns its predictions.
 Predict = Callable[[Sequence[int]], Array]

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from sklearn import metrics
 
-from ..aliases import Array
+from ..util.arrays import Array
 
 MEASURES = ("Balanced accuracy", "Precision", "Recall", "F1", "MCC", "Kappa")
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from ..aliases import Array
-from ..result import Result
-from ..words import counted
+from ..search.result import Result
+from ..util.arrays import Array
+from ..util.words import counted
 from .measures import constant_cost, gain_lift_ks, measures, ratio, total_cost
 
 #: The flag, then rejecting as many rows by lowest probability margin, and at random.

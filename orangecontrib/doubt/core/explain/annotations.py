@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..aliases import Array
-from ..jury import Jury
-from ..progress import Progress, portion
-from ..result import VERDICTS, Result
-from ..words import ROW_NUMBER, feature_name, opening, unique_names
+from ..model.folds import Jury
+from ..search.result import VERDICTS, Result
+from ..util.annotation_columns import Coded, Sheet
+from ..util.arrays import Array
+from ..util.progress import Progress, portion
+from ..util.words import ROW_NUMBER, feature_name, opening, unique_names
 from .coverage import explain_calm
 from .explainer import Explainer
-from .sheet import Coded, Sheet
 
 #: What the Doubt column says of a row that a joint search left undecided.
 UNDECIDED = "no flip found"

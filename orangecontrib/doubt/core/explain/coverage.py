@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..columns import Column
-from ..judge import Judge
-from ..moves.plan import Plan
-from ..result import Result
-from ..words import counted, decisions
+from ..features.plan import Plan
+from ..model.adapter import Judge
+from ..model.columns import Column
+from ..search.result import Result
+from ..util.arrays import Array, Name
+from ..util.words import counted, decisions
 from .sentences import verdict_words
 
 _SWAPS = {"neighbor": "to the next value", "category": "to another value"}

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..aliases import Array
-from ..asking import Rows, ask_in_blocks
-from ..decision import changed
-from ..jury import Jury
-from ..progress import Progress
-from ..questions import Cells, Questions
-from ..result import Result
+from ..model.decision import changed
+from ..model.folds import Jury
+from ..model.perturbations import Cells, Questions
+from ..search.result import Result
+from ..util.arrays import Array
+from ..util.progress import Progress
+from .flip_points import FlipPoints
 from .flips import Flips, explain_rows
-from .points import FlipPoints
+from .row_blocks import Rows, ask_in_blocks
 
 _CREATING = threading.Lock()
 

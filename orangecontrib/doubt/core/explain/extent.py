@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
-from ..errors import DoubtError
-from ..grouping import groups
-from ..moves.plan import Plan
-from .decimals import decimals_of, rounded_along
-from .points import FlipPoints
-from .probe import Probe
+from ..features.plan import Plan
+from ..util.arrays import Array, groups
+from ..util.errors import DoubtError
+from ..util.numbers import decimals_of, rounded_along
+from .flip_points import FlipPoints
+from .line_search import Probe
 from .shorten import Shown
 
 #: The points tried near the flip, and from there on.

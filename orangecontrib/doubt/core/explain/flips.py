@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
-from ..asking import Rows
-from ..decision import changed
-from ..moves.move import UNDIRECTED
-from ..questions import Questions
+from ..features.moves import UNDIRECTED
+from ..model.decision import changed
+from ..model.perturbations import Questions
+from ..util.arrays import Array
 from .extent import find_extent
-from .points import FlipPoints
-from .probe import Probe
+from .flip_points import FlipPoints
+from .line_search import Probe
+from .row_blocks import Rows
 from .sentences import explain_flips
 from .shorten import short_tipping, shorten
 from .tipping import find_tipping

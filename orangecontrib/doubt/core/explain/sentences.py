@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..judge import Judge
-from ..moves.percent import PercentMove
-from ..words import exact, feature_name, opening, rounded
+from ..features.moves import PercentMove
+from ..model.adapter import Judge
+from ..util.arrays import Array, Name
+from ..util.words import exact, feature_name, opening, rounded
 from .extent import Extent
-from .points import FlipPoints
+from .flip_points import FlipPoints
 from .shorten import Shown
 
 #: Numbers that differ by less than this share are written in full.

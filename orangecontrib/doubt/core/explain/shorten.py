@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
-from ..decision import changed
-from .decimals import decimals_for, decimals_of, rounded_along
-from .points import FlipPoints
+from ..model.decision import changed
+from ..util.arrays import Array
+from ..util.numbers import decimals_for, decimals_of, rounded_along
+from .flip_points import FlipPoints
 
 #: Decimals to add to the data's own, before a joint flip is given in full.
 FURTHER_DECIMALS = 6

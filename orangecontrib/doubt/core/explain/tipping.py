@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..aliases import Array
-from ..moves.plan import Plan
-from .decimals import MOST_MULTIPLES, decimal, decimals_for, is_decimal
-from .points import FlipPoints
-from .probe import Probe
+from ..features.plan import Plan
+from ..util.arrays import Array
+from ..util.numbers import MOST_MULTIPLES, decimal, decimals_for, is_decimal
+from .flip_points import FlipPoints
+from .line_search import Probe
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.
 FINER_TRIES = 6

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..aliases import Name
 from ..explain.sentences import value_words
-from ..judge import Judge
-from ..words import exact, feature_name
+from ..model.adapter import Judge
+from ..util.arrays import Name
+from ..util.words import exact, feature_name
 
 #: The most features that one list in a sentence names.
 MOST_NAMES = 12

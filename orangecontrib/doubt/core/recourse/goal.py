@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
-from ..aliases import Array
-from ..decision import Bands, Highest, Votes
-from ..search.engine import AttachedEngine
-from ..search.rivals import Rivals
+from ..model.class_margins import Rivals
+from ..model.decision import Bands, Highest, Votes
+from ..model.engine import AttachedEngine
+from ..util.arrays import Array
 
 #: How far a model's probabilities may stray from their formula: in double and single precision.
 STRAYS = 1e-10, 2e-6

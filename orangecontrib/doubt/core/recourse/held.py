@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..aliases import Name
-from ..columns import Column, Role, as_categories
-from ..judge import Judge
-from ..misread import hides_numbers
-from ..moves.reference import Reference
-from ..moves.rule import MOST_CATEGORIES, categories_of
-from .levers import Lever
+from ..features.default_rule import MOST_CATEGORIES, categories_of
+from ..features.misread import hides_numbers
+from ..features.reference import Reference
+from ..model.adapter import Judge
+from ..model.columns import Column, Role, as_categories
+from ..util.arrays import Name
+from .actions import Lever
 from .request import Request
 
 LOCKED, UNKNOWN = "locked", "unknown"

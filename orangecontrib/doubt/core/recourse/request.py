@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..aliases import Name
-from ..errors import DoubtError
-from ..judge import Judge
-from ..words import listing
+from ..model.adapter import Judge
+from ..util.arrays import Name
+from ..util.errors import DoubtError
+from ..util.words import listing
 
 MOST_WAYS = 20
 

@@ -7,30 +7,27 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..columns import Role, as_categories
-from ..evaluator import with_fallback
-from ..grouping import groups
-from ..judge import Judge
-from ..jury import dispatch_to_judges
-from ..moves.reference import Reference
-from ..parallel import split
-from ..progress import Progress, portion
+from ..features.reference import Reference
+from ..model.adapter import Judge
+from ..model.columns import Role, as_categories
+from ..model.evaluator import with_fallback
+from ..model.folds import dispatch_to_judges
+from ..util.arrays import Array, Name, groups
+from ..util.parallel import split
+from ..util.progress import Progress, portion
+from .action_set import Room
+from .actions import Lever, levers_of
 from .advice import Advice, Way, way_of
-from .claims import is_undercut, unseen_cost
-from .describe import confirmed, described
-from .exhaust import bound_boxes, can_bound, has_few_points, try_every_point
-from .found import Found
-from .guide import Guide, guide_for
+from .candidate_evaluator import Trials
+from .candidates import Found
+from .describe import confirmed, described, rounded_ways
+from .engine_context import Guide, guide_for
+from .exhaustive import bound_boxes, can_bound, has_few_points, try_every_point
+from .greedy_search import Hunt
 from .held import UNKNOWN, held_features
-from .hunt import Hunt
-from .levers import Lever, levers_of
+from .line_scan import Scanner
 from .request import Request
-from .room import Room
-from .rounding import rounded_ways
-from .scan import Scanner
-from .solver import Solution, Solver, SolverFor
-from .trials import Trials
+from .solver import Solution, Solver, SolverFor, is_undercut, unseen_cost
 
 #: The most rows in a block, and the most rows × levers.
 BLOCK_ROWS, BLOCK_CELLS = 200, 5000

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..aliases import Array
-from ..evaluator import Evaluator
-from ..probes import boundary_probes, rare_rows, structure_probes
-from ..questions import Cells, Questions
-from .levers import example_questions
-from .room import Room
+from ..model.evaluator import Evaluator
+from ..model.perturbations import Cells, Questions
+from ..model.probes import boundary_probes, rare_rows, structure_probes
+from ..util.arrays import Array
+from .action_set import Room
+from .actions import example_questions
 
 #: The probes that change one feature, unless the features have more ends and categories.
 SINGLE_PROBES = 64

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import DoubtError
-from ..moves.reference import Reference
-from ..questions import Questions
-from ..words import listing
+from ..features.reference import Reference
+from ..model.perturbations import Questions
+from ..util.errors import DoubtError
+from ..util.words import listing
+from .actions import example_questions, levers_of
 from .advice import Advice
-from .levers import example_questions, levers_of
 from .request import Request
 from .search import WaySearch
 

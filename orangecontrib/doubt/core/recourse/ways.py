@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..aliases import Array, Name
-from ..judge import Judge
-from ..questions import Change
-from ..words import ROW_NUMBER, feature_name, opening
+from ..model.adapter import Judge
+from ..model.perturbations import Change
+from ..util.arrays import Array, Name
+from ..util.words import ROW_NUMBER, feature_name, opening
 from .advice import Advice, Shift, Way
 
 if TYPE_CHECKING:

@@ -5,20 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..aliases import Array
-from ..batches import BATCH_CELLS
-from ..errors import DoubtError
-from ..evaluator import Evaluator, with_fallback
-from ..judge import Fingerprint, Judge
-from ..jury import Jury, dispatch_to_judges
-from ..moves.plan import Plan
-from ..parallel import split
-from ..probes import rare_rows
-from ..progress import Progress, Tick
-from ..result import Result
-from .engine import AttachedEngine
-from .joint import JointFlips, search_jointly
-from .single import Singles, search_singly
+from ..features.plan import Plan
+from ..model.adapter import Fingerprint, Judge
+from ..model.engine import AttachedEngine
+from ..model.evaluator import Evaluator, with_fallback
+from ..model.folds import Jury, dispatch_to_judges
+from ..model.probes import rare_rows
+from ..util.arrays import Array
+from ..util.batches import BATCH_CELLS
+from ..util.errors import DoubtError
+from ..util.parallel import split
+from ..util.progress import Progress, Tick
+from .joint.search import JointFlips, search_jointly
+from .result import Result
+from .single.search import Singles, search_singly
 from .verification import classes_in, verify_block
 
 #: Roughly the most numbers that a block holds at once.

@@ -6,18 +6,17 @@ of every move. The flips that are printed are all confirmed later, with their ex
 
 import numpy as np
 
-from ..aliases import Array
-from ..decision import CHANGED, SAME, UNSURE, changed
-from ..evaluator import Evaluator
-from ..grouping import groups
-from ..judge import Fingerprint, Judge
-from ..moves.move import differs
-from ..moves.plan import Plan
-from ..probes import boundary_probes, structure_probes
-from ..questions import Change, Questions
-from .joint import JointFlips
-from .move_grid import MoveGrid
-from .single import Singles
+from ..features.moves import differs
+from ..features.plan import Plan
+from ..model.adapter import Fingerprint, Judge
+from ..model.decision import CHANGED, SAME, UNSURE, changed
+from ..model.evaluator import Evaluator
+from ..model.perturbations import Change, Questions
+from ..model.probes import boundary_probes, structure_probes
+from ..util.arrays import Array, groups
+from .joint.search import JointFlips
+from .single.move_grid import MoveGrid
+from .single.search import Singles
 
 #: For each predicted class, this many of the rows nearest the boundary are in the sample.
 NEAREST_ROWS = 4

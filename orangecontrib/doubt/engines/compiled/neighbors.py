@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
-from ..tabulated import StepTable
+from ...core.util.arrays import Array
+from ..common.tabulated import StepTable
 from . import compiled
 
 #: The rows of a tally.

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.search.engine import Boxes
-from ..trees.neutral import Forest
+from ...core.model.engine import Boxes
+from ...core.util.arrays import Array
+from ..common.neutral_tree import Forest
 from . import compiled
 from .trees import NOWHERE
 

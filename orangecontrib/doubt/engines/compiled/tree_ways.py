@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
 from ...core.recourse.goal import Goal
-from ..trees.neutral import Forest
+from ...core.util.arrays import Array
+from ..common.neutral_tree import Forest
 from . import compiled
 from .trees import NOWHERE
 

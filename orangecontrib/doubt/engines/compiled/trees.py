@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ..tabulated import StepTable
-from ..trees.neutral import Forest
+from ...core.util.arrays import Array
+from ..common.neutral_tree import Forest
+from ..common.tabulated import StepTable
 from . import compiled
 
 #: The column of a leaf: -1, unsigned. Unsigned indices spare Numba a test for wrapping.

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.recourse.feeds import Feed
+from ...core.model.engine import Engine
+from ...core.recourse.candidate_evaluator import Trials, Variants
+from ...core.recourse.encoded_actions import Feed
 from ...core.recourse.solver import Solution, Solver
-from ...core.recourse.trials import Trials, Variants
-from ...core.search.engine import Engine
-from ..bayes import BayesEngine
-from ..linear import LinearEngine
+from ...core.util.arrays import Array
+from ..additive.bayes import BayesEngine
+from ..additive.linear import LinearEngine
 from .knapsack import Item, Knapsack
 
 #: The most stretches of equal effect that a number may have, unless its effect is straight.

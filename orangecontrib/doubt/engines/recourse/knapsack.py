@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linprog
 
-from ...core.aliases import Array
 from ...core.recourse.goal import Goal
 from ...core.recourse.solver import Solution
+from ...core.util.arrays import Array
 
 #: A linear programme takes about as long as this many greedy fills.
 PROGRAMME_WORK = 100

@@ -1,9 +1,9 @@
 """Finds the solver that serves an engine."""
 
-from ...core.recourse.guide import Guide
+from ...core.model.engine import engine_at_work
+from ...core.recourse.engine_context import Guide
 from ...core.recourse.solver import Solver
-from ...core.search.engine import engine_at_work
-from ..fronts.routed import RoutedEngine, varies
+from ..preprocessing.routed import RoutedEngine, varies
 from . import additive, trees
 
 

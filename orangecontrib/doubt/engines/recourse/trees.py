@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.grouping import groups
-from ...core.recourse.feeds import Feed, Thresholds, crossings, crowded_boundaries
+from ...core.model.engine import Engine
+from ...core.recourse.candidate_evaluator import Trials
+from ...core.recourse.encoded_actions import Feed, Thresholds, crossings, crowded_boundaries
 from ...core.recourse.solver import Solution, Solver
-from ...core.recourse.trials import Trials
-from ...core.search.engine import Engine
+from ...core.util.arrays import Array, groups
 from ..trees.engine import TreeEngine
 
 #: A set of categories is the bits of one number, whose lowest stands for the row's own value.

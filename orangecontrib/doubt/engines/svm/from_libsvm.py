@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.decision import SIGN, Bounds, Votes
-from ...core.matrices import dense
-from ...core.search.engine import Engine
-from ..limits import MAX_DENSE, ROUNDING
-from ..linear import LinearEngine
-from ..links import Link
-from ..recognition import is_exactly
-from ..scorer import Scorer, unchanged
+from ...core.model.decision import SIGN, Bounds, Votes
+from ...core.model.engine import Engine
+from ...core.model.matrices import dense
+from ...core.util.arrays import Array
+from ..additive.linear import LinearEngine
+from ..common.decomposed_model import Scorer, unchanged
+from ..common.limits import MAX_DENSE, ROUNDING
+from ..common.links import Link
+from ..common.recognition import is_exactly
 from .platt import Platt
 from .polynomial import PolynomialEngine
 from .radial import RadialEngine

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from ...core.aliases import Array
-from ..links import Link, logit
+from ...core.util.arrays import Array
+from ..common.links import Link, logit
 
 #: It keeps the sigmoid this far from 0 and 1.
 _MARGIN = 1e-7

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.decision import Bounds
-from ...core.search.engine import Boxes, Peak, Sweep
-from ...core.search.grid import Grid
-from ..limits import ROUNDING
-from ..quadratic import Quadratic
+from ...core.model.decision import Bounds
+from ...core.model.engine import Boxes, Peak, Sweep
+from ...core.model.grid import Grid
+from ...core.util.arrays import Array
+from ..common.limits import ROUNDING
+from ..common.quadratic import Quadratic
 from .series import KernelEngine, Series, SeriesSweep, horner, powers_of, weighted_duals
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.special import gammainc
 
-from ...core.aliases import Array
-from ...core.decision import Bounds
-from ...core.search.engine import Boxes, Peak, Sweep
-from ...core.search.grid import Grid, Paths
-from ..limits import PASS_CELLS, ROUNDING
-from ..quadratic import Quadratic
+from ...core.model.decision import Bounds
+from ...core.model.engine import Boxes, Peak, Sweep
+from ...core.model.grid import Grid, Paths
+from ...core.util.arrays import Array
+from ..common.limits import PASS_CELLS, ROUNDING
+from ..common.quadratic import Quadratic
 from .series import KernelEngine, Series, SeriesSweep, horner, weighted_duals
 
 MAX_ORDER = 12

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.decision import Bounds
-from ...core.search.engine import Engine, Sweep
-from ...core.search.grid import Grid, Paths
-from ..limits import PASS_CELLS, ROUNDING
+from ...core.model.decision import Bounds
+from ...core.model.engine import Engine, Sweep
+from ...core.model.grid import Grid, Paths
+from ...core.util.arrays import Array
+from ..common.limits import PASS_CELLS, ROUNDING
 
 #: Beyond these sides of a box, or numbers in a table, its series stops before the squares.
 MAX_CURVED_SIDES, MAX_PRODUCTS = 40, 10_000_000

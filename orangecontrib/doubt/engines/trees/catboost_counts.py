@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 
 KINDS = ("Borders", "Counter", "FeatureFreq")
 _MULTIPLIER, _EMPTY = np.uint64(0x4906BA494954CB65), 2**64 - 1

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.decision import Bands, Bounds, Highest, sign_or_highest
-from ...core.search.engine import Boxes, Engine, Peak, Sweep
-from ...core.search.grid import Grid
-from ..links import Link, Shares
-from ..scorer import Scorer
-from ..tabulated import StepTable, TabulatedSweep
-from .neutral import Forest, Tree
+from ...core.model.decision import Bands, Bounds, Highest, sign_or_highest
+from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.grid import Grid
+from ...core.util.arrays import Array
+from ..common.decomposed_model import Scorer
+from ..common.links import Link, Shares
+from ..common.neutral_tree import Forest, Tree
+from ..common.tabulated import StepTable, TabulatedSweep
 
 #: Shares in steps of one over this add up without rounding.
 _COARSEST = 64

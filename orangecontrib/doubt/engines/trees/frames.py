@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.matrices import dense
+from ...core.model.matrices import dense
+from ...core.util.arrays import Array
 
 
 def coded(data: Any, known: Callable[[int, int], Sequence[Any] | None]) -> Array:

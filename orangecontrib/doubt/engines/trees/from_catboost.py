@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.matrices import dense
-from ..composed import linked
-from ..links import Logistic
-from ..recognition import is_exactly, may_compile
-from ..scorer import Reader, Scorer
+from ...core.model.matrices import dense
+from ...core.util.arrays import Array
+from ..common.composed import linked
+from ..common.decomposed_model import Reader, Scorer
+from ..common.links import Logistic
+from ..common.neutral_tree import Tree, branches
+from ..common.recognition import is_exactly, may_compile
 from .catboost_counts import KINDS, Counts, elements, saved_form
 from .engine import TreeEngine
-from .neutral import Tree, branches
-from .questions import LEFT, RIGHT, Question, asking
+from .split_tests import LEFT, RIGHT, Question, asking
 
 _CLASS_LOSSES = ("Logloss", "CrossEntropy", "MultiClass")
 _PLAIN_LOSSES = ("RMSE", "MAE", "MAPE", "Quantile", "Huber", "Expectile", "LogCosh", "Lq")

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
-from ..composed import linked
-from ..links import Logistic
-from ..recognition import is_exactly, may_compile
-from ..scorer import Reader, Scorer, unchanged
+from ...core.util.arrays import Array
+from ..common.composed import linked
+from ..common.decomposed_model import Reader, Scorer, unchanged
+from ..common.links import Logistic
+from ..common.neutral_tree import Tree, branches, one_score
+from ..common.recognition import is_exactly, may_compile
 from .engine import TreeEngine
 from .frames import coded
-from .neutral import Tree, branches, one_score
-from .questions import LEFT, RIGHT, asking, codes_in, is_among
+from .split_tests import LEFT, RIGHT, asking, codes_in, is_among
 
 #: The bits of a split's kind. The next two say what it takes for missing.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.cutoffs import Cutoffs
-from ...core.decision import Bands
-from ..scorer import Scorer
+from ...core.model.cutoffs import Cutoffs
+from ...core.model.decision import Bands
+from ...core.util.arrays import Array
+from ..common.decomposed_model import Scorer
+from ..common.neutral_tree import Tree
 from .engine import TreeEngine, averaging
-from .neutral import Tree
-from .questions import LEFT, RIGHT, Question, asking
+from .split_tests import LEFT, RIGHT, Question, asking
 
 _INDEX, _COLUMN, _FIRST_JUMP = 1, 2, 3
 

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.cutoffs import Cutoffs
-from ...core.decision import Bounds, Highest
-from ...core.matrices import dense
-from ...core.search.engine import Engine
-from ..composed import with_link_of
-from ..limits import ROUNDING
-from ..links import Logistic
-from ..recognition import is_exactly, may_compile
-from ..scorer import Reader, Scorer, unchanged
+from ...core.model.cutoffs import Cutoffs
+from ...core.model.decision import Bounds, Highest
+from ...core.model.engine import Engine
+from ...core.model.matrices import dense
+from ...core.util.arrays import Array
+from ..common.composed import with_link_of
+from ..common.decomposed_model import Reader, Scorer, unchanged
+from ..common.limits import ROUNDING
+from ..common.links import Logistic
+from ..common.neutral_tree import Tree, branches, one_score
+from ..common.recognition import is_exactly, may_compile
 from .engine import TreeEngine, averaging
-from .neutral import Tree, branches, one_score
-from .questions import LEFT, RIGHT, asking, codes_in, is_among
+from .split_tests import LEFT, RIGHT, asking, codes_in, is_among
 
 _SINGLE = ("DecisionTreeClassifier", "ExtraTreeClassifier")
 _FORESTS = ("RandomForestClassifier", "ExtraTreesClassifier")

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.aliases import Array
-from ..composed import linked
-from ..links import Logistic
-from ..recognition import is_exactly, may_compile
-from ..scorer import Reader, Scorer
+from ...core.util.arrays import Array
+from ..common.composed import linked
+from ..common.decomposed_model import Reader, Scorer
+from ..common.links import Logistic
+from ..common.neutral_tree import Tree, branches, one_score
+from ..common.recognition import is_exactly, may_compile
 from .engine import TreeEngine
 from .frames import coded
-from .neutral import Tree, branches, one_score
-from .questions import LEFT, RIGHT, asking, is_among
+from .split_tests import LEFT, RIGHT, asking, is_among
 
 _CLASSIFIERS = ("XGBClassifier", "XGBRFClassifier")
 _CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")

@@ -8,8 +8,8 @@ from AnyQt.QtCore import QLineF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QWidget
 
-from ...core.aliases import Array
-from ...core.cutoffs import Cutoffs, band_names
+from ...core.model.cutoffs import Cutoffs, band_names
+from ...core.util.arrays import Array
 from .fields import tooltip
 
 

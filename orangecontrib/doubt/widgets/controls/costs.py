@@ -7,7 +7,7 @@ from AnyQt.QtCore import Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 from .fields import tooltip, typed_number
 
 #: The costs that the user has set, by the names of the actual and the predicted class.

@@ -10,9 +10,9 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
 from AnyQt.QtWidgets import QComboBox, QGridLayout, QSlider, QWidget
 
-from ...core.aliases import Array
-from ...core.words import rounded
-from ...orange.simulator import Dial, Track
+from ...core.util.arrays import Array
+from ...core.util.words import rounded
+from ...presenters.what_if.simulator import Dial, Track
 from .fields import NumberEdit, plain_label, tooltip
 from .locks import LockButton
 

@@ -15,10 +15,10 @@ from AnyQt.QtWidgets import (
     QWidget,
 )
 
-from ...core.errors import DoubtError
-from ...core.moves.nudge import SWAPS, Nudge
-from ...core.moves.planning import swaps_by_category
-from ...core.moves.rule import Choice
+from ...core.features.default_rule import Choice
+from ...core.features.nudges import SWAPS, Nudge
+from ...core.features.planner import swaps_by_category
+from ...core.util.errors import DoubtError
 from .fields import NumberEdit, plain_label
 from .table import Cell, CellTable
 

@@ -16,7 +16,7 @@ from AnyQt.QtWidgets import (
 )
 from Orange.widgets import gui
 
-from ...core.words import exact
+from ...core.util.words import exact
 
 
 def tooltip(text: str) -> str:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ...core.aliases import Array
-from ...core.chance import chance_words
-from ...core.cutoffs import number_in_band
+from ...core.explain.chance import chance_words
 from ...core.explain.coverage import calm_words, size_of_flip
-from ...orange.analysis import ModelRun
-from ...orange.builder import AnalysisBuilder
-from ...orange.review import MOST_CHANCES
+from ...core.model.cutoffs import number_in_band
+from ...core.util.arrays import Array
+from ...presenters.analysis.analysis import ModelRun
+from ...presenters.analysis.builder import AnalysisBuilder
+from ...presenters.analysis.review import MOST_CHANCES
 from .table import Cell, CellTable
 
 MODEL_HEADER = ("Model", "Rows", "Doubtful", "Share", "Untested", "Other rows")

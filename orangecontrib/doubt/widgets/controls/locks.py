@@ -8,7 +8,7 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QPainter, QPalette, QPen
 from AnyQt.QtWidgets import QMenu, QToolButton
 
-from ...orange.adviser import DOWN, FIXED, FREE, UP
+from ...presenters.what_if.adviser import DOWN, FIXED, FREE, UP
 
 NUMBER_WORDS = {FREE: "May change", FIXED: "Locked", UP: "May only rise", DOWN: "May only fall"}
 CATEGORY_WORDS = NUMBER_WORDS | {

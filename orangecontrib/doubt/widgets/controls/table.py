@@ -12,7 +12,7 @@ from AnyQt.QtWidgets import (
     QTableView,
 )
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 from .fields import tooltip
 
 

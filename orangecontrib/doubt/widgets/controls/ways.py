@@ -14,8 +14,8 @@ from AnyQt.QtWidgets import (
 )
 
 from ...core.recourse.advice import Way
-from ...orange.adviser import Adviser, CaseAdvice
-from ...orange.letter import (
+from ...presenters.what_if.adviser import Adviser, CaseAdvice
+from ...presenters.what_if.letter import (
     COST_WORDS,
     SINGLES_HEADING,
     changes_of,

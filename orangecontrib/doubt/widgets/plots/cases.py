@@ -9,10 +9,10 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QFontMetricsF, QPainter, QPalette, QPen
 
-from ...core.aliases import Array
-from ...core.moves.move import SIGNS, signed
-from ...core.moves.plan import Plan
-from ...orange.cases import Case, Point, Strip
+from ...core.features.moves import SIGNS, signed
+from ...core.features.plan import Plan
+from ...core.util.arrays import Array
+from ...presenters.plot.cases import Case, Point, Strip
 from .figure import Figure
 from .marks import Marks
 

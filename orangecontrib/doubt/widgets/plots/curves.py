@@ -11,7 +11,7 @@ from AnyQt.QtGui import QColor, QPalette
 from AnyQt.QtWidgets import QSizePolicy
 from Orange.widgets.visualize.utils.plotutils import PlotWidget
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 from .paper import PrintsOnWhite
 
 STYLES = (Qt.SolidLine, Qt.DashLine, Qt.DotLine)

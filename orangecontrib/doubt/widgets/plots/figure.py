@@ -10,7 +10,7 @@ from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPalette
 from AnyQt.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QRubberBand, QToolTip
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 from ..controls.fields import tooltip
 from .paper import PrintsOnWhite
 

@@ -6,8 +6,8 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QPainter, QPalette, QPen
 
-from ...core.aliases import Array
-from ...orange.overview import Overview
+from ...core.util.arrays import Array
+from ...presenters.plot.overview import Overview
 from .figure import Figure
 
 #: Down, up, and without a direction. Colour-blind readers can tell them apart.

@@ -8,7 +8,7 @@ from Orange.data import Table
 from Orange.widgets.utils.annotated_data import lazy_annotated_table
 from orangewidget.utils.signals import LazyValue
 
-from ...core.aliases import Array
+from ...core.util.arrays import Array
 
 
 def with_picked(selected: Array, picked: Array, modifiers: Any) -> Array:

@@ -6,9 +6,9 @@ import numpy as np
 from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QFontMetricsF, QPainter, QPalette, QPen
 
-from ...core.aliases import Array
 from ...core.audit.charts import Chart, Line, Measure
 from ...core.audit.rates import Rate, percent
+from ...core.util.arrays import Array
 from .figure import Figure, mix
 
 BLUE = QColor(43, 131, 214)

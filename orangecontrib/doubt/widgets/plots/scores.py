@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from AnyQt.QtGui import QColor
 
-from ...core.aliases import Array
 from ...core.evaluate.scorecard import METHODS, Scorecard
 from ...core.explain.coverage import size_words
-from ...core.moves.plan import Plan
-from ...core.words import counted
+from ...core.features.plan import Plan
+from ...core.util.arrays import Array
+from ...core.util.words import counted
 from .curves import Curve, CurvePlot
 
 #: Title: the curves along x and y.

@@ -1,0 +1,1 @@
+"""Connects each library's models and data to the core."""

@@ -1,0 +1,1 @@
+"""Orange's models, learners and Tables."""

@@ -1,0 +1,79 @@
+"""Rand elimination as an Orange preprocessor."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import pandas as pd
+from Orange.base import Learner, SklLearner
+from Orange.data import Domain, Table
+from Orange.preprocess import Preprocess
+
+from ...core.evaluate.elimination import Removal, accepted, check_stop, eliminate
+from ...core.util.arrays import Array
+from ...core.util.errors import DoubtError
+from ...core.util.progress import Progress
+from .learners import CANCEL, check_training, seeded
+from .tables import frame_table
+from .targets import labelled
+
+
+def _select(data: Table, features: Sequence[int]) -> Table:
+    domain = data.domain
+    kept = [domain.attributes[index] for index in features]
+    return data.transform(Domain(kept, domain.class_vars, domain.metas))
+
+
+def _predict(learner: Learner, data: Table, features: Sequence[int]) -> Array:
+    part = _select(data, features)
+    return learner(part)(part)
+
+
+class RandElimination(Preprocess):
+    """Drops, one by one, the feature that the learner's predictions miss least.
+
+    It stops at `keep` features, or before the Rand index would fall below `agreement`.
+    """
+
+    def __init__(self, learner: Learner, keep: int = 1, agreement: float = 0.0) -> None:
+        check_stop(keep, agreement)
+        self.learner, self.keep, self.agreement = learner, keep, agreement
+
+    def removals(
+        self, data: Table, done: Sequence[Removal] = (), progress: Progress | None = None
+    ) -> Iterator[Removal]:
+        check_training(data)
+        if data.domain.has_continuous_class:
+            raise DoubtError(
+                f"The target '{data.domain.class_var.name}' is numeric, and the Rand index "
+                "compares classes. Bin it with Discretize."
+            )
+        if not data.domain.attributes:
+            raise DoubtError("The data has no features to eliminate.")
+        learner = seeded(self.learner)
+        if isinstance(learner, SklLearner) and learner.params.get("probability"):
+            learner.params = learner.params | {
+                "probability": False
+            }  # same labels, a fifth of the time
+        predict = partial(_predict, learner, data[labelled(data)])
+        count = len(data.domain.attributes)
+        return eliminate(predict, count, self.keep, self.agreement, done, progress)
+
+    def accepted(self, data: Table, path: Sequence[Removal]) -> list[Removal]:
+        return accepted(path, len(data.domain.attributes), self.keep, self.agreement)
+
+    def select(self, data: Table, path: Sequence[Removal]) -> Table:
+        gone = {removal.feature for removal in self.accepted(data, path)}
+        return _select(data, [i for i in range(len(data.domain.attributes)) if i not in gone])
+
+    def scores(self, data: Table, path: Sequence[Removal]) -> Table:
+        """A row for each removal, in order."""
+        path, features = self.accepted(data, path), data.domain.attributes
+        columns = {
+            "Removed": pd.Series([features[step.feature].name for step in path], dtype=object),
+            "Features left": range(len(features) - 1, len(features) - 1 - len(path), -1),
+            "Rand index": [step.agreement for step in path],
+        }
+        return frame_table(pd.DataFrame(columns), "Rand elimination")
+
+    def __call__(self, data: Table) -> Table:
+        return self.select(data, list(self.removals(data, progress=CANCEL.get())))

@@ -1,0 +1,44 @@
+"""The juries for Orange's models and learners, when they are called from Python."""
+
+from functools import partial
+
+from Orange.base import Learner, Model
+from Orange.data import Table
+
+from ...core.evaluate.validation import Validation
+from ...core.features.reference import Reference
+from ...core.model.cutoffs import Cutoffs, check_kind
+from ...core.model.folds import Jury
+from ...core.run import fit_jury
+from ...core.util.progress import Progress
+from .adapter import OrangeJudge
+from .checks import check_data, check_model_classes
+from .dummies import groups_in
+from .learners import divide, fit_on, is_shareable
+from .reference import reference_of
+
+
+def jury_of_model(
+    model: Model, data: Table, reference: Table | None, cutoffs: Cutoffs
+) -> tuple[Jury, Reference]:
+    check_data(data)
+    check_model_classes(model, data)
+    if reference is None:
+        reference = getattr(model, "original_data", None)
+    else:
+        check_data(reference, "reference")
+    judge = OrangeJudge(model, data.copy(), cutoffs, groups=groups_in(data, reference))
+    return Jury([judge]), reference_of(reference, judge)
+
+
+def jury_of_learner(
+    learner: Learner, data: Table, validation: Validation, cutoffs: Cutoffs, progress: Progress
+) -> tuple[Jury, Reference]:
+    folds = divide(data, None, validation)
+    check_kind(data.domain.has_continuous_class, cutoffs)
+    bind = partial(OrangeJudge, data=data.copy(), cutoffs=cutoffs, groups=groups_in(data, data))
+    jury = fit_jury(
+        folds, partial(fit_on, learner, data), bind, progress, is_shareable(learner, data)
+    )
+    jury.scheme = str(validation)
+    return jury, jury.first.sample

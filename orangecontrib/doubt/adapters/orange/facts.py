@@ -1,0 +1,87 @@
+"""What an audit needs to know of an Orange model and its Table."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from Orange.base import Model
+from Orange.data import Table, Variable
+
+from ...core.audit.bins import Attribute
+from ...core.audit.facts import Facts, checked_weights, model_attributes
+from ...core.audit.labels import check_labels
+from ...core.explain.explained_result import ExplainedResult
+from ...core.model.sample import Sample
+from ...core.util.arrays import Array
+from ...core.util.errors import DoubtError
+from .copies import count_seen
+from .recognition import threshold_of
+from .targets import actual_classes
+
+
+def _read(data: Table, variable: Variable) -> Sample:
+    values = data.get_column(variable)
+    if variable.is_primitive():
+        return Sample(values.astype(float), variable.values if variable.is_discrete else None)
+    codes, texts = pd.factorize(pd.Series(values).mask(values == ""), sort=True)
+    return Sample(np.where(codes < 0, np.nan, codes), texts.tolist())
+
+
+def attributes_of(result: ExplainedResult) -> dict[str, Attribute]:
+    """The features and the metas."""
+    data, attributes = result.jury.first.data, model_attributes(result)
+    for variable in (*data.domain.attributes, *data.domain.metas):
+        name = variable.name
+        if variable.is_time:
+            attributes[name] = Attribute(name, partial(_read, data, variable), variable.str_val)
+        elif name not in attributes:
+            attributes[name] = Attribute(name, partial(_read, data, variable))
+    return attributes
+
+
+def _threshold_words(model: Model) -> str:
+    if (threshold := threshold_of(model)) is None:
+        return ""
+    name = model.domain.class_var.values[1 if threshold <= 0.5 else 0]
+    return f"“{name}” from a probability of {100 * min(threshold, 1 - threshold):.3g}%"
+
+
+def _check_classes(result: ExplainedResult, actual: Array) -> None:
+    """Refuse data whose classes only partly match those that the model was trained on."""
+    judge, labelled = result.jury.first, actual >= 0
+    if judge.cutoffs or not labelled.any():
+        return
+    check_labels(
+        [judge.class_name(code) for code in actual[labelled].tolist()],
+        [judge.class_name(code) for code in result.prediction[labelled].tolist()],
+        judge.model.domain.class_var.values,
+        "Rename the data's classes to match, in the file or with Edit Domain.",
+    )
+
+
+def _weights(data: Table, rows: Array) -> Array | None:
+    if not data.has_weights():
+        return None
+    if data.W.size > len(data):
+        raise DoubtError("The data has more than one weight column. Keep only one in the file.")
+    return checked_weights(data.W.astype(float).ravel()[rows])
+
+
+def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
+    judge = result.jury.first
+    data, training = judge.data, getattr(judge.model, "original_data", None)
+    actual = actual_classes(data, judge.cutoffs)[result.rows]
+    _check_classes(result, actual)
+    return Facts(
+        result,
+        attributes_of(result),
+        labelled=actual >= 0,
+        wrong=(actual >= 0) & (actual != result.prediction),
+        model_name=model_name
+        or str(getattr(judge.model, "name", "") or type(judge.model).__name__),
+        data_name="" if data.name == Table.name else str(data.name),
+        target_name=judge.target_name,
+        rule=_threshold_words(judge.model),
+        seen=None if result.jury.scheme or training is None else count_seen(training, data),
+        weights=_weights(data, result.rows),
+    )

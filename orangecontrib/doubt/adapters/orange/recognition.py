@@ -1,0 +1,180 @@
+"""Recognises Orange's models: what they read, and which engine serves them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from Orange.base import CatGBModel, Model, SklModel
+from Orange.classification.calibration import CalibratedClassifier, ThresholdClassifier
+from Orange.classification.naive_bayes import NaiveBayesModel
+from Orange.classification.rules import CN2Classifier
+from Orange.data import Variable
+from Orange.ensembles.stack import StackedModel
+from Orange.tree import TreeModel
+
+from ...core.model.cutoffs import Cutoffs
+from ...core.model.decision import Bands
+from ...core.model.engine import Engine
+from ...core.util.arrays import Array
+from ...engines.additive.bayes import TableBayes
+from ...engines.calibration import calibrated
+from ...engines.common.composed import through
+from ...engines.common.decomposed_model import Scorer
+from ...engines.common.links import for_each_class
+from ...engines.common.recognition import is_patched, may_compile
+from ...engines.ensembles import stacked
+from ...engines.families import scorer_for
+from ...engines.preprocessing.input_binder import Socket
+from ...engines.trees import from_catboost, from_orange
+from .targets import classes_of
+
+_CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
+_PREDICTING = ("predict", "predict_storage", "get_values")
+_WRAPPERS = (ThresholdClassifier, CalibratedClassifier)
+
+
+def _inherits(model: Model, base: type, methods: Sequence[str]) -> bool:
+    return (
+        isinstance(model, base)
+        and not is_patched(model, tuple(methods))
+        and all(getattr(type(model), m, None) is getattr(base, m, None) for m in methods)
+    )
+
+
+def _acts_as(model: Model, base: type) -> bool:
+    return _inherits(model, base, _CALLING + _PREDICTING)
+
+
+def _is_catboost(model: Model) -> bool:
+    return _acts_as(model, CatGBModel)
+
+
+def takes_converted(model: Model) -> bool:
+    """Whether the model may be given data that is already in its own domain."""
+    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
+        return takes_converted(model.base_model)
+    return _inherits(model, Model, _CALLING) or _is_catboost(model)
+
+
+def variables_read(model: Model) -> list[Variable]:
+    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
+        return variables_read(model.base_model)
+    if _acts_as(model, StackedModel):
+        return [variable for member in model.models for variable in variables_read(member)]
+    return list((model.domain if takes_converted(model) else model.original_domain).attributes)
+
+
+def estimator_of(model: Model) -> Any | None:
+    """The scikit-learn estimator whose labels are the model's, if there is one."""
+    return model.skl_model if _acts_as(model, SklModel) else None
+
+
+def is_repeatable(model: Model) -> bool:
+    """Whether its answer is known to depend on its converted input alone."""
+    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
+        return is_repeatable(model.base_model)
+    library = type(estimator_of(model)).__module__.split(".")[0]
+    return (
+        (library in ("sklearn", "xgboost") and "Dummy" not in type(model.skl_model).__name__)
+        or _acts_as(model, TreeModel)
+        or _is_catboost(model)
+        or _acts_as(model, NaiveBayesModel)
+    )
+
+
+def is_oranges_own(model: Model) -> bool:
+    """Whether the model, and each model inside it, is of a class that comes with Orange."""
+    inside = [*vars(model).values(), *getattr(model, "models", ())]
+    return (
+        type(model).__module__.startswith("Orange.")
+        and not is_patched(model, _CALLING + _PREDICTING)
+        and all(is_oranges_own(part) for part in inside if isinstance(part, Model))
+    )
+
+
+def threshold_of(model: Model) -> float | None:
+    return model.threshold if _acts_as(model, ThresholdClassifier) else None
+
+
+def scorer_of(
+    model: Model, cutoffs: Cutoffs, large: bool, socket: Socket | None
+) -> tuple[Scorer, Array] | None:
+    """The model's engine and decision, and the class index for each of that one's classes."""
+    labels = np.arange(len(classes_of(model.domain, cutoffs)))
+    scorer: Scorer | None = None
+    if (threshold := threshold_of(model)) is not None:
+        while threshold_of(model) is not None:  # they all pass the same probabilities on
+            model = model.base_model
+        inner = _for_all_classes(model, cutoffs, large, socket)
+        scorer = inner and inner.with_threshold(threshold)
+    elif (estimator := estimator_of(model)) is not None:
+        if (scorer := scorer_for(estimator, cutoffs, large, socket)) and not cutoffs:
+            labels = estimator.classes_.astype(int)
+    elif len(labels) < 2:
+        return None
+    elif _acts_as(model, CalibratedClassifier):
+        scorer = _calibrated(model, _for_all_classes(model.base_model, (), large, socket))
+    elif _acts_as(model, StackedModel):
+        scorer = _stacked(model, cutoffs, large, socket) if socket else None
+    elif scorer := _own_scorer(model, cutoffs, large):
+        scorer = socket.plug(scorer) if socket else scorer
+    return (scorer, labels) if scorer else None
+
+
+def _own_scorer(model: Model, cutoffs: Cutoffs, large: bool) -> Scorer | None:
+    """For the models that Orange implements itself."""
+    if _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
+        return TableBayes(model.class_prob, model.log_cont_prob).scorer()
+    if _acts_as(model, TreeModel) and may_compile("trees", large):
+        return from_orange.scorer(model, cutoffs)
+    if _acts_as(model, CN2Classifier) and may_compile("trees", large):
+        return from_orange.rules_scorer(model)
+    if _is_catboost(model) and cutoffs:  # Orange gives it every value as text
+        scorer = from_catboost.regressor(model.cat_model, large, str)
+        return scorer and replace(scorer, decision=Bands.at(cutoffs))
+    if _is_catboost(model):
+        # Training may have lacked a class, and class weights can leave the classes unsorted.
+        in_order = np.arange(len(model.domain.class_var.values))
+        if np.array_equal(np.asarray(model.cat_model.classes_, float), in_order):
+            return from_catboost.classifier(model.cat_model, large, str)
+    return None
+
+
+def _for_all_classes(
+    model: Model, cutoffs: Cutoffs, large: bool, socket: Socket | None
+) -> Scorer | None:
+    """None if training lacked a class."""
+    found = scorer_of(model, cutoffs, large, socket)
+    return found[0] if found and len(found[1]) == len(classes_of(model.domain, cutoffs)) else None
+
+
+def _calibrated(model: Model, base: Scorer | None) -> Scorer | None:
+    engine = calibrated(base.probabilities(), model.calibrators, base.slack) if base else None
+    return Scorer.of_probabilities(engine, len(model.calibrators)) if engine else None
+
+
+def _stacked(model: Model, cutoffs: Cutoffs, large: bool, socket: Socket) -> Scorer | None:
+    def answers(member: Model) -> Engine | None:
+        opened = socket.open(member)
+        if not (scorer := opened and _for_all_classes(member, cutoffs, large, opened[1])):
+            return None
+        if cutoffs:  # AdaBoost's scores are not its number
+            return scorer.engine if isinstance(scorer.decision, Bands) else None
+        if (estimator := estimator_of(member)) is not None and not hasattr(
+            estimator, "predict_proba"
+        ):
+            return scorer.votes(len(member.domain.class_var.values))
+        probabilities = scorer.probabilities()
+        return probabilities and through(probabilities, for_each_class)
+
+    # Orange writes the members' answers straight into a table of the aggregator's converted
+    # domain, so that model's own preprocessing is never applied. One that expects categories
+    # would get fractions for codes, which no engine reads as it does.
+    last = model.aggregate
+    if not takes_converted(last) or last.domain.has_discrete_attributes():
+        return None
+    scorer = _for_all_classes(last, cutoffs, large, None)
+    if scorer is None or scorer.reader and scorer.reader.recoded:
+        return None
+    return stacked(list(map(answers, model.models)), scorer)

@@ -1,0 +1,1 @@
+"""scikit-learn's estimators and plain functions, with arrays and data frames."""

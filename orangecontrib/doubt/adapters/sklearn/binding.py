@@ -1,0 +1,64 @@
+"""Checks that a model and some data belong together."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+from ...core.model.cutoffs import Cutoffs, check_kind
+from ...core.util.arrays import Name
+from ...core.util.errors import DoubtError
+from ...core.util.words import listing
+from .data import is_frame, names_of, take_rows
+from .declared import fitted_names
+from .trace import Trace
+from .wrappers import first_reader, is_from_library
+
+
+def predictor_of(model: Any, cutoffs: Cutoffs) -> Any:
+    if isinstance(model, BaseEstimator):
+        if (regressor := is_regressor(model)) or is_classifier(model):
+            check_kind(regressor, cutoffs)
+        if hasattr(model, "fit") and is_from_library(model):
+            try:
+                check_is_fitted(model)
+            except NotFittedError as error:
+                raise DoubtError("The model is not fitted. Call its fit method first.") from error
+    predict = getattr(model, "predict", model)
+    if isinstance(model, type) or not callable(predict):
+        raise DoubtError(
+            "The model must be a fitted classifier, or a function that returns labels."
+        )
+    return predict
+
+
+def columns_to_give(model: Any, data: Any) -> list[Name]:
+    """The data's own columns, unless the model insists on those that it was fitted on."""
+    names, reader = names_of(data), first_reader(model)
+    fitted = fitted_names(reader) if is_frame(data) else None
+    if fitted is None:
+        # A CatBoost model that was loaded says 0.
+        expected = getattr(reader, "n_features_in_", 0) or len(names)
+        if expected != len(names):
+            raise DoubtError(
+                f"The model was fitted on {expected} columns, but the data has {len(names)}."
+            )
+        return names
+    if fitted in (names, list(map(str, names))) or _takes(model, data):
+        return names
+    needed = Trace(model, fitted, by_name=True).read
+    if lacking := [name for name in fitted if name in needed and name not in names]:
+        raise DoubtError(
+            f"The model needs {listing(lacking)}, which the data lacks. Add or rename the column."
+        )
+    return [name for name in fitted if name in names]
+
+
+def _takes(model: Any, data: Any) -> bool:
+    try:
+        model.predict(take_rows(data, np.arange(1)))
+    except Exception:  # each library refuses in its own way
+        return False
+    return True

@@ -1,0 +1,90 @@
+"""The juries for scikit-learn's models and for functions."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier, is_regressor
+
+from ...core.evaluate.copies import same_rows
+from ...core.evaluate.parallel_fitting import fits_side_by_side
+from ...core.evaluate.validation import Validation
+from ...core.features.reference import Reference, judged_rows_as_reference
+from ...core.model.cutoffs import Cutoffs, check_kind
+from ...core.model.folds import Jury
+from ...core.model.matrices import by_columns
+from ...core.run import fit_jury
+from ...core.util.arrays import Array
+from ...core.util.errors import DoubtError
+from ...core.util.progress import Progress
+from ...core.util.words import listing
+from .adapter import ScikitJudge
+from .data import as_data, as_pandas, is_frame, take_rows
+from .dummies import groups_in
+from .reference import reader_of
+
+
+def jury_of_model(
+    model: Any, data: Any, reference: Any, cutoffs: Cutoffs
+) -> tuple[Jury, Reference]:
+    data = as_data(data)
+    if reference is None:
+        judge = ScikitJudge(model, data, cutoffs, groups_in(data, data))
+        return Jury([judge]), judged_rows_as_reference(judge.sample)
+    reference = by_columns(as_data(reference, "reference"))
+    judge = ScikitJudge(model, data, cutoffs, groups_in(data, reference))
+    return Jury([judge]), reader_of(reference, judge)
+
+
+def jury_of_learner(
+    estimator: Any,
+    data: Any,
+    target: Any,
+    validation: Validation,
+    cutoffs: Cutoffs,
+    progress: Progress,
+) -> tuple[Jury, Reference]:
+    """Fits a seeded clone for each fold."""
+    if not hasattr(estimator, "get_params") or not (
+        is_classifier(estimator) or is_regressor(estimator)
+    ):
+        raise DoubtError("validate needs an Orange learner or a scikit-learn estimator.")
+    check_kind(is_regressor(estimator), cutoffs)
+    data, target, name = as_data(data), np.asarray(target), getattr(target, "name", None)
+    if target.shape != data.shape[:1]:
+        raise DoubtError("Give validate one label per row as the target.")
+    codes, classes = pd.factorize(target, sort=True)
+    classes = np.array(classes.tolist())
+    seeds = {
+        name: 0
+        for name, value in estimator.get_params().items()
+        if name.endswith("random_state") and value is None
+    }
+
+    def fit(rows: Array, _: Progress) -> Any:
+        model, labels = clone(estimator).set_params(**seeds), classes[codes[rows]]
+        try:
+            return model.fit(take_rows(data, rows), labels)
+        except ValueError as error:  # XGBoost needs every class
+            if cutoffs or not len(absent := np.setdiff1d(classes, labels)):
+                raise
+            raise DoubtError(
+                f"A fold has no training rows of class {listing(absent)}, and fitting failed: "
+                f"{error}\nAdd rows of that class, or remove it."
+            ) from error
+
+    known = np.where(codes < 0, np.nan, codes)
+    class_name = None if cutoffs else lambda code: str(classes[int(code)])
+    folds = validation.divide(
+        known, same_rows([as_pandas(data) if is_frame(data) else data], known), class_name
+    )
+    parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
+    shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
+    bind = partial(ScikitJudge, data=data, cutoffs=cutoffs, groups=groups_in(data, data))
+    jury = fit_jury(folds, fit, bind, progress, shared)
+    jury.scheme, jury.target = str(validation), target.copy()
+    for judge in jury.judges:
+        judge.target_name = "" if name is None else str(name)
+    return jury, jury.first.sample

@@ -1,0 +1,121 @@
+"""Compares what an engine or the lineage gives at some probes with the untraced model's outputs.
+
+A wrong copy of a model is off in its scores at most points, while its labels still agree. So scores
+are compared wherever the model gives any, and labels always. `probes.py` chooses the points.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..util.arrays import Array
+from .adapter import Judge, Outputs, are_close
+from .decision import UNSURE, Bounds
+from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
+from .grid import ListedGrid, Paths
+from .lineage import travel
+from .perturbations import Questions
+
+#: A score may lie this far outside the engine's bounds, relative to its size.
+TOLERANCE = 1e-7
+#: Bounding a box is dear, so at most this many probes get one.
+MOST_BOXES = 24
+
+#: The positions of some probes, and the engine's (scores, probes) bounds at those.
+Claim = tuple[Array, Bounds]
+
+
+def compare_lineage(judge: Judge, probes: Questions, truth: Outputs) -> None:
+    """Fail unless the model answers the same when the lineage does its preprocessing."""
+    labels, scores = judge.outputs(probes, len(probes), "decision_function" in truth.scores)
+    if not all(are_close(own, scores.get(name)) for name, own in truth.scores.items()):
+        raise EngineFailure("the model's scores contradicted its copy of the preprocessing")
+    if not np.array_equal(labels, truth.labels):
+        raise EngineFailure("the model contradicted its copy of the preprocessing")
+
+
+def compare_engine(
+    judge: Judge, attached: AttachedEngine, probes: Questions, truth: Outputs, boxes: bool
+) -> None:
+    """Fail unless each way of asking the engine gives bounds that hold the model's answers."""
+    engine, matrix = attached.engine, judge.matrix()
+    assert matrix is not None
+    with engine_at_work():
+        points = judge.model_input(probes)
+        accepted = np.flatnonzero(engine.accepted_rows(points))
+        origins = matrix[probes.rows]
+        claims = [(accepted, engine.at(points[accepted]))]
+        claims += _sweep_claims(judge, attached, probes.take(accepted), origins[accepted], accepted)
+        if boxes and engine.bounds_boxes:
+            claims += _box_claims(attached, origins[accepted], points[accepted], accepted)
+        is_right = all(_holds(judge, attached, truth, *claim) for claim in claims)
+    if not is_right:
+        raise EngineFailure("the model contradicted it")
+
+
+def _holds(judge: Judge, attached: AttachedEngine, truth: Outputs, at: Array, own: Bounds) -> bool:
+    """Whether the model's labels and scores at these probes are those that the bounds allow."""
+    classes = attached.decision.classes(own)
+    if ((classes != UNSURE) & (attached.labels[classes] != truth.labels[at])).any():
+        return False
+    for name in attached.outputs.keys() & truth.scores.keys():
+        lower, upper = attached.outputs[name](own)
+        scores = truth.scores[name][at].T
+        if name == "predict_proba":
+            scores = scores[(attached.labels[:, None] == judge.classes).argmax(axis=1)]
+            # The result shows this probability in place of the model's, where it is known.
+            shown = attached.probability_of(np.maximum(classes, 0), own)
+            given = scores[np.maximum(classes, 0), np.arange(len(at))]
+            if (np.abs(shown - given) > 1e-5).any():
+                return False
+            scores = scores[-len(lower) :]  # of two classes, an engine has only the second
+        slack = TOLERANCE * (1 + np.abs(scores))
+        if (
+            scores.shape != lower.shape
+            or ((scores < lower - slack) | (scores > upper + slack)).any()
+        ):
+            return False
+    return True
+
+
+def _sweep_claims(
+    judge: Judge, attached: AttachedEngine, probes: Questions, origins: Array, positions: Array
+) -> Iterator[Claim]:
+    """Yield a sweep's bounds for the probes that change one feature which the engine follows."""
+    n_changes, column = np.zeros(len(probes), int), np.full(len(probes), -1)
+    moved = np.empty(len(probes))
+    for name, (at, values) in probes.changes.items():
+        n_changes[at] += 1
+        if name in attached.routes:
+            column[at], route = attached.routes[name]
+            known = np.isfinite(judge.values(name)[probes.rows[at]])
+            moved[at] = np.where(known, travel(route, values.astype(float)), np.nan)
+    at = np.flatnonzero((n_changes == 1) & (column >= 0))
+    at = at[np.isfinite(moved[at])]
+    if not len(at):
+        return
+    at = at[np.argsort(column[at], kind="stable")]  # paths are sorted by their move
+    columns, move = np.unique(column[at], return_inverse=True)
+    paths = Paths(move, np.zeros(len(at), int), np.arange(len(at)))
+    values = np.tile(origins[at].T[columns][:, None, None], (1, 2, 1, 1))
+    values[move, 0, 0, paths.row] = moved[at]
+    sweep = attached.engine.sweep(origins[at], columns, ListedGrid(values))
+    yield positions[at], Bounds(*(end[:, move, 0, paths.row] for end in sweep.spans()))
+    yield positions[at], Bounds(*(end[:, 0] for end in sweep.steps(paths)))
+    if sweep.tighten_at_once:
+        first = slice(sweep.tighten_at_once)
+        yield positions[at[first]], sweep.tighten(paths.take(first), 0)
+
+
+def _box_claims(
+    attached: AttachedEngine, origins: Array, points: Array, positions: Array
+) -> Iterator[Claim]:
+    """Yield the bounds over boxes that reach from some of the rows to their probes."""
+    differs = (origins != points) & ~(np.isnan(origins) & np.isnan(points))
+    at = np.flatnonzero(~(differs & np.isnan(origins + points)).any(axis=1))
+    at = at[:: max(1, -(-len(at) // MOST_BOXES))]
+    if not len(sides := np.flatnonzero(differs[at].any(axis=0))):
+        return
+    low, high = np.minimum(origins[at], points[at]), np.maximum(origins[at], points[at])
+    # The base class bounds a box by the engine's peaks, which are what proofs use.
+    yield positions[at], Engine.box(attached.engine, low, high, sides)

@@ -1,0 +1,74 @@
+"""Cut-offs turn a predicted number into a class: the band that it falls in."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..util.arrays import Array
+from ..util.errors import DoubtError
+from ..util.words import exact, rounded
+
+Cutoffs = tuple[float, ...]
+MAX_CUTOFFS = 100
+#: A default cut-off may be this far from the median, as a share of the rows.
+NEAR_THE_MEDIAN = 0.1
+
+
+def as_cutoffs(given: Any) -> Cutoffs:
+    """From None, a number or several."""
+    if given is None:
+        return ()
+    cutoffs = list(given) if isinstance(given, Iterable) else [given]
+    if not cutoffs or not all(isinstance(c, Real) and math.isfinite(c) for c in cutoffs):
+        raise DoubtError(f"The cutoffs must be one or more finite numbers, not {given!r}.")
+    if len(cutoffs) > MAX_CUTOFFS:
+        raise DoubtError(f"There can be at most {MAX_CUTOFFS} cutoffs, not {len(cutoffs)}.")
+    if (np.diff(np.array(cutoffs, float)) <= 0).any():
+        raise DoubtError(f"Give the cutoffs in rising order, each once, not as {given!r}.")
+    return tuple(map(float, cutoffs))
+
+
+def check_kind(is_regression: bool, cutoffs: Cutoffs) -> None:
+    if is_regression and not cutoffs:
+        raise DoubtError(
+            "The model is a regressor: it predicts a number, so it needs cut-offs, which "
+            "classifiers cannot share. Analyse it apart from those.\n"
+            "In Python, say where a decision would change, as in cutoffs=[20]."
+        )
+    if cutoffs and not is_regression:
+        raise DoubtError(
+            "The model is a classifier, and cutoffs are for predicted numbers. "
+            "Analyse it apart from regression models."
+        )
+
+
+def band_names(cutoffs: Sequence[float]) -> list[str]:
+    edges = [exact(cutoff) for cutoff in cutoffs]
+    between = (f"{low} to under {high}" for low, high in itertools.pairwise(edges))
+    return [f"under {edges[0]}", *between, f"{edges[-1]} or more"]
+
+
+def number_in_band(number: float, cutoffs: Cutoffs) -> str:
+    """Rounded, but never across a cut-off: 19.9996 must not read as 20."""
+    band = np.digitize(number, cutoffs)
+    texts = (rounded(number, digits) for digits in range(4, 17))
+    return next(
+        (text for text in texts if np.digitize(float(text), cutoffs) == band), exact(number)
+    )
+
+
+def round_cutoff(values: Array) -> float:
+    """The roundest number that is near the median, and has values on both sides."""
+    if not len(values := values[np.isfinite(values)]):
+        return 0.0
+    lowest = values.min()
+    if np.median(values) == lowest < values.max():  # such as claims, most of which are zero
+        values = values[values > lowest]
+    median = float(np.median(values))
+    near = np.quantile(values, (0.5 - NEAR_THE_MEDIAN, 0.5 + NEAR_THE_MEDIAN))
+    rounder = (0.0, *(float(f"{median:.{digits}g}") for digits in range(1, 16)))
+    return next((c for c in rounder if near[0] <= c <= near[1] and c > lowest), median)

@@ -1,0 +1,68 @@
+"""A category that the data holds only as dummy columns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..util.arrays import Array, Name
+
+
+class Level(NamedTuple):
+    """What a dummy column stands for."""
+
+    category: Name
+    #: None if the dummy marks a missing value.
+    label: str | None
+
+
+@dataclass(frozen=True)
+class DummyGroup:
+    """A category that the data holds only as dummy columns."""
+
+    name: str
+    columns: tuple[Name, ...]
+    #: The value that each column stands for; None if it marks a missing value.
+    labels: tuple[str | None, ...]
+    #: The value that has no column, as with `drop_first`; None if every row has a dummy set.
+    base: str | None = None
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(label for label in (self.base, *self.labels) if label is not None)
+
+    def codes(self, read: Callable[[Name], Array]) -> Array:
+        """(rows) the index of each row's category, or NaN if its dummies stand for none."""
+        first = read(self.columns[0])
+        codes = np.full(len(first), np.nan if self.base is None else 0.0)
+        is_set, is_unclear = np.zeros((2, len(first)), bool)
+        for column in self.columns:
+            values = read(column)
+            ones = values == 1
+            is_unclear |= np.where(ones, is_set, values != 0)
+            is_set |= ones
+            codes[ones] = self._code_of(column)
+        return np.where(is_unclear, np.nan, codes)
+
+    def dummy(self, column: Name, codes: Array) -> Array:
+        """(rows) the zeros and ones of one column, for these known categories."""
+        return (codes == self._code_of(column)).astype(float)
+
+    def level_of(self, column: Name) -> Level:
+        return Level(self.name, self.labels[self.columns.index(column)])
+
+    def _code_of(self, column: Name) -> float:
+        label = self.level_of(column).label
+        return np.nan if label is None else self.categories.index(label)
+
+    def renamed(self, names: Mapping[Name, Name]) -> "DummyGroup":
+        return replace(self, columns=tuple(names[column] for column in self.columns))
+
+
+DummyGroups = tuple[DummyGroup, ...]
+
+
+def group_of_each(groups: Iterable[DummyGroup]) -> dict[Name, DummyGroup]:
+    """Map the name of each dummy to its group."""
+    return {column: group for group in groups for column in group.columns}

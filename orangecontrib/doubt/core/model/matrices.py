@@ -1,0 +1,51 @@
+"""The few operations that must treat dense and sparse matrices alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from ..util.arrays import Array
+from .perturbations import Change
+
+
+def dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
+
+
+def by_columns(matrix: Any) -> Any:
+    """The form of a matrix that `column` reads."""
+    return matrix.tocsc() if sp.issparse(matrix) else matrix
+
+
+def column(matrix: Any, index: int) -> Array:
+    if not sp.issparse(matrix):
+        return np.asarray(matrix[:, index], dtype=float)
+    part = slice(*matrix.indptr[index : index + 2])  # SciPy's own slicing is far slower
+    return np.bincount(matrix.indices[part], matrix.data[part], matrix.shape[0]).astype(float)
+
+
+def patched(matrix: Any, rows: Array, changes: Mapping[int, Change]) -> Any:
+    """Some rows of a dense or sparse matrix, with changes to the columns at these positions."""
+    if not sp.issparse(matrix):
+        result = matrix.take(rows, axis=0)
+        for index, change in changes.items():
+            change.write(result[:, index])
+        return result
+    old = matrix[rows].tocoo()
+    if not changes:
+        return old.tocsr()
+    new_rows, new_values = map(np.concatenate, zip(*changes.values(), strict=True))
+    new_columns = np.repeat(list(changes), [len(change.at) for change in changes.values()])
+    replaced = np.isin(
+        np.ravel_multi_index((old.row, old.col), old.shape),
+        np.ravel_multi_index((new_rows, new_columns), old.shape),
+    )
+    kept, stored = ~replaced, new_values != 0
+    values = np.append(old.data[kept], new_values[stored]).astype(old.dtype)
+    places = (
+        np.append(old.row[kept], new_rows[stored]),
+        np.append(old.col[kept], new_columns[stored]),
+    )
+    return sp.csr_matrix((values, places), shape=old.shape)

@@ -1,0 +1,101 @@
+"""Questions to a model: rows, each with some of its values changed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..util.arrays import Array, Name, groups
+
+
+class Change(NamedTuple):
+    """New values of one column, in the user's units."""
+
+    #: The positions of the questions that have one, ascending.
+    at: Array
+    values: Array
+
+    @classmethod
+    def where(cls, changes: Array, values: Array) -> "Change":
+        """From a mask and a value for every question."""
+        at = np.flatnonzero(changes)
+        return cls(at, values if len(at) == len(values) else values[at])
+
+    def write(self, column: Array) -> Array:
+        """Put the values into an array with an entry for every question."""
+        column[slice(None) if len(self.at) == len(column) else self.at] = self.values
+        return column
+
+
+class Cells(NamedTuple):
+    """New values, each for one column of one question. Ascending by question."""
+
+    question: Array
+    column: Array
+    value: Array
+
+
+@dataclass(frozen=True)
+class Questions:
+    #: The row that each starts from. Rows may repeat.
+    rows: Array
+    changes: Mapping[Name, Change] = field(default_factory=dict)
+
+    @classmethod
+    def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Questions":
+        """`names` are those of the cells' columns, and may repeat."""
+        firsts: dict[Name, int] = {}
+        first_of = np.array([firsts.setdefault(name, at) for at, name in enumerate(names)], int)
+        changes = {
+            names[column]: Change(cells.question[own], cells.value[own])
+            for column, own in groups(first_of[cells.column])
+        }
+        return cls(rows, changes)
+
+    @classmethod
+    def one_change_each(
+        cls, rows: Array, names: Sequence[Name], which: Array, values: Array
+    ) -> "Questions":
+        """Each question gives its value to the column `names[which]`."""
+        return cls.of_cells(rows, names, Cells(np.arange(len(rows)), which, values))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Questions"]) -> "Questions":
+        """Return all the questions of the parts, in their order."""
+        pieces: dict[Name, list[Change]] = {}
+        start = 0
+        for part in parts:
+            for name, (at, values) in part.changes.items():
+                pieces.setdefault(name, []).append(Change(at + start, values))
+            start += len(part)
+        changes = {
+            name: Change(*map(np.concatenate, zip(*own, strict=True)))
+            for name, own in pieces.items()
+        }
+        return cls(np.concatenate([part.rows for part in parts]), changes)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, positions: Array) -> "Questions":
+        """`positions` are ascending."""
+        if len(positions) == len(self):
+            return self
+        new_position = np.full(len(self), -1)
+        new_position[positions] = np.arange(len(positions))
+        changes = {}
+        for name, (at, values) in self.changes.items():
+            if (kept := new_position[at] >= 0).any():
+                changes[name] = Change(new_position[at[kept]], values[kept])
+        return Questions(self.rows[positions], changes)
+
+    def part(self, start: int, stop: int) -> "Questions":
+        if start == 0 and stop >= len(self):
+            return self
+        changes = {}
+        for name, (at, values) in self.changes.items():
+            first, last = at.searchsorted((start, stop))
+            if last > first:
+                changes[name] = Change(at[first:last] - start, values[first:last])
+        return Questions(self.rows[start:stop], changes)

@@ -1,1 +1,0 @@
-"""What may change in a row, and by how much."""

@@ -1,0 +1,103 @@
+"""Where each of some rows can go, and at what cost.
+
+A point is a whole step for each lever: 0 is the row's own value, 2 the second possible value
+above it, and -1 the first below.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.adapter import Judge
+from ..model.perturbations import Cells, Questions
+from ..util.arrays import Array, groups
+from .actions import Lever, as_written
+from .request import Request
+
+
+class Room:
+    """Arrays with a first axis of 2 have down, and then up."""
+
+    def __init__(self, judge: Judge, levers: Sequence[Lever], request: Request) -> None:
+        self.levers, self._names = levers, [lever.name for lever in levers]
+        #: (rows, levers) in the user's units
+        self.origin = judge.values_of(self._names).reshape(len(levers), len(judge)).T
+        self.is_category = np.array([lever.is_category for lever in levers], bool)
+        #: (2, rows, levers) the position of the first step, and how many steps there are
+        self.nearest, self.most = np.zeros((2, 2, *self.origin.shape), np.int64)
+        self.is_fine = np.array([lever.is_fine for lever in levers], bool)
+        #: (2, rows, levers) the costs of the first step and of the last
+        self.first_cost, self.last_cost = np.ones((2, *self.most.shape))
+        #: Between those, step k costs `base_cost` (2, rows, levers) plus k times `step_cost`
+        #: (levers). The first and the last may differ, as the range can end between two decimals.
+        self.base_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(levers))
+        for index, lever in enumerate(levers):
+            self._measure(index, lever, request)
+
+    def _measure(self, index: int, lever: Lever, request: Request) -> None:
+        own = self.origin[:, index]
+        below, above = lever.around(own)
+        if request.rounded and not lever.is_category:  # 3.2 is no change from 3.200000047683716
+            before, after = lever.around(as_written(own))
+            below, above = np.minimum(below, before), np.maximum(above, after)
+        self.nearest[:, :, index] = below, above
+        is_known = np.isfinite(own) & ~np.isin(own, lever.kept)
+        self.most[0, :, index] = (below + 1) * is_known * (lever.name not in request.up)
+        self.most[1, :, index] = (lever.count - above) * is_known * (lever.name not in request.down)
+        if lever.is_category:
+            return
+
+        def cost_of(values: Array) -> Array:
+            return np.where(is_known, np.array([[-1], [1]]) * (values - own), 0) / lever.deviation
+
+        ends, firsts = np.array([0, lever.count - 1]), np.clip((below, above), 0, lever.count - 1)
+        step_cost = np.ptp(lever.evenly_at(ends)) / (lever.count - 1) / lever.deviation
+        self.step_cost[index] = step_cost
+        self.base_cost[:, :, index] = cost_of(lever.evenly_at(firsts)) - step_cost
+        self.first_cost[:, :, index] = np.abs(cost_of(lever.value_at(firsts)))
+        self.last_cost[:, :, index] = np.abs(cost_of(lever.value_at(ends)[:, None]))
+
+    def is_free(self, row: int) -> Array:
+        """(levers) whether the row has any step to take."""
+        return self.most[:, row].any(axis=0)
+
+    def blank(self, count: int) -> Array:
+        """Points that change nothing."""
+        return np.zeros((count, len(self.levers)), np.int64)
+
+    def positions(self, rows: Array | int, levers: Array | int, steps: Array) -> Array:
+        """Among the levers' values. No step may be 0."""
+        return self.nearest[(steps > 0).astype(int), rows, levers] + steps - np.sign(steps)
+
+    def steps_to(self, rows: Array | int, levers: Array | int, positions: Array) -> Array:
+        below, above = self.nearest[0, rows, levers], self.nearest[1, rows, levers]
+        return np.maximum(positions - above + 1, 0) + np.minimum(positions - below - 1, 0)
+
+    def values(self, rows: Array, levers: Array, steps: Array) -> Array:
+        positions, values = self.positions(rows, levers, steps), np.empty(len(steps))
+        for index, own in groups(levers):
+            values[own] = self.levers[index].value_at(positions[own])
+        return values
+
+    def step_costs(self, rows: Array | int, levers: Array, steps: Array) -> Array:
+        at = (steps > 0).astype(int), rows, levers
+        even = self.base_cost[at] + np.abs(steps) * self.step_cost[levers]
+        return np.minimum(np.maximum(even, self.first_cost[at]), self.last_cost[at]) * (steps != 0)
+
+    def costs(self, rows: Array, points: Array) -> Array:
+        at, levers = np.nonzero(points)
+        each = self.step_costs(rows[at], levers, points[at, levers])
+        return np.bincount(at, each, len(points)).astype(float)
+
+    def affordable(self, rows: Array, budgets: Array) -> Array:
+        """(2, n, levers) how many steps each way stay within (n, levers) budgets."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            steps = np.maximum(np.floor((budgets - self.base_cost[:, rows]) / self.step_cost), 1)
+        steps = np.where(budgets >= self.last_cost[:, rows], np.inf, steps)
+        steps = np.where(budgets < self.first_cost[:, rows], 0, steps)
+        return np.fmin(steps, self.most[:, rows]).astype(np.int64)
+
+    def questions(self, rows: Array, points: Array) -> Questions:
+        at, levers = np.nonzero(points)
+        values = self.values(rows[at], levers, points[at, levers])
+        return Questions.of_cells(rows, self._names, Cells(at, levers, values))

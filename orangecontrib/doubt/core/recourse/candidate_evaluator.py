@@ -1,0 +1,172 @@
+"""Tries points: by the engine where it is sure, and by the model elsewhere."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..model.adapter import Judge, log_scores
+from ..model.decision import UNSURE, Bounds
+from ..model.engine import coarse, engine_at_work
+from ..model.evaluator import Evaluator
+from ..model.perturbations import Questions
+from ..util.arrays import Array, groups
+from ..util.errors import DoubtError
+from .action_set import Room
+from .engine_context import Guide
+from .verification import verify_shortcuts
+
+
+class Tried(NamedTuple):
+    reached: Array
+    #: How far past the goal each point is. It only steers.
+    margin: Array
+
+
+class Variants(NamedTuple):
+    """Points that each differ from a base point in one lever."""
+
+    base: Array
+    lever: Array
+    step: Array
+
+    def take(self, which: Array | slice) -> "Variants":
+        return Variants(self.base[which], self.lever[which], self.step[which])
+
+    def of(self, bases: Array) -> Array:
+        points = bases[self.base]
+        points[np.arange(len(points)), self.lever] = self.step
+        return points
+
+
+class Trials:
+    """For a block of rows. Its methods take points, with the row that each starts from."""
+
+    def __init__(
+        self, judge: Judge, room: Room, label: Any, probability: float | None, guide: Guide | None
+    ) -> None:
+        self.judge, self.room, self.guide = judge, room, guide
+        self._label, self._probability = label, probability
+        self.evaluator, self.tick = Evaluator(judge, guide.attached if guide else None), judge.tick
+        #: The model's input for the rows as they are, if there is a guide.
+        self.matrix: Any = judge.matrix() if guide else None
+
+    def batches(self, count: int) -> Iterator[slice]:
+        return self.evaluator.batches(count, self.judge.width + len(self.room.levers), cached=True)
+
+    def ask(self, rows: Array, points: Array, judge: Judge | None = None) -> Array:
+        """Whether the model gives the wanted answer, by the block's own judge or by another."""
+        judge, reached = self.judge if judge is None else judge, np.empty(len(rows), bool)
+        for part in self.batches(len(rows)):
+            questions = self.room.questions(rows[part], points[part])
+            reached[part] = self._is_wanted(judge, questions, judge.labels(questions))
+        return reached
+
+    def lacking(self, boxes: bool = False) -> Array:
+        """Check the shortcuts, and return the rows that do not have the wanted answer yet.
+
+        `boxes` tells whether a proof may rest on the engine's bounds over boxes.
+        """
+        evaluator, rows = self.evaluator, np.arange(len(self.judge))
+        labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.guide else None)
+        if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
+            raise DoubtError(
+                f"The model gives classes such as {example!r}, and never {self._label!r}. "
+                "Give to as the model gives it."
+            )
+        if evaluator.has_shortcuts:
+            verify_shortcuts(evaluator, self.room, labels, boxes)
+        return rows[~self._is_wanted(self.judge, Questions(rows), labels)]
+
+    def confirm(self, rows: Array, points: Array) -> Array:
+        """Return the untraced model's answers, which no shortcut may contradict."""
+        reached = self.ask(rows, points, self.evaluator.untraced)
+        if self.evaluator.has_shortcuts:
+            # An engine does not know of the values that the model takes for missing.
+            questions = self.room.questions(rows, points)
+            claimed = self.test(rows, points).reached & self._are_possible(questions)
+            self.evaluator.require(questions, claimed == reached)
+        return reached
+
+    def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:
+        """Margins come from the model only if they are needed to `steer`."""
+        tried, is_sure = (
+            Tried(np.zeros(len(rows), bool), np.zeros(len(rows))),
+            np.zeros(len(rows), bool),
+        )
+        for part in self.batches(len(rows)):
+            if self.guide:
+                (tried.reached[part], tried.margin[part]), is_sure[part] = self._by_engine(
+                    rows[part], points[part]
+                )
+            elif steer and self.judge.classes is not None:
+                tried.margin[part] = self._margin(self.room.questions(rows[part], points[part]))
+        tried.reached[~is_sure] = self.ask(rows[~is_sure], points[~is_sure])
+        return tried._replace(margin=coarse(tried.margin).astype(float))
+
+    def vary(self, rows: Array, bases: Array, variants: Variants, steer: bool = False) -> Tried:
+        """`rows` are those of the `bases`."""
+        tried = Tried(np.zeros(len(variants.base), bool), np.zeros(len(variants.base)))
+        for part in self.batches(len(variants.base)):
+            some = variants.take(part)
+            tried.reached[part], tried.margin[part] = self.test(
+                rows[some.base], some.of(bases), steer
+            )
+        return tried
+
+    def inputs(self, rows: Array, points: Array) -> Array:
+        """The model's columns."""
+        assert self.guide
+        if self.guide.feeds is None:
+            return self.judge.model_input(self.room.questions(rows, points))
+        matrix, (at, levers) = self.matrix[rows], np.nonzero(points)
+        positions = self.room.positions(rows[at], levers, points[at, levers])
+        for index, own in groups(levers):
+            feed = self.guide.feeds[index]
+            matrix[at[own, None], feed.columns] = feed.at(positions[own])
+        return matrix
+
+    def scores(self, rows: Array, points: Array) -> Bounds:
+        with engine_at_work():
+            inputs = self.inputs(rows, points)
+        return self.evaluator.bounds_at(inputs)
+
+    def _by_engine(self, rows: Array, points: Array) -> tuple[Tried, Array]:
+        """With where it is sure."""
+        assert self.guide
+        bounds, goal = self.scores(rows, points), self.guide.goal
+        with engine_at_work():
+            classes = self.guide.attached.decision.classes(bounds)
+            margin = goal.margin((bounds.lower + bounds.upper) / 2)
+            is_clear = np.abs(margin) > goal.slack + (bounds.upper - bounds.lower).sum(axis=0)
+        reached, is_sure = classes == goal.own, classes != UNSURE
+        if self._probability is not None:
+            is_sure &= ~reached | is_clear
+            reached &= margin > 0
+        return Tried(reached, margin), is_sure
+
+    def _are_possible(self, questions: Questions) -> Array:
+        """A value that the model takes for missing is no advice."""
+        possible = np.ones(len(questions), bool)
+        for name in self.judge.inexact.intersection(questions.changes):
+            at, values = questions.changes[name]
+            possible[at] &= ~np.isnan(self.judge.as_asked(name, values))
+        return possible
+
+    def _chances(self, judge: Judge, questions: Questions) -> Array:
+        return judge.probabilities(questions)[:, judge.classes == self._label].sum(axis=1)
+
+    def _is_wanted(self, judge: Judge, questions: Questions, labels: Array) -> Array:
+        reached = (labels == self._label) & self._are_possible(questions)
+        if self._probability is not None and len(at := np.flatnonzero(reached)):
+            chances = self._chances(judge, questions.take(at))
+            reached[at] = chances.astype(float) >= self._probability
+        return reached
+
+    def _margin(self, questions: Questions) -> Array:
+        if self._probability is not None and self._probability > 0.5:
+            chances = self._chances(self.judge, questions).astype(float)
+            least = min(self._probability, 1 - 1e-9)
+            return log_scores(chances) - log_scores(1 - chances) - np.log(least / (1 - least))
+        standings, own = self.judge.standings(questions), self.judge.classes == self._label
+        return standings[:, own].sum(axis=1) - np.where(own, -np.inf, standings).max(axis=1)

@@ -1,0 +1,1 @@
+"""The search that moves one feature at a time."""

@@ -1,0 +1,1 @@
+"""Small tools that know nothing of models: batches, threads, progress, words and numbers."""

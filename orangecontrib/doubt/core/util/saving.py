@@ -1,0 +1,24 @@
+"""What keeps saved models open to later releases."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from .errors import DoubtError
+
+#: A pickle names each class by its `__module__`. This one stays, wherever the code moves.
+PUBLIC_MODULE = "orangecontrib.doubt"
+#: The version of the saved data. 0.1.0 wrote none.
+FORMAT = 3
+#: The modules that pickles of 0.1.0 name, and that have moved since.
+FORMER_MODULES = ("core.nudge", "core.plan", "orange.hesitant", "scikit.estimator")
+
+
+def check_format(data: Mapping[str, Any]) -> None:
+    if data.get("format", 1) > FORMAT:
+        raise DoubtError("This model was saved by a newer Orange3-Doubt. Upgrade the add-on.")
+
+
+def answer_to_former_modules() -> None:
+    for name in FORMER_MODULES:
+        sys.modules[f"{PUBLIC_MODULE}.{name}"] = sys.modules[PUBLIC_MODULE]

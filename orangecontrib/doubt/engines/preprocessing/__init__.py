@@ -1,0 +1,1 @@
+"""Lets an engine read the user's features through the model's preprocessing."""

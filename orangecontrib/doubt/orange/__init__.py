@@ -1,1 +1,0 @@
-"""Orange Models and Tables in; annotated Tables, Results and the hesitant model out."""

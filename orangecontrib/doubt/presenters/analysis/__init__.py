@@ -1,0 +1,1 @@
+"""The Analysis that Sensitivity Doubt computes, and what is said of it."""

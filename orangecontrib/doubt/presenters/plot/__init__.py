@@ -1,0 +1,1 @@
+"""The data behind the views of Doubt Plot."""

@@ -1,0 +1,1 @@
+"""The cases, edits and advice of What If."""

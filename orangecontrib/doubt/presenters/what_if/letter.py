@@ -1,0 +1,108 @@
+"""A case's ways in words: the headings in What If, and the letter in its report."""
+
+from collections.abc import Iterable
+from html import escape
+
+from ...core.recourse.advice import DECIMALS_WORDS, Way, names_of
+from .adviser import DOWN, FIXED, UP, Adviser, CaseAdvice
+
+#: So that the letter fits on a page.
+MOST_SINGLES = 8
+SINGLES_HEADING = "One change alone would also do:"
+COST_WORDS = (
+    "A way's cost is the sum of its changes: a number's is counted in its standard deviations, "
+    "with its extreme values clipped, and another category counts 1."
+)
+TRAINING_WORDS = (
+    "In Sensitivity Doubt, connect the training rows to Data and these rows to Test Data."
+)
+
+
+def _goal(adviser: Adviser, case: CaseAdvice) -> str:
+    name, least = adviser.decider.analysis.class_names[case.wanted], adviser.wish.probability
+    return name if least is None else f"{name}, with a probability of at least {least:.0%}"
+
+
+def changes_of(case: CaseAdvice) -> list[Way]:
+    return [way for way in case.advice.ways if way.shifts]
+
+
+def opening_words(adviser: Adviser, case: CaseAdvice) -> str:
+    target, goal = adviser.decider.run.result.jury.first.target_name, _goal(adviser, case)
+    if ways := changes_of(case):
+        return f"For {target} to be {goal}, {'any one of these' if ways[1:] else 'this'} would do:"
+    if case.advice.ways:
+        already = f"{adviser.decider.words()} already says {goal}"
+        if case.judged == case.wanted:
+            return f"Nothing needs to change: {already}."
+        judged = adviser.decider.analysis.class_names[case.judged]
+        return (
+            f"Two models disagree on this case. The one that was tested on it says {judged}, "
+            f"but {already}. For that one, nothing needs to change."
+        )
+    if case.is_glance:
+        return "Searching…"
+    return f"Can {target} be {goal}? {case.advice.lack()}"
+
+
+def cost_words(case: CaseAdvice, way: Way) -> str:
+    words = f"Cost {way.cost:.2f}" if way.cost >= 0.005 else "Cost under 0.01"
+    if way is not case.advice.ways[0]:
+        return words
+    if case.advice.proven:
+        return f"{words}, proven to be the cheapest"
+    return f"{words}, the cheapest {'so far' if case.is_glance else 'found'}"
+
+
+def limit_words(adviser: Adviser, case: CaseAdvice) -> list[str]:
+    """Return a line for each limit on the ways that `opening_words` does not name already."""
+    advice, wish = case.advice, adviser.wish
+    if advice.ways and not changes_of(case):
+        return []
+    limits = (
+        ("Held as they are", wish.named(FIXED) if advice.ways else ()),
+        ("May only rise", wish.named(UP)),
+        ("May only fall", wish.named(DOWN)),
+        ("Unknown, and left so", case.unknown if advice.ways else ()),
+    )
+    lines = [f"{title}: {names_of(names)}." for title, names in limits if names]
+    if advice.ways and advice.keeps_decimals:
+        lines.append(DECIMALS_WORDS)
+    if advice.needs_training_rows:
+        lines.append(TRAINING_WORDS)
+    return lines
+
+
+def _items(tag: str, case: CaseAdvice, ways: Iterable[Way]) -> str:
+    lines = (f"<li>{escape(w.sentence)} <small>{cost_words(case, w)}.</small></li>" for w in ways)
+    return f"<{tag}>{''.join(lines)}</{tag}>"
+
+
+def letter(adviser: Adviser, case: CaseAdvice, position: int) -> str:
+    """As HTML."""
+    run, ways = adviser.decider.run, changes_of(case)
+    judge = run.result.jury.first
+    decision = f"{judge.target_name} is {judge.class_name(run.result.prediction[position])}"
+    parts = [
+        f"<h2>Row {run.result.rows[position] + 1}: what would it take?</h2>",
+        f"<p>As this case stands, <b>{escape(decision)}</b>, "
+        f"says {escape(run.judged_by(position))}.</p>",
+        f"<p>{escape(opening_words(adviser, case))}</p>",
+    ]
+    if ways:
+        parts.append(_items("ol", case, ways))
+    if case.singles:
+        parts += [f"<p>{SINGLES_HEADING}</p>", _items("ul", case, case.singles[:MOST_SINGLES])]
+    if left_out := case.singles[MOST_SINGLES:]:
+        names = names_of(way.shifts[0].feature for way in left_out)
+        parts.append(f"<p>So would a larger change of {escape(names)}.</p>")
+    if limits := limit_words(adviser, case):
+        parts.append(f"<p>{'<br/>'.join(map(escape, limits))}</p>")
+    if ways:
+        small_print = (
+            f"Each way was confirmed by {adviser.decider.words()}, with all else unchanged. "
+            "What stands in brackets holds for one feature at a time. "
+            f"{COST_WORDS} The ways show how the model decides, and not what causes the outcome."
+        )
+        parts.append(f"<p><small>{escape(small_print)}</small></p>")
+    return "".join(parts)

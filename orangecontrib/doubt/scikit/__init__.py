@@ -1,1 +1,0 @@
-"""scikit-learn estimators, Pipelines and callables, with arrays and DataFrames."""
