@@ -33,7 +33,7 @@ HEADER = [
 def changes(result: ExplainedResult, data: Table) -> np.ndarray:
     """(rows) the share of the draws that change each one's class."""
     random, shares = np.random.default_rng(2025), np.zeros(len(result))
-    for fold, judge in enumerate(result.jury.judges):
+    for fold, adapter in enumerate(result.models.adapters):
         own = np.flatnonzero(result.fold == fold)
         again = data[np.repeat(result.rows[own], DRAWS)].copy()
         for move in result.plan.sized:
@@ -42,7 +42,7 @@ def changes(result: ExplainedResult, data: Table) -> np.ndarray:
             drawn = low + random.random(len(low)) * (high - low + move.nudge.whole)
             with again.unlocked():
                 again.set_column(move.feature, np.floor(drawn) if move.nudge.whole else drawn)
-        labels = judge.model(again).reshape(len(own), DRAWS)
+        labels = adapter.model(again).reshape(len(own), DRAWS)
         shares[own] = (labels != result.prediction[own, None]).mean(axis=1)
     return shares
 

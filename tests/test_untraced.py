@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from orangecontrib.doubt.adapters.orange.adapter import OrangeJudge
+from orangecontrib.doubt.adapters.orange.adapter import OrangeAdapter
 from orangecontrib.doubt.adapters.orange.conversion import converted
-from orangecontrib.doubt.adapters.sklearn.adapter import ScikitJudge
+from orangecontrib.doubt.adapters.sklearn.adapter import SklearnAdapter
 from orangecontrib.doubt.core.model.lineage import Affine
 from orangecontrib.doubt.core.model.perturbations import Change, Questions
 
@@ -28,9 +28,9 @@ def _wrong_lineage(monkeypatch):
     monkeypatch.setattr(Affine, "apply", lambda step, values: None)
 
 
-def assert_only_the_untraced_judge_is_right(judge, labels, probabilities):
-    assert (judge.labels(RICHER) != labels).any()
-    for untraced in (judge.untraced(), judge.distrusted()):
+def assert_only_the_untraced_adapter_is_right(adapter, labels, probabilities):
+    assert (adapter.labels(RICHER) != labels).any()
+    for untraced in (adapter.untraced(), adapter.distrusted()):
         outputs = untraced.outputs(RICHER, 50)
         np.testing.assert_array_equal(outputs.labels, labels)
         np.testing.assert_array_equal(untraced.labels(RICHER), labels)
@@ -40,7 +40,7 @@ def assert_only_the_untraced_judge_is_right(judge, labels, probabilities):
 def test_an_orange_model():
     model = orange.LogisticRegressionLearner(preprocessors=[Continuize(), Normalize()])(DATA)
     answers = model(changed(DATA, "income", INCOMES), model.ValueProbs)
-    assert_only_the_untraced_judge_is_right(OrangeJudge(model, DATA), *answers)
+    assert_only_the_untraced_adapter_is_right(OrangeAdapter(model, DATA), *answers)
 
 
 def test_a_pipeline():
@@ -48,7 +48,7 @@ def test_a_pipeline():
     model = make_pipeline(StandardScaler(), LogisticRegression()).fit(frame, DATA.Y)
     richer = changed(frame, "income", INCOMES)
     answers = model.predict(richer), model.predict_proba(richer)
-    assert_only_the_untraced_judge_is_right(ScikitJudge(model, frame), *answers)
+    assert_only_the_untraced_adapter_is_right(SklearnAdapter(model, frame), *answers)
 
 
 @pytest.mark.parametrize(

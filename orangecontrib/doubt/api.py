@@ -11,7 +11,7 @@ from .core.features.planner import Features, Settings
 from .core.features.reference import Reference
 from .core.model.columns import as_names
 from .core.model.cutoffs import Cutoffs, as_cutoffs
-from .core.model.folds import Jury
+from .core.model.folds import FoldModels
 from .core.recourse.request import Request
 from .core.recourse.ways import Ways
 from .core.run import plan_or_warn, run_plan
@@ -54,26 +54,26 @@ def analyze(
     """
     settings = Settings(features, limit, step, joint, missing, as_cutoffs(cutoffs))
     settings.check()
-    jury, scales = _jury_of_model(model, data, reference, settings.cutoffs)
-    return run_plan(jury, plan_or_warn(jury, scales, settings), method, progress)
+    models, scales = _models_of_fitted(model, data, reference, settings.cutoffs)
+    return run_plan(models, plan_or_warn(models, scales, settings), method, progress)
 
 
-def _jury_of_model(
+def _models_of_fitted(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
-) -> tuple[Jury, Reference]:
+) -> tuple[FoldModels, Reference]:
     if is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if is_orange(model, "Orange.base", "Model"):
         from .adapters.orange import entry as orange
 
-        return orange.jury_of_model(model, data, reference, cutoffs)
+        return orange.models_of_fitted(model, data, reference, cutoffs)
     if is_orange(data, "Orange.data", "Table"):
         raise DoubtError(
             "An Orange Table needs an Orange model. Give this one an array or a frame."
         )
     from .adapters.sklearn import entry as scikit
 
-    return scikit.jury_of_model(model, data, reference, cutoffs)
+    return scikit.models_of_fitted(model, data, reference, cutoffs)
 
 
 def recourse(
@@ -113,17 +113,17 @@ def recourse(
     request = Request(
         to, as_names(fixed), as_names(up), as_names(down), probability, count, bool(rounded)
     )
-    jury, scales = _jury_of_model(model, data, reference, as_cutoffs(cutoffs))
-    for caution in jury.first.cautions():
+    models, scales = _models_of_fitted(model, data, reference, as_cutoffs(cutoffs))
+    for caution in models.first.cautions():
         warnings.warn(caution, stacklevel=2)
-    from_judged_rows = {column.name for column in jury.first.columns if reference is None}
+    from_judged_rows = {column.name for column in models.first.columns if reference is None}
     if is_orange(model, "Orange.base", "Model"):
         from .adapters.orange.reference import features_lacking
 
         training = getattr(model, "original_data", None) if reference is None else reference
-        from_judged_rows = features_lacking(training, jury.first)
-    search = WaySearch(jury.first, scales, request, solver_for, from_judged_rows)
-    return Ways(jury.first, vetted(search, scales, search.advice(jury.rows, progress)))
+        from_judged_rows = features_lacking(training, models.first)
+    search = WaySearch(models.first, scales, request, solver_for, from_judged_rows)
+    return Ways(models.first, vetted(search, scales, search.advice(models.rows, progress)))
 
 
 def validate(
@@ -158,7 +158,9 @@ def validate(
                 "An Orange learner takes its target from the Table. Leave the target out, "
                 "and name the other arguments, as in features=[...]."
             )
-        jury, scales = orange.jury_of_learner(learner, data, validation, settings.cutoffs, fitting)
+        models, scales = orange.models_of_learner(
+            learner, data, validation, settings.cutoffs, fitting
+        )
     elif is_orange(learner, "Orange.base", "Model"):
         raise DoubtError("This model is fitted already. Give its learner, or give it to analyze.")
     elif is_orange(data, "Orange.data", "Table"):
@@ -168,10 +170,12 @@ def validate(
     else:
         from .adapters.sklearn import entry as scikit
 
-        jury, scales = scikit.jury_of_learner(
+        models, scales = scikit.models_of_learner(
             learner, data, target, validation, settings.cutoffs, fitting
         )
-    return run_plan(jury, plan_or_warn(jury, scales, settings), progress=portion(progress, 1, 2))
+    return run_plan(
+        models, plan_or_warn(models, scales, settings), progress=portion(progress, 1, 2)
+    )
 
 
 def _check_places(target: Any, features: Any, joint: Any, progress: Any) -> None:

@@ -34,7 +34,7 @@ def audit(
             f"audit takes what analyze or validate returns, not a {type(result).__name__}."
         )
     names = _names(protected)
-    if not is_orange(result.jury.first.data, "Orange.data", "Table"):
+    if not is_orange(result.models.first.data, "Orange.data", "Table"):
         from .adapters.sklearn import facts as scikit
 
         auditor = Auditor(result, partial(scikit.facts_of, target=target))

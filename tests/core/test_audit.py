@@ -149,9 +149,9 @@ def test_swaps_match_a_plain_loop_in_every_fold(loans):
     assert not swaps.query("Feature == 'height'")["Changed"].any()
     for _, swap in swaps.query("Feature != 'height'").iterrows():
         own, after = frame[swap["Feature"]] == swap["From"], result.prediction.copy()
-        for fold, judge in enumerate(result.jury.judges):
+        for fold, adapter in enumerate(result.models.adapters):
             rows = own & (result.fold == fold)
-            after[rows] = judge.model.predict(frame[rows].assign(**{swap["Feature"]: swap["To"]}))
+            after[rows] = adapter.model.predict(frame[rows].assign(**{swap["Feature"]: swap["To"]}))
         turned = after[after != result.prediction]
         assert (swap["Rows"], swap["Changed"]) == (own.sum(), len(turned))
         assert swap["Became yes"] == (turned == "yes").sum() == len(turned) - swap["Became no"]

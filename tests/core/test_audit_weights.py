@@ -65,7 +65,7 @@ def test_shares_follow_the_rows_that_a_split_judges():
     assert report.groups["Error rate"][0] == pytest.approx(
         np.average(wrong, weights=weights * in_a)
     )
-    turned = result.jury.first.model(changed(DATA[rows], "town", 2)) != result.prediction
+    turned = result.models.first.model(changed(DATA[rows], "town", 2)) != result.prediction
     swap = report.swaps.query("From == 'a' and To == 'c'").iloc[0]
     assert swap["Share changed"] == pytest.approx(np.average(turned, weights=weights * in_a))
     assert (swap["Rows"], swap["Changed"]) == (in_a.sum(), turned[in_a].sum())

@@ -72,13 +72,13 @@ def test_each_fold_matches_a_plain_loop(learner, compiled):
     data, random = people(60, classes=3, missing=0.05), np.random.default_rng(2)
     result = validate(learner, data, features=NUMERIC, limit=15)
     expected = np.zeros(60)
-    for fold, judge in enumerate(result.jury.judges):
+    for fold, adapter in enumerate(result.models.adapters):
         rows = np.flatnonzero(result.fold == fold)
         again = data[np.repeat(rows, 3000)]
         for name in NUMERIC:
             noise = random.uniform(0.85, 1.15, len(again))
             again = changed(again, name, again.get_column(name) * noise)
-        labels = judge.model(again).reshape(len(rows), -1)
+        labels = adapter.model(again).reshape(len(rows), -1)
         expected[rows] = (labels != result.prediction[rows, None]).mean(axis=1)
     assert expected.max() > 0.3
     np.testing.assert_allclose(result.chance, expected, atol=0.04)

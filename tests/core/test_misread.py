@@ -63,7 +63,7 @@ class TestSavedFiles(WidgetCase):
     def _folder(self, tmp_path):
         self.path = tmp_path / "credit.csv"
 
-    def judge(self, text):
+    def adapter(self, text):
         self.path.write_text(text, encoding="utf-8", newline="")
         paths = [RecentPath(str(self.path), None, None)]
         file = self.create_widget(OWFile, stored_settings={"recent_paths": paths})
@@ -78,19 +78,19 @@ class TestSavedFiles(WidgetCase):
         return [row[-1] for row in widget.row_table.texts()]
 
     def test_the_same_answer(self):
-        clean = self.judge(CLEAN)
+        clean = self.adapter(CLEAN)
         assert self.explanations(clean) and not self.said(clean.Warning)
         for form, text in SAME.items():
-            assert self.explanations(self.judge(text)) == self.explanations(clean), form
+            assert self.explanations(self.adapter(text)) == self.explanations(clean), form
 
     def test_dates_that_orange_reads_need_no_message(self):
-        widget = self.judge(dated("%Y-%m-%d").to_csv(index=False))
+        widget = self.adapter(dated("%Y-%m-%d").to_csv(index=False))
         assert self.output(widget, "Analysis") is not None
         assert "Dates" not in self.said(widget.Warning)
 
     def test_or_a_message_with_the_cause(self):
         for text, words in NAMED.items():
-            said = self.said(self.judge(text).Warning)
+            said = self.said(self.adapter(text).Warning)
             assert all(word in said for word in words), said
 
 

@@ -99,4 +99,4 @@ def test_folds_share_the_cores_only_where_that_keeps_their_answers(learner, thre
         result = validate(learner, data)
     assert len(seen) == threads
     np.testing.assert_array_equal(result.first_steps, expected.first_steps)
-    np.testing.assert_array_equal(result.jury.probabilities(), expected.jury.probabilities())
+    np.testing.assert_array_equal(result.models.probabilities(), expected.models.probabilities())

@@ -70,7 +70,7 @@ def study():
     data = people(600)
     whole = {"age": Nudge(whole=True), "debt": Nudge()}
     result = validate(LogisticRegressionLearner(), data, features=whole, limit=20)
-    margin = np.abs(result.jury.probabilities()[:, 1] - 0.5)
+    margin = np.abs(result.models.probabilities()[:, 1] - 0.5)
     return data, result, margin, Scorecard(result, data.Y.astype(int), margin, 2)
 
 

@@ -48,9 +48,9 @@ def credit(classes, holes=True):
 
 def assert_scores(result, model, x):
     """Far stricter than classes: a single wrong leaf shows."""
-    judge = result.jury.first
-    attached = judge.attach_engine([], True)
-    scores = sum(attached.engine.at(judge.matrix())) / 2
+    adapter = result.models.first
+    attached = adapter.attach_engine([], True)
+    scores = sum(attached.engine.at(adapter.matrix())) / 2
     odds = np.log(model.predict_proba(x)).T
     if isinstance(model, VotingClassifier):
         np.testing.assert_allclose(scores[-1], np.exp(odds[-1]), atol=1e-4)

@@ -33,7 +33,7 @@ from xgboost import XGBClassifier, XGBRFClassifier
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
-from orangecontrib.doubt.core.model.adapter import Judge
+from orangecontrib.doubt.core.model.adapter import ModelAdapter
 from orangecontrib.doubt.core.model.decision import Bands
 from orangecontrib.doubt.core.model.grid import ListedGrid
 from orangecontrib.doubt.engines.additive import linear
@@ -338,8 +338,8 @@ def test_orange_models_with_missing_values_and_thresholds(engine, learner, class
 def test_engines_leave_few_questions_to_the_model(engine, learner, monkeypatch):
     data = people(500)
     model, asked = seeded(learner)(data[:250]), []
-    labels = Judge.labels
-    monkeypatch.setattr(Judge, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
+    labels = ModelAdapter.labels
+    monkeypatch.setattr(ModelAdapter, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
     analyze(model, data[250:], NUMERIC, 10)
     assert sum(asked) < 0.02 * 250 * 3 * 20
 
@@ -530,8 +530,8 @@ def test_links_give_the_models_own_probabilities_and_margins(estimator, classes)
 def test_any_model_is_asked_only_about_steps_that_reach_another_bin(monkeypatch):
     x, y = sample("smooth", 2)
     model, asked = make_pipeline(ORDINAL_BINS, naive_bayes.CategoricalNB()).fit(x, y), []
-    expected, labels = plain_loop(model.predict, x, range(4), range(1, 11)), Judge.labels
-    monkeypatch.setattr(Judge, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
+    expected, labels = plain_loop(model.predict, x, range(4), range(1, 11)), ModelAdapter.labels
+    monkeypatch.setattr(ModelAdapter, "labels", lambda j, q: asked.append(len(q)) or labels(j, q))
     assert_flips(analyze(model, x, range(4), 10), expected)
     assert sum(asked) < 0.05 * len(x) * 4 * 20
 

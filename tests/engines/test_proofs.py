@@ -12,7 +12,7 @@ from sklearn import ensemble, svm
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
-from orangecontrib.doubt.adapters.sklearn.adapter import ScikitJudge
+from orangecontrib.doubt.adapters.sklearn.adapter import SklearnAdapter
 from orangecontrib.doubt.core.model.engine import Boxes
 from orangecontrib.doubt.core.search.joint import search as joint
 from orangecontrib.doubt.engines import network
@@ -183,12 +183,12 @@ def check_bounds(engine, x, predict=None):
 
 def engine_on_columns(model, x, cutoffs=()):
     """The model's engine, for points in the user's own columns."""
-    judge = ScikitJudge(model, x, cutoffs)
-    attached = judge.attach_engine(range(4), True)
+    adapter = SklearnAdapter(model, x, cutoffs)
+    attached = adapter.attach_engine(range(4), True)
     columns = [attached.routes[name][0] for name in range(4)]
     # Whatever else it reads stays that of the first row.
-    weights = np.zeros((5, judge.matrix().shape[1]))
-    weights[4], weights[:, columns] = judge.matrix()[0], np.eye(5, 4)
+    weights = np.zeros((5, adapter.matrix().shape[1]))
+    weights[4], weights[:, columns] = adapter.matrix()[0], np.eye(5, 4)
     return OnColumns(attached.engine, weights, np.array(columns))
 
 

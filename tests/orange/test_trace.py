@@ -34,7 +34,7 @@ from Orange.widgets.unsupervised.owpca import OWPCA
 from sklearn.datasets import load_wine
 
 from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, analyze, validate
-from orangecontrib.doubt.adapters.orange.adapter import OrangeJudge
+from orangecontrib.doubt.adapters.orange.adapter import OrangeAdapter
 from orangecontrib.doubt.adapters.orange.checks import unseen_categories
 from orangecontrib.doubt.core.features.default_rule import choose_all
 
@@ -59,8 +59,10 @@ def select(data, names, metas=()):
 
 
 def reasons(model, data):
-    judge = OrangeJudge(model, data)
-    return {c.column.name: c.reason for c in choose_all(judge.columns, judge.sample, paper=False)}
+    adapter = OrangeAdapter(model, data)
+    return {
+        c.column.name: c.reason for c in choose_all(adapter.columns, adapter.sample, paper=False)
+    }
 
 
 def assert_like_raw(model, data, raw=RAW, features=NUMERIC):

@@ -79,4 +79,4 @@ def assert_as_loop(model, x, features, predict=None, **options):
 
 
 def column_named(result, name):
-    return next(column for column in result.jury.first.columns if column.name == name)
+    return next(column for column in result.models.first.columns if column.name == name)

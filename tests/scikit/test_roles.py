@@ -233,7 +233,7 @@ def test_each_encoded_column_has_one_source():
     x, y = codes()
     x["job"] = np.arange(len(x)) % 4
     model = logistic(encoding(["town", "job"])).fit(x, y)
-    lineage = analyze(model, x).jury.first.lineage
+    lineage = analyze(model, x).models.first.lineage
     assert (lineage.reached("town"), lineage.reached("job")) == ([0, 1, 2], [3, 4, 5, 6])
 
 

@@ -32,7 +32,7 @@ def test_a_class_of_one_row_is_missing_from_a_fold(scheme, rare):
     x = DATA.X / DATA.X.max(axis=0)
     result = validate(LogisticRegression(), x, y, Validation(scheme), [0])
     assert len(result.to_frame()) == len(y)
-    likeliest = np.unique(y)[result.jury.probabilities().argmax(axis=1)]
+    likeliest = np.unique(y)[result.models.probabilities().argmax(axis=1)]
     np.testing.assert_array_equal(likeliest, result.prediction)
 
 

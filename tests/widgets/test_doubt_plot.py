@@ -29,7 +29,7 @@ class TestDoubtPlot(ViewerCase):
         tip = widget.figure.tip_at(frame.topLeft() + QPointF(5, 5))
         assert f"income = {DATA.X[first.row, 0] + 1:g} (one unit)" in tip and "probability" in tip
         for case in cases(result, np.flatnonzero(result.doubt), "", lambda _: None):
-            model = result.jury.judges[result.fold[case.row]].model
+            model = result.models.adapters[result.fold[case.row]].model
             for strip in case.strips:
                 variable = DATA.domain[strip.name.removesuffix(" (unknown)")]
                 values = [variable.to_val(point.value) for point in strip.points]

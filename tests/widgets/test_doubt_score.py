@@ -116,7 +116,7 @@ class TestDoubtScore(ViewerCase):
             for name in result.features:
                 noise = random.uniform(0.9, 1.1, len(again))
                 again = changed(again, name, again.get_column(name) * noise)
-            labels = result.jury.first.model(again).reshape(len(result), -1)
+            labels = result.models.first.model(again).reshape(len(result), -1)
             changes = (labels != result.prediction[:, None]).mean(axis=1)
             caught = changes[result.distance <= 4].sum() / changes.sum()
             assert row["Changes caught"] == pytest.approx(caught, abs=0.04)

@@ -69,9 +69,9 @@ class TestRandElimination(WidgetCase):
         doubt = self.doubt(DATA, NaiveBayesLearner(), folds=2)
         self.send(doubt, "Preprocessor", self.output(self.widget, "Preprocessor"))
         result = self.output(doubt, "Analysis").runs[0].result
-        for fold, judge in enumerate(result.jury.judges):
+        for fold, adapter in enumerate(result.models.adapters):
             gone = [name for name, _ in by_hand(DATA[result.fold != fold])[:4]]
-            assert names(judge.model) == [name for name in names(DATA) if name not in gone]
+            assert names(adapter.model) == [name for name in names(DATA) if name not in gone]
 
     def test_stop_and_continue(self):
         gate = threading.Event()

@@ -85,7 +85,7 @@ class TestRegression(WidgetCase):
                 self.type_cutoff(widget, 1, "25")
                 widget.features.paper.click()
                 result = self.result(widget)
-                model = result.jury.first.model
+                model = result.models.first.model
 
                 def band(data, model=model):
                     return np.digitize(model(data), [20, 25])
@@ -100,10 +100,10 @@ class TestRegression(WidgetCase):
         widget = self.doubt(HOUSING, LinearRegressionLearner())
         assert widget.class_box.parentWidget().isHidden()
         assert [field.text() for field in widget.cutoff_list.fields[:2]] == ["20", ""]
-        model = self.result(widget).jury.first.model
+        model = self.result(widget).models.first.model
         self.type_cutoff(widget, 1, "12,5")
         assert self.output(widget, "Analysis").class_names[1] == "12.5 to under 20"
-        assert self.result(widget).jury.first.model is model
+        assert self.result(widget).models.first.model is model
         assert "12.5; 20" in self.report(widget)
         again = self.doubt(HOUSING, LinearRegressionLearner(), **self.reopened(widget))
         assert_flips(self.result(again), self.result(widget).first_flip)
@@ -136,7 +136,7 @@ class TestRegression(WidgetCase):
 
         what_if = self.view(OWWhatIf, analysis)
         what_if.panel.edited.emit("RM", 8.0)
-        model = result.jury.judges[result.fold[what_if.row]].model
+        model = result.models.adapters[result.fold[what_if.row]].model
         expected = model(changed(HOUSING[[what_if.row]], "RM", 8))[0]
         assert self.output(what_if, "Data").get_column("Predicted value")[0] == expected
         assert f"{expected:.4g}" in what_if.headline.text() and self.report(what_if)

@@ -34,7 +34,7 @@ from widget_case import PAPER, WidgetCase
 
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.batch.workflow import registry
-from orangecontrib.doubt.core.model.adapter import Judge
+from orangecontrib.doubt.core.model.adapter import ModelAdapter
 from orangecontrib.doubt.widgets.owdoubtplot import OWDoubtPlot
 from orangecontrib.doubt.widgets.owsensitivitydoubt import OWSensitivityDoubt
 
@@ -92,7 +92,7 @@ class TestSensitivityDoubt(WidgetCase):
                 learner = self.get_output("Learner", widget=source)
                 widget = self.doubt(data[:120], learner, test=data[120:], limit=20.0, step=5.0)
                 result = self.result(widget)
-                model = result.jury.judges[0].model
+                model = result.models.adapters[0].model
                 expected = default_loop(model, data[120:], result.features, (5, 10, 15, 20))
                 np.testing.assert_array_equal(result.first_flip, expected)
                 np.testing.assert_array_equal(result.prediction, model(data[120:]))
@@ -127,7 +127,7 @@ class TestSensitivityDoubt(WidgetCase):
             widget = self.doubt(data, Spy(), test=test, scheme=scheme)
             result, table = self.result(widget), self.output(widget, "Data")
             for row, fold in zip(result.rows, result.fold, strict=True):
-                assert table.ids[row] not in result.jury.judges[fold].model.trained_on
+                assert table.ids[row] not in result.models.adapters[fold].model.trained_on
                 assert table[int(row)]["Fold"] == str(fold + 1)
             assert (len(result) == len(table)) == (scheme == 0)
             if data is partly:
@@ -152,7 +152,7 @@ class TestSensitivityDoubt(WidgetCase):
     def test_controls_do_not_refit_and_are_remembered_per_data_set(self):
         spy = Spy()
         widget = self.doubt(DATA[:150], spy, test=DATA[150:], limit=10.0, **PAPER)
-        model, panel = self.result(widget).jury.judges[0].model, widget.features
+        model, panel = self.result(widget).models.adapters[0].model, widget.features
         widget.controls.limit.setValue(20)
         panel.table.model().setData(
             panel.table.model().index(1, 0), Qt.Unchecked, Qt.CheckStateRole
@@ -354,7 +354,7 @@ class TestSensitivityDoubt(WidgetCase):
         widget = self.doubt(DATA, SVMLearner(), limit=10.0, **PAPER)
         full = self.result(widget)
         asked = mock.patch.object(
-            Judge, "labels", side_effect=AssertionError("the model was asked")
+            ModelAdapter, "labels", side_effect=AssertionError("the model was asked")
         )
         # Only the chances, which are those of the new limit, are worked out again.
         with asked, mock.patch("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 0):

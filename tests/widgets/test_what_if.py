@@ -29,7 +29,7 @@ class TestWhatIf(ViewerCase):
         analysis = self.analysis()
         widget, result = self.view(OWWhatIf, analysis), analysis.runs[0].result
         assert result.distance[widget.row] == result.distance.min()
-        model, rows = result.jury.judges[result.fold[widget.row]].model, widget.panel.rows
+        model, rows = result.models.adapters[result.fold[widget.row]].model, widget.panel.rows
         for position in range(100, 400, 20):  # a drag, faster than the answers
             rows["income"].slider.setValue(position)
         simulate.combobox_activate_item(rows["town"].list, "c")

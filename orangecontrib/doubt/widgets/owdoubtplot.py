@@ -266,7 +266,7 @@ class OWDoubtPlot(AnalysisViewer):
                 chances = result.chances(np.searchsorted(result.rows, [c.row for c in panels]))
                 remarks = [f"{chance_words(chance)} to flip" for chance in chances]
             classes, colors = self.analysis.class_names, self.class_colors()
-            target = result.jury.first.target_name
+            target = result.models.first.target_name
             self.cases_figure.display(
                 Page(panels, titles, remarks, target, classes, colors, result.plan)
             )

@@ -408,7 +408,7 @@ class OWSensitivityDoubt(DoubtWidget):
             "Settings",
             (
                 ("Answer", builder.headline),
-                ("Target", builder.runs[builder.selected].result.jury.first.target_name),
+                ("Target", builder.runs[builder.selected].result.models.first.target_name),
                 ("Limit", f"{self.limit:g}%, in steps of {self.step:g}%"),
                 ("Covered", builder.caption),
                 ("Judged by", builder.runs[builder.selected].judged_by()),

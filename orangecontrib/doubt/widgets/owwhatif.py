@@ -15,7 +15,7 @@ from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..adapters.orange.dummies import edits_by_category
 from ..core.explain.chance import chance_words
-from ..core.model.adapter import Judge
+from ..core.model.adapter import ModelAdapter
 from ..core.model.columns import levels_of
 from ..core.recourse.advice import Way
 from ..core.util.arrays import Array
@@ -205,7 +205,7 @@ class OWWhatIf(AnalysisViewer):
             self._show_no_case(self.why_empty())
             return
         self.openContext(analysis.data.domain)
-        self._move_settings_to_categories(run.result.jury.first)
+        self._move_settings_to_categories(run.result.models.first)
         self.adviser = Adviser(Decider(analysis, run), self._wish())
         self.adviser_label.setText(
             f"Click a way to try it on {self.adviser.decider.words()}. "
@@ -223,12 +223,12 @@ class OWWhatIf(AnalysisViewer):
             self.row, self.case_of = -1, fingerprint
         self._find()
 
-    def _move_settings_to_categories(self, judge: Judge) -> None:
+    def _move_settings_to_categories(self, adapter: ModelAdapter) -> None:
         """An older workflow may name a dummy column, where now only its category has a control."""
-        levels = levels_of(judge.columns)
+        levels = levels_of(adapter.columns)
         locked = {levels[name].category: FIXED for name in self.locks if name in levels}
         self.locks = locked | {n: lock for n, lock in self.locks.items() if n not in levels}
-        self.edits = edits_by_category(self.edits, judge)
+        self.edits = edits_by_category(self.edits, adapter)
 
     def _offer_wishes(self) -> None:
         analysis, run = self.analysis, self.run
@@ -360,7 +360,7 @@ class OWWhatIf(AnalysisViewer):
 
         simulator, adviser, decider = job.simulator, job.adviser, job.adviser.decider
         if job.asks_final:
-            simulator = simulator.asking(decider.judge(tick))
+            simulator = simulator.asking(decider.adapter(tick))
         dials = dials_of(decider.run.result, tick) if job.dials is None else job.dials
         answer = simulator.answer(job.edits, tick)
         show(partial(self._show_answer, dials, answer))

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
-from ...core.model.adapter import FoundEngine, Judge, Outputs, decision_scores, log_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, decision_scores, log_scores
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Highest, Threshold
 from ...core.model.dummies import DummyGroups
@@ -22,7 +22,7 @@ from ...core.util.arrays import Array, Name
 from ...engines.families import found_engine
 from ...engines.preprocessing.input_binder import Socket
 from ...engines.preprocessing.input_layout import Wiring
-from . import recognition as models
+from . import recognition as recognition
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .conversion import converted
 from .dummies import Dummies
@@ -32,7 +32,7 @@ from .targets import classes_of
 from .trace import Lacking, Trace
 
 
-class OrangeJudge(Judge):
+class OrangeAdapter(ModelAdapter):
     """Its labels index `class_names`: the data's classes, then any others of the model."""
 
     def __init__(
@@ -56,11 +56,11 @@ class OrangeJudge(Judge):
         self.class_names = list(dict.fromkeys((*class_names, *given, *own)))
         self.classes = np.arange(len(self.class_names))
         self._codes = np.array([self.class_names.index(name) for name in own])
-        self._estimator = models.estimator_of(model)
-        threshold = models.threshold_of(model)
+        self._estimator = recognition.estimator_of(model)
+        threshold = recognition.threshold_of(model)
         self._decision = Highest() if threshold is None else Threshold(threshold)
-        self.repeatable = models.is_repeatable(model)
-        self.runs_foreign_code = not models.is_oranges_own(model)
+        self.repeatable = recognition.is_repeatable(model)
+        self.runs_foreign_code = not recognition.is_oranges_own(model)
 
         self.target_name = model.domain.class_var.name
         self._dummies = Dummies(data, groups)
@@ -68,7 +68,7 @@ class OrangeJudge(Judge):
         restored = self._dummies.restored(data)
         self._trained = model.original_domain if trained is None else trained
         trace = Trace(restored, self._trained, self._dummies.groups)
-        domain = model.domain if models.takes_converted(model) else model.original_domain
+        domain = model.domain if recognition.takes_converted(model) else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
         self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
         read = frozenset().union(*(node.sources for node in self._find_read(trace)))
@@ -94,7 +94,7 @@ class OrangeJudge(Judge):
 
     def _find_read(self, trace: Trace) -> list[Node]:
         nodes, lacking = [], []
-        for variable in models.variables_read(self.model):
+        for variable in recognition.variables_read(self.model):
             try:
                 nodes.append(trace.find(variable))
             except Lacking as error:
@@ -118,7 +118,7 @@ class OrangeJudge(Judge):
         if self._sparse is not None:
             self._sparse = self._sparse[rows]
 
-    def _share_rows(self, other: "OrangeJudge") -> None:
+    def _share_rows(self, other: "OrangeAdapter") -> None:
         self.data = other.data
 
     @cached_property
@@ -182,8 +182,8 @@ class OrangeJudge(Judge):
         return [] if is_meta or self.data.is_sparse() else super().binnings(name)
 
     def _engine(self, large: bool) -> FoundEngine | None:
-        socket = Socket(Wiring(), self, OrangeJudge._open)
-        if (found := models.scorer_of(self.model, self.cutoffs, large, socket)) is None:
+        socket = Socket(Wiring(), self, OrangeAdapter._open)
+        if (found := recognition.scorer_of(self.model, self.cutoffs, large, socket)) is None:
             return None
         scorer, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.
@@ -192,13 +192,17 @@ class OrangeJudge(Judge):
         return found_engine(scorer, self._codes[labels], socket)
 
     @staticmethod
-    def _open(member: Any, judge: Any) -> tuple[Any, Judge | None] | None:
+    def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
         if not isinstance(member, Model):  # one of a scikit-learn ensemble
             return member, None
-        if judge.data.is_sparse():
+        if adapter.data.is_sparse():
             return None
-        part = OrangeJudge(
-            member, judge.data, judge.cutoffs, trained=judge._trained, groups=judge._dummies.groups
+        part = OrangeAdapter(
+            member,
+            adapter.data,
+            adapter.cutoffs,
+            trained=adapter._trained,
+            groups=adapter._dummies.groups,
         )
         # Inside the model, its draws cannot be held still.
         return (
@@ -216,10 +220,10 @@ class OrangeJudge(Judge):
         changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}
         return patched(self._converted, questions.rows, changes)
 
-    def distrusted(self) -> "OrangeJudge":
-        judge = super().distrusted()
-        judge._estimator = None
-        return judge
+    def distrusted(self) -> "OrangeAdapter":
+        adapter = super().distrusted()
+        adapter._estimator = None
+        return adapter
 
     def _table(self, questions: Questions) -> Table:
         """The changed rows in the model's own domain."""
@@ -337,14 +341,14 @@ class OrangeJudge(Judge):
             table.domain, table.X, table.metas = changed.domain, changed.X, changed.metas
         return table
 
-    def edited(self, changes: Mapping[Name, Change]) -> "OrangeJudge":
+    def edited(self, changes: Mapping[Name, Change]) -> "OrangeAdapter":
         """The same model, with the changed rows as its data."""
         rows = np.arange(len(self))
-        judge = self.take(rows)
-        judge.data = self.with_changes(changes)
+        adapter = self.take(rows)
+        adapter.data = self.with_changes(changes)
         if self._sparse is not None:
-            judge._sparse = self._input(Questions(rows, changes))
-        return judge
+            adapter._sparse = self._input(Questions(rows, changes))
+        return adapter
 
     def to_frame(self) -> pd.DataFrame:
         return table_to_frame(self.data, include_metas=True).reset_index(drop=True)

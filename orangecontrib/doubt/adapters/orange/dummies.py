@@ -8,7 +8,7 @@ from Orange.data import DiscreteVariable, Domain, Table, Variable
 from Orange.preprocess.transformation import Indicator, Indicator1
 
 from ...core.features.dummy_recognition import find_groups
-from ...core.model.adapter import Judge
+from ...core.model.adapter import ModelAdapter
 from ...core.model.columns import levels_of
 from ...core.model.dummies import DummyGroups
 from ...core.util.arrays import Array, Name
@@ -58,14 +58,14 @@ def groups_in(data: Table, reference: Table | None) -> DummyGroups:
     return find_groups(names, read, taken)
 
 
-def edits_by_category(edits: Mapping[str, float], judge: Judge) -> dict[str, float]:
+def edits_by_category(edits: Mapping[str, float], adapter: ModelAdapter) -> dict[str, float]:
     """Translate a saved workflow's edits: to set a dummy is to choose its category's value."""
-    levels = levels_of(judge.columns)
+    levels = levels_of(adapter.columns)
     result = {name: value for name, value in edits.items() if name not in levels}
     for name in (name for name in edits if name in levels):
         category, label = levels[name]
-        text = judge.value_name(name, edits[name]) or str(float(edits[name]))
-        if _NUMBERS.get(text.lower()) == 1 and len(codes := judge.encode(category, [label])):
+        text = adapter.value_name(name, edits[name]) or str(float(edits[name]))
+        if _NUMBERS.get(text.lower()) == 1 and len(codes := adapter.encode(category, [label])):
             result.setdefault(str(category), float(codes[0]))
     return result
 

@@ -29,7 +29,7 @@ def _read(data: Table, variable: Variable) -> Sample:
 
 def attributes_of(result: ExplainedResult) -> dict[str, Attribute]:
     """The features and the metas."""
-    data, attributes = result.jury.first.data, model_attributes(result)
+    data, attributes = result.models.first.data, model_attributes(result)
     for variable in (*data.domain.attributes, *data.domain.metas):
         name = variable.name
         if variable.is_time:
@@ -48,13 +48,13 @@ def _threshold_words(model: Model) -> str:
 
 def _check_classes(result: ExplainedResult, actual: Array) -> None:
     """Refuse data whose classes only partly match those that the model was trained on."""
-    judge, labelled = result.jury.first, actual >= 0
-    if judge.cutoffs or not labelled.any():
+    adapter, labelled = result.models.first, actual >= 0
+    if adapter.cutoffs or not labelled.any():
         return
     check_labels(
-        [judge.class_name(code) for code in actual[labelled].tolist()],
-        [judge.class_name(code) for code in result.prediction[labelled].tolist()],
-        judge.model.domain.class_var.values,
+        [adapter.class_name(code) for code in actual[labelled].tolist()],
+        [adapter.class_name(code) for code in result.prediction[labelled].tolist()],
+        adapter.model.domain.class_var.values,
         "Rename the data's classes to match, in the file or with Edit Domain.",
     )
 
@@ -68,9 +68,9 @@ def _weights(data: Table, rows: Array) -> Array | None:
 
 
 def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
-    judge = result.jury.first
-    data, training = judge.data, getattr(judge.model, "original_data", None)
-    actual = actual_classes(data, judge.cutoffs)[result.rows]
+    adapter = result.models.first
+    data, training = adapter.data, getattr(adapter.model, "original_data", None)
+    actual = actual_classes(data, adapter.cutoffs)[result.rows]
     _check_classes(result, actual)
     return Facts(
         result,
@@ -78,10 +78,10 @@ def facts_of(result: ExplainedResult, model_name: str = "") -> Facts:
         labelled=actual >= 0,
         wrong=(actual >= 0) & (actual != result.prediction),
         model_name=model_name
-        or str(getattr(judge.model, "name", "") or type(judge.model).__name__),
+        or str(getattr(adapter.model, "name", "") or type(adapter.model).__name__),
         data_name="" if data.name == Table.name else str(data.name),
-        target_name=judge.target_name,
-        rule=_threshold_words(judge.model),
-        seen=None if result.jury.scheme or training is None else count_seen(training, data),
+        target_name=adapter.target_name,
+        rule=_threshold_words(adapter.model),
+        seen=None if result.models.scheme or training is None else count_seen(training, data),
         weights=_weights(data, result.rows),
     )

@@ -9,14 +9,14 @@ from Orange.data import DiscreteVariable, Domain, Instance, Table
 from ...core.explain.explained_result import ExplainedResult
 from ...core.features.plan import Plan
 from ...core.model.cutoffs import check_kind
-from ...core.model.folds import Jury
+from ...core.model.folds import FoldModels
 from ...core.run import run_plan
 from ...core.search.result import STABLE, Result, abstention_names
 from ...core.util.arrays import Array, Name
 from ...core.util.errors import DoubtError
 from ...core.util.saving import FORMAT, PUBLIC_MODULE, check_format
 from ...core.util.words import listing
-from .adapter import OrangeJudge
+from .adapter import OrangeAdapter
 from .learners import shallow_copy
 from .predictions import leave_out_the_error_column
 from .targets import classes_of
@@ -84,25 +84,25 @@ class HesitantModel(Model):
 
     def analyze(self, data: Table) -> ExplainedResult:
         """The full result for these rows, with their explanations."""
-        judge = self._judge(data)
-        if self._lost(judge):  # such as components, which the model makes from their sources
-            judge = self._judge(data.transform(self.original_domain))
-        if lost := self._lost(judge):
+        adapter = self._adapter(data)
+        if self._lost(adapter):  # such as components, which the model makes from their sources
+            adapter = self._adapter(data.transform(self.original_domain))
+        if lost := self._lost(adapter):
             raise DoubtError(
                 f"The model nudges {listing(lost)}, which the data lacks. "
                 "Add or rename the column, as with Edit Domain."
             )
-        return run_plan(Jury([judge]), self.plan)
+        return run_plan(FoldModels([adapter]), self.plan)
 
-    def _judge(self, data: Table) -> OrangeJudge:
+    def _adapter(self, data: Table) -> OrangeAdapter:
         plan = self.plan
-        return OrangeJudge(
+        return OrangeAdapter(
             self.base_model, data, plan.cutoffs, self._class_names, groups=plan.dummies
         )
 
-    def _lost(self, judge: OrangeJudge) -> list[Name]:
+    def _lost(self, adapter: OrangeAdapter) -> list[Name]:
         """The plan's columns that the judge lacks, or holds as another kind."""
-        held = {column.name: column.numeric for column in judge.columns}
+        held = {column.name: column.numeric for column in adapter.columns}
         wanted = self.plan.stored_as_numbers()
         absent = [name for name in self.plan.features if name not in held]
         return absent + [name for name in wanted if held.get(name, wanted[name]) != wanted[name]]
@@ -118,6 +118,6 @@ class HesitantModel(Model):
             result = self.analyze(table)
             values[:] = class_or_verdict(result, count)
             if ret != Model.Value:
-                probabilities[:, :count] = result.jury.probabilities()[:, :count]
+                probabilities[:, :count] = result.models.probabilities()[:, :count]
         answers = (values[0], probabilities[0]) if one else (values, probabilities)
         return answers if ret == Model.ValueProbs else answers[ret]

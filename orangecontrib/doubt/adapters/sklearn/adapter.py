@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.pipeline import Pipeline
 
 from ...core.features.misread import date_messages, hides_dates, hides_numbers, misread_messages
-from ...core.model.adapter import FoundEngine, Judge, Outputs, decision_scores, log_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, decision_scores, log_scores
 from ...core.model.columns import Column, Role, groups_of
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Decision, Highest, Threshold
@@ -50,7 +50,7 @@ from .wrappers import is_sampler, split
 from .writing import narrow_types, with_changes
 
 
-class ScikitJudge(Judge):
+class SklearnAdapter(ModelAdapter):
     def __init__(
         self, model: Any, data: Any, cutoffs: Cutoffs = (), groups: DummyGroups = ()
     ) -> None:
@@ -160,13 +160,13 @@ class ScikitJudge(Judge):
         if self._trace.plain and self._trace.steps and len(self) * self.width <= BATCH_CELLS:
             self.estimator_input(None)
 
-    def take(self, rows: Array, tick: Tick = never_cancel) -> "ScikitJudge":
+    def take(self, rows: Array, tick: Tick = never_cancel) -> "SklearnAdapter":
         part = super().take(rows, tick)
         if "_transformed" in vars(self) and self._trace.plain:
             vars(part)["_transformed"] = take_rows(self._transformed, rows)
         return part
 
-    def _share_rows(self, other: "ScikitJudge") -> None:
+    def _share_rows(self, other: "SklearnAdapter") -> None:
         self.data, self._categories, self._numeric = other.data, other._categories, other._numeric
 
     @cached_property
@@ -288,7 +288,7 @@ class ScikitJudge(Judge):
         return binnings if binnings and self._can_patch([name]) else []
 
     def _engine(self, large: bool) -> FoundEngine | None:
-        estimator, socket = self._trace.estimator, Socket(Wiring(), self, ScikitJudge._open)
+        estimator, socket = self._trace.estimator, Socket(Wiring(), self, SklearnAdapter._open)
         if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large, socket)):
             return None
         # Only an engine that rounds its input as the data does is right about such data.
@@ -299,20 +299,20 @@ class ScikitJudge(Judge):
         return found_engine(scorer, labels, socket)
 
     @staticmethod
-    def _open(member: Any, judge: Any) -> tuple[Any, Judge | None] | None:
+    def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
         steps, estimator = split(member)
         if not (steps := [step for step in steps if not is_sampler(step)]):
             return estimator, None
-        if judge._trace.marks or judge._trace.text_marks:  # which may not be every member's
+        if adapter._trace.marks or adapter._trace.text_marks:  # which may not be every member's
             return None
         # A bagged member may get only some columns, and its steps cannot be traced over all.
-        if getattr(steps[0], "n_features_in_", np.inf) < len(judge.traced.columns):
+        if getattr(steps[0], "n_features_in_", np.inf) < len(adapter.traced.columns):
             return None
-        chain = [*judge._trace.steps, *steps, estimator]
+        chain = [*adapter._trace.steps, *steps, estimator]
         model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
         cutoffs = (0.0,) if is_regressor(estimator) else ()
-        first_row = take_rows(judge.data, np.arange(1))
-        part = ScikitJudge(model, first_row, cutoffs, groups_of(judge.columns))
+        first_row = take_rows(adapter.data, np.arange(1))
+        part = SklearnAdapter(model, first_row, cutoffs, groups_of(adapter.columns))
         return (estimator, part) if part._trace.plain else None
 
     def _call(self, method: str, questions: Questions) -> Array:

@@ -13,39 +13,39 @@ from ...core.evaluate.parallel_fitting import fits_side_by_side
 from ...core.evaluate.validation import Validation
 from ...core.features.reference import Reference, judged_rows_as_reference
 from ...core.model.cutoffs import Cutoffs, check_kind
-from ...core.model.folds import Jury
+from ...core.model.folds import FoldModels
 from ...core.model.matrices import by_columns
-from ...core.run import fit_jury
+from ...core.run import fit_fold_models
 from ...core.util.arrays import Array
 from ...core.util.errors import DoubtError
 from ...core.util.progress import Progress
 from ...core.util.words import listing
-from .adapter import ScikitJudge
+from .adapter import SklearnAdapter
 from .data import as_data, as_pandas, is_frame, take_rows
 from .dummies import groups_in
 from .reference import reader_of
 
 
-def jury_of_model(
+def models_of_fitted(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
-) -> tuple[Jury, Reference]:
+) -> tuple[FoldModels, Reference]:
     data = as_data(data)
     if reference is None:
-        judge = ScikitJudge(model, data, cutoffs, groups_in(data, data))
-        return Jury([judge]), judged_rows_as_reference(judge.sample)
+        adapter = SklearnAdapter(model, data, cutoffs, groups_in(data, data))
+        return FoldModels([adapter]), judged_rows_as_reference(adapter.sample)
     reference = by_columns(as_data(reference, "reference"))
-    judge = ScikitJudge(model, data, cutoffs, groups_in(data, reference))
-    return Jury([judge]), reader_of(reference, judge)
+    adapter = SklearnAdapter(model, data, cutoffs, groups_in(data, reference))
+    return FoldModels([adapter]), reader_of(reference, adapter)
 
 
-def jury_of_learner(
+def models_of_learner(
     estimator: Any,
     data: Any,
     target: Any,
     validation: Validation,
     cutoffs: Cutoffs,
     progress: Progress,
-) -> tuple[Jury, Reference]:
+) -> tuple[FoldModels, Reference]:
     """Fits a seeded clone for each fold."""
     if not hasattr(estimator, "get_params") or not (
         is_classifier(estimator) or is_regressor(estimator)
@@ -82,9 +82,9 @@ def jury_of_learner(
     )
     parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
     shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
-    bind = partial(ScikitJudge, data=data, cutoffs=cutoffs, groups=groups_in(data, data))
-    jury = fit_jury(folds, fit, bind, progress, shared)
-    jury.scheme, jury.target = str(validation), target.copy()
-    for judge in jury.judges:
-        judge.target_name = "" if name is None else str(name)
-    return jury, jury.first.sample
+    bind = partial(SklearnAdapter, data=data, cutoffs=cutoffs, groups=groups_in(data, data))
+    models = fit_fold_models(folds, fit, bind, progress, shared)
+    models.scheme, models.target = str(validation), target.copy()
+    for adapter in models.adapters:
+        adapter.target_name = "" if name is None else str(name)
+    return models, models.first.sample

@@ -11,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from ...core.explain.explained_result import ExplainedResult
 from ...core.features.plan import Plan
 from ...core.features.planner import Features, Settings
-from ...core.model.adapter import Judge
+from ...core.model.adapter import ModelAdapter
 from ...core.model.cutoffs import as_cutoffs, check_kind
-from ...core.model.folds import Jury
+from ...core.model.folds import FoldModels
 from ...core.run import plan_or_warn, run_plan
 from ...core.search.result import STABLE, VERDICTS, abstention_names
 from ...core.util.arrays import Array
 from ...core.util.errors import DoubtError
 from ...core.util.saving import PUBLIC_MODULE
 from ...core.util.words import listing
-from .adapter import ScikitJudge
+from .adapter import SklearnAdapter
 from .data import as_data, is_frame, names_of
 from .dummies import groups_in
 
@@ -29,9 +29,9 @@ def _inner_has(method: str) -> Callable[[Any], bool]:
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
-def _check_columns(judge: Judge, plan: Plan) -> None:
+def _check_columns(adapter: ModelAdapter, plan: Plan) -> None:
     """Refuse rows that lack a column which the plan moves."""
-    is_numeric = {column.name: column.numeric for column in judge.columns}
+    is_numeric = {column.name: column.numeric for column in adapter.columns}
     lacking = [name for name in plan.tried if name not in is_numeric]
     lacking += [move.feature for move in plan.sized if not is_numeric.get(move.feature)]
     if lacking := list(dict.fromkeys(lacking)):
@@ -83,10 +83,10 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         data = as_data(X)
-        jury = Jury([ScikitJudge(self.estimator_, data, cutoffs, groups_in(data, data))])
+        models = FoldModels([SklearnAdapter(self.estimator_, data, cutoffs, groups_in(data, data))])
         self._frame_names = names_of(data) if is_frame(data) else None
         settings = Settings(self.features, self.limit, self.step, self.joint, self.missing, cutoffs)
-        self.plan_ = plan_or_warn(jury, jury.first.sample, settings)
+        self.plan_ = plan_or_warn(models, models.first.sample, settings)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -114,9 +114,9 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         data = as_data(X)
         plan = self._plan_for(data)
-        judge = ScikitJudge(self.estimator_, data, plan.cutoffs, plan.dummies)
-        _check_columns(judge, plan)
-        return run_plan(Jury([judge]), plan)
+        adapter = SklearnAdapter(self.estimator_, data, plan.cutoffs, plan.dummies)
+        _check_columns(adapter, plan)
+        return run_plan(FoldModels([adapter]), plan)
 
     def _plan_for(self, data: Any) -> Plan:
         """The frozen nudges, under the names that these rows have for the columns."""

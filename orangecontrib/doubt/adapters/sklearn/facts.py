@@ -29,7 +29,7 @@ def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
         except (TypeError, ValueError) as error:
             raise DoubtError("The model predicts numbers, so give numbers as target.") from error
     # A function does not declare its classes, so those that it gave have to stand for them.
-    classes, declared = pd.unique(result.prediction).tolist(), result.jury.classes
+    classes, declared = pd.unique(result.prediction).tolist(), result.models.classes
     if declared is not None and set(classes) <= set(declared.tolist()):
         classes = declared.tolist()
     cure = "Give the labels as the model does, and None where one is unknown."
@@ -39,15 +39,15 @@ def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
 
 def facts_of(result: ExplainedResult, target: Any) -> Facts:
     """`target` may be None."""
-    judge = result.jury.first
-    name = judge.target_name or str(getattr(target, "name", None) or "")
-    target = result.jury.target if target is None else target
-    actual = np.full(len(judge), None) if target is None else np.asarray(target, dtype=object)
-    if actual.shape != (len(judge),):
-        raise DoubtError(f"Give the target as one label for each of the {len(judge)} rows.")
+    adapter = result.models.first
+    name = adapter.target_name or str(getattr(target, "name", None) or "")
+    target = result.models.target if target is None else target
+    actual = np.full(len(adapter), None) if target is None else np.asarray(target, dtype=object)
+    if actual.shape != (len(adapter),):
+        raise DoubtError(f"Give the target as one label for each of the {len(adapter)} rows.")
     actual = actual[result.rows]
     labelled, wrong = ~pd.isna(actual), np.zeros(len(result), bool)
     wrong[labelled] = _wrong(result, actual, labelled)
     attributes = model_attributes(result)
     attributes.pop(name, None)  # a frame may hold the target beside the features
-    return Facts(result, attributes, labelled, wrong, _name_of(judge.model), target_name=name)
+    return Facts(result, attributes, labelled, wrong, _name_of(adapter.model), target_name=name)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..features.default_rule import is_whole
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.columns import Column, Role
 from ..model.sample import Sample
 from ..util.arrays import Array, Name
@@ -31,11 +31,11 @@ class Attribute(NamedTuple):
     text: Callable[[Any], str] | None = None
 
 
-def attribute_of(judge: Judge, column: Column) -> Attribute:
+def attribute_of(adapter: ModelAdapter, column: Column) -> Attribute:
     name = column.name
 
     def categories() -> Sample:
-        values, labels = judge.sample(name)
+        values, labels = adapter.sample(name)
         if labels is not None:
             return Sample(values, tuple(labels))
         known = np.isfinite(values)  # categories that are stored as numbers
@@ -44,19 +44,19 @@ def attribute_of(judge: Judge, column: Column) -> Attribute:
 
     def category_text(label: Any) -> str:
         """Values that the remaining dummies cannot tell apart share their names."""
-        labels = judge.categories(name) or ()
-        own = judge.value_name(name, labels.index(label)) if label in labels else None
+        labels = adapter.categories(name) or ()
+        own = adapter.value_name(name, labels.index(label)) if label in labels else None
         return own or label_text(label)
 
     if column.role is Role.CATEGORY:
         return Attribute(name, categories, category_text)
     if column.numeric:
-        return Attribute(name, lambda: Sample(judge.values(name)))
+        return Attribute(name, lambda: Sample(adapter.values(name)))
     # Dates that are not stored as numbers have codes in their order.
     return Attribute(
         name,
-        lambda: Sample(judge.values(name)),
-        lambda code: str(judge.value_name(name, code)).removesuffix(" 00:00:00")[:19],
+        lambda: Sample(adapter.values(name)),
+        lambda code: str(adapter.value_name(name, code)).removesuffix(" 00:00:00")[:19],
     )
 
 

@@ -42,7 +42,7 @@ class Facts:
     @cached_property
     def _classes(self) -> tuple[Array, list[str]]:
         codes, labels = pd.factorize(self.result.prediction, sort=True)
-        return codes, [self.result.jury.first.class_name(label) for label in labels]
+        return codes, [self.result.models.first.class_name(label) for label in labels]
 
     @property
     def decided(self) -> Array:
@@ -79,11 +79,13 @@ def checked_weights(weights: Array) -> Array | None:
 
 
 def model_columns(result: ExplainedResult) -> dict[Name, Column]:
-    return {c.name: c for c in shared_columns(judge.columns for judge in result.jury.judges)}
+    return {
+        c.name: c for c in shared_columns(adapter.columns for adapter in result.models.adapters)
+    }
 
 
 def model_attributes(result: ExplainedResult) -> dict[Name, Attribute]:
     """The columns that the judges know, in the user's units. Computed ones come last."""
-    judge, merged = result.jury.first, model_columns(result)
-    columns = sorted((merged[c.name] for c in judge.columns), key=lambda column: column.follows)
-    return {c.name: attribute_of(judge, c) for c in columns if c.role is not Role.TEXT}
+    adapter, merged = result.models.first, model_columns(result)
+    columns = sorted((merged[c.name] for c in adapter.columns), key=lambda column: column.follows)
+    return {c.name: attribute_of(adapter, c) for c in columns if c.role is not Role.TEXT}

@@ -122,7 +122,7 @@ class Auditor:
     def _audit(self, protected: Sequence[Name], decision: str, progress: Progress | None) -> Audit:
         if self._explainer is not self._result.explainer:  # the result has been corrected
             self._start_afresh()
-        protected = as_categories(protected, self.facts.result.jury.columns)
+        protected = as_categories(protected, self.facts.result.models.columns)
         facts, count = self.facts, len(protected) + 2
         check_names(facts, protected)
         if decision and decision not in facts.decisions:

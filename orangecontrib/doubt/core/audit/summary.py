@@ -38,7 +38,7 @@ def _joined(words: Iterable[str], link: str = "and") -> str:
 
 def _scope(findings: Findings) -> str:
     facts = findings.facts
-    if scheme := facts.result.jury.scheme:
+    if scheme := facts.result.models.scheme:
         tested = f" and validated with {scheme}"
     elif facts.seen is None:
         tested = ", which was fitted beforehand, perhaps on these very rows"
@@ -58,7 +58,7 @@ def _scope(findings: Findings) -> str:
 
 def _moves(findings: Findings) -> str:
     result = findings.facts.result
-    still = held_still_words(len(held_still(result.jury.columns, result.plan)))
+    still = held_still_words(len(held_still(result.models.columns, result.plan)))
     return (
         f"each was tested to see whether it holds if {all_tried_words(result)} "
         f"({still}), and is called doubtful if it does not"

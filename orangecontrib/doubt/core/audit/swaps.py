@@ -57,7 +57,7 @@ def _confirmed(rows: Rows, swaps: Questions, flips: Array) -> tuple[Array, Array
 def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_Answer]:
     answers, own = [], own[rows.positions]
     for index, value in enumerate(values):
-        code = rows.judge.encode(name, [value])  # empty if this model cannot take the value
+        code = rows.adapter.encode(name, [value])  # empty if this model cannot take the value
         asked = np.flatnonzero((own != index) & (own >= 0) & bool(len(code)))
         changed, labels = asked[:0], rows.prediction[:0]
         if len(asked):
@@ -79,12 +79,12 @@ def find_swaps(
     progress: Progress,
 ) -> list[Swap]:
     """Gives each row each of `values`, which begin with the bins' own. Missing ones stay."""
-    jury, own = result.jury, np.where(bins.codes < bins.n_known, bins.codes, -1)
-    for judge in jury.judges:
-        judge.encode(bins.name, values)  # so that all its blocks code categories alike
-    blocks = jury.blocks(np.arange(len(result)))
+    models, own = result.models, np.where(bins.codes < bins.n_known, bins.codes, -1)
+    for adapter in models.adapters:
+        adapter.encode(bins.name, values)  # so that all its blocks code categories alike
+    blocks = models.blocks(np.arange(len(result)))
     work = partial(_swap_block, bins.name, values, own)
-    by_block = ask_in_blocks(work, result, jury, blocks, progress)
+    by_block = ask_in_blocks(work, result, models, blocks, progress)
     swaps = {}
     for target, answers in enumerate(zip(*by_block, strict=True)):
         progress(1)
@@ -100,7 +100,7 @@ def find_swaps(
         for source in np.flatnonzero(counts.size).tolist():
             at = by_source.get(source, changed[:0])
             became = {
-                jury.first.class_name(labels[c]): len(each) for c, each in groups(classes[at])
+                models.first.class_name(labels[c]): len(each) for c, each in groups(classes[at])
             }
             swaps[source, target] = Swap(
                 bins.label(source, source),

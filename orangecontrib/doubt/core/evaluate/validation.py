@@ -71,19 +71,19 @@ class Validation:
         strata = target[rows[first]] if class_name else np.zeros(len(first))
         pairs = self._pairs(strata, copies, has_classes=class_name is not None)
 
-        judge = np.full(same.max() + 1, -1)
+        adapter = np.full(same.max() + 1, -1)
         for index, (_, test) in enumerate(pairs):
-            judge[numbers[test]] = index
+            adapter[numbers[test]] = index
         unlabelled = np.setdiff1d(same, numbers)
-        judge[unlabelled] = np.arange(len(unlabelled)) % len(pairs)
-        if (judge < 0).all():
+        adapter[unlabelled] = np.arange(len(unlabelled)) % len(pairs)
+        if (adapter < 0).all():
             raise DoubtError(f"There are too few rows for {self}: none is left out. Add rows.")
 
         training = [train for train, _ in pairs]
         if len(first) < len(rows):
             draws = (np.bincount(train, minlength=len(first))[original] for train in training)
             training = [np.repeat(np.arange(len(rows)), times) for times in draws]
-        folds = Folds([rows[train] for train in training], judge[same])
+        folds = Folds([rows[train] for train in training], adapter[same])
         if class_name:
             self._check_training(folds, target, class_name)
         return folds
@@ -99,16 +99,16 @@ class Validation:
             return Folds([rows], None)
         count = min(self.folds, len(seen))
         strata = target[rows[first]] if has_classes else np.zeros(len(seen))
-        judge = np.full(same.max() + 1, count)
-        judge[seen] = _deal(strata, np.bincount(test)[seen], count, self.seed)
-        training = [rows[judge[same[rows]] != fold] for fold in range(count)]
+        adapter = np.full(same.max() + 1, count)
+        adapter[seen] = _deal(strata, np.bincount(test)[seen], count, self.seed)
+        training = [rows[adapter[same[rows]] != fold] for fold in range(count)]
         if any(len(np.unique(target[train])) < 2 for train in training):
             raise DoubtError(
                 "Without the rows that are also in the test data, too few are left to train on. "
                 "Give test data with other rows, or add training rows."
             )
         # The other test rows are judged by a model of all training rows.
-        return Folds(training + [rows] * bool((judge[test] == count).any()), judge[test])
+        return Folds(training + [rows] * bool((adapter[test] == count).any()), adapter[test])
 
     def _pairs(self, y: Array, copies: Array, has_classes: bool) -> list[tuple[Array, Array]]:
         """The positions that train, and those that are judged, for each fold."""
@@ -156,8 +156,8 @@ class Validation:
         lots = 1 + random.random((self.folds, len(y)))
         for lot, sample in zip(lots, samples, strict=True):
             lot[sample] = 0
-        judge = np.where(lots.any(axis=0), lots.argmax(axis=0), -1)
-        return [(sample, np.flatnonzero(judge == i)) for i, sample in enumerate(samples)]
+        adapter = np.where(lots.any(axis=0), lots.argmax(axis=0), -1)
+        return [(sample, np.flatnonzero(adapter == i)) for i, sample in enumerate(samples)]
 
 
 def _deal(strata: Array, sizes: Array, count: int, seed: int) -> Array:

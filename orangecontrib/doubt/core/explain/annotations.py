@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.folds import Jury
+from ..model.folds import FoldModels
 from ..search.result import VERDICTS, Result
 from ..util.annotation_columns import Coded, Sheet
 from ..util.arrays import Array
@@ -37,9 +37,9 @@ def _categories(codes: Array, values: Iterable[str], shown: Array | None = None)
     return Coded(codes if shown is None else np.where(shown, codes, -1), list(values))
 
 
-def _class_indices(jury: Jury, *answers: Array) -> tuple[list[Any], list[Array]]:
+def _class_indices(models: FoldModels, *answers: Array) -> tuple[list[Any], list[Array]]:
     """All labels, the judges' own first, and each of the answers as indices into those."""
-    labels = [] if jury.classes is None else jury.classes.tolist()
+    labels = [] if models.classes is None else models.classes.tolist()
     indices = []
     for own in answers:
         codes, seen = pd.factorize(own)
@@ -48,10 +48,10 @@ def _class_indices(jury: Jury, *answers: Array) -> tuple[list[Any], list[Array]]
     return labels, indices
 
 
-def _probability(result: Result, jury: Jury, predicted: Array, progress: Progress) -> Array:
+def _probability(result: Result, models: FoldModels, predicted: Array, progress: Progress) -> Array:
     own = result.engine_probability.copy()
     if len(rows := np.flatnonzero(np.isnan(own))):
-        own[rows] = jury.probabilities_at(rows, progress)[np.arange(len(rows)), predicted[rows]]
+        own[rows] = models.probabilities_at(rows, progress)[np.arange(len(rows)), predicted[rows]]
     return np.round(own, DECIMALS)
 
 
@@ -66,26 +66,26 @@ def _spread(values: Array, rows: Array, count: int, blank: Any) -> Array:
 
 
 def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
-    result, jury = explainer.result, explainer.jury
-    plan, judge, doubt = result.plan, jury.first, result.doubt
+    result, models = explainer.result, explainer.models
+    plan, adapter, doubt = result.plan, models.first, result.doubt
     doubtful = np.flatnonzero(doubt)
     flips = explainer.flips(doubtful, portion(progress, 0, 2))
 
     def of_flips(values: Array, blank: float = np.nan) -> Array:
         return _spread(values, doubtful, len(result), blank)
 
-    labels, (predicted, flipped) = _class_indices(jury, result.prediction, flips.label)
-    names = [judge.class_name(label) for label in labels]
+    labels, (predicted, flipped) = _class_indices(models, result.prediction, flips.label)
+    names = [adapter.class_name(label) for label in labels]
     sheet: Sheet = {"Prediction": _categories(predicted, names)}
     if plan.cutoffs:
-        sheet["Predicted value"] = jury.numbers(portion(progress, 1, 2))
-    elif judge.has_probabilities:
-        sheet["Probability"] = _probability(result, jury, predicted, portion(progress, 1, 2))
+        sheet["Predicted value"] = models.numbers(portion(progress, 1, 2))
+    elif adapter.has_probabilities:
+        sheet["Probability"] = _probability(result, models, predicted, portion(progress, 1, 2))
     verdicts = (*VERDICTS, UNDECIDED) if plan.joint else VERDICTS
     causes = np.array([list(CAUSES).index(move.cause) for move in plan.moves])
     places = {name: place for place, name in enumerate(plan.tried)}
     features = np.array([places[move.feature] for move in plan.moves])
-    explanation = explain_calm(result, judge, predicted, labels)
+    explanation = explain_calm(result, adapter, predicted, labels)
     explanation[doubtful] = flips.sentence
     sheet |= {
         "Doubt": _categories(np.where(result.undecided, len(VERDICTS), result.verdict), verdicts),
@@ -105,8 +105,10 @@ def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
         sheet["Features moved"] = np.count_nonzero(result.nearest_move, axis=1)
         sheet["Proven"] = _categories(result.proven.astype(int), ("no", "yes"))
     if result.validated:
-        sheet["Fold"] = _categories(result.fold, (str(at + 1) for at in range(len(jury.judges))))
-    return _for_all_rows(sheet, result.rows, len(judge))
+        sheet["Fold"] = _categories(
+            result.fold, (str(at + 1) for at in range(len(models.adapters)))
+        )
+    return _for_all_rows(sheet, result.rows, len(adapter))
 
 
 def _for_all_rows(judged: Sheet, rows: Array, count: int) -> Sheet:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..features.moves import SIGNS
 from ..model.decision import SAME
-from ..model.folds import Jury
+from ..model.folds import FoldModels
 from ..model.perturbations import Change, Questions
 from ..search.joint.box import Box
 from ..search.result import Result
@@ -57,11 +57,11 @@ class _Ranges:
 
     def __init__(self, rows: Rows) -> None:
         self._rows, plan = rows, rows.plan
-        read = {column.name for column in rows.judge.columns if column.read}
+        read = {column.name for column in rows.adapter.columns if column.read}
         self._sides = [side for side, move in enumerate(plan.sized) if move.feature in read]
         self._moves = [plan.sized[side] for side in self._sides]
         self._whole = np.array([move.nudge.whole for move in self._moves])
-        raw = rows.judge.values_of([move.feature for move in self._moves])
+        raw = rows.adapter.values_of([move.feature for move in self._moves])
         ends = [
             move.by_percent(values, plan.limit * SIGNS[:, None])
             for move, values in zip(self._moves, raw, strict=True)
@@ -144,8 +144,8 @@ def _rough(count: int, rows: Rows) -> Array:
 class Chances:
     """Positions are those of the result's rows. Each chance is worked out once."""
 
-    def __init__(self, result: Result, jury: Jury) -> None:
-        self._result, self._jury = result, jury
+    def __init__(self, result: Result, models: FoldModels) -> None:
+        self._result, self._models = result, models
         sized = slice(len(result.plan.sized))
         #: Having no single flip says nothing of the box. Only a joint search has proven any.
         self._may_be_proven = np.count_nonzero(result.nearest_move[:, sized], axis=1) == 0
@@ -157,7 +157,7 @@ class Chances:
         self._rough: Array | None = None
 
     def _put(self, into: Array, work: Any, blocks: list[Array], progress: Progress | None) -> None:
-        answers = ask_in_blocks(work, self._result, self._jury, blocks, progress)
+        answers = ask_in_blocks(work, self._result, self._models, blocks, progress)
         for block, chances in zip(blocks, answers, strict=True):
             into[block] = chances
 
@@ -165,7 +165,7 @@ class Chances:
         """Each within ERROR of the truth."""
         positions = np.arange(len(self._known))[positions]
         unknown = np.unique(positions[np.isnan(self._known[positions])])
-        blocks = self._jury.blocks(unknown, 4 * len(self._result.plan.sized))
+        blocks = self._models.blocks(unknown, 4 * len(self._result.plan.sized))
         blocks = [part for block in blocks for part in split(block, BLOCK_ROWS)]
         self._put(self._known, partial(_precise, self._may_be_proven), blocks, progress)
         return self._known[positions]
@@ -174,7 +174,7 @@ class Chances:
         """(rows) from a few draws each: right in a sum over many rows, and far quicker."""
         if self._rough is None:
             count = int(np.clip(ROUGH_DRAWS // len(self._known), *ROUGH_RANGE))
-            blocks = self._jury.blocks(self._can_change, 4 * len(self._result.plan.sized))
+            blocks = self._models.blocks(self._can_change, 4 * len(self._result.plan.sized))
             rough = np.zeros(len(self._known))
             self._put(rough, partial(_rough, count), blocks, progress)
             self._rough = rough

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..features.plan import Plan
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.columns import Column
 from ..search.result import Result
 from ..util.arrays import Array, Name
@@ -58,7 +58,9 @@ def _tried_words(plan: Plan, moved: int, has_units: bool, has_fills: bool) -> st
     return ", or if ".join(parts)
 
 
-def explain_calm(result: Result, judge: Judge, classes: Array, labels: Sequence[Any]) -> Array:
+def explain_calm(
+    result: Result, adapter: ModelAdapter, classes: Array, labels: Sequence[Any]
+) -> Array:
     """(rows) a sentence for each, as if it had no flip. `classes` index `labels`."""
     plan = result.plan
     causes = np.array([move.cause for move in plan.moves])
@@ -73,13 +75,13 @@ def explain_calm(result: Result, judge: Judge, classes: Array, labels: Sequence[
     shape = (len(labels), len(plan.features) + 1, 2, 2, 2)
     kind_of_row = np.ravel_multi_index(facts, shape)
     kinds = np.flatnonzero(np.bincount(kind_of_row))
-    count = len(held_still(judge.columns, plan))
+    count = len(held_still(adapter.columns, plan))
     still = f" {held_still_words(count)}." if count else ""
     sentences = []
     for label, moved, has_units, has_fills, undecided in zip(
         *np.unravel_index(kinds, shape), strict=True
     ):
-        head, name = verdict_words(judge, labels[label]), judge.class_name(labels[label])
+        head, name = verdict_words(adapter, labels[label]), adapter.class_name(labels[label])
         if not (tried := _tried_words(plan, int(moved), bool(has_units), bool(has_fills))):
             sentences.append(f"{head}. It was not tested, as none of its values could move.")
         elif undecided:

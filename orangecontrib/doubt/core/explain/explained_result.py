@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..model.evaluator import with_fallback
-from ..model.folds import Jury
+from ..model.folds import FoldModels
 from ..search.blocks import search_all
 from ..search.result import Result
 from ..util.annotation_columns import Sheet, as_frame
@@ -33,8 +33,8 @@ class ExplainedResult(Result):
         return cls(**data, explainer=explainer)
 
     @property
-    def jury(self) -> Jury:
-        return self.explainer.jury
+    def models(self) -> FoldModels:
+        return self.explainer.models
 
     def ask(self, job: Callable[[], T]) -> T:
         """Run a job that asks the models about this result.
@@ -50,11 +50,13 @@ class ExplainedResult(Result):
             # A job may have asked in this way itself, and have gone on with the new answer.
             return answer if self.explainer is explainer else job()
 
-        return with_fallback(on_a_trusted_result, self.jury.distrust)
+        return with_fallback(on_a_trusted_result, self.models.distrust)
 
     def _search_again_if_distrusted(self) -> None:
-        if self.explainer.judges is not self.jury.judges:
-            fresh = self.of(Explainer(search_all(self.jury, self.plan, "general", None), self.jury))
+        if self.explainer.adapters is not self.models.adapters:
+            fresh = self.of(
+                Explainer(search_all(self.models, self.plan, "general", None), self.models)
+            )
             # In one step, as other threads may be reading it.
             object.__setattr__(self, "__dict__", vars(fresh))
 
@@ -79,15 +81,15 @@ class ExplainedResult(Result):
             return self.of(self.explainer.for_result(self.explainer.result.up_to(limit)))
         # The limit is always a step, and this one is new.
         method = "general" if self.method == "general" else "auto"
-        return self.of(Explainer(search_all(self.jury, plan, method, None), self.jury))
+        return self.of(Explainer(search_all(self.models, plan, method, None), self.models))
 
     def coverage(self) -> str:
         """In words, what was tried and what was held still."""
-        return plan_words(self, self.jury.columns)
+        return plan_words(self, self.models.columns)
 
     @cached_property
     def _chances(self) -> Chances:
-        return Chances(self.explainer.result, self.jury)
+        return Chances(self.explainer.result, self.models)
 
     @property
     def chance(self) -> Array:
@@ -120,10 +122,10 @@ class ExplainedResult(Result):
 
     def to_table(self) -> Any:
         """The data as an Orange Table, with the annotated columns as metas."""
-        return self.jury.first.to_table(self.sheet())
+        return self.models.first.to_table(self.sheet())
 
     def to_frame(self) -> "pd.DataFrame":
         """The data as a DataFrame, followed by the annotated columns."""
         from .annotations import join
 
-        return join(self.jury.first.to_frame(), self.annotations())
+        return join(self.models.first.to_frame(), self.annotations())

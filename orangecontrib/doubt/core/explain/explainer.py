@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..model.decision import changed
-from ..model.folds import Jury
+from ..model.folds import FoldModels
 from ..model.perturbations import Cells, Questions
 from ..search.result import Result
 from ..util.arrays import Array
@@ -19,7 +19,7 @@ _CREATING = threading.Lock()
 
 
 def _confirm_block(rows: Rows, steps: Array, percents: Array) -> Cells:
-    points = FlipPoints(rows.judge, rows.plan, steps, percents)
+    points = FlipPoints(rows.adapter, rows.plan, steps, percents)
     flips = points.questions(np.arange(len(steps)), points.end)
     rows.evaluator.require(flips, changed(rows.prediction, rows.evaluator.untraced.labels(flips)))
     return Cells(rows.positions[points.row], points.move, points.end)
@@ -28,10 +28,10 @@ def _confirm_block(rows: Rows, steps: Array, percents: Array) -> Cells:
 class Explainer:
     """Positions are those of the result's rows. Each flip is worked out once."""
 
-    def __init__(self, result: Result, jury: Jury) -> None:
-        self.result, self.jury = result, jury
+    def __init__(self, result: Result, models: FoldModels) -> None:
+        self.result, self.models = result, models
         #: Those that found the result. The jury replaces them if a model contradicts a shortcut.
-        self.judges = jury.judges
+        self.adapters = models.adapters
         self._is_known = np.zeros(len(result), bool)
         self._store: Flips | None = None
 
@@ -45,7 +45,7 @@ class Explainer:
 
     def for_result(self, result: Result) -> "Explainer":
         """For the same rows at another limit. It knows the flips that stayed the same."""
-        other = Explainer(result, self.jury)
+        other = Explainer(result, self.models)
         known = np.flatnonzero(self._is_known)
         same = known[(result.nearest_move[known] == self.result.nearest_move[known]).all(axis=1)]
         if len(same):
@@ -56,10 +56,10 @@ class Explainer:
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
         """Of these doubtful rows."""
         unknown = positions[~self._is_known[positions]]
-        if blocks := self.jury.blocks(unknown, len(self.result.plan.moves)):
+        if blocks := self.models.blocks(unknown, len(self.result.plan.moves)):
             result = self.result
             by_row = result.nearest_move, result.sized_percents
-            answers = ask_in_blocks(explain_rows, result, self.jury, blocks, progress, by_row)
+            answers = ask_in_blocks(explain_rows, result, self.models, blocks, progress, by_row)
             for block, flips in zip(blocks, answers, strict=True):
                 self._known.put(block, flips)
                 self._is_known[block] = True
@@ -75,19 +75,19 @@ class Explainer:
         There is one item for each block of rows. Its questions are positions in the result.
         """
         result = self.result
-        blocks = self.jury.blocks(np.flatnonzero(result.doubt), len(result.plan.moves))
+        blocks = self.models.blocks(np.flatnonzero(result.doubt), len(result.plan.moves))
         by_row = result.nearest_move, result.sized_percents
-        return ask_in_blocks(_confirm_block, result, self.jury, blocks, progress, by_row)
+        return ask_in_blocks(_confirm_block, result, self.models, blocks, progress, by_row)
 
     def flipped(self) -> Any:
         """The data, with each doubtful row's nearest flip applied."""
         result = self.result
         if not (parts := self.confirmed_changes()):
-            return self.jury.first.with_changes({})
+            return self.models.first.with_changes({})
         cells = Cells(*map(np.concatenate, zip(*parts, strict=True)))
         cells = cells._replace(question=result.rows[cells.question])
         order = np.argsort(cells.question, kind="stable")
         names = [move.feature for move in result.plan.moves]
-        rows = np.arange(len(self.jury.first))
+        rows = np.arange(len(self.models.first))
         questions = Questions.of_cells(rows, names, Cells(*(part[order] for part in cells)))
-        return self.jury.first.with_changes(questions.changes)
+        return self.models.first.with_changes(questions.changes)

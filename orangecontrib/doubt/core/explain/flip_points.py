@@ -7,7 +7,7 @@ import numpy as np
 from ..features.moves import PercentMove, moved
 from ..features.nudges import Nudge
 from ..features.plan import Plan
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.perturbations import Cells, Questions
 from ..util.arrays import Array, groups
 
@@ -15,9 +15,9 @@ from ..util.arrays import Array, groups
 class FlipPoints:
     """For each of a judge's rows, a cell for every feature that its flip changes."""
 
-    def __init__(self, judge: Judge, plan: Plan, steps: Array, percents: Array) -> None:
+    def __init__(self, adapter: ModelAdapter, plan: Plan, steps: Array, percents: Array) -> None:
         """`steps` is (rows, moves), and `percents` (rows, sized moves). Both are signed."""
-        self.judge, self.moves = judge, plan.moves_for(judge.encode)
+        self.adapter, self.moves = adapter, plan.moves_for(adapter.encode)
         #: (cells) in the order of the rows
         self.row, self.move = np.nonzero(steps)
         self.step = steps[self.row, self.move]
@@ -28,7 +28,7 @@ class FlipPoints:
         self.start, self.end = np.empty((2, len(self.row)))
         for index, cells in groups(self.move):
             move = self.moves[index]
-            self.start[cells] = start = judge.values(move.feature)[self.row[cells]]
+            self.start[cells] = start = adapter.values(move.feature)[self.row[cells]]
             if index >= len(plan.sized):
                 self.end[cells] = moved(move, start, self.step[cells])
         sized = np.flatnonzero(self.move < len(plan.sized))
@@ -70,4 +70,4 @@ class FlipPoints:
         return Questions.of_cells(rows, names, Cells(question, self.move[cells], values))
 
     def labels(self, rows: Array, values: Array) -> Array:
-        return self.judge.labels(self.questions(rows, values))
+        return self.adapter.labels(self.questions(rows, values))

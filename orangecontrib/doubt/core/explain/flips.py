@@ -78,8 +78,8 @@ def _confirmed(rows: Rows, points: FlipPoints, tipping: Array, short: Array) -> 
 
 def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
     """`steps` and `percents` are the rows' nearest flips, as `FlipPoints` takes them."""
-    judge, plan, own = rows.judge, rows.plan, rows.prediction
-    points = FlipPoints(judge, plan, steps, percents)
+    adapter, plan, own = rows.adapter, rows.plan, rows.prediction
+    points = FlipPoints(adapter, plan, steps, percents)
     probe = Probe(points, rows.evaluator)
     tipping = find_tipping(points, plan, probe, own)
     short = short_tipping(points, tipping)
@@ -91,7 +91,7 @@ def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
         labels = rows.evaluator.untraced.labels(asked)
         rows.evaluator.require(asked, ~changed(shown.label[joint], labels))
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))
-    is_number = np.array([judge.categories(move.feature) is None for move in points.moves])
+    is_number = np.array([adapter.categories(move.feature) is None for move in points.moves])
     is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])
     leads = points.move[points.lead]
     return Flips(

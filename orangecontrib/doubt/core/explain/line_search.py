@@ -24,7 +24,7 @@ class Probe:
         self._matrix = np.ascontiguousarray(evaluator.matrix)  # its rows are taken often
         if (points.count > 1).any():
             at_flips = points.questions(np.arange(len(self._leads)), points.end)
-            self._matrix = evaluator.judge.model_input(at_flips)
+            self._matrix = evaluator.adapter.model_input(at_flips)
             if not evaluator.accepts(self._matrix):
                 return
         routes = (attached.routes.get(move.feature, (-1, ())) for move in points.moves)

@@ -5,10 +5,10 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from ..features.plan import Plan
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.engine import AttachedEngine
 from ..model.evaluator import Evaluator
-from ..model.folds import Jury, dispatch_to_judges
+from ..model.folds import FoldModels, dispatch_to_adapters
 from ..search.result import Result
 from ..util.arrays import Array
 from ..util.progress import Progress
@@ -26,14 +26,14 @@ class Rows(NamedTuple):
     prediction: Array
 
     @property
-    def judge(self) -> Judge:
-        return self.evaluator.judge
+    def adapter(self) -> ModelAdapter:
+        return self.evaluator.adapter
 
 
 def ask_in_blocks(
     work: Callable[..., T],
     result: Result,
-    jury: Jury,
+    models: FoldModels,
     blocks: list[Array],
     progress: Progress | None,
     by_row: Sequence[Array] = (),
@@ -44,22 +44,22 @@ def ask_in_blocks(
     """
 
     def piece(positions: Array) -> tuple:
-        judge, attached = jury.judge_for(positions), None
+        adapter, attached = models.adapter_for(positions), None
         if result.method != "general":
-            attached = judge.attach_engine(result.plan.features, large=False)
+            attached = adapter.attach_engine(result.plan.features, large=False)
         arrays = [array[positions] for array in by_row]
-        return judge, attached, result.plan, positions, result.prediction[positions], arrays
+        return adapter, attached, result.plan, positions, result.prediction[positions], arrays
 
-    return dispatch_to_judges(partial(_work_on, work), map(piece, blocks), len(blocks), progress)
+    return dispatch_to_adapters(partial(_work_on, work), map(piece, blocks), len(blocks), progress)
 
 
 def _work_on(
     work: Callable[..., T],
-    judge: Judge,
+    adapter: ModelAdapter,
     attached: AttachedEngine | None,
     plan: Plan,
     positions: Array,
     prediction: Array,
     arrays: list[Array],
 ) -> T:
-    return work(Rows(Evaluator(judge, attached), plan, positions, prediction), *arrays)
+    return work(Rows(Evaluator(adapter, attached), plan, positions, prediction), *arrays)

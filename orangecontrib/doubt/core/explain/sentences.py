@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..features.moves import PercentMove
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..util.arrays import Array, Name
 from ..util.words import exact, feature_name, opening, rounded
 from .extent import Extent
@@ -19,16 +19,16 @@ CLOSE = 1e-5
 EITHER_WAY = "The model answers either way"
 
 
-def verdict_words(judge: Judge, label: Any) -> str:
+def verdict_words(adapter: ModelAdapter, label: Any) -> str:
     """Such as "risk: bad"."""
-    return f"{opening(judge.target_name or 'Prediction')}: {judge.class_name(label)}"
+    return f"{opening(adapter.target_name or 'Prediction')}: {adapter.class_name(label)}"
 
 
-def value_words(judge: Judge, name: Name, value: float, beside: float = np.nan) -> str:
+def value_words(adapter: ModelAdapter, name: Name, value: float, beside: float = np.nan) -> str:
     """A number gets enough digits to differ from the one `beside` it."""
     if math.isnan(value):
         return "unknown"
-    if (category := judge.value_name(name, value)) is not None:
+    if (category := adapter.value_name(name, value)) is not None:
         return f"“{category}”"
     return exact(value) if abs(value - beside) <= CLOSE * abs(value) else rounded(value)
 
@@ -54,7 +54,7 @@ class Wording(NamedTuple):
 
 def _cell_words(points: FlipPoints, shown: Shown, extent: Extent) -> tuple[Array, Array]:
     """(cells) each one's new value and its own. The commonest kind takes the shortest way."""
-    judge, start, values = points.judge, points.start, shown.values
+    adapter, start, values = points.adapter, points.start, shown.values
     new, old = np.empty((2, len(start)), object)
     rows = np.flatnonzero(points.is_one_number)
     cells = points.lead[rows]
@@ -67,14 +67,14 @@ def _cell_words(points: FlipPoints, shown: Shown, extent: Extent) -> tuple[Array
         move, value = points.moves[points.move[cell]], values.item(cell)
         if new[cell] is None:
             is_sized = isinstance(move, PercentMove)
-            new[cell] = exact(value) if is_sized else value_words(judge, move.feature, value)
-        old[cell] = value_words(judge, move.feature, start.item(cell), value)
+            new[cell] = exact(value) if is_sized else value_words(adapter, move.feature, value)
+        old[cell] = value_words(adapter, move.feature, start.item(cell), value)
     return new, old
 
 
 def explain_flips(points: FlipPoints, own: Array, shown: Shown, extent: Extent) -> Wording:
     """For each of the judge's rows, all of which flip."""
-    judge, (new, old) = points.judge, _cell_words(points, shown, extent)
+    adapter, (new, old) = points.adapter, _cell_words(points, shown, extent)
     subjects = np.array([f"{feature_name(move.feature)} were " for move in points.moves], object)
     conditions = subjects[points.move] + new
     clauses = conditions + " (it is " + old + ")"
@@ -86,8 +86,8 @@ def explain_flips(points: FlipPoints, own: Array, shown: Shown, extent: Extent) 
 
     @cache
     def opening_words(label: Any, other: Any) -> str:
-        would = f"It would be {judge.class_name(other)}"
-        return f"{verdict_words(judge, label)}. {would if other != label else EITHER_WAY} if "
+        would = f"It would be {adapter.class_name(other)}"
+        return f"{verdict_words(adapter, label)}. {would if other != label else EITHER_WAY} if "
 
     openings = np.array(list(map(opening_words, own.tolist(), shown.label.tolist())), object)
     return Wording(conditions, openings + clauses + ".")

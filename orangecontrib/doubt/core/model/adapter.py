@@ -37,14 +37,14 @@ BATCH_SECONDS = 0.15
 #: About how many numbers a model handles in that time.
 FIRST_BATCH_CELLS = 10_000_000
 
-J = TypeVar("J", bound="Judge")
+A = TypeVar("A", bound="ModelAdapter")
 
 
 class FoundEngine(NamedTuple):
     attached: AttachedEngine
     #: Of the columns that it reads, and how to get them for some questions, or for all rows.
     lineage: Lineage
-    read: Callable[["Judge", Questions | None], Array]
+    read: Callable[["ModelAdapter", Questions | None], Array]
     #: Of the members that have preprocessing of their own.
     member_lineages: Sequence[Lineage]
 
@@ -63,14 +63,14 @@ class Outputs(NamedTuple):
 class Fingerprint(NamedTuple):
     """Some questions, and what the untraced model answered to them during an analysis."""
 
-    judge: "Judge"
+    adapter: "ModelAdapter"
     questions: Questions
     outputs: Outputs
 
     def check_unchanged(self) -> None:
         """Refuse to go on if the model now answers otherwise, as it does after a refit."""
         then = self.outputs
-        now = self.judge.outputs(
+        now = self.adapter.outputs(
             self.questions, len(self.questions), "decision_function" in then.scores
         )
         if then.scores:
@@ -90,7 +90,7 @@ def are_close(scores: Array, others: Array | None) -> bool:
     return np.allclose(scores, others, rtol=1e-6, atol=1e-7, equal_nan=True)
 
 
-class Judge(ABC):
+class ModelAdapter(ABC):
     """Answers "what would the model say if these values were different?"
 
     Each library has one subclass.
@@ -173,7 +173,7 @@ class Judge(ABC):
         """Narrow this copy down to `rows`."""
 
     @abstractmethod
-    def _share_rows(self: J, other: J) -> None:
+    def _share_rows(self: A, other: A) -> None:
         """Give this copy the rows of another model's judge."""
 
     @abstractmethod
@@ -193,30 +193,30 @@ class Judge(ABC):
     def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
         """As `outputs`, but with numbers in place of the bands, and no scores for those."""
 
-    def untraced(self: J) -> J:
+    def untraced(self: A) -> A:
         """Return a judge of the same rows that leaves all preprocessing to the model itself.
 
         It writes each change into the user's data, and has neither lineage nor engine.
         """
-        judge = copy.copy(self)
-        judge.uses_lineage, judge._found_engine, judge._batch_sizes = False, [], {}
+        adapter = copy.copy(self)
+        adapter.uses_lineage, adapter._found_engine, adapter._batch_sizes = False, [], {}
         # Its own preprocessing costs much for each call, and an engine tells what a row costs.
         if self._found_engine:
-            judge._row_work = self.engine_work()
-            rows = FIRST_BATCH_CELLS // (self.width + judge._row_work)
-            judge.first_batch = max(self.first_batch, rows)
-        return judge
+            adapter._row_work = self.engine_work()
+            rows = FIRST_BATCH_CELLS // (self.width + adapter._row_work)
+            adapter.first_batch = max(self.first_batch, rows)
+        return adapter
 
-    def distrusted(self: J) -> J:
+    def distrusted(self: A) -> A:
         """Return the judge to go on with once the model has contradicted an engine or the lineage.
 
         It assumes nothing of the model's inside, not even which columns are read.
         """
-        judge = self.untraced()
-        judge._forget()
-        judge.columns = [replace(column, read=True) for column in self.columns]
-        judge.repeatable, judge._is_distrusted = False, True
-        return judge
+        adapter = self.untraced()
+        adapter._forget()
+        adapter.columns = [replace(column, read=True) for column in self.columns]
+        adapter.repeatable, adapter._is_distrusted = False, True
+        return adapter
 
     def class_name(self, label: Any) -> str:
         return self._band_names[int(label)] if self.cutoffs else str(label)
@@ -245,7 +245,7 @@ class Judge(ABC):
         """(names, rows)"""
         return np.array([self.values(name) for name in names], dtype=float)
 
-    def take(self: J, rows: Array, tick: Tick = never_cancel) -> J:
+    def take(self: A, rows: Array, tick: Tick = never_cancel) -> A:
         """The same model with only these rows."""
         part = copy.copy(self)
         part._forget()
@@ -264,10 +264,10 @@ class Judge(ABC):
                     vars(self).pop(name, None)
 
     @cached_property
-    def _parts(self) -> dict["Judge", "Judge"]:
+    def _parts(self) -> dict["ModelAdapter", "ModelAdapter"]:
         return {}
 
-    def part_like(self, member: "Judge") -> "Judge":
+    def part_like(self, member: "ModelAdapter") -> "ModelAdapter":
         """The judge of one of the model's members, with these rows."""
         if member not in self._parts:
             self._parts[member] = part = copy.copy(member)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..util.arrays import Array
-from .adapter import Judge, Outputs, are_close
+from .adapter import ModelAdapter, Outputs, are_close
 from .decision import UNSURE, Bounds
 from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 from .grid import ListedGrid, Paths
@@ -25,9 +25,9 @@ MOST_BOXES = 24
 Claim = tuple[Array, Bounds]
 
 
-def compare_lineage(judge: Judge, probes: Questions, truth: Outputs) -> None:
+def compare_lineage(adapter: ModelAdapter, probes: Questions, truth: Outputs) -> None:
     """Fail unless the model answers the same when the lineage does its preprocessing."""
-    labels, scores = judge.outputs(probes, len(probes), "decision_function" in truth.scores)
+    labels, scores = adapter.outputs(probes, len(probes), "decision_function" in truth.scores)
     if not all(are_close(own, scores.get(name)) for name, own in truth.scores.items()):
         raise EngineFailure("the model's scores contradicted its copy of the preprocessing")
     if not np.array_equal(labels, truth.labels):
@@ -35,25 +35,29 @@ def compare_lineage(judge: Judge, probes: Questions, truth: Outputs) -> None:
 
 
 def compare_engine(
-    judge: Judge, attached: AttachedEngine, probes: Questions, truth: Outputs, boxes: bool
+    adapter: ModelAdapter, attached: AttachedEngine, probes: Questions, truth: Outputs, boxes: bool
 ) -> None:
     """Fail unless each way of asking the engine gives bounds that hold the model's answers."""
-    engine, matrix = attached.engine, judge.matrix()
+    engine, matrix = attached.engine, adapter.matrix()
     assert matrix is not None
     with engine_at_work():
-        points = judge.model_input(probes)
+        points = adapter.model_input(probes)
         accepted = np.flatnonzero(engine.accepted_rows(points))
         origins = matrix[probes.rows]
         claims = [(accepted, engine.at(points[accepted]))]
-        claims += _sweep_claims(judge, attached, probes.take(accepted), origins[accepted], accepted)
+        claims += _sweep_claims(
+            adapter, attached, probes.take(accepted), origins[accepted], accepted
+        )
         if boxes and engine.bounds_boxes:
             claims += _box_claims(attached, origins[accepted], points[accepted], accepted)
-        is_right = all(_holds(judge, attached, truth, *claim) for claim in claims)
+        is_right = all(_holds(adapter, attached, truth, *claim) for claim in claims)
     if not is_right:
         raise EngineFailure("the model contradicted it")
 
 
-def _holds(judge: Judge, attached: AttachedEngine, truth: Outputs, at: Array, own: Bounds) -> bool:
+def _holds(
+    adapter: ModelAdapter, attached: AttachedEngine, truth: Outputs, at: Array, own: Bounds
+) -> bool:
     """Whether the model's labels and scores at these probes are those that the bounds allow."""
     classes = attached.decision.classes(own)
     if ((classes != UNSURE) & (attached.labels[classes] != truth.labels[at])).any():
@@ -62,7 +66,7 @@ def _holds(judge: Judge, attached: AttachedEngine, truth: Outputs, at: Array, ow
         lower, upper = attached.outputs[name](own)
         scores = truth.scores[name][at].T
         if name == "predict_proba":
-            scores = scores[(attached.labels[:, None] == judge.classes).argmax(axis=1)]
+            scores = scores[(attached.labels[:, None] == adapter.classes).argmax(axis=1)]
             # The result shows this probability in place of the model's, where it is known.
             shown = attached.probability_of(np.maximum(classes, 0), own)
             given = scores[np.maximum(classes, 0), np.arange(len(at))]
@@ -79,7 +83,11 @@ def _holds(judge: Judge, attached: AttachedEngine, truth: Outputs, at: Array, ow
 
 
 def _sweep_claims(
-    judge: Judge, attached: AttachedEngine, probes: Questions, origins: Array, positions: Array
+    adapter: ModelAdapter,
+    attached: AttachedEngine,
+    probes: Questions,
+    origins: Array,
+    positions: Array,
 ) -> Iterator[Claim]:
     """Yield a sweep's bounds for the probes that change one feature which the engine follows."""
     n_changes, column = np.zeros(len(probes), int), np.full(len(probes), -1)
@@ -88,7 +96,7 @@ def _sweep_claims(
         n_changes[at] += 1
         if name in attached.routes:
             column[at], route = attached.routes[name]
-            known = np.isfinite(judge.values(name)[probes.rows[at]])
+            known = np.isfinite(adapter.values(name)[probes.rows[at]])
             moved[at] = np.where(known, travel(route, values.astype(float)), np.nan)
     at = np.flatnonzero((n_changes == 1) & (column >= 0))
     at = at[np.isfinite(moved[at])]

@@ -15,7 +15,7 @@ import numpy as np
 from ..util.arrays import Array
 from ..util.batches import batches
 from ..util.errors import DoubtError
-from .adapter import Fingerprint, Judge, Outputs
+from .adapter import Fingerprint, ModelAdapter, Outputs
 from .consistency import compare_engine, compare_lineage
 from .decision import CHANGED, UNSURE, Bounds, changed
 from .engine import AttachedEngine, EngineFailure, engine_at_work
@@ -47,19 +47,19 @@ class Evaluator:
     An outcome is SAME, CHANGED or UNSURE, and compares a point's class with an expected one.
     """
 
-    def __init__(self, judge: Judge, attached: AttachedEngine | None) -> None:
-        self.judge, self._offered = judge, attached
+    def __init__(self, adapter: ModelAdapter, attached: AttachedEngine | None) -> None:
+        self.adapter, self._offered = adapter, attached
 
     @cached_property
     def attached(self) -> AttachedEngine | None:
         """The engine, unless there is none or it cannot take these rows."""
-        matrix = self.judge.matrix() if self._offered else None
+        matrix = self.adapter.matrix() if self._offered else None
         return self._offered if matrix is not None and self.accepts(matrix) else None
 
     @property
     def matrix(self) -> Array:
         """The engine's (rows, columns) input for the rows as they are."""
-        matrix = self.judge.matrix()
+        matrix = self.adapter.matrix()
         assert matrix is not None
         return matrix
 
@@ -71,7 +71,7 @@ class Evaluator:
     @property
     def has_shortcuts(self) -> bool:
         """Whether an engine or the lineage stands between the questions and the model."""
-        return self._offered is not None or self.judge.uses_lineage
+        return self._offered is not None or self.adapter.uses_lineage
 
     def accepts(self, points: Array) -> bool:
         """Whether the engine can be trusted with all the rows of this matrix."""
@@ -80,7 +80,7 @@ class Evaluator:
             return self._offered.engine.accepts(points)
 
     def batches(self, count: int, cells_each: int, cached: bool = False) -> Iterator[slice]:
-        return batches(count, cells_each, self.judge.tick, cached)
+        return batches(count, cells_each, self.adapter.tick, cached)
 
     def predict(self, start: Bounds | None = None) -> Array:
         """Return each row's label. `start` has the engine's bounds for the rows, if it serves."""
@@ -89,7 +89,7 @@ class Evaluator:
         with engine_at_work():
             classes = self.attached.decision.classes(start)
         if len(unsure := np.flatnonzero(classes == UNSURE)):
-            matches = self.judge.labels(Questions(unsure))[:, None] == self.attached.labels
+            matches = self.adapter.labels(Questions(unsure))[:, None] == self.attached.labels
             if not matches.any(axis=1).all():
                 raise EngineFailure("the model gave a class that it does not know")
             classes[unsure] = matches.argmax(axis=1)
@@ -97,16 +97,16 @@ class Evaluator:
 
     def _predict_steadily(self) -> Array:
         """Ask the model, and refuse one whose answers vary, as that would pass for doubt."""
-        judge, rows = self.judge, np.arange(len(self.judge))
-        prediction = judge.labels(Questions(rows))
-        if judge.repeatable:
+        adapter, rows = self.adapter, np.arange(len(self.adapter))
+        prediction = adapter.labels(Questions(rows))
+        if adapter.repeatable:
             return prediction
         again = np.resize(rows, max(len(rows), REPEATED_ROWS))
         # Noise that is seeded anew at each call shows only when the rows change places. The
         # libraries' own models have none, but may break an exact tie by a row's place.
-        if judge.runs_foreign_code:
+        if adapter.runs_foreign_code:
             again = np.random.default_rng(0).permutation(again)
-        if judge.flips(Questions(again), prediction).any():
+        if adapter.flips(Questions(again), prediction).any():
             raise DoubtError(
                 "The model gives different classes for the same row, so its noise would pass "
                 "for doubt. Remove the random step, such as imputing with random values."
@@ -131,9 +131,9 @@ class Evaluator:
     def outcomes(self, questions: Questions, expected: Array) -> Array:
         """Return the engine's outcome for each question, given the label expected of each."""
         outcomes = np.full(len(questions), UNSURE, np.int8)
-        for part in self.batches(len(questions) if self.attached else 0, self.judge.width):
+        for part in self.batches(len(questions) if self.attached else 0, self.adapter.width):
             with engine_at_work():
-                points = self.judge.model_input(questions.part(part.start, part.stop))
+                points = self.adapter.model_input(questions.part(part.start, part.stop))
             if self.accepts(points):
                 outcomes[part] = self.compare(expected[part], self.bounds_at(points))
         return outcomes
@@ -146,9 +146,9 @@ class Evaluator:
         `questions_at` gives the questions for some of the points, by their ascending positions.
         """
         flips, unsure = outcomes == CHANGED, np.flatnonzero(outcomes == UNSURE)
-        for part in self.batches(len(unsure), self.judge.width):
+        for part in self.batches(len(unsure), self.adapter.width):
             at = unsure[part]
-            flips[at] = changed(expected[at], self.judge.labels(questions_at(at)))
+            flips[at] = changed(expected[at], self.adapter.labels(questions_at(at)))
         return flips
 
     def flips(self, questions: Questions, prediction: Array) -> Array:
@@ -159,9 +159,9 @@ class Evaluator:
         return self.settle(outcomes, questions.take, expected)
 
     @cached_property
-    def untraced(self) -> Judge:
+    def untraced(self) -> ModelAdapter:
         """The judge that asks the user's whole model, with no engine and no lineage."""
-        return self.judge.untraced()
+        return self.adapter.untraced()
 
     def require(self, questions: Questions, holds: Array) -> None:
         """Fail unless the untraced model has agreed with every claim about these questions.
@@ -172,15 +172,15 @@ class Evaluator:
         """
         if holds.all():
             return
-        if self.judge.fingerprint:
-            self.judge.fingerprint.check_unchanged()
+        if self.adapter.fingerprint:
+            self.adapter.fingerprint.check_unchanged()
         denied = questions.take(np.flatnonzero(~holds))
         if self.attached:
             any_label = np.repeat(self.attached.labels[:1], len(denied))
             if (self.outcomes(denied, any_label) != UNSURE).any():
                 raise EngineFailure("the model contradicted it")
-        if self.judge.uses_lineage:
-            compare_lineage(self.judge, denied, self.untraced.outputs(denied, len(denied)))
+        if self.adapter.uses_lineage:
+            compare_lineage(self.adapter, denied, self.untraced.outputs(denied, len(denied)))
 
     def check(
         self, probes: Questions, others: Questions | None = None, boxes: bool = False
@@ -206,12 +206,12 @@ class Evaluator:
         truth = Outputs(labels[: len(probes)], scores)
         try:
             if self.attached:
-                compare_engine(self.judge, self.attached, probes, truth, boxes)
-            elif self.judge.uses_lineage:
-                compare_lineage(self.judge, probes, truth)
+                compare_engine(self.adapter, self.attached, probes, truth, boxes)
+            elif self.adapter.uses_lineage:
+                compare_lineage(self.adapter, probes, truth)
         except EngineFailure:
-            if self.judge.fingerprint:
-                self.judge.fingerprint.check_unchanged()
+            if self.adapter.fingerprint:
+                self.adapter.fingerprint.check_unchanged()
             raise
         rows, places = np.unique(probes.rows, return_inverse=True)
         asked = Questions(places, probes.changes)

@@ -12,7 +12,7 @@ from ..util.batches import BATCH_CELLS
 from ..util.parallel import dispatch, split
 from ..util.progress import Progress, Tick, never_cancel
 from ..util.threads import ONE_BLAS_THREAD
-from .adapter import Judge
+from .adapter import ModelAdapter
 from .columns import Column, shared_columns
 from .perturbations import Questions
 
@@ -22,7 +22,7 @@ BLOCK_ROWS = 5000
 T = TypeVar("T")
 
 
-def dispatch_to_judges(
+def dispatch_to_adapters(
     work: Callable[..., T], pieces: Iterable[tuple], count: int, progress: Progress | None
 ) -> list[T]:
     """Return `work(*piece)` for each piece, whose first item is the judge of a block of rows.
@@ -33,15 +33,15 @@ def dispatch_to_judges(
 
 
 def _with_tick(work: Callable[..., T], piece: tuple, tick: Tick) -> T:
-    judge = piece[0]
-    judge.tick = tick
+    adapter = piece[0]
+    adapter.tick = tick
     # An engine's work is spread over our own threads. After each product of matrices, those of
     # BLAS would keep the cores busy waiting for the next.
-    with ONE_BLAS_THREAD if judge.engine_work() else nullcontext():
+    with ONE_BLAS_THREAD if adapter.engine_work() else nullcontext():
         return work(*piece)
 
 
-class Jury:
+class FoldModels:
     """One judge for each fold, all holding the same data."""
 
     #: How the rows were kept from the models' training, in words; empty for a fitted model.
@@ -49,11 +49,11 @@ class Jury:
     #: The true labels, where they were given apart from the data.
     target: Array | None = None
 
-    def __init__(self, judges: Sequence[Judge], fold_of_row: Array | None = None) -> None:
+    def __init__(self, adapters: Sequence[ModelAdapter], fold_of_row: Array | None = None) -> None:
         """A row of fold -1 is not judged. Without folds, the one judge takes all rows."""
-        self.judges, self.validated = tuple(judges), fold_of_row is not None
+        self.adapters, self.validated = tuple(adapters), fold_of_row is not None
         if fold_of_row is None:
-            fold_of_row = np.zeros(len(judges[0]), int)
+            fold_of_row = np.zeros(len(adapters[0]), int)
         #: The rows that are judged, in the data's order, and the fold of each.
         self.rows = np.flatnonzero(fold_of_row >= 0)
         self.fold = fold_of_row[self.rows]
@@ -61,28 +61,28 @@ class Jury:
         self._probabilities: Array | None = None
 
     @property
-    def first(self) -> Judge:
+    def first(self) -> ModelAdapter:
         """For what all judges share: the data, and the names of the classes."""
-        return self.judges[0]
+        return self.adapters[0]
 
     @property
     def columns(self) -> list[Column]:
-        return shared_columns(judge.columns for judge in self.judges)
+        return shared_columns(adapter.columns for adapter in self.adapters)
 
     def distrust(self) -> None:
         """From now on, ask the models themselves about everything, with no engine or lineage."""
-        self.judges = tuple(judge.distrusted() for judge in self.judges)
+        self.adapters = tuple(adapter.distrusted() for adapter in self.adapters)
         self._numbers = self._probabilities = None
 
     def blocks(self, positions: Array, cells_a_row: int = 0) -> list[Array]:
         """Cut `positions` into blocks that each have one judge."""
         size = min(BLOCK_ROWS, BATCH_CELLS // (self.first.width + cells_a_row))
-        by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.judges)))
+        by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.adapters)))
         return [block for own in by_fold for block in split(own, size)]
 
-    def judge_for(self, block: Array, tick: Tick = never_cancel) -> Judge:
+    def adapter_for(self, block: Array, tick: Tick = never_cancel) -> ModelAdapter:
         """The model that judged the rows at these positions, with those rows alone."""
-        return self.judges[self.fold[block[0]]].take(self.rows[block], tick)
+        return self.adapters[self.fold[block[0]]].take(self.rows[block], tick)
 
     def numbers(self, progress: Progress | None = None) -> Array:
         """(rows) what a regression model predicts."""
@@ -93,7 +93,7 @@ class Jury:
     @cached_property
     def classes(self) -> Array | None:
         """Those of all judges, if they tell them. A fold may not have met a rare one."""
-        known = [judge.classes for judge in self.judges if judge.classes is not None]
+        known = [adapter.classes for adapter in self.adapters if adapter.classes is not None]
         return known[0] if len(known) == 1 else np.unique(np.concatenate(known)) if known else None
 
     def probabilities(self, progress: Progress | None = None) -> Array:
@@ -113,18 +113,18 @@ class Jury:
         return self._ask(partial(_probabilities, self.classes), positions, progress)
 
     def _ask(
-        self, ask: Callable[[Judge], Array], positions: Array, progress: Progress | None
+        self, ask: Callable[[ModelAdapter], Array], positions: Array, progress: Progress | None
     ) -> Array:
         blocks = self.blocks(positions)
-        pieces = ((self.judge_for(block),) for block in blocks)
-        answers = dispatch_to_judges(ask, pieces, len(blocks), progress)
+        pieces = ((self.adapter_for(block),) for block in blocks)
+        answers = dispatch_to_adapters(ask, pieces, len(blocks), progress)
         return np.concatenate(answers)[np.argsort(np.concatenate(blocks))]
 
 
-def _numbers(judge: Judge) -> Array:
-    return judge.predict(Questions(np.arange(len(judge)))).astype(float)
+def _numbers(adapter: ModelAdapter) -> Array:
+    return adapter.predict(Questions(np.arange(len(adapter)))).astype(float)
 
 
-def _probabilities(classes: Array | None, judge: Judge) -> Array:
-    own = judge.probabilities(Questions(np.arange(len(judge))))
-    return own @ (np.asarray(judge.classes)[:, None] == classes)
+def _probabilities(classes: Array | None, adapter: ModelAdapter) -> Array:
+    own = adapter.probabilities(Questions(np.arange(len(adapter))))
+    return own @ (np.asarray(adapter.classes)[:, None] == classes)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
-from .adapter import Judge
+from .adapter import ModelAdapter
 from .columns import Role
 from .decision import CHANGED, SAME
 from .engine import EngineFailure, engine_at_work
@@ -33,20 +33,20 @@ STRETCHES = np.array([0.0, 1, 2, 4, 16])
 PARTS, ROUNDS = 16, 3
 
 
-def rare_rows(judge: Judge, rows: Array) -> Array:
+def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
     """Return positions in `rows` that hold each category, a missing value, a zero or an extreme.
 
     If there are too many such values, the rarest are kept.
     """
     positions: list[int] = []
     counts: list[int] = []
-    for column in judge.columns:
+    for column in adapter.columns:
         if not column.read or column.role not in (Role.NUMBER, Role.CATEGORY):
             continue
-        values = judge.values(column.name)
+        values = adapter.values(column.name)
         values = values if len(rows) == len(values) else values[rows]
         if column.role is Role.CATEGORY:
-            kinds = _rare_categories(values, judge.categories(column.name) is not None)
+            kinds = _rare_categories(values, adapter.categories(column.name) is not None)
         else:
             kinds = _rare_numbers(np.ascontiguousarray(values))
         for position, count in kinds:
@@ -85,12 +85,12 @@ def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
     yield from ((low, len(values)), (high, len(values)))
 
 
-def structure_probes(judge: Judge, rows: Array) -> Questions:
+def structure_probes(adapter: ModelAdapter, rows: Array) -> Questions:
     """Return changes of these rows that test what the lineage says of edges and unread columns."""
-    values = _beside_edges(judge)
-    for column in judge.columns:
+    values = _beside_edges(adapter)
+    for column in adapter.columns:
         if not (column.read or column.follows) and (column.numeric or column.categories):
-            values[column.name] = _other_values(judge, column.name)
+            values[column.name] = _other_values(adapter, column.name)
     sizes = [len(own) for own in values.values()]
     if not sum(sizes):
         return Questions(rows[:0])
@@ -102,22 +102,22 @@ def structure_probes(judge: Judge, rows: Array) -> Questions:
     return Questions.of_cells(np.resize(rows, count), list(values), cells)
 
 
-def _other_values(judge: Judge, name: Name) -> Array:
+def _other_values(adapter: ModelAdapter, name: Name) -> Array:
     """Return two values far apart, of a column that should make no difference."""
-    if (categories := judge.categories(name)) is not None:
+    if (categories := adapter.categories(name)) is not None:
         return np.unique([0.0, len(categories) - 1.0])[: len(categories)]
-    values = judge.values(name)
+    values = adapter.values(name)
     if not len(values := values[np.isfinite(values)]):
         return values
     low, high = values.min(), values.max()
     return np.array([low, high] if low < high else [low + 1, 2 * low])
 
 
-def _beside_edges(judge: Judge) -> dict[Name, Array]:
+def _beside_edges(adapter: ModelAdapter) -> dict[Name, Array]:
     """Return, for each number that is binned or clipped, values on both sides of each edge."""
-    numbers = {c.name for c in judge.columns if c.numeric and c.role is Role.NUMBER}
+    numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER}
     found: dict[Name, set[float]] = {}
-    for lineage in judge.all_lineages() if judge.uses_lineage or judge.engine_work() else ():
+    for lineage in adapter.all_lineages() if adapter.uses_lineage or adapter.engine_work() else ():
         for sources, route, _ in lineage.columns:
             if route and sources <= numbers:
                 found.setdefault(next(iter(sources)), set()).update(_edges_of(route))
@@ -141,11 +141,11 @@ def _edges_of(route: Route) -> Iterator[float]:
             return
 
 
-def _can_preprocess(judge: Judge, questions: Questions) -> bool:
+def _can_preprocess(adapter: ModelAdapter, questions: Questions) -> bool:
     """Whether the model's own steps in front of the engine take these values."""
     try:
         with engine_at_work():
-            judge.model_input(questions)
+            adapter.model_input(questions)
     except EngineFailure as failure:
         if not isinstance(failure.__cause__, DoubtError):
             raise
@@ -159,15 +159,15 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
     Each of the `moves` changes one feature, and the first for each feature are tried. A move is
     stretched until it changes the class, and the change is then narrowed down by multisection.
     """
-    judge, attached = evaluator.judge, evaluator.attached
+    adapter, attached = evaluator.adapter, evaluator.attached
     is_smooth = attached is not None and not attached.engine.takes_missing
-    numbers = {c.name for c in judge.columns if c.numeric and c.role is Role.NUMBER and c.read}
+    numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER and c.read}
     names = [name for name in moves.changes if name in numbers]
     names = names[: SMOOTH_SEGMENTS if is_smooth else STEPPED_SEGMENTS]
     candidates = []
     for index, name in enumerate(names):
         at, ends = moves.changes[name]
-        starts = judge.values(name)[moves.rows[at]]
+        starts = adapter.values(name)[moves.rows[at]]
         for own in np.flatnonzero(np.isfinite(starts))[:4].tolist():
             candidates.append((index, moves.rows[at[own]], starts[own], ends[own]))
     if not candidates:
@@ -183,7 +183,7 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
 
     # Only an engine is asked beyond the moves: the model might refuse such values.
     stretched = questions_at(low[:, None] + STRETCHES * (high - low)[:, None])
-    shares = STRETCHES if attached and _can_preprocess(judge, stretched) else STRETCHES[:2]
+    shares = STRETCHES if attached and _can_preprocess(adapter, stretched) else STRETCHES[:2]
     for round_ in range(1 + ROUNDS):
         values = low[:, None] + shares * (high - low)[:, None]
         values[:, shares == 1] = high[:, None]
@@ -191,7 +191,7 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
         if attached:
             outcomes = evaluator.outcomes(questions, prediction[questions.rows])
         else:
-            outcomes = np.where(judge.flips(questions, prediction), CHANGED, SAME)
+            outcomes = np.where(adapter.flips(questions, prediction), CHANGED, SAME)
         outcomes = outcomes.reshape(values.shape)
         first_change = (outcomes == CHANGED).argmax(axis=1)
         is_before = (outcomes == SAME) & (np.arange(len(shares)) < first_change[:, None])

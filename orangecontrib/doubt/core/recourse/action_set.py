@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.perturbations import Cells, Questions
 from ..util.arrays import Array, groups
 from .actions import Lever, as_written
@@ -18,10 +18,10 @@ from .request import Request
 class Room:
     """Arrays with a first axis of 2 have down, and then up."""
 
-    def __init__(self, judge: Judge, levers: Sequence[Lever], request: Request) -> None:
+    def __init__(self, adapter: ModelAdapter, levers: Sequence[Lever], request: Request) -> None:
         self.levers, self._names = levers, [lever.name for lever in levers]
         #: (rows, levers) in the user's units
-        self.origin = judge.values_of(self._names).reshape(len(levers), len(judge)).T
+        self.origin = adapter.values_of(self._names).reshape(len(levers), len(adapter)).T
         self.is_category = np.array([lever.is_category for lever in levers], bool)
         #: (2, rows, levers) the position of the first step, and how many steps there are
         self.nearest, self.most = np.zeros((2, 2, *self.origin.shape), np.int64)

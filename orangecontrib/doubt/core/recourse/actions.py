@@ -9,7 +9,7 @@ import numpy as np
 from ..features.default_rule import MOST_CATEGORIES, Choice, categories_of, choose_all, is_whole
 from ..features.misread import hides_numbers
 from ..features.reference import Reference
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.columns import Role, as_categories, levels_of
 from ..model.perturbations import Change, Questions
 from ..model.sample import Sample
@@ -124,18 +124,18 @@ class Lever:
         return np.maximum(own - 1, -1), own + 1
 
 
-def levers_of(judge: Judge, reference: Reference, request: Request) -> list[Lever]:
+def levers_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Lever]:
     """What the default rule moves, and the categories, unless they are fixed."""
-    fixed = as_categories(request.fixed, judge.columns)
-    free = [c for c in judge.columns if c.read and not c.follows and c.name not in fixed]
-    computed = (c.name for c in judge.columns if c.follows and not c.level)
+    fixed = as_categories(request.fixed, adapter.columns)
+    free = [c for c in adapter.columns if c.read and not c.follows and c.name not in fixed]
+    computed = (c.name for c in adapter.columns if c.follows and not c.level)
     if bound := [name for name in computed if name in _limited(request)]:
         raise DoubtError(
             f"'{bound[0]}' is computed from other features, and follows them. Limit those instead."
         )
     choices = choose_all(free, reference, paper=False)
-    found = (_lever(judge, choice, reference, request.rounded) for choice in choices)
-    limited = (_limited_by_dummies(lever, judge, request) for lever in found if lever)
+    found = (_lever(adapter, choice, reference, request.rounded) for choice in choices)
+    limited = (_limited_by_dummies(lever, adapter, request) for lever in found if lever)
     levers = [lever for lever in limited if lever.count > 0]
     if len(levers) > MOST_LEVERS:
         raise DoubtError(
@@ -158,24 +158,26 @@ def _limited(request: Request) -> Sequence[Name]:
     return (*request.fixed, *request.up, *request.down)
 
 
-def _limited_by_dummies(lever: Lever, judge: Judge, request: Request) -> Lever:
+def _limited_by_dummies(lever: Lever, adapter: ModelAdapter, request: Request) -> Lever:
     """If a dummy may only rise, no row leaves its category. If it may only fall, none enters."""
     if not lever.is_category or lever.listed is None:
         return lever
-    levels = levels_of(judge.columns)
+    levels = levels_of(adapter.columns)
 
     def codes(names: Sequence[Name]) -> Array:
         named = [levels[name] for name in names if name in levels]
         labels = [
             label for category, label in named if category == lever.name and label is not None
         ]
-        return judge.encode(lever.name, labels)
+        return adapter.encode(lever.name, labels)
 
     listed = lever.listed[~np.isin(lever.listed, codes(request.down))]
     return replace(lever, listed=listed, kept=tuple(codes(request.up)))
 
 
-def _lever(judge: Judge, choice: Choice, reference: Reference, rounded: bool) -> Lever | None:
+def _lever(
+    adapter: ModelAdapter, choice: Choice, reference: Reference, rounded: bool
+) -> Lever | None:
     column = choice.column
     if choice.refusal:
         raise choice.refusal
@@ -186,15 +188,15 @@ def _lever(judge: Judge, choice: Choice, reference: Reference, rounded: bool) ->
     labels = categories_of(column, reference)
     if hides_numbers(labels) or len(labels) > MOST_CATEGORIES:
         return None
-    codes = judge.encode(column.name, labels)
-    return Lever(column.name, 0, _coded_examples(judge, column.name, reference), codes)
+    codes = adapter.encode(column.name, labels)
+    return Lever(column.name, 0, _coded_examples(adapter, column.name, reference), codes)
 
 
 def _spread_out(values: Array) -> Array:
     return values[np.linspace(0, len(values) - 1, EXAMPLES).astype(int)]
 
 
-def _coded_examples(judge: Judge, name: Name, reference: Reference) -> Array:
+def _coded_examples(adapter: ModelAdapter, name: Name, reference: Reference) -> Array:
     try:
         sample = reference(name)
     except DoubtError:  # the model's own list of the categories is enough
@@ -204,7 +206,7 @@ def _coded_examples(judge: Judge, name: Name, reference: Reference) -> Array:
         return examples
     coded = np.full(EXAMPLES, np.nan)
     for code in np.unique(examples[np.isfinite(examples)]):
-        for own in judge.encode(name, [sample.categories[int(code)]]):
+        for own in adapter.encode(name, [sample.categories[int(code)]]):
             coded[examples == code] = own
     return coded
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..explain.sentences import value_words
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..util.arrays import Name
 from ..util.words import exact, feature_name
 
@@ -87,12 +87,12 @@ def _either(options: list[str]) -> str:
     return " or ".join(filter(None, (", ".join(options[:-1]), options[-1])))
 
 
-def _shift_words(judge: Judge, shift: Shift) -> str:
+def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
     name = feature_name(shift.feature)
-    start = value_words(judge, shift.feature, shift.start, shift.value)
+    start = value_words(adapter, shift.feature, shift.start, shift.value)
     if shift.is_category:
         values = [shift.value, *shift.onwards]
-        new, *others = dict.fromkeys(value_words(judge, shift.feature, v) for v in values)
+        new, *others = dict.fromkeys(value_words(adapter, shift.feature, v) for v in values)
         words = f"change {name} from {start} to {new}"
         if len(others) > 3:
             others = [*others[:2], f"{len(others) - 2} others"]
@@ -108,9 +108,9 @@ def _shift_words(judge: Judge, shift: Shift) -> str:
     return f"{words} {exact(shift.value)} ({extent} {exact(shift.onwards[0])}{caveat})"
 
 
-def way_of(judge: Judge, shifts: tuple[Shift, ...], cost: float) -> Way:
+def way_of(adapter: ModelAdapter, shifts: tuple[Shift, ...], cost: float) -> Way:
     if not shifts:
         return Way((), 0.0, "Nothing needs to change.")
-    *first, last = (_shift_words(judge, shift) for shift in shifts)
+    *first, last = (_shift_words(adapter, shift) for shift in shifts)
     words = ", ".join((*first, f"and {last}")) if first else last
     return Way(shifts, cost, f"{words[0].upper()}{words[1:]}.")

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.adapter import Judge, log_scores
+from ..model.adapter import ModelAdapter, log_scores
 from ..model.decision import UNSURE, Bounds
 from ..model.engine import coarse, engine_at_work
 from ..model.evaluator import Evaluator
@@ -43,23 +43,33 @@ class Trials:
     """For a block of rows. Its methods take points, with the row that each starts from."""
 
     def __init__(
-        self, judge: Judge, room: Room, label: Any, probability: float | None, guide: Guide | None
+        self,
+        adapter: ModelAdapter,
+        room: Room,
+        label: Any,
+        probability: float | None,
+        guide: Guide | None,
     ) -> None:
-        self.judge, self.room, self.guide = judge, room, guide
+        self.adapter, self.room, self.guide = adapter, room, guide
         self._label, self._probability = label, probability
-        self.evaluator, self.tick = Evaluator(judge, guide.attached if guide else None), judge.tick
+        self.evaluator, self.tick = (
+            Evaluator(adapter, guide.attached if guide else None),
+            adapter.tick,
+        )
         #: The model's input for the rows as they are, if there is a guide.
-        self.matrix: Any = judge.matrix() if guide else None
+        self.matrix: Any = adapter.matrix() if guide else None
 
     def batches(self, count: int) -> Iterator[slice]:
-        return self.evaluator.batches(count, self.judge.width + len(self.room.levers), cached=True)
+        return self.evaluator.batches(
+            count, self.adapter.width + len(self.room.levers), cached=True
+        )
 
-    def ask(self, rows: Array, points: Array, judge: Judge | None = None) -> Array:
+    def ask(self, rows: Array, points: Array, adapter: ModelAdapter | None = None) -> Array:
         """Whether the model gives the wanted answer, by the block's own judge or by another."""
-        judge, reached = self.judge if judge is None else judge, np.empty(len(rows), bool)
+        adapter, reached = self.adapter if adapter is None else adapter, np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
             questions = self.room.questions(rows[part], points[part])
-            reached[part] = self._is_wanted(judge, questions, judge.labels(questions))
+            reached[part] = self._is_wanted(adapter, questions, adapter.labels(questions))
         return reached
 
     def lacking(self, boxes: bool = False) -> Array:
@@ -67,7 +77,7 @@ class Trials:
 
         `boxes` tells whether a proof may rest on the engine's bounds over boxes.
         """
-        evaluator, rows = self.evaluator, np.arange(len(self.judge))
+        evaluator, rows = self.evaluator, np.arange(len(self.adapter))
         labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.guide else None)
         if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
             raise DoubtError(
@@ -76,7 +86,7 @@ class Trials:
             )
         if evaluator.has_shortcuts:
             verify_shortcuts(evaluator, self.room, labels, boxes)
-        return rows[~self._is_wanted(self.judge, Questions(rows), labels)]
+        return rows[~self._is_wanted(self.adapter, Questions(rows), labels)]
 
     def confirm(self, rows: Array, points: Array) -> Array:
         """Return the untraced model's answers, which no shortcut may contradict."""
@@ -99,7 +109,7 @@ class Trials:
                 (tried.reached[part], tried.margin[part]), is_sure[part] = self._by_engine(
                     rows[part], points[part]
                 )
-            elif steer and self.judge.classes is not None:
+            elif steer and self.adapter.classes is not None:
                 tried.margin[part] = self._margin(self.room.questions(rows[part], points[part]))
         tried.reached[~is_sure] = self.ask(rows[~is_sure], points[~is_sure])
         return tried._replace(margin=coarse(tried.margin).astype(float))
@@ -118,7 +128,7 @@ class Trials:
         """The model's columns."""
         assert self.guide
         if self.guide.feeds is None:
-            return self.judge.model_input(self.room.questions(rows, points))
+            return self.adapter.model_input(self.room.questions(rows, points))
         matrix, (at, levers) = self.matrix[rows], np.nonzero(points)
         positions = self.room.positions(rows[at], levers, points[at, levers])
         for index, own in groups(levers):
@@ -148,25 +158,25 @@ class Trials:
     def _are_possible(self, questions: Questions) -> Array:
         """A value that the model takes for missing is no advice."""
         possible = np.ones(len(questions), bool)
-        for name in self.judge.inexact.intersection(questions.changes):
+        for name in self.adapter.inexact.intersection(questions.changes):
             at, values = questions.changes[name]
-            possible[at] &= ~np.isnan(self.judge.as_asked(name, values))
+            possible[at] &= ~np.isnan(self.adapter.as_asked(name, values))
         return possible
 
-    def _chances(self, judge: Judge, questions: Questions) -> Array:
-        return judge.probabilities(questions)[:, judge.classes == self._label].sum(axis=1)
+    def _chances(self, adapter: ModelAdapter, questions: Questions) -> Array:
+        return adapter.probabilities(questions)[:, adapter.classes == self._label].sum(axis=1)
 
-    def _is_wanted(self, judge: Judge, questions: Questions, labels: Array) -> Array:
+    def _is_wanted(self, adapter: ModelAdapter, questions: Questions, labels: Array) -> Array:
         reached = (labels == self._label) & self._are_possible(questions)
         if self._probability is not None and len(at := np.flatnonzero(reached)):
-            chances = self._chances(judge, questions.take(at))
+            chances = self._chances(adapter, questions.take(at))
             reached[at] = chances.astype(float) >= self._probability
         return reached
 
     def _margin(self, questions: Questions) -> Array:
         if self._probability is not None and self._probability > 0.5:
-            chances = self._chances(self.judge, questions).astype(float)
+            chances = self._chances(self.adapter, questions).astype(float)
             least = min(self._probability, 1 - 1e-9)
             return log_scores(chances) - log_scores(1 - chances) - np.log(least / (1 - least))
-        standings, own = self.judge.standings(questions), self.judge.classes == self._label
+        standings, own = self.adapter.standings(questions), self.adapter.classes == self._label
         return standings[:, own].sum(axis=1) - np.where(own, -np.inf, standings).max(axis=1)

@@ -59,7 +59,7 @@ def described(trials: Trials, scanner: Scanner, found: Found) -> list[Way]:
     ):
         shifts[at].append(Shift(room.levers[index].name, start, value, tuple(more), *facts))
     costs = room.costs(rows, points).tolist()
-    return [way_of(trials.judge, tuple(own), c) for own, c in zip(shifts, costs, strict=True)]
+    return [way_of(trials.adapter, tuple(own), c) for own, c in zip(shifts, costs, strict=True)]
 
 
 def _edges(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
 from ..model.perturbations import Change, Questions
 from ..util.arrays import Array
@@ -171,15 +171,15 @@ def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> 
     return cuts, rises
 
 
-def feeds_of(judge: Judge, levers: Sequence[Lever]) -> list[Feed] | None:
+def feeds_of(adapter: ModelAdapter, levers: Sequence[Lever]) -> list[Feed] | None:
     """None if a column mixes a lever with other features, or cannot be followed."""
-    followers = {column.name for column in judge.columns if column.follows}
+    followers = {column.name for column in adapter.columns if column.follows}
     feeds: dict[Lever, Feed] = {}
     #: The levers to tabulate, by the first row in which they are known.
     waiting: dict[int, list[Lever]] = {}
     for lever in levers:
-        columns = np.array(judge.lineage.reached(lever.name), int)
-        traced = [judge.lineage.columns[column] for column in columns]
+        columns = np.array(adapter.lineage.reached(lever.name), int)
+        traced = [adapter.lineage.columns[column] for column in columns]
         routes = [column.route for column in traced if column.route is not None]
         others = {name for column in traced for name in column.sources} - {lever.name}
         # The data may hold a category's dummies, which `Feed.explains` then checks row by row.
@@ -188,15 +188,15 @@ def feeds_of(judge: Judge, levers: Sequence[Lever]) -> list[Feed] | None:
         if not lever.is_category and len(routes) == len(traced):
             feeds[lever] = Feed(lever, columns, routes, None)
         elif _can_tabulate(lever):
-            waiting.setdefault(int(np.isnan(judge.values(lever.name)).argmin()), []).append(lever)
+            waiting.setdefault(int(np.isnan(adapter.values(lever.name)).argmin()), []).append(lever)
         else:
             return None
     for row, own in waiting.items():
-        feeds.update(zip(own, _tables(judge.take(np.array([row])), own), strict=True))
+        feeds.update(zip(own, _tables(adapter.take(np.array([row])), own), strict=True))
     return [feeds[lever] for lever in levers]
 
 
-def _tables(judge: Judge, levers: Sequence[Lever]) -> list[Feed]:
+def _tables(adapter: ModelAdapter, levers: Sequence[Lever]) -> list[Feed]:
     """No two share a column, so one pass through the preprocessing serves them all."""
     longest = max(lever.count for lever in levers)
     each = np.arange(longest)
@@ -204,11 +204,11 @@ def _tables(judge: Judge, levers: Sequence[Lever]) -> list[Feed]:
         lever.name: Change(each, lever.value_at(np.minimum(each, lever.count - 1)))
         for lever in levers
     }
-    questions, size = Questions(np.zeros(longest, int), changes), TABLE_CELLS // judge.width + 1
-    columns = [np.array(judge.lineage.reached(lever.name), int) for lever in levers]
+    questions, size = Questions(np.zeros(longest, int), changes), TABLE_CELLS // adapter.width + 1
+    columns = [np.array(adapter.lineage.reached(lever.name), int) for lever in levers]
     parts: list[list[Array]] = [[] for _ in levers]
     for start in range(0, longest, size):
-        matrix = judge.model_input(questions.part(start, start + size))
+        matrix = adapter.model_input(questions.part(start, start + size))
         for lever, own, part in zip(levers, columns, parts, strict=True):
             part.append(matrix[: max(lever.count - start, 0), own])
     return [

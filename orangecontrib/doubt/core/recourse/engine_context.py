@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.engine import AttachedEngine, engine_at_work
 from ..util.arrays import Array
 from .actions import Lever, example_questions
@@ -29,20 +29,20 @@ class Guide(NamedTuple):
 
 
 def guide_for(
-    judge: Judge, levers: Sequence[Lever], label: Any, probability: float | None
+    adapter: ModelAdapter, levers: Sequence[Lever], label: Any, probability: float | None
 ) -> Guide | None:
     # Engines decide what is proven, so that must not hang on what is loaded already.
-    attached = judge.attach_engine((), large=True)
+    attached = adapter.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not levers:
         return None
-    first, probes = judge.take(np.zeros(1, int), judge.tick), example_questions(levers)
+    first, probes = adapter.take(np.zeros(1, int), adapter.tick), example_questions(levers)
     if (matrix := first.matrix()) is None:
         return None
     with engine_at_work():
         goal = goal_of(attached, label, len(attached.engine.at(matrix).lower))
-        feeds = feeds_of(judge, levers)
+        feeds = feeds_of(adapter, levers)
     if goal and probability is not None:
-        given = first.probabilities(probes)[:, judge.classes == label].sum(axis=1)
+        given = first.probabilities(probes)[:, adapter.classes == label].sum(axis=1)
         with engine_at_work():
             scores = np.mean(attached.engine.at(first.model_input(probes)), axis=0)
             goal = with_probability(goal, probability, scores, given)

@@ -7,7 +7,7 @@ import numpy as np
 from ..features.default_rule import MOST_CATEGORIES, categories_of
 from ..features.misread import hides_numbers
 from ..features.reference import Reference
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.columns import Column, Role, as_categories
 from ..util.arrays import Name
 from .actions import Lever
@@ -17,14 +17,14 @@ LOCKED, UNKNOWN = "locked", "unknown"
 
 
 def held_features(
-    judge: Judge, reference: Reference, request: Request, levers: Sequence[Lever]
+    adapter: ModelAdapter, reference: Reference, request: Request, levers: Sequence[Lever]
 ) -> dict[Name, str]:
     """Return those that are held in every row. A single row's unknown values are held too."""
     free = {lever.name for lever in levers if lever.count > 1}
-    fixed = as_categories(request.fixed, judge.columns)
+    fixed = as_categories(request.fixed, adapter.columns)
     return {
         column.name: LOCKED if column.name in fixed else _reason(column, reference)
-        for column in judge.columns
+        for column in adapter.columns
         if column.read and not column.follows and column.name not in free
     }
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..util.arrays import Name
 from ..util.errors import DoubtError
 from ..util.words import listing
@@ -25,8 +25,8 @@ class Request:
     #: Whether numbers keep to the decimals that the reference has.
     rounded: bool = False
 
-    def check(self, judge: Judge) -> None:
-        names = [column.name for column in judge.columns]
+    def check(self, adapter: ModelAdapter) -> None:
+        names = [column.name for column in adapter.columns]
         if unknown := [name for name in (*self.fixed, *self.up, *self.down) if name not in names]:
             raise DoubtError(
                 f"The data has no feature {listing(unknown)}. It has {listing(names)}."
@@ -45,20 +45,20 @@ class Request:
             raise DoubtError(
                 f"Give probability as a number above 0 and up to 1, not as {self.probability!r}."
             )
-        if judge.cutoffs or not judge.has_probabilities:
+        if adapter.cutoffs or not adapter.has_probabilities:
             raise DoubtError("This model gives no probabilities. Leave probability out.")
 
-    def label(self, judge: Judge) -> Any:
+    def label(self, adapter: ModelAdapter) -> Any:
         """The wanted class as the judge's label. It may be given by its name."""
         to = self.to
         if not np.isscalar(to):
             raise DoubtError(f"Give to as one class, not as {to!r}.")
-        classes = judge.classes
+        classes = adapter.classes
         if classes is None and not isinstance(
-            classes := getattr(judge.model, "classes_", None), np.ndarray
+            classes := getattr(adapter.model, "classes_", None), np.ndarray
         ):
             return to  # a function does not tell its classes
-        names = [judge.class_name(label) for label in classes]
+        names = [adapter.class_name(label) for label in classes]
         for label, name in zip(classes.tolist(), names, strict=True):
             if to == (name if isinstance(to, str) else label):
                 return label

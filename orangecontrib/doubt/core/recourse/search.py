@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..features.reference import Reference
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.columns import Role, as_categories
 from ..model.evaluator import with_fallback
-from ..model.folds import dispatch_to_judges
+from ..model.folds import dispatch_to_adapters
 from ..util.arrays import Array, Name, groups
 from ..util.parallel import split
 from ..util.progress import Progress, portion
@@ -55,20 +55,20 @@ class WaySearch:
 
     def __init__(
         self,
-        judge: Judge,
+        adapter: ModelAdapter,
         reference: Reference,
         request: Request,
         solver_for: SolverFor,
         from_judged_rows: Collection[Name],
     ) -> None:
         """`from_judged_rows` are the features whose only reference is the judged rows."""
-        request.check(judge)
-        self.judge, self.request, self.label = judge, request, request.label(judge)
+        request.check(adapter)
+        self.adapter, self.request, self.label = adapter, request, request.label(adapter)
         self._reference, self._solver_for = reference, solver_for
-        fixed = as_categories(request.fixed, judge.columns)
+        fixed = as_categories(request.fixed, adapter.columns)
         self._needs_training_rows = any(
             column.name in from_judged_rows and column.name not in fixed
-            for column in judge.columns
+            for column in adapter.columns
             if column.read and not column.follows and not column.categories
             if column.role in (Role.NUMBER, Role.CATEGORY)
         )
@@ -76,13 +76,13 @@ class WaySearch:
 
     def _distrust(self) -> None:
         """Go on with neither engine nor lineage."""
-        self.judge = self.judge.distrusted()
+        self.adapter = self.adapter.distrusted()
         for worked_out in ("_finer", "_held"):
             vars(self).pop(worked_out, None)
         self._set_up()
 
     def _set_up(self) -> None:
-        self._prepare(levers_of(self.judge, self._reference, self.request))
+        self._prepare(levers_of(self.adapter, self._reference, self.request))
         if self._solver and (crowded := self._solver.crowded):
             self._prepare(
                 [
@@ -93,7 +93,7 @@ class WaySearch:
 
     def _prepare(self, levers: Sequence[Lever]) -> None:
         self.levers = levers
-        self._guide = guide_for(self.judge, levers, self.label, self.request.probability)
+        self._guide = guide_for(self.adapter, levers, self.label, self.request.probability)
         self._solver: Solver | None = self._solver_for(self._guide) if self._guide else None
 
     @cached_property
@@ -129,7 +129,7 @@ class WaySearch:
         if not (lacking := [at for at, own in enumerate(advice) if not own.ways]):
             return advice
         names = [lever.name for lever in self.levers]
-        values = self.judge.take(rows[lacking]).values_of(names).reshape(len(names), len(lacking))
+        values = self.adapter.take(rows[lacking]).values_of(names).reshape(len(names), len(lacking))
         for at, is_known in zip(lacking, np.isfinite(values).T, strict=True):
             unknown = {name: UNKNOWN for name, own in zip(names, is_known, strict=True) if not own}
             advice[at] = advice[at]._replace(
@@ -142,7 +142,7 @@ class WaySearch:
 
     @cached_property
     def _held(self) -> dict[Name, str]:
-        return held_features(self.judge, self._reference, self.request, self.levers)
+        return held_features(self.adapter, self._reference, self.request, self.levers)
 
     def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
         """For each row, every feature that would do alone, cheapest first."""
@@ -158,24 +158,26 @@ class WaySearch:
         size = min(BLOCK_ROWS, BLOCK_CELLS // max(len(self.levers), 1))
         parts = split(rows, size)
         block = _Block(self.levers, self.request, self.label, self._guide, self._solver, effort)
-        pieces = ((self.judge.take(part), block, work) for part in parts)
-        answers = dispatch_to_judges(_work_on, pieces, len(parts), progress)
+        pieces = ((self.adapter.take(part), block, work) for part in parts)
+        answers = dispatch_to_adapters(_work_on, pieces, len(parts), progress)
         return [each for own in answers for each in own]
 
 
-def _work_on(judge: Judge, block: _Block, work: Callable[[Trials, _Block], list[T]]) -> list[T]:
+def _work_on(
+    adapter: ModelAdapter, block: _Block, work: Callable[[Trials, _Block], list[T]]
+) -> list[T]:
     """Return the work's answer for each row, without the engine for those that it cannot take."""
-    room, is_served = Room(judge, block.levers, block.request), np.zeros(len(judge), bool)
-    if block.guide and (matrix := judge.matrix()) is not None:
+    room, is_served = Room(adapter, block.levers, block.request), np.zeros(len(adapter), bool)
+    if block.guide and (matrix := adapter.matrix()) is not None:
         is_served = block.guide.serves(room.origin, matrix)
     answers: dict[int, T] = {}
     for is_guided, rows in groups(is_served.astype(int)):
         own = block if is_guided else block._replace(guide=None, solver=None)
-        part = judge if len(rows) == len(judge) else judge.take(rows, judge.tick)
-        own_room = room if part is judge else Room(part, own.levers, own.request)
+        part = adapter if len(rows) == len(adapter) else adapter.take(rows, adapter.tick)
+        own_room = room if part is adapter else Room(part, own.levers, own.request)
         trials = Trials(part, own_room, own.label, own.request.probability, own.guide)
         answers.update(zip(rows.tolist(), work(trials, own), strict=True))
-    return [answers[row] for row in range(len(judge))]
+    return [answers[row] for row in range(len(adapter))]
 
 
 def _gathered(room: Room, solutions: dict[int, Solution]) -> Found:
@@ -206,7 +208,7 @@ def _bounded(trials: Trials, found: Found, rows: Array) -> dict[int, Solution]:
 
 
 def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[Way, ...]]:
-    ways: list[list[Way]] = [[] for _ in range(len(trials.judge))]
+    ways: list[list[Way]] = [[] for _ in range(len(trials.adapter))]
     for row, way in zip(found.rows.tolist(), described(trials, scanner, found), strict=True):
         ways[row].append(way)
     return list(map(tuple, ways))
@@ -237,7 +239,7 @@ def _advise(trials: Trials, block: _Block) -> list[Advice]:
     found = confirmed(trials, found).distinct(room, count)
     # A proof is void if the model refused the way that it was about.
     is_kept = found.least_costs(room) <= claimed
-    unchanged = Advice((way_of(trials.judge, (), 0),), proven=True)
+    unchanged = Advice((way_of(trials.adapter, (), 0),), proven=True)
     return [
         Advice(
             ways,

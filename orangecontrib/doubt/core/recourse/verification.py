@@ -17,14 +17,14 @@ EXAMPLE_PROBES = 24
 
 def verify_shortcuts(evaluator: Evaluator, room: Room, prediction: Array, boxes: bool) -> None:
     """Raise an EngineFailure on any mismatch. `boxes` also tests the engine's bounds over boxes."""
-    judge, rows = evaluator.judge, np.arange(len(prediction))
-    sample = np.union1d(rare_rows(judge, rows), [0])
+    adapter, rows = evaluator.adapter, np.arange(len(prediction))
+    sample = np.union1d(rare_rows(adapter, rows), [0])
     moves = _single_probes(room, sample)
     parts = [
         Questions(sample),
         moves,
         boundary_probes(evaluator, moves, prediction),
-        structure_probes(judge, sample),
+        structure_probes(adapter, sample),
         example_questions(room.levers).part(0, EXAMPLE_PROBES),
     ]
     probes = Questions.joined(parts)

@@ -23,7 +23,7 @@ def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) ->
     """
     if all(own.ways for own in advice):
         return advice
-    if search.judge.classes is None and not any(own.ways for own in advice):
+    if search.adapter.classes is None and not any(own.ways for own in advice):
         given = _classes_given(search, reference)
         if search.label not in given:
             _check_spelling(search.label, given)
@@ -39,13 +39,13 @@ def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) ->
 
 def _classes_given(search: WaySearch, reference: Reference) -> list[Any]:
     """Return the classes that a function is seen to give, as it cannot list its own."""
-    judge, levers = search.judge, search.levers
-    if isinstance(listed := getattr(judge.model, "classes_", None), np.ndarray):
+    adapter, levers = search.adapter, search.levers
+    if isinstance(listed := getattr(adapter.model, "classes_", None), np.ndarray):
         return listed.tolist()
     with suppress(DoubtError):  # the class may depend on a feature that is fixed
-        levers = levers_of(judge, reference, Request(search.request.to))
-    asked = (Questions(np.arange(len(judge))), example_questions(levers))
-    return list(dict.fromkeys(label for own in asked for label in judge.labels(own).tolist()))
+        levers = levers_of(adapter, reference, Request(search.request.to))
+    asked = (Questions(np.arange(len(adapter))), example_questions(levers))
+    return list(dict.fromkeys(label for own in asked for label in adapter.labels(own).tolist()))
 
 
 def _check_spelling(wanted: Any, given: list[Any]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..model.adapter import Judge
+from ..model.adapter import ModelAdapter
 from ..model.perturbations import Change
 from ..util.arrays import Array, Name
 from ..util.words import ROW_NUMBER, feature_name, opening
@@ -22,7 +22,7 @@ COLUMNS = (ROW_NUMBER, "Way", "Cost", "Optimal", "Features", "Changes", "Ranges"
 class Ways:
     """For each row of the data, the cheapest ways to the wanted answer. It asks no model."""
 
-    judge: Judge
+    adapter: ModelAdapter
     advice: Sequence[Advice]
 
     def __len__(self) -> int:
@@ -55,7 +55,7 @@ class Ways:
 
     def best(self) -> Any:
         """The data, in the form it came in, with each row's cheapest way applied."""
-        return applied(self.judge, [own.ways[0] if own.ways else None for own in self.advice])
+        return applied(self.adapter, [own.ways[0] if own.ways else None for own in self.advice])
 
     def lines(self) -> list[tuple[int, int, Way | None]]:
         """Each way with its row and its rank from 1. A row without any has one line, of rank 0."""
@@ -85,7 +85,7 @@ class Ways:
         )
 
     def _value(self, name: Name, value: float) -> Any:
-        categories = self.judge.categories(name)
+        categories = self.adapter.categories(name)
         return value if categories is None else categories[int(value)]
 
     def _range(self, shift: Shift) -> Any:
@@ -96,12 +96,12 @@ class Ways:
         return min(values), max(values)
 
 
-def applied(judge: Judge, ways: Sequence[Way | None]) -> Any:
+def applied(adapter: ModelAdapter, ways: Sequence[Way | None]) -> Any:
     """The judge's data, with a way for each row."""
     cells: dict[Name, list[tuple[int, float]]] = {}
     for row, way in enumerate(ways):
         for shift in way.shifts if way else ():
             cells.setdefault(shift.feature, []).append((row, shift.value))
-    return judge.with_changes(
+    return adapter.with_changes(
         {name: Change(*map(np.array, zip(*own, strict=True))) for name, own in cells.items()}
     )

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..features.plan import Plan
-from ..model.adapter import Fingerprint, Judge
+from ..model.adapter import Fingerprint, ModelAdapter
 from ..model.engine import AttachedEngine
 from ..model.evaluator import Evaluator, with_fallback
-from ..model.folds import Jury, dispatch_to_judges
+from ..model.folds import FoldModels, dispatch_to_adapters
 from ..model.probes import rare_rows
 from ..util.arrays import Array
 from ..util.batches import BATCH_CELLS
@@ -40,7 +40,7 @@ LARGE_ROWS, LARGE_NUDGES = 2000, 1_000_000
 class _Block(NamedTuple):
     """Some of the rows of a judge, who holds all the data."""
 
-    judge: Judge
+    adapter: ModelAdapter
     rows: Array
     attached: AttachedEngine | None
     #: For a block that is to be verified: the positions in it of the rows with rare values.
@@ -65,10 +65,10 @@ def _check_size(n_rows: int, n_features: int) -> None:
 
 
 def _search_block(
-    judge: Judge, plan: Plan, attached: AttachedEngine | None, rare: Array | None
+    adapter: ModelAdapter, plan: Plan, attached: AttachedEngine | None, rare: Array | None
 ) -> _Answer:
     """Search some rows. If the positions of their `rare` ones are given, verify the search too."""
-    evaluator = Evaluator(judge, attached)
+    evaluator = Evaluator(adapter, attached)
     singles = search_singly(evaluator, plan)
     joint = search_jointly(evaluator, plan, singles) if plan.joint and plan.sized else None
     fingerprint = None if rare is None else verify_block(evaluator, plan, singles, joint, rare)
@@ -77,14 +77,14 @@ def _search_block(
 
 
 def _blocks_of(
-    rows: Array, judge: Judge, plan: Plan, attached: AttachedEngine | None
+    rows: Array, adapter: ModelAdapter, plan: Plan, attached: AttachedEngine | None
 ) -> list[Array]:
     routes = attached.routes if attached else {}
     # Few values are missing as a rule, so fills count only for the room that they take.
     steps = {move: 2 * move.n_steps for move in plan.moves if move.cause != "missing"}
     asked = sum(count for move, count in steps.items() if move.feature not in routes)
     cells = (
-        judge.width
+        adapter.width
         + sum(steps.values())
         + len(plan.fills)
         + (attached.engine.work if attached else 0)
@@ -95,46 +95,46 @@ def _blocks_of(
     size = min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
     if attached and not asked:
         size = max(size, min(ROWS_A_FEATURE * len(plan.sized), WIDE_BLOCK * BLOCK_CELLS // cells))
-    return split(rows, size, judge.engine_work())
+    return split(rows, size, adapter.engine_work())
 
 
-def search_all(jury: Jury, plan: Plan, method: str, progress: Progress | None) -> Result:
+def search_all(models: FoldModels, plan: Plan, method: str, progress: Progress | None) -> Result:
     """Judge each row by the model that the jury gives it."""
     if method not in ("auto", "general"):
         raise DoubtError(f"The method is 'auto' or 'general', not {method!r}.")
-    _check_size(len(jury.rows), len(plan.features))
-    return with_fallback(lambda: _search(jury, plan, method == "auto", progress), jury.distrust)
+    _check_size(len(models.rows), len(plan.features))
+    return with_fallback(lambda: _search(models, plan, method == "auto", progress), models.distrust)
 
 
-def _search(jury: Jury, plan: Plan, use_engines: bool, progress: Progress | None) -> Result:
-    nudges = len(jury.rows) * len(plan.features) * 2 * len(plan.steps)
+def _search(models: FoldModels, plan: Plan, use_engines: bool, progress: Progress | None) -> Result:
+    nudges = len(models.rows) * len(plan.features) * 2 * len(plan.steps)
     # Engines decide what a joint search proves, so that must not hang on what is loaded.
-    large = plan.joint or len(jury.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
+    large = plan.joint or len(models.rows) >= LARGE_ROWS or nudges >= LARGE_NUDGES
     blocks: list[_Block] = []
-    for index, judge in enumerate(jury.judges):
-        plan.moves_for(judge.encode)  # so that all its blocks code categories alike
-        attached = _useful_engine(judge, plan, large) if use_engines else None
-        if attached and not jury.validated:  # a fold's judge holds the other folds' rows too
-            judge.preprocess_once()
-        blocks += _plan_blocks(judge, jury.rows[jury.fold == index], plan, attached)
+    for index, adapter in enumerate(models.adapters):
+        plan.moves_for(adapter.encode)  # so that all its blocks code categories alike
+        attached = _useful_engine(adapter, plan, large) if use_engines else None
+        if attached and not models.validated:  # a fold's judge holds the other folds' rows too
+            adapter.preprocess_once()
+        blocks += _plan_blocks(adapter, models.rows[models.fold == index], plan, attached)
     # Each block gets its rows only when its turn comes, to keep memory low.
-    pieces = ((each.judge.take(each.rows), plan, each.attached, each.rare) for each in blocks)
-    answers = dispatch_to_judges(_search_block, pieces, len(blocks), progress)
+    pieces = ((each.adapter.take(each.rows), plan, each.attached, each.rare) for each in blocks)
+    answers = dispatch_to_adapters(_search_block, pieces, len(blocks), progress)
     _verify_the_rest(blocks, answers, plan, lambda: progress and progress(1))
     # The result is in the order of the data.
     order = np.argsort(np.concatenate([block.rows for block in blocks]), kind="stable")
-    return _joined(jury, plan, answers, order)
+    return _joined(models, plan, answers, order)
 
 
-def _useful_engine(judge: Judge, plan: Plan, large: bool) -> AttachedEngine | None:
+def _useful_engine(adapter: ModelAdapter, plan: Plan, large: bool) -> AttachedEngine | None:
     """An engine that bounds no boxes is of use only for the features that it follows."""
-    attached = judge.attach_engine(plan.tried, large)
+    attached = adapter.attach_engine(plan.tried, large)
     follows_any = attached and any(move.feature in attached.routes for move in plan.sized)
     return attached if attached and (follows_any or attached.engine.bounds_boxes) else None
 
 
 def _plan_blocks(
-    judge: Judge, rows: Array, plan: Plan, attached: AttachedEngine | None
+    adapter: ModelAdapter, rows: Array, plan: Plan, attached: AttachedEngine | None
 ) -> list[_Block]:
     """Cut one judge's rows into blocks. The first gets those with rare values, and is verified.
 
@@ -142,28 +142,28 @@ def _plan_blocks(
     """
     if not len(rows):
         return []
-    rare, parts = rare_rows(judge, rows), _blocks_of(rows, judge, plan, attached)
+    rare, parts = rare_rows(adapter, rows), _blocks_of(rows, adapter, plan, attached)
     if len(parts) > 1:
         parts = np.array_split(np.append(rows[rare], np.delete(rows, rare)), len(parts))
         rare = np.arange(min(len(rare), len(parts[0])))
-    return [_Block(judge, part, attached, rare if part is parts[0] else None) for part in parts]
+    return [_Block(adapter, part, attached, rare if part is parts[0] else None) for part in parts]
 
 
 def _verify_the_rest(blocks: list[_Block], answers: list[_Answer], plan: Plan, tick: Tick) -> None:
     """Verify each block that has a class, or a use of the engine, which no earlier one had."""
     verified: set[tuple[int, str, object]] = set()
-    for (judge, rows, attached, _), answer in zip(blocks, answers, strict=True):
-        kinds = {(id(judge), answer.engine, own) for own in classes_in(answer.singles.prediction)}
+    for (adapter, rows, attached, _), answer in zip(blocks, answers, strict=True):
+        kinds = {(id(adapter), answer.engine, own) for own in classes_in(answer.singles.prediction)}
         if answer.fingerprint:
-            judge.fingerprint = answer.fingerprint
+            adapter.fingerprint = answer.fingerprint
         elif not kinds <= verified:
-            part = judge.take(rows, tick)
+            part = adapter.take(rows, tick)
             rare = rare_rows(part, np.arange(len(part)))
             verify_block(Evaluator(part, attached), plan, answer.singles, answer.joint, rare)
         verified |= kinds
 
 
-def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer], order: Array) -> Result:
+def _joined(models: FoldModels, plan: Plan, answers: Sequence[_Answer], order: Array) -> Result:
     def in_order(parts: Iterable[Array], axis: int = -1) -> Array:
         return np.concatenate(list(parts), axis).take(order, axis)
 
@@ -175,9 +175,9 @@ def _joined(jury: Jury, plan: Plan, answers: Sequence[_Answer], order: Array) ->
         proven_to = in_order(part.proven_to for part in joint)
     return Result(
         plan=plan,
-        rows=jury.rows,
-        fold=jury.fold,
-        validated=jury.validated,
+        rows=models.rows,
+        fold=models.fold,
+        validated=models.validated,
         prediction=in_order(part.prediction for part in singles),
         first_steps=in_order(part.first_steps for part in singles),
         moving_from=in_order(part.moving_from for part in singles),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..features.moves import differs
 from ..features.plan import Plan
-from ..model.adapter import Fingerprint, Judge
+from ..model.adapter import Fingerprint, ModelAdapter
 from ..model.decision import CHANGED, SAME, UNSURE, changed
 from ..model.evaluator import Evaluator
 from ..model.perturbations import Change, Questions
@@ -33,13 +33,13 @@ def verify_block(
 
     `rare` are the positions of rows with rare values, which join the sample.
     """
-    judge, prediction = evaluator.judge, singles.prediction
+    adapter, prediction = evaluator.adapter, singles.prediction
     sample = np.array(list(dict.fromkeys([*_nearest_rows(singles), *rare.tolist()])))
-    moves, outcomes = _single_probes(judge, plan, sample, singles.first_steps[:, :, sample])
+    moves, outcomes = _single_probes(adapter, plan, sample, singles.first_steps[:, :, sample])
     parts, claims = [Questions(sample), moves], [np.full(len(sample), SAME), outcomes]
     if evaluator.has_shortcuts:
-        together, outcomes = _joint_probes(judge, plan, sample, joint)
-        further = [boundary_probes(evaluator, moves, prediction), structure_probes(judge, sample)]
+        together, outcomes = _joint_probes(adapter, plan, sample, joint)
+        further = [boundary_probes(evaluator, moves, prediction), structure_probes(adapter, sample)]
         parts += [together, *further]
         claims += [outcomes, np.full(sum(map(len, further)), UNSURE)]
     probes, claimed = Questions.joined(parts), np.concatenate(claims)
@@ -70,22 +70,22 @@ def classes_in(labels: Array) -> list[object]:
 
 
 def _single_probes(
-    judge: Judge, plan: Plan, sample: Array, sampled_steps: Array
+    adapter: ModelAdapter, plan: Plan, sample: Array, sampled_steps: Array
 ) -> tuple[Questions, Array]:
     """Return steps of single moves of the sampled rows, and the outcome that the search claims.
 
     `sampled_steps` is (moves, 2, sampled rows): the first step that flips, or 0.
     The first steps that flip come first, as they lead to the boundary.
     """
-    moves = plan.moves_for(judge.encode)
-    read = {column.name for column in judge.columns if column.read}
+    moves = plan.moves_for(adapter.encode)
+    read = {column.name for column in adapter.columns if column.read}
     random, found = np.random.default_rng(0), []
     # A grid needs moves with as many steps each.
     for n_steps, alike in groups(np.array([move.n_steps for move in moves])):
         alike = alike[[moves[index].feature in read for index in alike]]
         if not len(alike) or not n_steps:
             continue
-        raw = np.array([judge.values(moves[index].feature)[sample] for index in alike])
+        raw = np.array([adapter.values(moves[index].feature)[sample] for index in alike])
         values = MoveGrid([moves[index] for index in alike], raw).whole()
         cells = np.flatnonzero(differs(raw[:, None, None], values))
         if len(cells) > ALL_MOVES:
@@ -113,7 +113,7 @@ def _single_probes(
 
 
 def _joint_probes(
-    judge: Judge, plan: Plan, sample: Array, joint: JointFlips | None
+    adapter: ModelAdapter, plan: Plan, sample: Array, joint: JointFlips | None
 ) -> tuple[Questions, Array]:
     """Return points at which all numbers move at once, and the outcome that the search claims.
 
@@ -132,7 +132,7 @@ def _joint_probes(
         outcomes = np.append(outcomes, np.full(len(flipped), CHANGED))
     changes = {}
     for move, own in zip(plan.sized, percents.T, strict=True):
-        start = judge.values(move.feature)[rows]
+        start = adapter.values(move.feature)[rows]
         end = move.by_percent(start, own)
         if (moved := differs(start, end) & (own != 0)).any():
             changes[move.feature] = Change.where(moved, end)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.model.adapter import Judge
+from ...core.model.adapter import ModelAdapter
 from ...core.model.engine import Engine
 from ...core.model.lineage import ModelColumn, Route, monotone_part
 from ...core.model.matrices import dense
@@ -18,7 +18,7 @@ from .routed import RoutedEngine, is_direct
 
 #: Takes a member of a judge's model apart: into its last estimator and, if it has preprocessing
 #: of its own, a judge that follows the user's columns through that. None if it cannot.
-Opener = Callable[[Any, Judge], tuple[Any, Judge | None] | None]
+Opener = Callable[[Any, ModelAdapter], tuple[Any, ModelAdapter | None] | None]
 
 
 @dataclass(frozen=True)
@@ -27,18 +27,18 @@ class Socket:
 
     wiring: Wiring
     #: The whole model's judge.
-    judge: Judge
+    adapter: ModelAdapter
     opener: Opener
     #: Whether other engines read the wiring too.
     is_shared: bool = False
     #: The judge of the member whose preprocessing comes last, if any.
-    part: Judge | None = None
+    part: ModelAdapter | None = None
     #: The positions of the columns that the estimator gets; None for all.
     subset: Sequence[int] | None = None
 
     @property
-    def source(self) -> Judge:
-        return self.judge if self.part is None else self.part
+    def source(self) -> ModelAdapter:
+        return self.adapter if self.part is None else self.part
 
     def open(self, member: Any, subset: Sequence[int] | None = None) -> "tuple[Any, Socket] | None":
         """A member's last estimator, with its socket."""
@@ -106,7 +106,7 @@ class _Plug:
         #: The terms of each sum. The components of one projection share theirs.
         self._sums = {id(c.mix.inputs): c.mix.inputs for _, c in columns if c.mix}
         terms = [c for _, c in columns] + [term for each in self._sums.values() for term in each]
-        numbers = {c.name for c in socket.judge.columns if c.numeric} - socket.judge.inexact
+        numbers = {c.name for c in socket.adapter.columns if c.numeric} - socket.adapter.inexact
         #: For the features that the engine is to follow.
         self._routes: dict[Name, list[Route]] = {}
         for term in terms:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from ...core.model.adapter import Judge
+from ...core.model.adapter import ModelAdapter
 from ...core.model.lineage import Lineage, ModelColumn
 from ...core.model.perturbations import Questions
 from ...core.util.arrays import Array, Name
@@ -21,13 +21,13 @@ class Supply(NamedTuple):
     """An estimator's input, as an engine needs it."""
 
     #: A member's own judge; None for that of the whole model.
-    part: Judge | None
+    part: ModelAdapter | None
     read: Callable[[Any], Array]
     #: Whether a wrapper makes an array of a frame on the way.
     as_array: bool = False
 
-    def of(self, judge: Judge, questions: Questions | None) -> Array:
-        own = judge if self.part is None else judge.part_like(self.part)
+    def of(self, adapter: ModelAdapter, questions: Questions | None) -> Array:
+        own = adapter if self.part is None else adapter.part_like(self.part)
         data = own.estimator_input(questions)
         return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 
@@ -64,16 +64,16 @@ class Wiring:
         self.columns[positions[place]] = ModelColumn(known | sources, None)
         return positions[place]
 
-    def read(self, judge: Judge, questions: Questions | None) -> Array:
+    def read(self, adapter: ModelAdapter, questions: Questions | None) -> Array:
         if self._only:
-            return self._only.of(judge, questions)
-        columns = np.empty((len(self.columns), len(judge if questions is None else questions)))
+            return self._only.of(adapter, questions)
+        columns = np.empty((len(self.columns), len(adapter if questions is None else questions)))
         for (name, _), position in self._features.items():
-            columns[position] = judge.values(name)[
+            columns[position] = adapter.values(name)[
                 slice(None) if questions is None else questions.rows
             ]
             if questions is not None and name in questions.changes:
                 questions.changes[name].write(columns[position])
         for supply, positions in self._supplied.items():
-            columns[list(positions.values())] = supply.of(judge, questions).T[list(positions)]
+            columns[list(positions.values())] = supply.of(adapter, questions).T[list(positions)]
         return np.ascontiguousarray(columns.T)

@@ -38,7 +38,7 @@ class ModelRun:
 
     def judged_by(self, position: int | None = None) -> str:
         """Which model speaks for one row, or for all."""
-        count = len(self.result.jury.judges)
+        count = len(self.result.models.adapters)
         if count == 1:
             return f"one {self.name} model"
         if position is None:

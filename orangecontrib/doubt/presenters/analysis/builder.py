@@ -9,7 +9,7 @@ import numpy as np
 from Orange.data import Table
 from Orange.data.util import get_unique_names_duplicates
 
-from ...adapters.orange.adapter import OrangeJudge
+from ...adapters.orange.adapter import OrangeAdapter
 from ...adapters.orange.checks import check_data, check_model_classes, misread_columns
 from ...adapters.orange.dummies import groups_in
 from ...adapters.orange.hesitant import HesitantModel
@@ -19,7 +19,7 @@ from ...core.explain.coverage import headline, stable_words
 from ...core.features.default_rule import Choice
 from ...core.features.planner import Settings
 from ...core.model.cutoffs import Cutoffs, band_names, round_cutoff
-from ...core.model.folds import Jury
+from ...core.model.folds import FoldModels
 from ...core.model.perturbations import Questions
 from ...core.run import planner_for
 from ...core.util.arrays import Name
@@ -96,12 +96,12 @@ class AnalysisBuilder:
         self.cutoffs = self.cutoffs or self._default_cutoffs()
         class_names = self._class_names()
         groups = groups_in(inputs.judged, self._reference(list(range(count)))) if count else ()
-        juries: dict[int, Jury] = {}
+        juries: dict[int, FoldModels] = {}
         for index, source in enumerate(self.sources):
             with self._attempt(index):
                 check_model_classes(source.source, inputs.judged)
                 share = portion(progress, index, 2 * count)
-                juries[index] = source.jury(
+                juries[index] = source.models(
                     class_names, options.threshold, self.cutoffs, groups, share
                 )
         if not juries:
@@ -115,11 +115,11 @@ class AnalysisBuilder:
         self.choices = planner.choices
         plan = planner.plan()
 
-        for index, jury in juries.items():
+        for index, models in juries.items():
             with self._attempt(index):
                 share = portion(progress, count + index, 2 * count)
                 source = self.sources[index]
-                run = source.run(self.names[index], jury, plan, share)
+                run = source.run(self.names[index], models, plan, share)
                 final = partial(source.final_model, options.threshold)
                 self.runs[index] = replace(run, final_model=final) if source.is_learner else run
         if self.runs:
@@ -153,8 +153,8 @@ class AnalysisBuilder:
                 return (round_cutoff(table.get_column(target)),)
         for model in models:
             with suppress(Exception):  # the analysis will say what is wrong with this model
-                judge = OrangeJudge(model, self.inputs.judged, (0.0,))
-                return (round_cutoff(judge.predict(Questions(np.arange(len(judge))))),)
+                adapter = OrangeAdapter(model, self.inputs.judged, (0.0,))
+                return (round_cutoff(adapter.predict(Questions(np.arange(len(adapter))))),)
         return (0.0,)
 
     def _class_names(self) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ def _probabilities(analysis: Analysis, run: ModelRun) -> Array:
     """The curves need grades, so a predicted number is spread by the model's typical error."""
     if not analysis.cutoffs:
         return run.probabilities
-    numbers = run.result.jury.numbers()
+    numbers = run.result.models.numbers()
     errors = numbers - analysis.data.Y[run.result.rows]
     spread = np.sqrt(np.nanmean(errors**2)) or np.finfo(float).tiny
     edges = np.array([-np.inf, *analysis.cutoffs, np.inf])
@@ -37,7 +37,7 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
         rows = np.intersect1d(rows, run.result.rows[wanted], assume_unique=True)
     if not len(rows):
         return None
-    divided = max((run.result for run in runs), key=lambda result: len(result.jury.judges))
+    divided = max((run.result for run in runs), key=lambda result: len(result.models.adapters))
     fold = divided.fold[np.searchsorted(divided.rows, rows)]
     order = np.argsort(fold, kind="stable")
     edges = np.append(np.unique(fold[order], return_index=True)[1], len(rows)).tolist()

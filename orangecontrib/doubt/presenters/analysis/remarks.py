@@ -19,7 +19,7 @@ from .sources import DataInputs, ModelSource
 
 def cautions_on_model(run: ModelRun, source: ModelSource, has_threshold: bool) -> Iterator[str]:
     judged = source.inputs.judged
-    yield from unseen_categories(run.result.jury.first.model.original_domain, judged)
+    yield from unseen_categories(run.result.models.first.model.original_domain, judged)
     if has_threshold and np.isin(run.probabilities, (0, 1)).all():
         yield f"{run.name} gives only probabilities of 0 and 1, so a threshold does nothing."
     training = getattr(source.source, "original_data", None)

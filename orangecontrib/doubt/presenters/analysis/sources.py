@@ -12,7 +12,7 @@ from Orange.base import Learner, Model
 from Orange.data import Table
 from Orange.preprocess import Preprocess
 
-from ...adapters.orange.adapter import OrangeJudge
+from ...adapters.orange.adapter import OrangeAdapter
 from ...adapters.orange.learners import divide, fit_on, is_shareable, with_threshold
 from ...adapters.orange.targets import labelled
 from ...core.evaluate.validation import Folds, Validation
@@ -21,8 +21,8 @@ from ...core.features.plan import Plan
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Bands
 from ...core.model.dummies import DummyGroups
-from ...core.model.folds import Jury
-from ...core.run import fit_jury, run_plan
+from ...core.model.folds import FoldModels
+from ...core.run import fit_fold_models, run_plan
 from ...core.util.arrays import Array
 from ...core.util.errors import DoubtError
 from ...core.util.progress import Progress, portion
@@ -79,7 +79,7 @@ class ModelSource:
         #: Both by the training rows.
         self._models: dict[bytes, _Timed] = {}
         self._locks: dict[bytes, threading.Lock] = {}
-        self._juries: dict[object, Jury] = {}
+        self._juries: dict[object, FoldModels] = {}
         #: At the highest limit since the jury or the rest of the plan changed.
         self._last: ModelRun | None = None
 
@@ -105,35 +105,37 @@ class ModelSource:
             model = self._fitted(np.flatnonzero(labelled(self.inputs.data)), progress)
         return with_threshold(model, *threshold) if threshold else model
 
-    def jury(
+    def models(
         self,
         class_names: tuple[str, ...],
         threshold: ClassThreshold,
         cutoffs: Cutoffs,
         groups: DummyGroups,
         progress: Progress,
-    ) -> Jury:
-        def bind(model: Model) -> OrangeJudge:
+    ) -> FoldModels:
+        def bind(model: Model) -> OrangeAdapter:
             model = with_threshold(model, *threshold) if threshold else model
-            return OrangeJudge(model, self.inputs.judged, cutoffs, class_names, groups=groups)
+            return OrangeAdapter(model, self.inputs.judged, cutoffs, class_names, groups=groups)
 
         key = class_names, threshold, cutoffs, groups
-        if (jury := self._juries.get(key)) is None:
+        if (models := self._juries.get(key)) is None:
             if self.is_learner:
                 folds, inputs = self.inputs.folds, self.inputs
                 shared = is_shareable(self.source, inputs.data, inputs.preprocessor)
-                jury = fit_jury(folds, self._fitted, bind, progress, shared)
+                models = fit_fold_models(folds, self._fitted, bind, progress, shared)
                 has_test = self.inputs.test_data is not None
-                jury.scheme = "separate test data" if has_test else str(self.inputs.validation)
+                models.scheme = "separate test data" if has_test else str(self.inputs.validation)
             else:
-                jury = Jury([bind(self.source)])
-            self._juries = {key: jury}
-        return jury
+                models = FoldModels([bind(self.source)])
+            self._juries = {key: models}
+        return models
 
-    def run(self, name: str, jury: Jury, plan: Plan, progress: Progress) -> ModelRun:
-        last = self._last if self._last and self._last.result.jury is jury else None
+    def run(self, name: str, models: FoldModels, plan: Plan, progress: Progress) -> ModelRun:
+        last = self._last if self._last and self._last.result.models is models else None
         if last is None or not last.result.plan.covers(plan):
-            result, seconds = _timed(lambda: run_plan(jury, plan, progress=portion(progress, 0, 3)))
+            result, seconds = _timed(
+                lambda: run_plan(models, plan, progress=portion(progress, 0, 3))
+            )
             # The widgets show the verdicts long before all of their sentences.
             result.confirm(lambda _: progress(1 / 3))
             probabilities, margin = _confidence(result, portion(progress, 1, 3))
@@ -147,11 +149,11 @@ class ModelSource:
 
 def _confidence(result: ExplainedResult, progress: Progress) -> tuple[Array, Array]:
     """A ModelRun's probabilities and margins."""
-    probabilities, judge = result.jury.probabilities(progress), result.jury.first
-    assert isinstance(judge, OrangeJudge)
-    if judge.cutoffs:
-        standings = Bands.at(judge.cutoffs).standings(result.jury.numbers(progress)[:, None])
+    probabilities, adapter = result.models.probabilities(progress), result.models.first
+    assert isinstance(adapter, OrangeAdapter)
+    if adapter.cutoffs:
+        standings = Bands.at(adapter.cutoffs).standings(result.models.numbers(progress)[:, None])
     else:
-        standings = judge.standings_at(probabilities)
+        standings = adapter.standings_at(probabilities)
     own = result.prediction[:, None] == np.arange(standings.shape[1])
     return probabilities, standings[own] - np.where(own, -np.inf, standings).max(axis=1)

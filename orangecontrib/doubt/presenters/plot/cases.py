@@ -79,8 +79,8 @@ class _Panel:
 
     def __init__(self, result: ExplainedResult, position: int, tick: Tick) -> None:
         self._result, self._position, self._plan = result, position, result.plan
-        self._judge = result.jury.judge_for(np.array([position]), tick)
-        self._moves = result.plan.moves_for(self._judge.encode)
+        self._adapter = result.models.adapter_for(np.array([position]), tick)
+        self._moves = result.plan.moves_for(self._adapter.encode)
         self._first = result.first_steps[:, :, position]
         self._nearest = result.nearest_move[position]
         self._was_tried = result.moving_from[:, position] > 0
@@ -118,12 +118,12 @@ class _Panel:
         self, points: list[Point], index: int, value: float, height: float, how: str
     ) -> None:
         name = self._moves[index].feature
-        words = value_words(self._judge, name, value)
+        words = value_words(self._adapter, name, value)
         point = Point(height, words.strip("“”"), 0, f"{name} = {words} ({how})", how == "as it is")
         self._add(points, point, {} if point.is_own else {index: value})
 
     def _strip(self, name: Name) -> Strip:
-        start = self._judge.values(name)
+        start = self._adapter.values(name)
         if (index := self._list_move(name)) is not None:
             return self._list_strip(index, start)
         strip = Strip(name)
@@ -179,26 +179,28 @@ class _Panel:
             for index in np.flatnonzero(percents).tolist():
                 move = plan.sized[index]
                 values[index] = move.by_percent(
-                    self._judge.values(move.feature), share * percents[index]
+                    self._adapter.values(move.feature), share * percents[index]
                 )[0]
                 tips.append(f"{move.feature} = {rounded(values[index])}")
             self._add(strip.steps, Point(plan.steps[step - 1], "", 0, ", ".join(tips)), values)
         return strip
 
     def _ask(self) -> None:
-        judge, cutoffs = self._judge, self._plan.cutoffs
+        adapter, cutoffs = self._adapter, self._plan.cutoffs
         names, rows = [move.feature for move in self._moves], np.zeros(len(self._waiting), int)
         questions = Questions.of_cells(
             rows, names, Cells(*map(np.array, zip(*self._cells, strict=True)))
         )
-        labels = judge.labels(questions)
+        labels = adapter.labels(questions)
         if cutoffs:
-            remarks = [f"predicted {number_in_band(n, cutoffs)}" for n in judge.predict(questions)]
+            remarks = [
+                f"predicted {number_in_band(n, cutoffs)}" for n in adapter.predict(questions)
+            ]
         else:
-            own = judge.probabilities(questions)[np.arange(len(labels)), labels]
+            own = adapter.probabilities(questions)[np.arange(len(labels)), labels]
             remarks = [f"with probability {probability:.2f}" for probability in own]
         for (points, point), label, remark in zip(self._waiting, labels, remarks, strict=True):
-            tip = f"{point.tip}\n{verdict_words(judge, label)}, {remark}"
+            tip = f"{point.tip}\n{verdict_words(adapter, label)}, {remark}"
             points.append(point._replace(label=label, tip=tip))
 
     def case(self, wanted: Name, flip: Flips) -> Case:
@@ -206,7 +208,7 @@ class _Panel:
         strips = {name: self._strip(name) for name in self._features(wanted)}
         heights = result.sized_percents[position] * self._rises[: len(self._plan.sized)]
         moved = {self._moves[index].feature: heights[index] for index in np.flatnonzero(heights)}
-        shown, other = list(strips.values()), self._judge.class_name(flip.named_label)
+        shown, other = list(strips.values()), self._adapter.class_name(flip.named_label)
         condition = str(flip.condition)
         if len(moved) > 1:
             for name, strip in strips.items():

@@ -46,12 +46,12 @@ class Overview:
 
     def describe(self, row: int, column: int, side: int) -> str:
         position, name = self.positions[row], self.names[column]
-        judge, index = (
-            self.result.jury.judge_for(np.array([position])),
+        adapter, index = (
+            self.result.models.adapter_for(np.array([position])),
             self._move[row, column, side],
         )
-        head = verdict_words(judge, self.result.prediction[position])
-        value = f"{name} is {value_words(judge, name, judge.values(name)[0])}."
+        head = verdict_words(adapter, self.result.prediction[position])
+        value = f"{name} is {value_words(adapter, name, adapter.values(name)[0])}."
         if not self.rank[row, column, side]:
             return f"{head}\n{value}"
         nearest = self.result.nearest_move[position]

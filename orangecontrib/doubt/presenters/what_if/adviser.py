@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from Orange.data import Table
 
-from ...adapters.orange.adapter import OrangeJudge
+from ...adapters.orange.adapter import OrangeAdapter
 from ...adapters.orange.reference import features_lacking, reference_of
 from ...adapters.orange.tables import with_metas
 from ...core.model.decision import Bands
@@ -57,23 +57,23 @@ class Decider:
 
     def __init__(self, analysis: Analysis, run: ModelRun) -> None:
         self.analysis, self.run = analysis, run
-        self._judge: OrangeJudge | None = None
+        self._adapter: OrangeAdapter | None = None
 
     def words(self) -> str:
         return f"the {self.run.name} model" + " fitted on all the data" * bool(self.run.final_model)
 
-    def judge(self, progress: Progress) -> OrangeJudge:
-        if self._judge is None:
-            analysis, judge = self.analysis, self.run.result.jury.first
+    def adapter(self, progress: Progress) -> OrangeAdapter:
+        if self._adapter is None:
+            analysis, adapter = self.analysis, self.run.result.models.first
             if self.run.final_model:
                 model = self.run.final_model(lambda _: progress(0))
                 groups = self.run.result.plan.dummies
-                judge = OrangeJudge(
+                adapter = OrangeAdapter(
                     model, analysis.data, analysis.cutoffs, analysis.class_names, groups=groups
                 )
-            assert isinstance(judge, OrangeJudge)
-            self._judge = judge
-        return self._judge
+            assert isinstance(adapter, OrangeAdapter)
+            self._adapter = adapter
+        return self._adapter
 
 
 class Adviser:
@@ -91,14 +91,14 @@ class Adviser:
             return np.full(len(positions), names.index(self.wish.wanted))
         standings = self.decider.run.probabilities[positions]
         if cutoffs := result.plan.cutoffs:
-            standings = Bands.at(cutoffs).standings(result.jury.numbers()[positions, None])
+            standings = Bands.at(cutoffs).standings(result.models.numbers()[positions, None])
         is_own = result.prediction[positions, None] == np.arange(len(names))
         return np.where(is_own, -np.inf, standings).argmax(axis=1)
 
     def _search(self, wanted: int, progress: Progress) -> WaySearch:
         if wanted not in self._searches:
-            judge, wish = self.decider.judge(progress), self.wish
-            free = {column.name for column in judge.columns if not column.follows}
+            adapter, wish = self.decider.adapter(progress), self.wish
+            free = {column.name for column in adapter.columns if not column.follows}
             fixed, up, down = (
                 tuple(name for name in wish.named(lock) if name in free)
                 for lock in (FIXED, UP, DOWN)
@@ -106,8 +106,11 @@ class Adviser:
             # As on the sliders, a number has no more decimals than the data.
             request = Request(wanted, fixed, up, down, wish.probability, rounded=True)
             training = self.decider.analysis.training
-            reference, lacking = reference_of(training, judge), features_lacking(training, judge)
-            self._searches[wanted] = WaySearch(judge, reference, request, solver_for, lacking)
+            reference, lacking = (
+                reference_of(training, adapter),
+                features_lacking(training, adapter),
+            )
+            self._searches[wanted] = WaySearch(adapter, reference, request, solver_for, lacking)
         return self._searches[wanted]
 
     def case(self, position: int, progress: Progress, glance: bool) -> CaseAdvice:
@@ -123,8 +126,8 @@ class Adviser:
         listed = {tuple(shift.feature for shift in way.shifts) for way in advice.ways}
         (singles,) = search.singles(row, progress)
         others = tuple(way for way in singles if (way.shifts[0].feature,) not in listed)
-        judge = search.judge.take(row)
-        unknown = tuple(own.name for own in search.levers if np.isnan(judge.values(own.name)[0]))
+        adapter = search.adapter.take(row)
+        unknown = tuple(own.name for own in search.levers if np.isnan(adapter.values(own.name)[0]))
         if not is_glance:
             self._advice[position] = advice
         judged = int(self._result.prediction[position])
@@ -147,8 +150,8 @@ class Adviser:
     def table(self, positions: Array, progress: Progress) -> Table:
         """A line for each way: the case with that way applied."""
         advice, rows = self._advise(positions, progress), self._result.rows[positions]
-        judge = self.decider.judge(progress)
-        ways = Ways(judge.take(rows), advice)
+        adapter = self.decider.adapter(progress)
+        ways = Ways(adapter.take(rows), advice)
         cases, _, each = zip(*ways.lines(), strict=True)
         at, frame = np.array(cases), ways.to_frame().drop(columns=["Changes", "Ranges"])
         frame[ROW_NUMBER] = rows[at] + 1
@@ -156,6 +159,6 @@ class Adviser:
         frame["Optimal"] = pd.Categorical.from_codes(frame["Optimal"].astype(int), ["no", "yes"])
         names = self.decider.analysis.class_names
         frame.insert(1, "Wanted", pd.Categorical.from_codes(self.wanted(positions)[at], names))
-        table = with_metas(applied(judge.take(rows[at]), each), frame)
+        table = with_metas(applied(adapter.take(rows[at]), each), frame)
         table.name = "Ways"
         return table

@@ -15,7 +15,7 @@ NEGLIGIBLE = 0.005
 
 def number_range(run: ModelRun) -> tuple[float, float]:
     """Of a regression model's predictions."""
-    numbers = run.result.jury.numbers()
+    numbers = run.result.models.numbers()
     return numbers.min(), numbers.max()
 
 
@@ -24,7 +24,7 @@ def answer_words(analysis: Analysis, run: ModelRun, answer: Answer) -> str:
     said = analysis.class_names[answer.label]
     if answer.number is not None:
         said = f"{number_in_band(answer.number, analysis.cutoffs)}, which is {said}"
-    return f"{run.result.jury.first.target_name}: {said} ({answer.verdict})"
+    return f"{run.result.models.first.target_name}: {said} ({answer.verdict})"
 
 
 def effect_words(

@@ -28,7 +28,7 @@ def changes_of(case: CaseAdvice) -> list[Way]:
 
 
 def opening_words(adviser: Adviser, case: CaseAdvice) -> str:
-    target, goal = adviser.decider.run.result.jury.first.target_name, _goal(adviser, case)
+    target, goal = adviser.decider.run.result.models.first.target_name, _goal(adviser, case)
     if ways := changes_of(case):
         return f"For {target} to be {goal}, {'any one of these' if ways[1:] else 'this'} would do:"
     if case.advice.ways:
@@ -81,8 +81,8 @@ def _items(tag: str, case: CaseAdvice, ways: Iterable[Way]) -> str:
 def letter(adviser: Adviser, case: CaseAdvice, position: int) -> str:
     """As HTML."""
     run, ways = adviser.decider.run, changes_of(case)
-    judge = run.result.jury.first
-    decision = f"{judge.target_name} is {judge.class_name(run.result.prediction[position])}"
+    adapter = run.result.models.first
+    decision = f"{adapter.target_name} is {adapter.class_name(run.result.prediction[position])}"
     parts = [
         f"<h2>Row {run.result.rows[position] + 1}: what would it take?</h2>",
         f"<p>As this case stands, <b>{escape(decision)}</b>, "

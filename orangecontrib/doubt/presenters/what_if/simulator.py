@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from Orange.data import Table
 
-from ...adapters.orange.adapter import OrangeJudge
+from ...adapters.orange.adapter import OrangeAdapter
 from ...core.explain.explained_result import ExplainedResult
 from ...core.features.moves import SIGNS
 from ...core.features.plan import Plan
-from ...core.model.folds import Jury
+from ...core.model.folds import FoldModels
 from ...core.model.perturbations import Change, Questions
 from ...core.model.sample import Sample
 from ...core.recourse.actions import as_written, written_decimals
@@ -60,17 +60,19 @@ class Track(NamedTuple):
 
 def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
     """The editable features: the nudged ones first. Computed columns follow by themselves."""
-    judge = result.jury.first
+    adapter = result.models.first
     dials: list[Dial] = []
-    assert isinstance(judge, OrangeJudge)
-    columns = sorted(judge.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric))
-    read = {c.name for each in result.jury.judges for c in each.columns if c.read}
+    assert isinstance(adapter, OrangeAdapter)
+    columns = sorted(
+        adapter.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric)
+    )
+    read = {c.name for each in result.models.adapters for c in each.columns if c.read}
     for column in columns:
         progress(0)
-        variable = judge.variable(column.name)
+        variable = adapter.variable(column.name)
         if column.follows or variable.is_string or variable.is_time or len(dials) > MOST_DIALS:
             continue
-        values = judge.values(column.name)
+        values = adapter.values(column.name)
         values = np.sort(values[np.isfinite(values)])
         if not len(values):
             continue
@@ -102,50 +104,50 @@ def _slider(plan: Plan, name: str, values: Array, typical: Array) -> Dial:
 
 class Simulator:
     def __init__(self, result: ExplainedResult, position: int) -> None:
-        judge = result.jury.judge_for(np.array([position]))
-        assert isinstance(judge, OrangeJudge)
-        self._judge, self._plan = judge, result.plan
+        adapter = result.models.adapter_for(np.array([position]))
+        assert isinstance(adapter, OrangeAdapter)
+        self._adapter, self._plan = adapter, result.plan
         self._row = result.rows[position]
 
-    def asking(self, judge: OrangeJudge) -> "Simulator":
+    def asking(self, adapter: OrangeAdapter) -> "Simulator":
         """The same case, put to another model. The judge holds all the data."""
         other = copy.copy(self)
-        other._judge = judge.take(np.array([self._row]))
+        other._adapter = adapter.take(np.array([self._row]))
         return other
 
     def original(self, name: str) -> float:
         """The case's own value, as a person would write it."""
-        return float(as_written(self._judge.values(name))[0])
+        return float(as_written(self._adapter.values(name))[0])
 
-    def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeJudge:
+    def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeAdapter:
         first = np.zeros(1, int)
         changes = {
             name: Change(first, np.array([v], float))
             for name, v in edits.items()
             if v != self.original(name)  # the data may hold that with more digits than are shown
         }
-        judge = self._judge.edited(changes)
-        judge.tick = lambda: progress(0)
-        return judge
+        adapter = self._adapter.edited(changes)
+        adapter.tick = lambda: progress(0)
+        return adapter
 
     def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
-        judge = self._edited(edits, progress)
-        result = run_plan(Jury([judge]), self._plan, progress=lambda _: progress(0))
+        adapter = self._edited(edits, progress)
+        result = run_plan(FoldModels([adapter]), self._plan, progress=lambda _: progress(0))
         annotations = result.annotations().assign(**{ROW_NUMBER: self._row + 1})
         return Answer(
             int(result.prediction[0]),
-            result.jury.probabilities()[0],
-            result.jury.numbers()[0] if self._plan.cutoffs else None,
+            result.models.probabilities()[0],
+            result.models.numbers()[0] if self._plan.cutoffs else None,
             annotations["Doubt"][0],
             annotations["Explanation"][0],
-            judge.to_table(annotations),
+            adapter.to_table(annotations),
             result,
         )
 
     def tracks(
         self, edits: Mapping[str, float], dials: Sequence[Dial], answer: Answer, progress: Progress
     ) -> list[Track]:
-        judge = self._edited(edits, progress)
+        adapter = self._edited(edits, progress)
 
         def question(values: list[Array]) -> Questions:
             owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
@@ -153,15 +155,15 @@ class Simulator:
             names = [dial.name for dial in dials]
             return Questions.one_change_each(np.zeros(len(flat), int), names, owner, flat)
 
-        labels = judge.labels(question([dial.track for dial in dials]))
+        labels = adapter.labels(question([dial.track for dial in dials]))
         typical = question([dial.typical for dial in dials])
         if answer.number is None:
             own, usual = (
                 answer.probabilities[answer.label],
-                judge.probabilities(typical)[:, answer.label],
+                adapter.probabilities(typical)[:, answer.label],
             )
         else:
-            own, usual = answer.number, judge.predict(typical)
+            own, usual = answer.number, adapter.predict(typical)
         edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
         support = own - usual.reshape(len(dials), -1).mean(axis=1)
         return list(map(Track, np.split(labels, edges), support))

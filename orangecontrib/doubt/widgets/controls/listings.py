@@ -43,7 +43,7 @@ def _row_cells(run: ModelRun, position: int) -> list[Cell]:
     return [
         Cell(str(result.rows[position] + 1), 0),
         Cell(flip or ("" if result.tested[position] else "untested"), 0),
-        Cell(result.jury.first.class_name(result.prediction[position])),
+        Cell(result.models.first.class_name(result.prediction[position])),
     ]
 
 
@@ -57,7 +57,7 @@ def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> N
 def list_doubtful(table: CellTable, run: ModelRun | None, chances: Array | None = None) -> None:
     """A sentence shows once it has been worked out."""
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
-    numbers = run.result.jury.numbers() if run and run.result.plan.cutoffs else None
+    numbers = run.result.models.numbers() if run and run.result.plan.cutoffs else None
     header = ["Row", "Change", "Chance", "Predicted", "Explanation"]
     if numbers is None:
         header.remove("Predicted")

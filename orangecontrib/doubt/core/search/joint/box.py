@@ -27,12 +27,12 @@ class Box:
         self, evaluator: Evaluator, moves: Sequence[PercentMove], prediction: Array
     ) -> None:
         self._evaluator, self._moves, self._prediction = evaluator, moves, prediction
-        self._judge = judge = evaluator.judge
+        self._adapter = adapter = evaluator.adapter
         features = [move.feature for move in moves]
-        self._raw = judge.values_of(features).T
+        self._raw = adapter.values_of(features).T
         self.n_rows, self.n_features = self._raw.shape
         #: Whether the model gives more than labels to steer by.
-        self.has_scores = judge.classes is not None
+        self.has_scores = adapter.classes is not None
         #: None unless an engine bounds boxes and follows every move. Nothing can then be proven.
         self.space = None
         routes = evaluator.attached.routes if evaluator.attached else {}
@@ -79,8 +79,8 @@ class Box:
         """(n, classes) how far each is ahead of the row's own: a guide, never a verdict."""
         if not self.has_scores:
             return self.model_flips(rows, percents)[:, None] - 0.5
-        standings = self._judge.standings(self._questions(rows, percents))
-        own = self._prediction[rows, None] == self._judge.classes
+        standings = self._adapter.standings(self._questions(rows, percents))
+        own = self._prediction[rows, None] == self._adapter.classes
         return np.where(own, -np.inf, standings - np.where(own, standings, 0).sum(axis=1)[:, None])
 
     def model_leads(self, rows: Array, percents: Array) -> Array:

@@ -40,7 +40,7 @@ def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointF
 
     percents = plan.percent(single := nearest_single(first_steps))
     nearest = np.where(single.any(axis=1), np.abs(single).max(axis=1), len(plan.steps) + 1)
-    names = {column.name for column in evaluator.judge.columns if column.read}
+    names = {column.name for column in evaluator.adapter.columns if column.read}
     if not (read := [index for index, move in enumerate(moves) if move.feature in names]):
         return JointFlips(percents, np.zeros(len(percents), int))
     box = Box(evaluator, [moves[index] for index in read], singles.prediction)

@@ -41,13 +41,18 @@ class Space:
         self, evaluator: Evaluator, features: Sequence[Name], whole: Array, prediction: Array
     ) -> None:
         """`whole` marks the features that move to whole numbers only."""
-        judge, attached, matrix = evaluator.judge, evaluator.attached, evaluator.matrix
+        adapter, attached, matrix = evaluator.adapter, evaluator.attached, evaluator.matrix
         assert attached
-        self._evaluator, self._matrix, self._tick, self.whole = evaluator, matrix, judge.tick, whole
+        self._evaluator, self._matrix, self._tick, self.whole = (
+            evaluator,
+            matrix,
+            adapter.tick,
+            whole,
+        )
         self.engine, self.decision = attached.engine, attached.decision
         columns, self._routes = zip(*(attached.routes[name] for name in features), strict=True)
         self._columns = np.array(columns)
-        self._raw = judge.values_of(features).T
+        self._raw = adapter.values_of(features).T
         self.origin = matrix[:, self._columns]
         self.own = attached.classes_of(prediction)
         with engine_at_work():

@@ -7,26 +7,26 @@ import numpy as np
 from ...features.moves import SIGNS, FillMove, Move, PercentMove, alike_runs, differs
 from ...features.plan import Plan
 from ...features.reference import too_few_rows
-from ...model.adapter import Judge
+from ...model.adapter import ModelAdapter
 from ...util.arrays import Array
 from ...util.errors import DoubtError
 
 
 class Reach:
-    def __init__(self, judge: Judge, plan: Plan, moves: Sequence[Move]) -> None:
-        self._judge, self._plan, self._moves = judge, plan, moves
-        read = {column.name for column in judge.columns if column.read}
+    def __init__(self, adapter: ModelAdapter, plan: Plan, moves: Sequence[Move]) -> None:
+        self._adapter, self._plan, self._moves = adapter, plan, moves
+        read = {column.name for column in adapter.columns if column.read}
         #: (moves, rows) the values in the user's units
-        self.raw = np.zeros((len(moves), len(judge)))
+        self.raw = np.zeros((len(moves), len(adapter)))
         #: (moves, 2, rows) whether the last step changes a value that the model reads
-        self.paths = np.zeros((len(moves), 2, len(judge)), bool)
+        self.paths = np.zeros((len(moves), 2, len(adapter)), bool)
         for name in read.intersection(plan.tried):
-            self.raw[plan.positions(name)] = judge.values(name)
-        for run in alike_runs(moves, 2 * len(judge)):
+            self.raw[plan.positions(name)] = adapter.values(name)
+        for run in alike_runs(moves, 2 * len(adapter)):
             self.paths[run] = self._move_at_all(moves[run], self.raw[run, None])
         self.paths[[move.feature not in read for move in moves]] = False
         for name, fills in plan.fills.items():
-            if fills is None and name in read and np.isnan(judge.values(name)).any():
+            if fills is None and name in read and np.isnan(adapter.values(name)).any():
                 raise too_few_rows(name)
 
     @staticmethod
@@ -47,7 +47,7 @@ class Reach:
         for index, move in enumerate(self._moves):
             is_whole = isinstance(move, PercentMove) and move.nudge.whole
             # Whole and rounded numbers may need several steps, or never get anywhere.
-            if is_whole or move.feature in self._judge.inexact:
+            if is_whole or move.feature in self._adapter.inexact:
                 rows = np.flatnonzero((first[index] > 0) & ~self._moves_by_unit(move))
                 self._count_idle_steps(move, self.raw[index], first[index], rows)
         return first
@@ -55,7 +55,7 @@ class Reach:
     def _moves_by_unit(self, move: Move) -> Array | np.bool_:
         """Such rows are tested at every limit, so only a joint search needs their exact step."""
         plan = self._plan
-        if plan.joint or move.feature not in plan.ranges or move.feature in self._judge.inexact:
+        if plan.joint or move.feature not in plan.ranges or move.feature in self._adapter.inexact:
             return np.False_
         down, up = self.paths[plan.positions(move.feature)[1]]
         return down | up
@@ -65,7 +65,7 @@ class Reach:
             if not len(rows):
                 break
             ends = move.value_at(values[rows], SIGNS[:, None], step)
-            ends = self._judge.as_asked(move.feature, ends)
+            ends = self._adapter.as_asked(move.feature, ends)
             rows = rows[~differs(values[rows], ends).any(axis=0)]
             first[rows] += 1
         first[rows] = 0

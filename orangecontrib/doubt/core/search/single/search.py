@@ -51,14 +51,14 @@ class _Search:
 
     def __init__(self, evaluator: Evaluator, plan: Plan) -> None:
         self._evaluator, self._plan = evaluator, plan
-        self._judge = judge = evaluator.judge
-        self._moves = plan.moves_for(judge.encode)
-        self._reach = Reach(judge, plan, self._moves)
-        self._raw, self._rows = self._reach.raw, np.arange(len(judge))
+        self._adapter = adapter = evaluator.adapter
+        self._moves = plan.moves_for(adapter.encode)
+        self._reach = Reach(adapter, plan, self._moves)
+        self._raw, self._rows = self._reach.raw, np.arange(len(adapter))
         #: (moves, 2, rows) the paths that are still to be followed
         self._open = self._reach.paths.copy()
-        self._flips = FirstFlips(len(self._moves), len(judge))
-        self._probability, self._margin = np.full((2, len(judge)), np.nan)
+        self._flips = FirstFlips(len(self._moves), len(adapter))
+        self._probability, self._margin = np.full((2, len(adapter)), np.nan)
 
     def _grid(self, moves: Sequence[int] | Array) -> Grid:
         return MoveGrid([self._moves[index] for index in moves], self._raw[moves])
@@ -149,7 +149,7 @@ class _Search:
     def _without_repeats(self, outcomes: Outcomes, moves: Array) -> Outcomes:
         """Whatever the model, a step that stays in its bins need not be asked about."""
         for index, part in outcomes.paths.by_move():
-            if binnings := self._judge.binnings(self._moves[moves[index]].feature):
+            if binnings := self._adapter.binnings(self._moves[moves[index]].feature):
                 paths = outcomes.paths.take(part)
                 start, values = self._raw[moves[index], paths.row], self._grid(moves).of(paths)
                 outcomes.repeats[:, part] = same_bins(binnings, start, values)
