@@ -190,6 +190,8 @@ def test_each_workflow_runs_and_gives_the_labs_answers(number, answers):
             for _, w in flow.widgets
             if isinstance(w, DoubtWidget)
         )
-        found = [(question, text) for question, *texts in answers(flow) for text in texts]
+        found = [(perturbation, text) for perturbation, *texts in answers(flow) for text in texts]
         assert not flow.errors()
-    assert [(question, text) for question, text in found if text not in key[question]] == []
+    assert [
+        (perturbation, text) for perturbation, text in found if text not in key[perturbation]
+    ] == []

@@ -16,11 +16,11 @@ from orangecontrib.doubt.adapters.orange.adapter import OrangeAdapter
 from orangecontrib.doubt.adapters.orange.conversion import converted
 from orangecontrib.doubt.adapters.sklearn.adapter import SklearnAdapter
 from orangecontrib.doubt.core.model.lineage import Affine
-from orangecontrib.doubt.core.model.perturbations import Change, Questions
+from orangecontrib.doubt.core.model.perturbations import Change, Perturbations
 
 DATA = people()
 ROWS, INCOMES = np.arange(len(DATA)), 1.3 * DATA.get_column("income")
-RICHER = Questions(ROWS, {"income": Change(ROWS, INCOMES)})
+RICHER = Perturbations(ROWS, {"income": Change(ROWS, INCOMES)})
 
 
 @pytest.fixture(autouse=True)

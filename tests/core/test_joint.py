@@ -267,14 +267,14 @@ def test_a_surprise_in_a_bound_warns_and_proves_nothing(monkeypatch):
 
 
 def test_questions_grow_linearly_with_the_features():
-    def questions(features):
+    def perturbations(features):
         asked = []
         x = np.random.default_rng(0).lognormal(0, 0.3, (100, features))
         model = lambda x: asked.append(len(x)) or x[:, :6].mean(axis=1) > 1.05  # noqa: E731
         analyze(model, x, range(features), 10, joint=True)
         return sum(asked) / (100 * features * 20)
 
-    assert max(questions(10), questions(80)) < 3
+    assert max(perturbations(10), perturbations(80)) < 3
 
 
 def test_an_orange_model_with_a_threshold_and_missing_values():

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from orangecontrib.doubt import DoubtError, analyze, validate
 from orangecontrib.doubt.adapters.sklearn.writing import with_changes
-from orangecontrib.doubt.core.model.perturbations import Change, Questions
+from orangecontrib.doubt.core.model.perturbations import Change, Perturbations
 
 
 @pytest.mark.parametrize("form", ["array", "frame", "small integers"])
@@ -114,8 +114,8 @@ def test_numbers_that_are_stored_as_objects():
 
 
 def written(data, name, value):
-    questions = Questions(np.arange(2), {name: Change(np.array([1]), np.array([value]))})
-    return with_changes(data, questions, {})
+    perturbations = Perturbations(np.arange(2), {name: Change(np.array([1]), np.array([value]))})
+    return with_changes(data, perturbations, {})
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,13 @@ import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
-from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, decision_scores, log_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, log_scores, per_class_scores
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Highest, Threshold
 from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Lineage, Route
 from ...core.model.matrices import patched
-from ...core.model.perturbations import Change, Questions
+from ...core.model.perturbations import Change, Perturbations
 from ...core.util.annotation_columns import Sheet
 from ...core.util.arrays import Array, Name
 from ...engines.families import found_engine
@@ -174,8 +174,8 @@ class OrangeAdapter(ModelAdapter):
         names = self._value_names.get(name)
         return names[int(value)] if names else super().value_name(name, value)
 
-    def estimator_input(self, questions: Questions | None) -> Any:
-        return self._converted if questions is None else self._input(questions)
+    def estimator_input(self, perturbations: Perturbations | None) -> Any:
+        return self._converted if perturbations is None else self._input(perturbations)
 
     def binnings(self, name: Name) -> list[Route]:
         is_meta = any(name in node.sources for node in self._meta_nodes)
@@ -211,33 +211,33 @@ class OrangeAdapter(ModelAdapter):
             else (member, part.take(np.arange(1)))
         )
 
-    def _input(self, questions: Questions) -> Any:
-        if self.traced.knows(questions.changes):
-            return self.traced.patched(self._converted, questions)
-        touched = sorted({p for name in questions.changes for p in self.traced.reached(name)})
-        columns = self._values.changed([self._nodes[p] for p in touched], questions)
-        everywhere = np.arange(len(questions))
+    def _input(self, perturbations: Perturbations) -> Any:
+        if self.traced.knows(perturbations.changes):
+            return self.traced.patched(self._converted, perturbations)
+        touched = sorted({p for name in perturbations.changes for p in self.traced.reached(name)})
+        columns = self._values.changed([self._nodes[p] for p in touched], perturbations)
+        everywhere = np.arange(len(perturbations))
         changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}
-        return patched(self._converted, questions.rows, changes)
+        return patched(self._converted, perturbations.rows, changes)
 
     def distrusted(self) -> "OrangeAdapter":
         adapter = super().distrusted()
         adapter._estimator = None
         return adapter
 
-    def _table(self, questions: Questions) -> Table:
+    def _table(self, perturbations: Perturbations) -> Table:
         """The changed rows in the model's own domain."""
         if self.uses_lineage:
-            matrix = self._input(questions)
+            matrix = self._input(perturbations)
         elif any(node.is_random for node in self._nodes):
             # Orange would impute other random values at each call. The nodes run the same
             # transformations as it does, but hold each row's draw still.
-            matrix = np.column_stack(self._values.changed(self._nodes, questions))
+            matrix = np.column_stack(self._values.changed(self._nodes, perturbations))
         else:
-            return self._converted_by_orange(self._changed_rows(questions))
+            return self._converted_by_orange(self._changed_rows(perturbations))
         metas = None
         if self._meta_nodes:
-            metas = np.array(self._values.changed(self._meta_nodes, questions), object).T
+            metas = np.array(self._values.changed(self._meta_nodes, perturbations), object).T
         return bare_table(self._domain, matrix, metas)
 
     def _converted_by_orange(self, table: Table) -> Table:
@@ -259,21 +259,21 @@ class OrangeAdapter(ModelAdapter):
         is_coded = not self.cutoffs and not np.isnan(answers).any()
         return self._codes[answers.astype(int)] if is_coded else answers
 
-    def _predict(self, questions: Questions) -> Array:
-        return self._answers_to(self._table(questions))
+    def _predict(self, perturbations: Perturbations) -> Array:
+        return self._answers_to(self._table(perturbations))
 
-    def _probabilities(self, questions: Questions) -> Array:
-        probabilities = np.zeros((len(questions), len(self.class_names)))
+    def _probabilities(self, perturbations: Perturbations) -> Array:
+        probabilities = np.zeros((len(perturbations), len(self.class_names)))
         estimator: Any = self._estimator
         if hasattr(estimator, "predict_proba"):  # the model would predict the labels too
             own = self._codes[estimator.classes_.astype(int)]
-            probabilities[:, own] = estimator.predict_proba(self._table(questions).X)
+            probabilities[:, own] = estimator.predict_proba(self._table(perturbations).X)
         else:
-            probabilities[:, self._codes] = self.model(self._table(questions), Model.Probs)
+            probabilities[:, self._codes] = self.model(self._table(perturbations), Model.Probs)
         return probabilities
 
-    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
-        table = self._table(questions)
+    def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
+        table = self._table(perturbations)
         if self.cutoffs:
             return Outputs(np.asarray(self.model(table)), {})
         if not n_scored:
@@ -293,30 +293,35 @@ class OrangeAdapter(ModelAdapter):
             scores["decision_function"] = estimator.decision_function(head.X).reshape(n_scored, -1)
         return Outputs(labels, scores)
 
-    def _standings(self, questions: Questions) -> Array:
+    def _decision_scores(self, perturbations: Perturbations) -> Array:
         estimator = self._estimator
         if estimator is not None and hasattr(estimator, "decision_function"):
-            scores = np.full((len(questions), len(self.class_names)), -1e300)
-            decision = estimator.decision_function(self._table(questions).X)
-            scores[:, self._codes[estimator.classes_.astype(int)]] = decision_scores(decision)
+            scores = np.full((len(perturbations), len(self.class_names)), -1e300)
+            decision = estimator.decision_function(self._table(perturbations).X)
+            scores[:, self._codes[estimator.classes_.astype(int)]] = per_class_scores(decision)
             return scores
-        return log_scores(self.standings_at(self._probabilities(questions)))
+        return log_scores(self.decision_scores_at(self._probabilities(perturbations)))
 
-    def standings_at(self, probabilities: Array) -> Array:
+    def decision_scores_at(self, probabilities: Array) -> Array:
         """The probabilities, shifted so that a threshold's class is the highest."""
-        standings = probabilities.copy()
-        standings[:, self._codes] = self._decision.standings(probabilities[:, self._codes])
-        return standings
+        decision_scores = probabilities.copy()
+        decision_scores[:, self._codes] = self._decision.decision_scores(
+            probabilities[:, self._codes]
+        )
+        return decision_scores
 
-    def _changed_rows(self, questions: Questions) -> Table:
+    def _changed_rows(self, perturbations: Perturbations) -> Table:
         """The questions as unlabelled rows of the user's own table. Computed columns follow."""
-        old, rows = self.data.domain, questions.rows
+        old, rows = self.data.domain, perturbations.rows
         nodes = {
             name: node
             for name, node in self._stored.items()
-            if not questions.changes.keys().isdisjoint(node.sources)
+            if not perturbations.changes.keys().isdisjoint(node.sources)
         }
-        columns, every_row = self._values.changed(nodes.values(), questions), np.arange(len(rows))
+        columns, every_row = (
+            self._values.changed(nodes.values(), perturbations),
+            np.arange(len(rows)),
+        )
         in_attributes, in_metas = {}, {}
         for name, values in zip(nodes, columns, strict=True):
             if (index := old.index(name)) >= 0:
@@ -335,7 +340,7 @@ class OrangeAdapter(ModelAdapter):
         return bare_table(domain, patched(x, rows, in_attributes), patched(other, rows, in_metas))
 
     def with_changes(self, changes: Mapping[Name, Change]) -> Table:
-        changed = self._changed_rows(Questions(np.arange(len(self)), changes))
+        changed = self._changed_rows(Perturbations(np.arange(len(self)), changes))
         table = self.data.copy()
         with table.unlocked_reference():
             table.domain, table.X, table.metas = changed.domain, changed.X, changed.metas
@@ -347,7 +352,7 @@ class OrangeAdapter(ModelAdapter):
         adapter = self.take(rows)
         adapter.data = self.with_changes(changes)
         if self._sparse is not None:
-            adapter._sparse = self._input(Questions(rows, changes))
+            adapter._sparse = self._input(Perturbations(rows, changes))
         return adapter
 
     def to_frame(self) -> pd.DataFrame:

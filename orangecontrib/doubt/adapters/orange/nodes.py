@@ -13,7 +13,7 @@ from Orange.preprocess.impute import ReplaceUnknownsRandom
 
 from ...core.model.lineage import Mix, ModelColumn, Route, joined
 from ...core.model.matrices import by_columns, column, dense
-from ...core.model.perturbations import Questions
+from ...core.model.perturbations import Perturbations
 from ...core.util.arrays import Array
 from ...engines.preprocessing.projections import projection_weights
 from .derivation import original_units, projection_of, steps_of
@@ -99,17 +99,17 @@ class Values:
             )
         return self._agrees[node]
 
-    def changed(self, nodes: Iterable[Node], questions: Questions) -> list[Array]:
+    def changed(self, nodes: Iterable[Node], perturbations: Perturbations) -> list[Array]:
         memo: dict[object, Any] = {}
-        return [self._changed(node, questions, memo) for node in nodes]
+        return [self._changed(node, perturbations, memo) for node in nodes]
 
-    def _changed(self, node: Node, questions: Questions, memo: dict[object, Any]) -> Array:
+    def _changed(self, node: Node, perturbations: Perturbations, memo: dict[object, Any]) -> Array:
         if node in memo:
             return memo[node]
-        rows, changes = questions.rows, questions.changes
+        rows, changes = perturbations.rows, perturbations.changes
         reaching = [name for name in node.sources if name in changes and name != node.name]
         if reaching:
-            inputs = [self._changed(source, questions, memo) for source in node.inputs]
+            inputs = [self._changed(source, perturbations, memo) for source in node.inputs]
             values = self._compute(node, inputs, rows, memo)
             if node.stored:
                 follows = np.zeros(len(rows), bool)

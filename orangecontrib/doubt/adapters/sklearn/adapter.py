@@ -12,14 +12,14 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.pipeline import Pipeline
 
 from ...core.features.misread import date_messages, hides_dates, hides_numbers, misread_messages
-from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, decision_scores, log_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, log_scores, per_class_scores
 from ...core.model.columns import Column, Role, groups_of
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Decision, Highest, Threshold
 from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Fill, Lineage, ModelColumn, Route
 from ...core.model.matrices import by_columns
-from ...core.model.perturbations import Change, Questions
+from ...core.model.perturbations import Change, Perturbations
 from ...core.util.annotation_columns import Sheet
 from ...core.util.arrays import Array, Name
 from ...core.util.batches import BATCH_CELLS
@@ -217,8 +217,8 @@ class SklearnAdapter(ModelAdapter):
         return self._dummies.spread(written)
 
     def with_changes(self, changes: Mapping[Name, Change]) -> Any:
-        questions = Questions(np.arange(len(self)), self._as_written(changes))
-        return with_changes(self.data, questions, self._fractions)
+        perturbations = Perturbations(np.arange(len(self)), self._as_written(changes))
+        return with_changes(self.data, perturbations, self._fractions)
 
     def unmarked(self, name: Name, values: Array) -> Array:
         """With NaN for what the model takes for missing."""
@@ -236,9 +236,9 @@ class SklearnAdapter(ModelAdapter):
     def as_asked(self, name: Name, values: Array) -> Array:
         return self.unmarked(name, self._rounded(name, values).astype(float))
 
-    def _input(self, questions: Questions) -> Any:
+    def _input(self, perturbations: Perturbations) -> Any:
         wanted = self._trace.read if self.uses_lineage else set(self._order)
-        changes = self._as_written(questions.changes)
+        changes = self._as_written(perturbations.changes)
         changes = {name: change for name, change in changes.items() if name in wanted}
         for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
             at, values = changes[name]
@@ -246,7 +246,7 @@ class SklearnAdapter(ModelAdapter):
                 taken = ~np.isnan(self.unmarked(name, values))
                 changes[name] = Change(at[taken], values[taken])
         data = self.data if self._order == self._names else take_columns(self.data, self._order)
-        data = with_changes(data, Questions(questions.rows, changes), self._fractions)
+        data = with_changes(data, Perturbations(perturbations.rows, changes), self._fractions)
         if isinstance(data, pd.DataFrame):
             data.index = pd.RangeIndex(len(data))
         return data
@@ -260,15 +260,15 @@ class SklearnAdapter(ModelAdapter):
     @cached_property
     def _transformed(self) -> Any:
         with self.asking():
-            return self._trace.transform(self._input(Questions(np.arange(len(self)))))
+            return self._trace.transform(self._input(Perturbations(np.arange(len(self)))))
 
-    def estimator_input(self, questions: Questions | None) -> Any:
-        if questions is None:
+    def estimator_input(self, perturbations: Perturbations | None) -> Any:
+        if perturbations is None:
             return self._transformed
-        if self._can_patch(questions.changes):
-            return self.traced.patched(self._transformed, questions)
+        if self._can_patch(perturbations.changes):
+            return self.traced.patched(self._transformed, perturbations)
         with self.asking():
-            return self._trace.transform(self._input(questions))
+            return self._trace.transform(self._input(perturbations))
 
     def _can_patch(self, names: Collection[Name]) -> bool:
         """Whether the preprocessing of these columns is known, and need not be run."""
@@ -315,18 +315,18 @@ class SklearnAdapter(ModelAdapter):
         part = SklearnAdapter(model, first_row, cutoffs, groups_of(adapter.columns))
         return (estimator, part) if part._trace.plain else None
 
-    def _call(self, method: str, questions: Questions) -> Array:
-        if self._trace.steps and self._can_patch(questions.changes):
+    def _call(self, method: str, perturbations: Perturbations) -> Array:
+        if self._trace.steps and self._can_patch(perturbations.changes):
             return np.asarray(
-                getattr(self._trace.estimator, method)(self.estimator_input(questions))
+                getattr(self._trace.estimator, method)(self.estimator_input(perturbations))
             )
         call = self._predictor if method == "predict" else getattr(self.model, method)
-        return np.asarray(call(self._input(questions)))
+        return np.asarray(call(self._input(perturbations)))
 
-    def _predict(self, questions: Questions) -> Array:
+    def _predict(self, perturbations: Perturbations) -> Array:
         labels = self._sharing_cores(
-            lambda rows: self._call("predict", questions.part(rows.start, rows.stop)),
-            len(questions),
+            lambda rows: self._call("predict", perturbations.part(rows.start, rows.stop)),
+            len(perturbations),
         )
         labels = labels[:, 0] if labels.shape[1:] == (1,) else labels
         if labels.ndim == 2 and isinstance(self.model, BaseEstimator):
@@ -340,22 +340,22 @@ class SklearnAdapter(ModelAdapter):
             )
         return labels
 
-    def _probabilities(self, questions: Questions) -> Array:
-        return self._call("predict_proba", questions)
+    def _probabilities(self, perturbations: Perturbations) -> Array:
+        return self._call("predict_proba", perturbations)
 
-    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
+    def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
         methods = ["predict_proba"] if self.has_probabilities else []
         if (margins or not methods) and hasattr(self.model, "decision_function"):
             methods.append("decision_function")
-        labels, scored = self._predict(questions), questions.part(0, n_scored)
+        labels, scored = self._predict(perturbations), perturbations.part(0, n_scored)
         methods = methods if len(scored) and not self.cutoffs else []
         scores = {method: self._call(method, scored).reshape(len(scored), -1) for method in methods}
         return Outputs(labels, scores)
 
-    def _standings(self, questions: Questions) -> Array:
+    def _decision_scores(self, perturbations: Perturbations) -> Array:
         if self._scorer == "decision_function":
-            return decision_scores(self._call("decision_function", questions))
-        return log_scores(self._decision.standings(self._probabilities(questions)))
+            return per_class_scores(self._call("decision_function", perturbations))
+        return log_scores(self._decision.decision_scores(self._probabilities(perturbations)))
 
     def cautions(self) -> list[str]:
         texts = [

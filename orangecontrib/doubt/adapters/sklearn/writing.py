@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from ...core.model.matrices import patched
-from ...core.model.perturbations import Change, Questions
+from ...core.model.perturbations import Change, Perturbations
 from ...core.util.arrays import Array, Name
 from .data import dtypes_of, is_frame, neutral, numpy_type, take_rows
 
@@ -39,15 +39,17 @@ def _is_narrow(dtype: np.dtype) -> bool:
     return dtype.kind == "f" and dtype.itemsize < _FLOAT.itemsize
 
 
-def with_changes(data: Any, questions: Questions, fractions: Mapping[Name, np.dtype]) -> Any:
+def with_changes(
+    data: Any, perturbations: Perturbations, fractions: Mapping[Name, np.dtype]
+) -> Any:
     """The questions' rows in the form of `data`, with their new numbers or labels.
 
     `fractions` names what an integer column becomes if it cannot hold them, unless a double.
     """
-    changes = questions.changes
+    changes = perturbations.changes
     if not is_frame(data):
-        return _changed_matrix(data, questions, fractions)
-    frame = take_rows(data, questions.rows)
+        return _changed_matrix(data, perturbations, fractions)
+    frame = take_rows(data, perturbations.rows)
     if isinstance(frame, pd.DataFrame):
         for name, change in changes.items():
             frame[name] = _changed_pandas(frame[name], change, fractions.get(name, _FLOAT))
@@ -83,8 +85,10 @@ def _like(cells: Array, values: Array) -> Array:
     return values
 
 
-def _changed_matrix(matrix: Any, questions: Questions, fractions: Mapping[Name, np.dtype]) -> Any:
-    rows, changes, dtype = questions.rows, dict(questions.changes), matrix.dtype
+def _changed_matrix(
+    matrix: Any, perturbations: Perturbations, fractions: Mapping[Name, np.dtype]
+) -> Any:
+    rows, changes, dtype = perturbations.rows, dict(perturbations.changes), matrix.dtype
     for name, (at, values) in changes.items():
         dtype = _type_for(values, dtype, fractions.get(name, _FLOAT))
         if matrix.dtype == object:

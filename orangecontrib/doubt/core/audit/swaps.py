@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..explain.explained_result import ExplainedResult
 from ..explain.row_blocks import Rows, ask_in_blocks
-from ..model.perturbations import Change, Questions
+from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array, Name, groups
 from ..util.progress import Progress
 from .bins import Bins
@@ -38,7 +38,7 @@ class _Answer(NamedTuple):
     labels: Array
 
 
-def _confirmed(rows: Rows, swaps: Questions, flips: Array) -> tuple[Array, Array]:
+def _confirmed(rows: Rows, swaps: Perturbations, flips: Array) -> tuple[Array, Array]:
     """Return the rows whose class the untraced model changes at their swap, and the new classes.
 
     That model is asked about all the swaps that `flips` marks, and about a sample of the others.
@@ -49,7 +49,7 @@ def _confirmed(rows: Rows, swaps: Questions, flips: Array) -> tuple[Array, Array
     labels, _ = rows.evaluator.check(*parts)
     asked = np.append(sample, flipped)
     differs = labels != rows.prediction[swaps.rows[asked]]
-    rows.evaluator.require(Questions.joined(parts), differs == flips[asked])
+    rows.evaluator.require(Perturbations.joined(parts), differs == flips[asked])
     confirmed = differs[len(sample) :]
     return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
 
@@ -62,9 +62,9 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
         changed, labels = asked[:0], rows.prediction[:0]
         if len(asked):
             change = Change(np.arange(len(asked)), np.repeat(code, len(asked)))
-            questions = Questions(asked, {name: change})
-            flips = rows.evaluator.flips(questions, rows.prediction)
-            changed, labels = _confirmed(rows, questions, flips)
+            perturbations = Perturbations(asked, {name: change})
+            flips = rows.evaluator.flips(perturbations, rows.prediction)
+            changed, labels = _confirmed(rows, perturbations, flips)
         answers.append(
             _Answer(np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels)
         )

@@ -12,7 +12,7 @@ import numpy as np
 from ..features.moves import SIGNS
 from ..model.decision import SAME
 from ..model.folds import FoldModels
-from ..model.perturbations import Change, Questions
+from ..model.perturbations import Change, Perturbations
 from ..search.joint.box import Box
 from ..search.result import Result
 from ..util.arrays import Array
@@ -85,8 +85,8 @@ class _Ranges:
         evaluator, _, _, prediction = self._rows
         # A draw is held twice: as its shares, and as its values.
         for part in evaluator.batches(len(rows), 2 * count * len(self._moves)):
-            questions = self._questions(rows[part], shares[:, draws[part]])
-            flips[part] = evaluator.flips(questions, prediction).reshape(-1, count).sum(axis=1)
+            perturbations = self._perturbations(rows[part], shares[:, draws[part]])
+            flips[part] = evaluator.flips(perturbations, prediction).reshape(-1, count).sum(axis=1)
         return flips
 
     def check(self, boxes: bool) -> None:
@@ -94,11 +94,11 @@ class _Ranges:
         evaluator, plan, _, prediction = self._rows
         rows, draws = np.arange(len(prediction)), np.arange(CHECKED_DRAWS)
         shares = _shares(0, len(plan.sized))[self._sides][:, draws, None]
-        probes = self._questions(draws * len(rows) // CHECKED_DRAWS, shares)
-        labels, _ = evaluator.check(probes, Questions(rows), boxes)
-        evaluator.require(Questions(rows), labels[len(probes) :] == prediction)
+        probes = self._perturbations(draws * len(rows) // CHECKED_DRAWS, shares)
+        labels, _ = evaluator.check(probes, Perturbations(rows), boxes)
+        evaluator.require(Perturbations(rows), labels[len(probes) :] == prediction)
 
-    def _questions(self, rows: Array, shares: Array) -> Questions:
+    def _perturbations(self, rows: Array, shares: Array) -> Perturbations:
         """`shares` are (moves, rows, draws)."""
         low, high, whole = self._low[:, rows, None], self._high[:, rows, None], self._whole
         with np.errstate(invalid="ignore"):  # an infinite value has no range, and stays
@@ -112,7 +112,7 @@ class _Ranges:
             self._moves[index].feature: Change.where(has_range[index], values[index])
             for index in np.flatnonzero(has_range.any(axis=1))
         }
-        return Questions(np.repeat(rows, shares.shape[2]), changes)
+        return Perturbations(np.repeat(rows, shares.shape[2]), changes)
 
 
 def _precise(may_be_proven: Array, rows: Rows) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..model.decision import changed
 from ..model.folds import FoldModels
-from ..model.perturbations import Cells, Questions
+from ..model.perturbations import Cells, Perturbations
 from ..search.result import Result
 from ..util.arrays import Array
 from ..util.progress import Progress
@@ -20,7 +20,7 @@ _CREATING = threading.Lock()
 
 def _confirm_block(rows: Rows, steps: Array, percents: Array) -> Cells:
     points = FlipPoints(rows.adapter, rows.plan, steps, percents)
-    flips = points.questions(np.arange(len(steps)), points.end)
+    flips = points.perturbations(np.arange(len(steps)), points.end)
     rows.evaluator.require(flips, changed(rows.prediction, rows.evaluator.untraced.labels(flips)))
     return Cells(rows.positions[points.row], points.move, points.end)
 
@@ -85,9 +85,9 @@ class Explainer:
         if not (parts := self.confirmed_changes()):
             return self.models.first.with_changes({})
         cells = Cells(*map(np.concatenate, zip(*parts, strict=True)))
-        cells = cells._replace(question=result.rows[cells.question])
-        order = np.argsort(cells.question, kind="stable")
+        cells = cells._replace(perturbation=result.rows[cells.perturbation])
+        order = np.argsort(cells.perturbation, kind="stable")
         names = [move.feature for move in result.plan.moves]
         rows = np.arange(len(self.models.first))
-        questions = Questions.of_cells(rows, names, Cells(*(part[order] for part in cells)))
-        return self.models.first.with_changes(questions.changes)
+        perturbations = Perturbations.of_cells(rows, names, Cells(*(part[order] for part in cells)))
+        return self.models.first.with_changes(perturbations.changes)

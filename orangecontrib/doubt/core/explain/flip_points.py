@@ -8,7 +8,7 @@ from ..features.moves import PercentMove, moved
 from ..features.nudges import Nudge
 from ..features.plan import Plan
 from ..model.adapter import ModelAdapter
-from ..model.perturbations import Cells, Questions
+from ..model.perturbations import Cells, Perturbations
 from ..util.arrays import Array, groups
 
 
@@ -55,19 +55,21 @@ class FlipPoints:
         for index, own in groups(self._rules[self.move[cells]]):
             yield self._sized[index], own
 
-    def questions(self, rows: Array, values: Array, lead_values: Array | None = None) -> Questions:
+    def perturbations(
+        self, rows: Array, values: Array, lead_values: Array | None = None
+    ) -> Perturbations:
         """About these rows, which may repeat, with a value for every cell.
 
         `lead_values` has one for each question, in place of its first cell's.
         """
         counts = self.count[rows]
-        question, firsts = np.repeat(np.arange(len(rows)), counts), np.cumsum(counts) - counts
-        cells = (self.lead[rows] - firsts)[question] + np.arange(len(question))
+        perturbation, firsts = np.repeat(np.arange(len(rows)), counts), np.cumsum(counts) - counts
+        cells = (self.lead[rows] - firsts)[perturbation] + np.arange(len(perturbation))
         values = values[cells]
         if lead_values is not None:
             values[firsts] = lead_values
         names = [move.feature for move in self.moves]
-        return Questions.of_cells(rows, names, Cells(question, self.move[cells], values))
+        return Perturbations.of_cells(rows, names, Cells(perturbation, self.move[cells], values))
 
     def labels(self, rows: Array, values: Array) -> Array:
-        return self.adapter.labels(self.questions(rows, values))
+        return self.adapter.labels(self.perturbations(rows, values))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..features.moves import UNDIRECTED
 from ..model.decision import changed
-from ..model.perturbations import Questions
+from ..model.perturbations import Perturbations
 from ..util.arrays import Array
 from .extent import find_extent
 from .flip_points import FlipPoints
@@ -58,11 +58,11 @@ def _confirmed(rows: Rows, points: FlipPoints, tipping: Array, short: Array) -> 
     ends = np.flatnonzero(end != tipping)
     shorts = np.flatnonzero(short != tipping)
     values = np.concatenate((tipping, end[ends], short[shorts]))
-    asked = points.questions(np.concatenate((each, ends, shorts)), points.end, values)
+    asked = points.perturbations(np.concatenate((each, ends, shorts)), points.end, values)
     # Without an engine, the model has found the tipping points as it is now. Only its classes
     # for the rows themselves can then show that it was fitted again.
     unmoved = each[:0] if evaluator.attached else each
-    asked = Questions.joined([Questions(unmoved), asked])
+    asked = Perturbations.joined([Perturbations(unmoved), asked])
     labels = evaluator.untraced.labels(asked)
     _, at_tipping, at_ends, at_shorts = np.split(
         labels, np.cumsum([len(unmoved), len(each), len(ends)])
@@ -87,7 +87,7 @@ def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
     named = np.where(changed(at_tipping, at_short), tipping, short)
     shown = shorten(points, named, np.where(points.count == 1, at_tipping, label))
     if len(joint := np.flatnonzero(points.count > 1)):
-        asked = points.questions(joint, shown.values)
+        asked = points.perturbations(joint, shown.values)
         labels = rows.evaluator.untraced.labels(asked)
         rows.evaluator.require(asked, ~changed(shown.label[joint], labels))
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))

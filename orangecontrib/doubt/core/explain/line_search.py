@@ -23,7 +23,7 @@ class Probe:
             return
         self._matrix = np.ascontiguousarray(evaluator.matrix)  # its rows are taken often
         if (points.count > 1).any():
-            at_flips = points.questions(np.arange(len(self._leads)), points.end)
+            at_flips = points.perturbations(np.arange(len(self._leads)), points.end)
             self._matrix = evaluator.adapter.model_input(at_flips)
             if not evaluator.accepts(self._matrix):
                 return
@@ -44,7 +44,9 @@ class Probe:
         step, at = _open_points(outcomes, values)
         outcomes[step, at] = self._evaluator.settle(
             outcomes[step, at],
-            lambda i: self._points.questions(rows[at[i]], self._points.end, values[step[i], at[i]]),
+            lambda i: self._points.perturbations(
+                rows[at[i]], self._points.end, values[step[i], at[i]]
+            ),
             label[at],
         )
         return _first_change(outcomes)

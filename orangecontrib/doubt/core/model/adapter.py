@@ -24,7 +24,7 @@ from .decision import Bands, changed
 from .engine import AttachedEngine, engine_at_work
 from .lineage import Lineage, Route
 from .matrices import dense
-from .perturbations import Change, Questions
+from .perturbations import Change, Perturbations
 from .sample import Sample
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class FoundEngine(NamedTuple):
     attached: AttachedEngine
     #: Of the columns that it reads, and how to get them for some questions, or for all rows.
     lineage: Lineage
-    read: Callable[["ModelAdapter", Questions | None], Array]
+    read: Callable[["ModelAdapter", Perturbations | None], Array]
     #: Of the members that have preprocessing of their own.
     member_lineages: Sequence[Lineage]
 
@@ -64,14 +64,14 @@ class Fingerprint(NamedTuple):
     """Some questions, and what the untraced model answered to them during an analysis."""
 
     adapter: "ModelAdapter"
-    questions: Questions
+    perturbations: Perturbations
     outputs: Outputs
 
     def check_unchanged(self) -> None:
         """Refuse to go on if the model now answers otherwise, as it does after a refit."""
         then = self.outputs
         now = self.adapter.outputs(
-            self.questions, len(self.questions), "decision_function" in then.scores
+            self.perturbations, len(self.perturbations), "decision_function" in then.scores
         )
         if then.scores:
             is_same = all(
@@ -149,7 +149,7 @@ class ModelAdapter(ABC):
         """None if the column is stored as numbers."""
 
     @abstractmethod
-    def estimator_input(self, questions: Questions | None) -> Any:
+    def estimator_input(self, perturbations: Perturbations | None) -> Any:
         """The `traced` columns, as the estimator gets them. None is for the rows as they are."""
 
     @abstractmethod
@@ -180,17 +180,17 @@ class ModelAdapter(ABC):
     def _engine(self, large: bool) -> FoundEngine | None: ...
 
     @abstractmethod
-    def _predict(self, questions: Questions) -> Array:
+    def _predict(self, perturbations: Perturbations) -> Array:
         """Labels or, with cut-offs, numbers."""
 
     @abstractmethod
-    def _probabilities(self, questions: Questions) -> Array: ...
+    def _probabilities(self, perturbations: Perturbations) -> Array: ...
 
     @abstractmethod
-    def _standings(self, questions: Questions) -> Array: ...
+    def _decision_scores(self, perturbations: Perturbations) -> Array: ...
 
     @abstractmethod
-    def _outputs(self, questions: Questions, n_scored: int, margins: bool) -> Outputs:
+    def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
         """As `outputs`, but with numbers in place of the bands, and no scores for those."""
 
     def untraced(self: A) -> A:
@@ -309,37 +309,39 @@ class ModelAdapter(ABC):
             except (TypeError, ValueError):  # if anything is wrong with it, the model will say
                 return None
 
-    def _read(self, questions: Questions | None) -> Array:
+    def _read(self, perturbations: Perturbations | None) -> Array:
         if self._found_engine:
-            return self._found_engine[0].read(self, questions)
-        return dense(self.estimator_input(questions))
+            return self._found_engine[0].read(self, perturbations)
+        return dense(self.estimator_input(perturbations))
 
     def matrix(self) -> Array | None:
         """The columns of `lineage`, dense; None if no engine may read them."""
         return self._matrix if self._found_engine else None
 
-    def model_input(self, questions: Questions) -> Array:
+    def model_input(self, perturbations: Perturbations) -> Array:
         """`matrix`, with the changes."""
-        if (matrix := self.matrix()) is not None and self._reaches_as_routed(questions):
-            return self.lineage.patched(matrix, questions)
-        return self._read(questions)
+        if (matrix := self.matrix()) is not None and self._reaches_as_routed(perturbations):
+            return self.lineage.patched(matrix, perturbations)
+        return self._read(perturbations)
 
-    def _reaches_as_routed(self, questions: Questions) -> bool:
-        return self.inexact.isdisjoint(questions.changes) and self.lineage.knows(questions.changes)
+    def _reaches_as_routed(self, perturbations: Perturbations) -> bool:
+        return self.inexact.isdisjoint(perturbations.changes) and self.lineage.knows(
+            perturbations.changes
+        )
 
     def binnings(self, name: Name) -> list[Route]:
         """The ways in which a column is binned; none unless the model sees only its bins."""
         is_known = self.uses_lineage and name not in self.inexact
         return self.traced.binnings(name) if is_known else []
 
-    def predict(self, questions: Questions) -> Array:
+    def predict(self, perturbations: Perturbations) -> Array:
         """The model's own answers: classes, or numbers."""
-        answers = self._ask(self._predict, questions)
+        answers = self._ask(self._predict, perturbations)
         kind = "number" if self.cutoffs else "label"
-        if answers.shape != questions.rows.shape:
+        if answers.shape != perturbations.rows.shape:
             raise DoubtError(
                 f"The model must return one {kind} per row, but gave shape {answers.shape} "
-                f"for {len(questions)} rows. Give a model of one target, and not its probabilities."
+                f"for {len(perturbations)} rows. Give a model of one target, and not its probabilities."
             )
         if (answers != answers).any():
             raise DoubtError(
@@ -350,37 +352,39 @@ class ModelAdapter(ABC):
             check_kind(False, self.cutoffs)
         return answers
 
-    def labels(self, questions: Questions) -> Array:
-        answers = self.predict(questions)
+    def labels(self, perturbations: Perturbations) -> Array:
+        answers = self.predict(perturbations)
         return np.digitize(answers, self.cutoffs) if self.cutoffs else answers
 
-    def flips(self, questions: Questions, prediction: Array) -> Array:
+    def flips(self, perturbations: Perturbations, prediction: Array) -> Array:
         """Whether each answer differs from the `prediction` for its row."""
-        return changed(prediction[questions.rows], self.labels(questions))
+        return changed(prediction[perturbations.rows], self.labels(perturbations))
 
-    def probabilities(self, questions: Questions) -> Array:
-        return self._ask(self._probabilities, questions)
+    def probabilities(self, perturbations: Perturbations) -> Array:
+        return self._ask(self._probabilities, perturbations)
 
-    def outputs(self, questions: Questions, n_scored: int, margins: bool = False) -> Outputs:
+    def outputs(
+        self, perturbations: Perturbations, n_scored: int, margins: bool = False
+    ) -> Outputs:
         """Ask in one batch for all labels, and for the scores of the first `n_scored` questions.
 
         The scores include the decision function if `margins` is set, or if there is no other.
         """
         with self.asking():
             try:
-                labels, scores = self._outputs(questions, n_scored, margins)
+                labels, scores = self._outputs(perturbations, n_scored, margins)
             except (IndexError, TypeError, ValueError, NotImplementedError):
                 # A model may predict and yet fail to score, as an SVM with a weightless class does.
-                labels, scores = self._outputs(questions, 0, False)
+                labels, scores = self._outputs(perturbations, 0, False)
         if not self.cutoffs:
             return Outputs(labels, scores)
         return Outputs(np.digitize(labels, self.cutoffs), {"predict": labels[:n_scored, None]})
 
-    def standings(self, questions: Questions) -> Array:
+    def decision_scores(self, perturbations: Perturbations) -> Array:
         """How much the model leans to each class: a guide for searches, never a label."""
         if self.cutoffs:
-            return Bands.at(self.cutoffs).standings(self.predict(questions)[:, None])
-        return self._ask(self._standings, questions)
+            return Bands.at(self.cutoffs).decision_scores(self.predict(perturbations)[:, None])
+        return self._ask(self._decision_scores, perturbations)
 
     @contextmanager
     def asking(self) -> Iterator[None]:
@@ -395,17 +399,17 @@ class ModelAdapter(ABC):
         except Exception as error:
             raise self.failure(error) from error
 
-    def _ask(self, answer: Callable[[Questions], Array], questions: Questions) -> Array:
+    def _ask(self, answer: Callable[[Perturbations], Array], perturbations: Perturbations) -> Array:
         answers, start = [], 0
-        while start < len(questions):
+        while start < len(perturbations):
             self.tick()
             most = max(BATCH_CELLS // self.width, 1)
             size = min(self._batch_sizes.get(answer.__name__, self.first_batch), most)
             began = time.perf_counter()
             with self.asking():
-                answers.append(answer(questions.part(start, start + size)))
+                answers.append(answer(perturbations.part(start, start + size)))
             start += size
-            if start <= len(questions):
+            if start <= len(perturbations):
                 pace = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)
                 self._batch_sizes[answer.__name__] = max(64, int(size * min(pace, 16)))
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
@@ -440,6 +444,6 @@ def log_scores(probabilities: Array) -> Array:
     return np.log(np.nan_to_num(probabilities, copy=False).astype(float) + 1e-300)
 
 
-def decision_scores(decision: Array) -> Array:
+def per_class_scores(decision: Array) -> Array:
     """A scikit-learn decision function, with a column for each class."""
     return decision if decision.ndim == 2 else np.column_stack((-decision, decision))

@@ -14,7 +14,7 @@ from .decision import UNSURE, Bounds
 from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 from .grid import ListedGrid, Paths
 from .lineage import travel
-from .perturbations import Questions
+from .perturbations import Perturbations
 
 #: A score may lie this far outside the engine's bounds, relative to its size.
 TOLERANCE = 1e-7
@@ -25,7 +25,7 @@ MOST_BOXES = 24
 Claim = tuple[Array, Bounds]
 
 
-def compare_lineage(adapter: ModelAdapter, probes: Questions, truth: Outputs) -> None:
+def compare_lineage(adapter: ModelAdapter, probes: Perturbations, truth: Outputs) -> None:
     """Fail unless the model answers the same when the lineage does its preprocessing."""
     labels, scores = adapter.outputs(probes, len(probes), "decision_function" in truth.scores)
     if not all(are_close(own, scores.get(name)) for name, own in truth.scores.items()):
@@ -35,7 +35,11 @@ def compare_lineage(adapter: ModelAdapter, probes: Questions, truth: Outputs) ->
 
 
 def compare_engine(
-    adapter: ModelAdapter, attached: AttachedEngine, probes: Questions, truth: Outputs, boxes: bool
+    adapter: ModelAdapter,
+    attached: AttachedEngine,
+    probes: Perturbations,
+    truth: Outputs,
+    boxes: bool,
 ) -> None:
     """Fail unless each way of asking the engine gives bounds that hold the model's answers."""
     engine, matrix = attached.engine, adapter.matrix()
@@ -85,7 +89,7 @@ def _holds(
 def _sweep_claims(
     adapter: ModelAdapter,
     attached: AttachedEngine,
-    probes: Questions,
+    probes: Perturbations,
     origins: Array,
     positions: Array,
 ) -> Iterator[Claim]:

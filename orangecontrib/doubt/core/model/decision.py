@@ -54,7 +54,7 @@ class Decision(ABC):
     def margin(self, scores: Array) -> Array:
         """Return how far each of the (scores, rows) lies from the nearest change of class."""
 
-    def standings(self, scores: Array) -> Array:
+    def decision_scores(self, scores: Array) -> Array:
         """(rows, classes) from (rows, scores): the further ahead a class is, the higher."""
         return scores
 
@@ -136,7 +136,7 @@ class Bands(Decision):
     def margin(self, scores: Array) -> Array:
         return np.min([np.abs(scores[-1] - low) for low, _ in self.edges], axis=0)
 
-    def standings(self, scores: Array) -> Array:
+    def decision_scores(self, scores: Array) -> Array:
         # Each band is ahead of the one below by how far the score is past their edge.
         past = scores[:, -1:] - np.mean(self.edges, axis=1)
         return np.pad(np.cumsum(past, axis=1), ((0, 0), (1, 0)))
@@ -148,7 +148,7 @@ class Threshold(Bands):
     def __init__(self, probability: float) -> None:
         super().__init__(((probability, probability),))
 
-    def standings(self, scores: Array) -> Array:
+    def decision_scores(self, scores: Array) -> Array:
         probability = self.edges[0][0]
         return scores + (probability, 1 - probability)
 

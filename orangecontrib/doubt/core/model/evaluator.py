@@ -19,7 +19,7 @@ from .adapter import Fingerprint, ModelAdapter, Outputs
 from .consistency import compare_engine, compare_lineage
 from .decision import CHANGED, UNSURE, Bounds, changed
 from .engine import AttachedEngine, EngineFailure, engine_at_work
-from .perturbations import Questions
+from .perturbations import Perturbations
 
 T = TypeVar("T")
 #: However few the rows are, a model that might be noisy is asked about this many.
@@ -89,7 +89,7 @@ class Evaluator:
         with engine_at_work():
             classes = self.attached.decision.classes(start)
         if len(unsure := np.flatnonzero(classes == UNSURE)):
-            matches = self.adapter.labels(Questions(unsure))[:, None] == self.attached.labels
+            matches = self.adapter.labels(Perturbations(unsure))[:, None] == self.attached.labels
             if not matches.any(axis=1).all():
                 raise EngineFailure("the model gave a class that it does not know")
             classes[unsure] = matches.argmax(axis=1)
@@ -98,7 +98,7 @@ class Evaluator:
     def _predict_steadily(self) -> Array:
         """Ask the model, and refuse one whose answers vary, as that would pass for doubt."""
         adapter, rows = self.adapter, np.arange(len(self.adapter))
-        prediction = adapter.labels(Questions(rows))
+        prediction = adapter.labels(Perturbations(rows))
         if adapter.repeatable:
             return prediction
         again = np.resize(rows, max(len(rows), REPEATED_ROWS))
@@ -106,7 +106,7 @@ class Evaluator:
         # libraries' own models have none, but may break an exact tie by a row's place.
         if adapter.runs_foreign_code:
             again = np.random.default_rng(0).permutation(again)
-        if adapter.flips(Questions(again), prediction).any():
+        if adapter.flips(Perturbations(again), prediction).any():
             raise DoubtError(
                 "The model gives different classes for the same row, so its noise would pass "
                 "for doubt. Remove the random step, such as imputing with random values."
@@ -128,42 +128,42 @@ class Evaluator:
         with engine_at_work():
             return self.attached.decision.compare(self.attached.classes_of(expected), bounds)
 
-    def outcomes(self, questions: Questions, expected: Array) -> Array:
+    def outcomes(self, perturbations: Perturbations, expected: Array) -> Array:
         """Return the engine's outcome for each question, given the label expected of each."""
-        outcomes = np.full(len(questions), UNSURE, np.int8)
-        for part in self.batches(len(questions) if self.attached else 0, self.adapter.width):
+        outcomes = np.full(len(perturbations), UNSURE, np.int8)
+        for part in self.batches(len(perturbations) if self.attached else 0, self.adapter.width):
             with engine_at_work():
-                points = self.adapter.model_input(questions.part(part.start, part.stop))
+                points = self.adapter.model_input(perturbations.part(part.start, part.stop))
             if self.accepts(points):
                 outcomes[part] = self.compare(expected[part], self.bounds_at(points))
         return outcomes
 
     def settle(
-        self, outcomes: Array, questions_at: Callable[[Array], Questions], expected: Array
+        self, outcomes: Array, perturbations_at: Callable[[Array], Perturbations], expected: Array
     ) -> Array:
         """Return a mask of the points that change class, asking the model about the unsure ones.
 
-        `questions_at` gives the questions for some of the points, by their ascending positions.
+        `perturbations_at` gives the questions for some of the points, by their ascending positions.
         """
         flips, unsure = outcomes == CHANGED, np.flatnonzero(outcomes == UNSURE)
         for part in self.batches(len(unsure), self.adapter.width):
             at = unsure[part]
-            flips[at] = changed(expected[at], self.adapter.labels(questions_at(at)))
+            flips[at] = changed(expected[at], self.adapter.labels(perturbations_at(at)))
         return flips
 
-    def flips(self, questions: Questions, prediction: Array) -> Array:
+    def flips(self, perturbations: Perturbations, prediction: Array) -> Array:
         """Return a mask of the questions whose class is not the `prediction` for their row."""
-        expected, outcomes = prediction[questions.rows], np.full(len(questions), UNSURE)
+        expected, outcomes = prediction[perturbations.rows], np.full(len(perturbations), UNSURE)
         if self.bounds_boxes:
-            outcomes = self.outcomes(questions, expected)
-        return self.settle(outcomes, questions.take, expected)
+            outcomes = self.outcomes(perturbations, expected)
+        return self.settle(outcomes, perturbations.take, expected)
 
     @cached_property
     def untraced(self) -> ModelAdapter:
         """The judge that asks the user's whole model, with no engine and no lineage."""
         return self.adapter.untraced()
 
-    def require(self, questions: Questions, holds: Array) -> None:
+    def require(self, perturbations: Perturbations, holds: Array) -> None:
         """Fail unless the untraced model has agreed with every claim about these questions.
 
         `holds` is the mask of those claims. One denial is excused: an exact tie, which a model
@@ -174,7 +174,7 @@ class Evaluator:
             return
         if self.adapter.fingerprint:
             self.adapter.fingerprint.check_unchanged()
-        denied = questions.take(np.flatnonzero(~holds))
+        denied = perturbations.take(np.flatnonzero(~holds))
         if self.attached:
             any_label = np.repeat(self.attached.labels[:1], len(denied))
             if (self.outcomes(denied, any_label) != UNSURE).any():
@@ -183,7 +183,7 @@ class Evaluator:
             compare_lineage(self.adapter, denied, self.untraced.outputs(denied, len(denied)))
 
     def check(
-        self, probes: Questions, others: Questions | None = None, boxes: bool = False
+        self, probes: Perturbations, others: Perturbations | None = None, boxes: bool = False
     ) -> tuple[Array, Fingerprint]:
         """Hold the engine and the lineage to the untraced model's scores at the probes.
 
@@ -191,11 +191,11 @@ class Evaluator:
         probes and then for the `others`, which share their call if they are few. Also returns
         its fingerprint.
         """
-        others, sharing = others or Questions(probes.rows[:0]), self.untraced.first_batch
-        questions = Questions.joined([probes, others.part(0, sharing)])
+        others, sharing = others or Perturbations(probes.rows[:0]), self.untraced.first_batch
+        perturbations = Perturbations.joined([probes, others.part(0, sharing)])
         margins = self.attached is not None and "decision_function" in self.attached.outputs
         try:
-            labels, scores = self.untraced.outputs(questions, len(probes), margins)
+            labels, scores = self.untraced.outputs(perturbations, len(probes), margins)
             if len(others) > sharing:
                 labels = np.append(labels, self.untraced.labels(others.part(sharing, len(others))))
         except DoubtError as refusal:
@@ -214,5 +214,5 @@ class Evaluator:
                 self.adapter.fingerprint.check_unchanged()
             raise
         rows, places = np.unique(probes.rows, return_inverse=True)
-        asked = Questions(places, probes.changes)
+        asked = Perturbations(places, probes.changes)
         return labels, Fingerprint(self.untraced.take(rows), asked, truth)

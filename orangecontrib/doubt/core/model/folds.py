@@ -14,7 +14,7 @@ from ..util.progress import Progress, Tick, never_cancel
 from ..util.threads import ONE_BLAS_THREAD
 from .adapter import ModelAdapter
 from .columns import Column, shared_columns
-from .perturbations import Questions
+from .perturbations import Perturbations
 
 #: The most rows in a block that one thread asks about.
 BLOCK_ROWS = 5000
@@ -122,9 +122,9 @@ class FoldModels:
 
 
 def _numbers(adapter: ModelAdapter) -> Array:
-    return adapter.predict(Questions(np.arange(len(adapter)))).astype(float)
+    return adapter.predict(Perturbations(np.arange(len(adapter)))).astype(float)
 
 
 def _probabilities(classes: Array | None, adapter: ModelAdapter) -> Array:
-    own = adapter.probabilities(Questions(np.arange(len(adapter))))
+    own = adapter.probabilities(Perturbations(np.arange(len(adapter))))
     return own @ (np.asarray(adapter.classes)[:, None] == classes)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..util.arrays import Array, Name
 from .matrices import patched
-from .perturbations import Change, Questions
+from .perturbations import Change, Perturbations
 
 
 class Affine(NamedTuple):
@@ -192,12 +192,12 @@ class Lineage:
                     columns[position] = values
                     travel(route, columns[position])
 
-    def patched(self, matrix: Any, questions: Questions) -> Any:
+    def patched(self, matrix: Any, perturbations: Perturbations) -> Any:
         """The model's input for each question, given that for the unchanged rows."""
         changes = {}
-        for name, (at, values) in questions.changes.items():
+        for name, (at, values) in perturbations.changes.items():
             for position in self.reached(name):
                 route = self.columns[position].route
                 assert route is not None
                 changes[position] = Change(at, travel(route, values.astype(float)))
-        return patched(matrix, questions.rows, changes)
+        return patched(matrix, perturbations.rows, changes)

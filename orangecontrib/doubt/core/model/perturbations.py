@@ -31,24 +31,24 @@ class Change(NamedTuple):
 class Cells(NamedTuple):
     """New values, each for one column of one question. Ascending by question."""
 
-    question: Array
+    perturbation: Array
     column: Array
     value: Array
 
 
 @dataclass(frozen=True)
-class Questions:
+class Perturbations:
     #: The row that each starts from. Rows may repeat.
     rows: Array
     changes: Mapping[Name, Change] = field(default_factory=dict)
 
     @classmethod
-    def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Questions":
+    def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Perturbations":
         """`names` are those of the cells' columns, and may repeat."""
         firsts: dict[Name, int] = {}
         first_of = np.array([firsts.setdefault(name, at) for at, name in enumerate(names)], int)
         changes = {
-            names[column]: Change(cells.question[own], cells.value[own])
+            names[column]: Change(cells.perturbation[own], cells.value[own])
             for column, own in groups(first_of[cells.column])
         }
         return cls(rows, changes)
@@ -56,12 +56,12 @@ class Questions:
     @classmethod
     def one_change_each(
         cls, rows: Array, names: Sequence[Name], which: Array, values: Array
-    ) -> "Questions":
+    ) -> "Perturbations":
         """Each question gives its value to the column `names[which]`."""
         return cls.of_cells(rows, names, Cells(np.arange(len(rows)), which, values))
 
     @classmethod
-    def joined(cls, parts: Sequence["Questions"]) -> "Questions":
+    def joined(cls, parts: Sequence["Perturbations"]) -> "Perturbations":
         """Return all the questions of the parts, in their order."""
         pieces: dict[Name, list[Change]] = {}
         start = 0
@@ -78,7 +78,7 @@ class Questions:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, positions: Array) -> "Questions":
+    def take(self, positions: Array) -> "Perturbations":
         """`positions` are ascending."""
         if len(positions) == len(self):
             return self
@@ -88,9 +88,9 @@ class Questions:
         for name, (at, values) in self.changes.items():
             if (kept := new_position[at] >= 0).any():
                 changes[name] = Change(new_position[at[kept]], values[kept])
-        return Questions(self.rows[positions], changes)
+        return Perturbations(self.rows[positions], changes)
 
-    def part(self, start: int, stop: int) -> "Questions":
+    def part(self, start: int, stop: int) -> "Perturbations":
         if start == 0 and stop >= len(self):
             return self
         changes = {}
@@ -98,4 +98,4 @@ class Questions:
             first, last = at.searchsorted((start, stop))
             if last > first:
                 changes[name] = Change(at[first:last] - start, values[first:last])
-        return Questions(self.rows[start:stop], changes)
+        return Perturbations(self.rows[start:stop], changes)

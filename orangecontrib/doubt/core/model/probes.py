@@ -16,7 +16,7 @@ from .decision import CHANGED, SAME
 from .engine import EngineFailure, engine_at_work
 from .evaluator import Evaluator
 from .lineage import Affine, Bins, Clip, Route, travel
-from .perturbations import Cells, Questions
+from .perturbations import Cells, Perturbations
 
 #: The most rows with rare values: this share of the rows, but within these bounds.
 RARE_SHARE, RARE_BOUNDS = 0.01, (48, 1000)
@@ -85,7 +85,7 @@ def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
     yield from ((low, len(values)), (high, len(values)))
 
 
-def structure_probes(adapter: ModelAdapter, rows: Array) -> Questions:
+def structure_probes(adapter: ModelAdapter, rows: Array) -> Perturbations:
     """Return changes of these rows that test what the lineage says of edges and unread columns."""
     values = _beside_edges(adapter)
     for column in adapter.columns:
@@ -93,13 +93,13 @@ def structure_probes(adapter: ModelAdapter, rows: Array) -> Questions:
             values[column.name] = _other_values(adapter, column.name)
     sizes = [len(own) for own in values.values()]
     if not sum(sizes):
-        return Questions(rows[:0])
+        return Perturbations(rows[:0])
     # The values are dealt out in turn, so that no probe gets two of one feature.
     count = max(min(EDGE_PROBES, sum(sizes)), *sizes)
     probe, feature = np.arange(sum(sizes)) % count, np.repeat(np.arange(len(sizes)), sizes)
     order = np.argsort(probe, kind="stable")
     cells = Cells(probe[order], feature[order], np.concatenate(list(values.values()))[order])
-    return Questions.of_cells(np.resize(rows, count), list(values), cells)
+    return Perturbations.of_cells(np.resize(rows, count), list(values), cells)
 
 
 def _other_values(adapter: ModelAdapter, name: Name) -> Array:
@@ -141,11 +141,11 @@ def _edges_of(route: Route) -> Iterator[float]:
             return
 
 
-def _can_preprocess(adapter: ModelAdapter, questions: Questions) -> bool:
+def _can_preprocess(adapter: ModelAdapter, perturbations: Perturbations) -> bool:
     """Whether the model's own steps in front of the engine take these values."""
     try:
         with engine_at_work():
-            adapter.model_input(questions)
+            adapter.model_input(perturbations)
     except EngineFailure as failure:
         if not isinstance(failure.__cause__, DoubtError):
             raise
@@ -153,7 +153,7 @@ def _can_preprocess(adapter: ModelAdapter, questions: Questions) -> bool:
     return True
 
 
-def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -> Questions:
+def boundary_probes(evaluator: Evaluator, moves: Perturbations, prediction: Array) -> Perturbations:
     """Return pairs of points that lie just either side of the boundary that the shortcuts claim.
 
     Each of the `moves` changes one feature, and the first for each feature are tried. A move is
@@ -171,27 +171,27 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
         for own in np.flatnonzero(np.isfinite(starts))[:4].tolist():
             candidates.append((index, moves.rows[at[own]], starts[own], ends[own]))
     if not candidates:
-        return Questions(moves.rows[:0])
+        return Perturbations(moves.rows[:0])
     features, rows, low, high = map(np.array, zip(*candidates, strict=True))
 
-    def questions_at(values: Array) -> Questions:
+    def perturbations_at(values: Array) -> Perturbations:
         """`values` is (segments, points)."""
         each = values.shape[1]
-        return Questions.one_change_each(
+        return Perturbations.one_change_each(
             np.repeat(rows, each), names, np.repeat(features, each), values.ravel()
         )
 
     # Only an engine is asked beyond the moves: the model might refuse such values.
-    stretched = questions_at(low[:, None] + STRETCHES * (high - low)[:, None])
+    stretched = perturbations_at(low[:, None] + STRETCHES * (high - low)[:, None])
     shares = STRETCHES if attached and _can_preprocess(adapter, stretched) else STRETCHES[:2]
     for round_ in range(1 + ROUNDS):
         values = low[:, None] + shares * (high - low)[:, None]
         values[:, shares == 1] = high[:, None]
-        questions = questions_at(values)
+        perturbations = perturbations_at(values)
         if attached:
-            outcomes = evaluator.outcomes(questions, prediction[questions.rows])
+            outcomes = evaluator.outcomes(perturbations, prediction[perturbations.rows])
         else:
-            outcomes = np.where(adapter.flips(questions, prediction), CHANGED, SAME)
+            outcomes = np.where(adapter.flips(perturbations, prediction), CHANGED, SAME)
         outcomes = outcomes.reshape(values.shape)
         first_change = (outcomes == CHANGED).argmax(axis=1)
         is_before = (outcomes == SAME) & (np.arange(len(shares)) < first_change[:, None])
@@ -204,4 +204,4 @@ def boundary_probes(evaluator: Evaluator, moves: Questions, prediction: Array) -
         if not len(kept):
             break
         shares = np.linspace(0, 1, PARTS + 1)
-    return questions_at(np.column_stack((low, high)))
+    return perturbations_at(np.column_stack((low, high)))

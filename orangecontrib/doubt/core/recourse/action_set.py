@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..model.adapter import ModelAdapter
-from ..model.perturbations import Cells, Questions
+from ..model.perturbations import Cells, Perturbations
 from ..util.arrays import Array, groups
 from .actions import Lever, as_written
 from .request import Request
@@ -97,7 +97,7 @@ class Room:
         steps = np.where(budgets < self.first_cost[:, rows], 0, steps)
         return np.fmin(steps, self.most[:, rows]).astype(np.int64)
 
-    def questions(self, rows: Array, points: Array) -> Questions:
+    def perturbations(self, rows: Array, points: Array) -> Perturbations:
         at, levers = np.nonzero(points)
         values = self.values(rows[at], levers, points[at, levers])
-        return Questions.of_cells(rows, self._names, Cells(at, levers, values))
+        return Perturbations.of_cells(rows, self._names, Cells(at, levers, values))

@@ -11,7 +11,7 @@ from ..features.misread import hides_numbers
 from ..features.reference import Reference
 from ..model.adapter import ModelAdapter
 from ..model.columns import Role, as_categories, levels_of
-from ..model.perturbations import Change, Questions
+from ..model.perturbations import Change, Perturbations
 from ..model.sample import Sample
 from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
@@ -145,13 +145,13 @@ def levers_of(adapter: ModelAdapter, reference: Reference, request: Request) -> 
     return levers
 
 
-def example_questions(levers: Sequence[Lever]) -> Questions:
+def example_perturbations(levers: Sequence[Lever]) -> Perturbations:
     """The first row, with every lever set as in the reference's examples."""
     each, changes = np.arange(EXAMPLES), {}
     for lever in levers:
         positions = np.clip(lever.around(lever.examples)[1] - 1, 0, lever.count - 1)
         changes[lever.name] = Change(each, lever.value_at(positions))
-    return Questions(np.zeros(EXAMPLES, int), changes)
+    return Perturbations(np.zeros(EXAMPLES, int), changes)
 
 
 def _limited(request: Request) -> Sequence[Name]:

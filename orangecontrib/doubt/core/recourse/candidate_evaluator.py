@@ -9,7 +9,7 @@ from ..model.adapter import ModelAdapter, log_scores
 from ..model.decision import UNSURE, Bounds
 from ..model.engine import coarse, engine_at_work
 from ..model.evaluator import Evaluator
-from ..model.perturbations import Questions
+from ..model.perturbations import Perturbations
 from ..util.arrays import Array, groups
 from ..util.errors import DoubtError
 from .action_set import Room
@@ -68,8 +68,8 @@ class Trials:
         """Whether the model gives the wanted answer, by the block's own judge or by another."""
         adapter, reached = self.adapter if adapter is None else adapter, np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
-            questions = self.room.questions(rows[part], points[part])
-            reached[part] = self._is_wanted(adapter, questions, adapter.labels(questions))
+            perturbations = self.room.perturbations(rows[part], points[part])
+            reached[part] = self._is_wanted(adapter, perturbations, adapter.labels(perturbations))
         return reached
 
     def lacking(self, boxes: bool = False) -> Array:
@@ -86,16 +86,16 @@ class Trials:
             )
         if evaluator.has_shortcuts:
             verify_shortcuts(evaluator, self.room, labels, boxes)
-        return rows[~self._is_wanted(self.adapter, Questions(rows), labels)]
+        return rows[~self._is_wanted(self.adapter, Perturbations(rows), labels)]
 
     def confirm(self, rows: Array, points: Array) -> Array:
         """Return the untraced model's answers, which no shortcut may contradict."""
         reached = self.ask(rows, points, self.evaluator.untraced)
         if self.evaluator.has_shortcuts:
             # An engine does not know of the values that the model takes for missing.
-            questions = self.room.questions(rows, points)
-            claimed = self.test(rows, points).reached & self._are_possible(questions)
-            self.evaluator.require(questions, claimed == reached)
+            perturbations = self.room.perturbations(rows, points)
+            claimed = self.test(rows, points).reached & self._are_possible(perturbations)
+            self.evaluator.require(perturbations, claimed == reached)
         return reached
 
     def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:
@@ -110,7 +110,7 @@ class Trials:
                     rows[part], points[part]
                 )
             elif steer and self.adapter.classes is not None:
-                tried.margin[part] = self._margin(self.room.questions(rows[part], points[part]))
+                tried.margin[part] = self._margin(self.room.perturbations(rows[part], points[part]))
         tried.reached[~is_sure] = self.ask(rows[~is_sure], points[~is_sure])
         return tried._replace(margin=coarse(tried.margin).astype(float))
 
@@ -128,7 +128,7 @@ class Trials:
         """The model's columns."""
         assert self.guide
         if self.guide.feeds is None:
-            return self.adapter.model_input(self.room.questions(rows, points))
+            return self.adapter.model_input(self.room.perturbations(rows, points))
         matrix, (at, levers) = self.matrix[rows], np.nonzero(points)
         positions = self.room.positions(rows[at], levers, points[at, levers])
         for index, own in groups(levers):
@@ -155,28 +155,35 @@ class Trials:
             reached &= margin > 0
         return Tried(reached, margin), is_sure
 
-    def _are_possible(self, questions: Questions) -> Array:
+    def _are_possible(self, perturbations: Perturbations) -> Array:
         """A value that the model takes for missing is no advice."""
-        possible = np.ones(len(questions), bool)
-        for name in self.adapter.inexact.intersection(questions.changes):
-            at, values = questions.changes[name]
+        possible = np.ones(len(perturbations), bool)
+        for name in self.adapter.inexact.intersection(perturbations.changes):
+            at, values = perturbations.changes[name]
             possible[at] &= ~np.isnan(self.adapter.as_asked(name, values))
         return possible
 
-    def _chances(self, adapter: ModelAdapter, questions: Questions) -> Array:
-        return adapter.probabilities(questions)[:, adapter.classes == self._label].sum(axis=1)
+    def _chances(self, adapter: ModelAdapter, perturbations: Perturbations) -> Array:
+        return adapter.probabilities(perturbations)[:, adapter.classes == self._label].sum(axis=1)
 
-    def _is_wanted(self, adapter: ModelAdapter, questions: Questions, labels: Array) -> Array:
-        reached = (labels == self._label) & self._are_possible(questions)
+    def _is_wanted(
+        self, adapter: ModelAdapter, perturbations: Perturbations, labels: Array
+    ) -> Array:
+        reached = (labels == self._label) & self._are_possible(perturbations)
         if self._probability is not None and len(at := np.flatnonzero(reached)):
-            chances = self._chances(adapter, questions.take(at))
+            chances = self._chances(adapter, perturbations.take(at))
             reached[at] = chances.astype(float) >= self._probability
         return reached
 
-    def _margin(self, questions: Questions) -> Array:
+    def _margin(self, perturbations: Perturbations) -> Array:
         if self._probability is not None and self._probability > 0.5:
-            chances = self._chances(self.adapter, questions).astype(float)
+            chances = self._chances(self.adapter, perturbations).astype(float)
             least = min(self._probability, 1 - 1e-9)
             return log_scores(chances) - log_scores(1 - chances) - np.log(least / (1 - least))
-        standings, own = self.adapter.standings(questions), self.adapter.classes == self._label
-        return standings[:, own].sum(axis=1) - np.where(own, -np.inf, standings).max(axis=1)
+        decision_scores, own = (
+            self.adapter.decision_scores(perturbations),
+            self.adapter.classes == self._label,
+        )
+        return decision_scores[:, own].sum(axis=1) - np.where(own, -np.inf, decision_scores).max(
+            axis=1
+        )

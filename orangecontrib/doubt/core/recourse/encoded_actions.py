@@ -8,7 +8,7 @@ import numpy as np
 
 from ..model.adapter import ModelAdapter
 from ..model.lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
-from ..model.perturbations import Change, Questions
+from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array
 from ..util.bisection import Bracket, narrow
 from .actions import Lever
@@ -204,11 +204,14 @@ def _tables(adapter: ModelAdapter, levers: Sequence[Lever]) -> list[Feed]:
         lever.name: Change(each, lever.value_at(np.minimum(each, lever.count - 1)))
         for lever in levers
     }
-    questions, size = Questions(np.zeros(longest, int), changes), TABLE_CELLS // adapter.width + 1
+    perturbations, size = (
+        Perturbations(np.zeros(longest, int), changes),
+        TABLE_CELLS // adapter.width + 1,
+    )
     columns = [np.array(adapter.lineage.reached(lever.name), int) for lever in levers]
     parts: list[list[Array]] = [[] for _ in levers]
     for start in range(0, longest, size):
-        matrix = adapter.model_input(questions.part(start, start + size))
+        matrix = adapter.model_input(perturbations.part(start, start + size))
         for lever, own, part in zip(levers, columns, parts, strict=True):
             part.append(matrix[: max(lever.count - start, 0), own])
     return [

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.adapter import ModelAdapter
 from ..model.engine import AttachedEngine, engine_at_work
 from ..util.arrays import Array
-from .actions import Lever, example_questions
+from .actions import Lever, example_perturbations
 from .encoded_actions import Feed, feeds_of
 from .goal import Goal, goal_of, with_probability
 
@@ -35,7 +35,7 @@ def guide_for(
     attached = adapter.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not levers:
         return None
-    first, probes = adapter.take(np.zeros(1, int), adapter.tick), example_questions(levers)
+    first, probes = adapter.take(np.zeros(1, int), adapter.tick), example_perturbations(levers)
     if (matrix := first.matrix()) is None:
         return None
     with engine_at_work():

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..model.evaluator import Evaluator
-from ..model.perturbations import Cells, Questions
+from ..model.perturbations import Cells, Perturbations
 from ..model.probes import boundary_probes, rare_rows, structure_probes
 from ..util.arrays import Array
 from .action_set import Room
-from .actions import example_questions
+from .actions import example_perturbations
 
 #: The probes that change one feature, unless the features have more ends and categories.
 SINGLE_PROBES = 64
@@ -21,18 +21,18 @@ def verify_shortcuts(evaluator: Evaluator, room: Room, prediction: Array, boxes:
     sample = np.union1d(rare_rows(adapter, rows), [0])
     moves = _single_probes(room, sample)
     parts = [
-        Questions(sample),
+        Perturbations(sample),
         moves,
         boundary_probes(evaluator, moves, prediction),
         structure_probes(adapter, sample),
-        example_questions(room.levers).part(0, EXAMPLE_PROBES),
+        example_perturbations(room.levers).part(0, EXAMPLE_PROBES),
     ]
-    probes = Questions.joined(parts)
-    labels, _ = evaluator.check(probes, Questions(rows), boxes)
-    evaluator.require(Questions(rows), labels[len(probes) :] == prediction)
+    probes = Perturbations.joined(parts)
+    labels, _ = evaluator.check(probes, Perturbations(rows), boxes)
+    evaluator.require(Perturbations(rows), labels[len(probes) :] == prediction)
 
 
-def _single_probes(room: Room, rows: Array) -> Questions:
+def _single_probes(room: Room, rows: Array) -> Perturbations:
     """Return changes of one feature each: to every category, and to a number's ends and between.
 
     The rows take turns.
@@ -47,4 +47,6 @@ def _single_probes(room: Room, rows: Array) -> Questions:
         features.append(np.full(count, index))
     feature, value = np.concatenate(features), np.concatenate(values)
     cells = Cells(np.arange(len(feature)), feature, value)
-    return Questions.of_cells(np.resize(rows, len(feature)), [x.name for x in room.levers], cells)
+    return Perturbations.of_cells(
+        np.resize(rows, len(feature)), [x.name for x in room.levers], cells
+    )

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..features.reference import Reference
-from ..model.perturbations import Questions
+from ..model.perturbations import Perturbations
 from ..util.errors import DoubtError
 from ..util.words import listing
-from .actions import example_questions, levers_of
+from .actions import example_perturbations, levers_of
 from .advice import Advice
 from .request import Request
 from .search import WaySearch
@@ -44,7 +44,7 @@ def _classes_given(search: WaySearch, reference: Reference) -> list[Any]:
         return listed.tolist()
     with suppress(DoubtError):  # the class may depend on a feature that is fixed
         levers = levers_of(adapter, reference, Request(search.request.to))
-    asked = (Questions(np.arange(len(adapter))), example_questions(levers))
+    asked = (Perturbations(np.arange(len(adapter))), example_perturbations(levers))
     return list(dict.fromkeys(label for own in asked for label in adapter.labels(own).tolist()))
 
 

@@ -26,7 +26,7 @@ BLOCK_CELLS = BATCH_CELLS
 #: The most rows × nudged features in a result.
 MAX_VALUES = 200_000_000
 #: A question to the model counts as this many numbers, to keep blocks short in time too.
-QUESTION_COST = 50
+PERTURBATION_COST = 50
 #: A joint search holds about this many numbers for each value, besides its bounded batches.
 JOINT_COPIES = 12
 #: Smaller blocks would spend their time on setting up, of which each feature takes its share.
@@ -91,7 +91,7 @@ def _blocks_of(
     )
     if plan.joint:
         cells += JOINT_COPIES * len(plan.sized)
-    quick = BLOCK_CELLS // (cells + asked * QUESTION_COST)
+    quick = BLOCK_CELLS // (cells + asked * PERTURBATION_COST)
     size = min(max(quick, FEWEST_ROWS), BLOCK_CELLS // cells)
     if attached and not asked:
         size = max(size, min(ROWS_A_FEATURE * len(plan.sized), WIDE_BLOCK * BLOCK_CELLS // cells))

@@ -11,7 +11,7 @@ from ..features.plan import Plan
 from ..model.adapter import Fingerprint, ModelAdapter
 from ..model.decision import CHANGED, SAME, UNSURE, changed
 from ..model.evaluator import Evaluator
-from ..model.perturbations import Change, Questions
+from ..model.perturbations import Change, Perturbations
 from ..model.probes import boundary_probes, structure_probes
 from ..util.arrays import Array, groups
 from .joint.search import JointFlips
@@ -36,13 +36,13 @@ def verify_block(
     adapter, prediction = evaluator.adapter, singles.prediction
     sample = np.array(list(dict.fromkeys([*_nearest_rows(singles), *rare.tolist()])))
     moves, outcomes = _single_probes(adapter, plan, sample, singles.first_steps[:, :, sample])
-    parts, claims = [Questions(sample), moves], [np.full(len(sample), SAME), outcomes]
+    parts, claims = [Perturbations(sample), moves], [np.full(len(sample), SAME), outcomes]
     if evaluator.has_shortcuts:
         together, outcomes = _joint_probes(adapter, plan, sample, joint)
         further = [boundary_probes(evaluator, moves, prediction), structure_probes(adapter, sample)]
         parts += [together, *further]
         claims += [outcomes, np.full(sum(map(len, further)), UNSURE)]
-    probes, claimed = Questions.joined(parts), np.concatenate(claims)
+    probes, claimed = Perturbations.joined(parts), np.concatenate(claims)
     labels, fingerprint = evaluator.check(probes, boxes=plan.joint)
     found = changed(prediction[probes.rows], labels)
     evaluator.require(probes, (claimed == UNSURE) | (found == (claimed == CHANGED)))
@@ -71,7 +71,7 @@ def classes_in(labels: Array) -> list[object]:
 
 def _single_probes(
     adapter: ModelAdapter, plan: Plan, sample: Array, sampled_steps: Array
-) -> tuple[Questions, Array]:
+) -> tuple[Perturbations, Array]:
     """Return steps of single moves of the sampled rows, and the outcome that the search claims.
 
     `sampled_steps` is (moves, 2, sampled rows): the first step that flips, or 0.
@@ -101,7 +101,7 @@ def _single_probes(
         outcome = np.select([is_before, step + 1 == first], [SAME, CHANGED], UNSURE)
         found.append((sample[row], alike[move], values[move, side, step, row], outcome))
     if not found:
-        return Questions(np.empty(0, int)), np.empty(0, int)
+        return Perturbations(np.empty(0, int)), np.empty(0, int)
     row, move, value, outcome = map(np.concatenate, zip(*found, strict=True))
     order = random.permutation(len(row))
     flips, others = order[outcome[order] == CHANGED], order[outcome[order] != CHANGED]
@@ -109,12 +109,14 @@ def _single_probes(
         flips = flips[: SAMPLED_MOVES // 4]
         others = others[: SAMPLED_MOVES - len(flips)]
     order, names = np.append(flips, others), [move.feature for move in moves]
-    return Questions.one_change_each(row[order], names, move[order], value[order]), outcome[order]
+    return Perturbations.one_change_each(row[order], names, move[order], value[order]), outcome[
+        order
+    ]
 
 
 def _joint_probes(
     adapter: ModelAdapter, plan: Plan, sample: Array, joint: JointFlips | None
-) -> tuple[Questions, Array]:
+) -> tuple[Perturbations, Array]:
     """Return points at which all numbers move at once, and the outcome that the search claims.
 
     Some are flips that a joint search found. The others lie in a sampled row's largest proven box,
@@ -136,4 +138,4 @@ def _joint_probes(
         end = move.by_percent(start, own)
         if (moved := differs(start, end) & (own != 0)).any():
             changes[move.feature] = Change.where(moved, end)
-    return Questions(rows, changes), outcomes
+    return Perturbations(rows, changes), outcomes

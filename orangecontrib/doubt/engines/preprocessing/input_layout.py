@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from ...core.model.adapter import ModelAdapter
 from ...core.model.lineage import Lineage, ModelColumn
-from ...core.model.perturbations import Questions
+from ...core.model.perturbations import Perturbations
 from ...core.util.arrays import Array, Name
 
 
@@ -26,9 +26,9 @@ class Supply(NamedTuple):
     #: Whether a wrapper makes an array of a frame on the way.
     as_array: bool = False
 
-    def of(self, adapter: ModelAdapter, questions: Questions | None) -> Array:
+    def of(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
         own = adapter if self.part is None else adapter.part_like(self.part)
-        data = own.estimator_input(questions)
+        data = own.estimator_input(perturbations)
         return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 
 
@@ -64,16 +64,18 @@ class Wiring:
         self.columns[positions[place]] = ModelColumn(known | sources, None)
         return positions[place]
 
-    def read(self, adapter: ModelAdapter, questions: Questions | None) -> Array:
+    def read(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
         if self._only:
-            return self._only.of(adapter, questions)
-        columns = np.empty((len(self.columns), len(adapter if questions is None else questions)))
+            return self._only.of(adapter, perturbations)
+        columns = np.empty(
+            (len(self.columns), len(adapter if perturbations is None else perturbations))
+        )
         for (name, _), position in self._features.items():
             columns[position] = adapter.values(name)[
-                slice(None) if questions is None else questions.rows
+                slice(None) if perturbations is None else perturbations.rows
             ]
-            if questions is not None and name in questions.changes:
-                questions.changes[name].write(columns[position])
+            if perturbations is not None and name in perturbations.changes:
+                perturbations.changes[name].write(columns[position])
         for supply, positions in self._supplied.items():
-            columns[list(positions.values())] = supply.of(adapter, questions).T[list(positions)]
+            columns[list(positions.values())] = supply.of(adapter, perturbations).T[list(positions)]
         return np.ascontiguousarray(columns.T)

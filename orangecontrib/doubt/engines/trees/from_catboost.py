@@ -17,7 +17,7 @@ from ..common.neutral_tree import Tree, branches
 from ..common.recognition import is_exactly, may_compile
 from .catboost_counts import KINDS, Counts, elements, saved_form
 from .engine import TreeEngine
-from .split_tests import LEFT, RIGHT, Question, asking
+from .split_tests import LEFT, RIGHT, SplitTest, asking
 
 _CLASS_LOSSES = ("Logloss", "CrossEntropy", "MultiClass")
 _PLAIN_LOSSES = ("RMSE", "MAE", "MAPE", "Quantile", "Huber", "Expectile", "LogCosh", "Lq")
@@ -38,44 +38,44 @@ class _Splits:
 
     def __init__(self, saved: dict[str, Any], counts: Counts, n_columns: int) -> None:
         self._numbers = saved["features_info"].get("float_features", [])
-        self.questions = [
+        self.tests = [
             self._of_number(index, border, LEFT, RIGHT)
             for index, number in enumerate(self._numbers)
             for border in number["borders"] or ()
         ]
         for column in range(counts.starts[-1], counts.width):
-            self.questions.append(Question(n_columns + column, 0.5, LEFT, RIGHT, LEFT))
+            self.tests.append(SplitTest(n_columns + column, 0.5, LEFT, RIGHT, LEFT))
         for statistic, start in zip(counts.statistics, counts.starts, strict=False):
             splits = elements(statistic, "float_feature")
-            self.questions += [
+            self.tests += [
                 self._of_count(splits, n_columns + start, b) for b in statistic["borders"]
             ]
 
-    def _of_number(self, index: int, border: float, below: Any, above: Any) -> Question:
+    def _of_number(self, index: int, border: float, below: Any, above: Any) -> SplitTest:
         number = self._numbers[index]
         missing = above if number["nan_value_treatment"] == "AsTrue" else below
-        return Question(
+        return SplitTest(
             number["flat_feature_index"], float(np.float32(border)), below, above, missing
         )
 
-    def _of_count(self, splits: list[dict[str, Any]], column: int, border: float) -> Question:
+    def _of_count(self, splits: list[dict[str, Any]], column: int, border: float) -> SplitTest:
         """The answers to the numeric splits choose among the statistic's columns."""
         if not splits:
-            return Question(column, float(np.float32(border)), LEFT, RIGHT, LEFT)
+            return SplitTest(column, float(np.float32(border)), LEFT, RIGHT, LEFT)
         first, *others = splits
         halves = (self._of_count(others, column + (side << len(others)), border) for side in (0, 1))
         return self._of_number(first["float_feature_index"], first["border"], *halves)
 
 
-def _tree(questions: list[Question], asked: Array, left: Array, right: Array, value: Array) -> Tree:
+def _tree(tests: list[SplitTest], asked: Array, left: Array, right: Array, value: Array) -> Tree:
     """`asked` has the position of each node's question; a leaf's is past the last."""
-    column = np.array([*(each.column for each in questions), -1])[asked]
-    threshold = np.array([*(each.threshold for each in questions), 0])[asked]
-    is_lost_left = np.array([*(each.missing == LEFT for each in questions), True])[asked]
+    column = np.array([*(each.column for each in tests), -1])[asked]
+    threshold = np.array([*(each.threshold for each in tests), 0])[asked]
+    is_lost_left = np.array([*(each.missing == LEFT for each in tests), True])[asked]
     further = {
-        node: question
-        for index, question in enumerate(questions)
-        if question.above != RIGHT
+        node: test
+        for index, test in enumerate(tests)
+        if test.above != RIGHT
         for node in np.flatnonzero(asked == index).tolist()
     }
     return asking(Tree(column, threshold, *branches(left, right, is_lost_left), value), further)
@@ -90,23 +90,23 @@ def _full_tree(depth: int) -> tuple[Array, Array, Array]:
 
 
 def _symmetric(saved: dict[str, Any], splits: _Splits, scale: float) -> Tree:
-    questions = [splits.questions[each["split_index"]] for each in saved["splits"] or ()]
-    leaves = scale * np.reshape(saved["leaf_values"], (2 ** len(questions), -1))
-    return _tree(questions, *_full_tree(len(questions)), np.concatenate((0 * leaves[1:], leaves)))
+    tests = [splits.tests[each["split_index"]] for each in saved["splits"] or ()]
+    leaves = scale * np.reshape(saved["leaf_values"], (2 ** len(tests), -1))
+    return _tree(tests, *_full_tree(len(tests)), np.concatenate((0 * leaves[1:], leaves)))
 
 
 def _uneven(root: dict[str, Any], splits: _Splits, scale: float) -> Tree:
-    questions: list[Question] = []
+    tests: list[SplitTest] = []
     nodes, asked, left = [root], [], []
     for node in nodes:  # which grows
         left.append(len(nodes))
-        asked.append(len(questions) if "split" in node else -1)
+        asked.append(len(tests) if "split" in node else -1)
         if "split" in node:
-            questions.append(splits.questions[node["split"]["split_index"]])
+            tests.append(splits.tests[node["split"]["split_index"]])
             nodes += [node["left"], node["right"]]
     value = np.zeros((len(nodes), np.size(nodes[-1]["value"])))
     value[np.array(asked) < 0] = np.vstack([node["value"] for node in nodes if "split" not in node])
-    return _tree(questions, np.array(asked), np.array(left), np.array(left) + 1, scale * value)
+    return _tree(tests, np.array(asked), np.array(left), np.array(left) + 1, scale * value)
 
 
 def _read(names: list[str], counts: Counts, data: Any) -> Array:

@@ -60,11 +60,11 @@ def _tree(saved: dict[str, str], score: int, n_scores: int, share: float) -> Tre
     blank, features = np.full(len(leaves), -1), numbers("split_feature")
     value = one_score(score, n_scores, np.append(np.zeros(len(kind)), share * leaves))
     column, edge, left, right, lost = (np.append(f, blank) for f in (features, threshold, *sides))
-    questions, ends, words = {}, numbers("cat_boundaries"), numbers("cat_threshold")
+    tests, ends, words = {}, numbers("cat_boundaries"), numbers("cat_threshold")
     for node in np.flatnonzero(is_categorical).tolist():
         own = words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]
-        questions[node] = is_among(features[node], codes_in(own), LEFT, missing=RIGHT)
-    return asking(Tree(column, edge, left, right, lost, value), questions)
+        tests[node] = is_among(features[node], codes_in(own), LEFT, missing=RIGHT)
+    return asking(Tree(column, edge, left, right, lost, value), tests)
 
 
 def _read(known: Sequence[Sequence[Any]] | None, codes: list[int], data: Any) -> Array:

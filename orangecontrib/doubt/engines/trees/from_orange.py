@@ -19,12 +19,12 @@ from ...core.util.arrays import Array
 from ..common.decomposed_model import Scorer
 from ..common.neutral_tree import Tree
 from .engine import TreeEngine, averaging
-from .split_tests import LEFT, RIGHT, Question, asking
+from .split_tests import LEFT, RIGHT, SplitTest, asking
 
 _INDEX, _COLUMN, _FIRST_JUMP = 1, 2, 3
 
 
-class _Questions(NamedTuple):
+class _SplitTests(NamedTuple):
     """The two-way questions that the splits are made of."""
 
     #: Where the question's split starts.
@@ -45,13 +45,13 @@ def _starts(model: Any, ways: Array) -> Array:
     return np.array(starts)
 
 
-def _questions(code: Array, starts: Array, ways: Array) -> _Questions:
+def _tests(code: Array, starts: Array, ways: Array) -> _SplitTests:
     splits = starts[code[starts] != 0]
     own_ways = ways[code[splits + _COLUMN]]
     counts = np.maximum(own_ways - 1, 1)
     firsts = np.repeat(np.cumsum(counts) - counts, counts)
     branch = np.arange(len(firsts)) - firsts
-    return _Questions(np.repeat(splits, counts), branch, np.repeat(own_ways, counts))
+    return _SplitTests(np.repeat(splits, counts), branch, np.repeat(own_ways, counts))
 
 
 def _tree(model: Any, values: Array) -> Tree:
@@ -62,7 +62,7 @@ def _tree(model: Any, values: Array) -> Tree:
     value = np.zeros((len(code), values.shape[1]))
     value[starts] = value[starts + _INDEX] = values
 
-    split, branch, own_ways = _questions(code, starts, ways)
+    split, branch, own_ways = _tests(code, starts, ways)
     jump, last_jump = split + _FIRST_JUMP + branch, split + _FIRST_JUMP + own_ways - 1
     node, own_leaf = np.where(branch == 0, split, jump), split + _INDEX
     to_left = code[jump]
@@ -87,15 +87,15 @@ def scorer(model: Any, cutoffs: Cutoffs) -> Scorer:
     return averaging([_tree(model, shares)], np.float64)
 
 
-def _condition(selector: Any, holds: str | Question, fails: str) -> Question:
+def _condition(selector: Any, holds: str | SplitTest, fails: str) -> SplitTest:
     column, operator, value = selector
     below = np.nextafter(value, -np.inf)
     if operator == "<=":
-        return Question(column, value, holds, fails, fails)
+        return SplitTest(column, value, holds, fails, fails)
     if operator == ">=":
-        return Question(column, below, fails, holds, fails)
+        return SplitTest(column, below, fails, holds, fails)
     equal, other = (holds, fails) if operator == "==" else (fails, holds)
-    return Question(column, below, other, Question(column, value, equal, other, other), other)
+    return SplitTest(column, below, other, SplitTest(column, value, equal, other, other), other)
 
 
 def rules_scorer(model: Any) -> Scorer:
@@ -103,15 +103,15 @@ def rules_scorer(model: Any) -> Scorer:
     rules = model.rule_list
     last = next(index for index, rule in enumerate(rules) if not rule.selectors)
     nodes = np.arange(2 * last + 1)
-    is_rule, questions = (nodes % 2 == 0) & (nodes < 2 * last), {}
+    is_rule, tests = (nodes % 2 == 0) & (nodes < 2 * last), {}
     for index, rule in enumerate(rules[:last]):
-        question = _condition(rule.selectors[0], LEFT, RIGHT)
+        test = _condition(rule.selectors[0], LEFT, RIGHT)
         for selector in rule.selectors[1:]:
-            question = _condition(selector, question, RIGHT)
-        questions[2 * index] = question
+            test = _condition(selector, test, RIGHT)
+        tests[2 * index] = test
     value = np.array([rule.probabilities for rule in rules])[nodes // 2]
     tree = Tree(np.where(is_rule, 0, -1), 0.0 * nodes, nodes + 1, nodes + 2, nodes + 2, value)
-    scorer = averaging([asking(tree, questions)], np.float64)
+    scorer = averaging([asking(tree, tests)], np.float64)
     # A box may fail a rule in several ways, and would be followed along every combination.
     scorer.engine.bounds_boxes = False
     return scorer

@@ -71,15 +71,15 @@ def _gradient_boosting(model: Any) -> TreeEngine | None:
 
 
 def _histogram_tree(predictor: Any, order: Array, score: int, n_scores: int) -> Tree:
-    nodes, questions = predictor.nodes, {}
+    nodes, tests = predictor.nodes, {}
     column = np.where(nodes["is_leaf"], -1, order[nodes["feature_idx"]])
     for node in np.flatnonzero(nodes["is_categorical"] & (column >= 0)).tolist():
         codes = codes_in(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
         lost = LEFT if nodes["missing_go_to_left"][node] else RIGHT
-        questions[node] = is_among(column[node], codes, LEFT, missing=lost)
+        tests[node] = is_among(column[node], codes, LEFT, missing=lost)
     sides = branches(nodes["left"], nodes["right"], nodes["missing_go_to_left"])
     value = one_score(score, n_scores, nodes["value"])
-    return asking(Tree(column, nodes["num_threshold"], *sides, value), questions)
+    return asking(Tree(column, nodes["num_threshold"], *sides, value), tests)
 
 
 def _histogram_order(model: Any) -> Array:

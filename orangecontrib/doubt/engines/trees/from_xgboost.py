@@ -69,14 +69,14 @@ def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
     column = np.where(left < 0, -1, saved["split_indices"])
     below = np.nextafter(numbers, np.float32(-np.inf))  # it sends equal values right
     value = one_score(score, n_scores, np.where(column < 0, numbers, 0))
-    questions = {}
+    tests = {}
     sets = (saved.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes"))
     for node, start, size in zip(*sets, strict=True):
         if column[node] >= 0:
             lost = LEFT if saved["default_left"][node] else RIGHT
             codes = saved["categories"][start : start + size]
-            questions[node] = is_among(column[node], codes, RIGHT, missing=lost)
-    return asking(Tree(column, below, left, right, missing, value), questions)
+            tests[node] = is_among(column[node], codes, RIGHT, missing=lost)
+    return asking(Tree(column, below, left, right, missing, value), tests)
 
 
 def _offset(booster: Any, trees: list[Tree]) -> Array:

@@ -20,7 +20,7 @@ from ...core.features.default_rule import Choice
 from ...core.features.planner import Settings
 from ...core.model.cutoffs import Cutoffs, band_names, round_cutoff
 from ...core.model.folds import FoldModels
-from ...core.model.perturbations import Questions
+from ...core.model.perturbations import Perturbations
 from ...core.run import planner_for
 from ...core.util.arrays import Name
 from ...core.util.errors import DoubtError
@@ -154,7 +154,7 @@ class AnalysisBuilder:
         for model in models:
             with suppress(Exception):  # the analysis will say what is wrong with this model
                 adapter = OrangeAdapter(model, self.inputs.judged, (0.0,))
-                return (round_cutoff(adapter.predict(Questions(np.arange(len(adapter))))),)
+                return (round_cutoff(adapter.predict(Perturbations(np.arange(len(adapter))))),)
         return (0.0,)
 
     def _class_names(self) -> tuple[str, ...]:

@@ -152,8 +152,10 @@ def _confidence(result: ExplainedResult, progress: Progress) -> tuple[Array, Arr
     probabilities, adapter = result.models.probabilities(progress), result.models.first
     assert isinstance(adapter, OrangeAdapter)
     if adapter.cutoffs:
-        standings = Bands.at(adapter.cutoffs).standings(result.models.numbers(progress)[:, None])
+        decision_scores = Bands.at(adapter.cutoffs).decision_scores(
+            result.models.numbers(progress)[:, None]
+        )
     else:
-        standings = adapter.standings_at(probabilities)
-    own = result.prediction[:, None] == np.arange(standings.shape[1])
-    return probabilities, standings[own] - np.where(own, -np.inf, standings).max(axis=1)
+        decision_scores = adapter.decision_scores_at(probabilities)
+    own = result.prediction[:, None] == np.arange(decision_scores.shape[1])
+    return probabilities, decision_scores[own] - np.where(own, -np.inf, decision_scores).max(axis=1)

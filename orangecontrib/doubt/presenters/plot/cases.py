@@ -11,7 +11,7 @@ from ...core.explain.flips import Flips
 from ...core.explain.sentences import value_words, verdict_words
 from ...core.features.moves import SIGNS, UNDIRECTED, differs
 from ...core.model.cutoffs import number_in_band
-from ...core.model.perturbations import Cells, Questions
+from ...core.model.perturbations import Cells, Perturbations
 from ...core.util.arrays import Array, Name
 from ...core.util.progress import Progress, Tick
 from ...core.util.words import rounded
@@ -188,16 +188,16 @@ class _Panel:
     def _ask(self) -> None:
         adapter, cutoffs = self._adapter, self._plan.cutoffs
         names, rows = [move.feature for move in self._moves], np.zeros(len(self._waiting), int)
-        questions = Questions.of_cells(
+        perturbations = Perturbations.of_cells(
             rows, names, Cells(*map(np.array, zip(*self._cells, strict=True)))
         )
-        labels = adapter.labels(questions)
+        labels = adapter.labels(perturbations)
         if cutoffs:
             remarks = [
-                f"predicted {number_in_band(n, cutoffs)}" for n in adapter.predict(questions)
+                f"predicted {number_in_band(n, cutoffs)}" for n in adapter.predict(perturbations)
             ]
         else:
-            own = adapter.probabilities(questions)[np.arange(len(labels)), labels]
+            own = adapter.probabilities(perturbations)[np.arange(len(labels)), labels]
             remarks = [f"with probability {probability:.2f}" for probability in own]
         for (points, point), label, remark in zip(self._waiting, labels, remarks, strict=True):
             tip = f"{point.tip}\n{verdict_words(adapter, label)}, {remark}"

@@ -89,11 +89,13 @@ class Adviser:
         names, result = self.decider.analysis.class_names, self._result
         if self.wish.wanted:
             return np.full(len(positions), names.index(self.wish.wanted))
-        standings = self.decider.run.probabilities[positions]
+        decision_scores = self.decider.run.probabilities[positions]
         if cutoffs := result.plan.cutoffs:
-            standings = Bands.at(cutoffs).standings(result.models.numbers()[positions, None])
+            decision_scores = Bands.at(cutoffs).decision_scores(
+                result.models.numbers()[positions, None]
+            )
         is_own = result.prediction[positions, None] == np.arange(len(names))
-        return np.where(is_own, -np.inf, standings).argmax(axis=1)
+        return np.where(is_own, -np.inf, decision_scores).argmax(axis=1)
 
     def _search(self, wanted: int, progress: Progress) -> WaySearch:
         if wanted not in self._searches:

@@ -12,7 +12,7 @@ from ...core.explain.explained_result import ExplainedResult
 from ...core.features.moves import SIGNS
 from ...core.features.plan import Plan
 from ...core.model.folds import FoldModels
-from ...core.model.perturbations import Change, Questions
+from ...core.model.perturbations import Change, Perturbations
 from ...core.model.sample import Sample
 from ...core.recourse.actions import as_written, written_decimals
 from ...core.run import run_plan
@@ -149,14 +149,14 @@ class Simulator:
     ) -> list[Track]:
         adapter = self._edited(edits, progress)
 
-        def question(values: list[Array]) -> Questions:
+        def perturbation(values: list[Array]) -> Perturbations:
             owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
             flat = np.concatenate(values)
             names = [dial.name for dial in dials]
-            return Questions.one_change_each(np.zeros(len(flat), int), names, owner, flat)
+            return Perturbations.one_change_each(np.zeros(len(flat), int), names, owner, flat)
 
-        labels = adapter.labels(question([dial.track for dial in dials]))
-        typical = question([dial.typical for dial in dials])
+        labels = adapter.labels(perturbation([dial.track for dial in dials]))
+        typical = perturbation([dial.typical for dial in dials])
         if answer.number is None:
             own, usual = (
                 answer.probabilities[answer.label],

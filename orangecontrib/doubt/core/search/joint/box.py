@@ -7,7 +7,7 @@ import numpy as np
 from ...features.moves import PercentMove, differs
 from ...model.decision import UNSURE
 from ...model.evaluator import Evaluator
-from ...model.perturbations import Change, Questions
+from ...model.perturbations import Change, Perturbations
 from ...util.arrays import Array, groups
 from ...util.bisection import Bracket, narrow
 from .branch_and_bound import Findings, search_boxes
@@ -58,18 +58,18 @@ class Box:
         values[at, features] = self._moved(rows[at], features, percents[at, features])
         return values
 
-    def _questions(self, rows: Array, percents: Array) -> Questions:
+    def _perturbations(self, rows: Array, percents: Array) -> Perturbations:
         values = self.values(rows, percents)
         moved = differs(self._raw[rows], values)
         changes = {
             self._moves[index].feature: Change.where(moved[:, index], values[:, index])
             for index in np.flatnonzero(moved.any(axis=0)).tolist()
         }
-        return Questions(rows, changes)
+        return Perturbations(rows, changes)
 
     def _settled(self, outcomes: Array, rows: Array, percents: Array) -> Array:
         return self._evaluator.settle(
-            outcomes, lambda at: self._questions(rows[at], percents[at]), self._prediction[rows]
+            outcomes, lambda at: self._perturbations(rows[at], percents[at]), self._prediction[rows]
         )
 
     def model_flips(self, rows: Array, percents: Array) -> Array:
@@ -79,9 +79,11 @@ class Box:
         """(n, classes) how far each is ahead of the row's own: a guide, never a verdict."""
         if not self.has_scores:
             return self.model_flips(rows, percents)[:, None] - 0.5
-        standings = self._adapter.standings(self._questions(rows, percents))
+        decision_scores = self._adapter.decision_scores(self._perturbations(rows, percents))
         own = self._prediction[rows, None] == self._adapter.classes
-        return np.where(own, -np.inf, standings - np.where(own, standings, 0).sum(axis=1)[:, None])
+        return np.where(
+            own, -np.inf, decision_scores - np.where(own, decision_scores, 0).sum(axis=1)[:, None]
+        )
 
     def model_leads(self, rows: Array, percents: Array) -> Array:
         return self.leads_by_class(rows, percents).max(axis=1)
@@ -96,7 +98,7 @@ class Box:
     def confirm(self, rows: Array, percents: Array) -> Array:
         """Return whether the model itself flips, which it must wherever the engine is sure."""
         flips = self.model_flips(rows, percents)
-        self._evaluator.require(self._questions(rows, percents), flips)
+        self._evaluator.require(self._perturbations(rows, percents), flips)
         return flips
 
     def putting_back(self, rows: Array, percents: Array) -> PutBack:

@@ -8,7 +8,7 @@ import numpy as np
 from ...features.moves import SIGNS, differs
 from ...model.decision import CHANGED, UNSURE
 from ...model.grid import Grid, Paths
-from ...model.perturbations import Questions
+from ...model.perturbations import Perturbations
 from ...util.arrays import Array, Name
 from .outcomes import Outcomes
 
@@ -56,7 +56,7 @@ class FirstFlips:
         move, side, row = part.take(path)
         self._unsure.append(_Unsure(moves[move], side, rows[row], step + 1, values[step, path]))
 
-    def settle(self, names: Sequence[Name], flips: Callable[[Questions, Array], Array]) -> None:
+    def settle(self, names: Sequence[Name], flips: Callable[[Perturbations, Array], Array]) -> None:
         """`flips` answers for all unsure steps in one go, and is told the move of each.
 
         `names` has each move's feature.
@@ -65,8 +65,8 @@ class FirstFlips:
             return
         unsure = _Unsure(*map(np.concatenate, zip(*self._unsure, strict=True)))
         self._unsure = []
-        questions = Questions.one_change_each(unsure.row, names, unsure.move, unsure.value)
-        found = flips(questions, unsure.move)
+        perturbations = Perturbations.one_change_each(unsure.row, names, unsure.move, unsure.value)
+        found = flips(perturbations, unsure.move)
         move, side, row, step, _ = (field[found] for field in unsure)
         paths = np.ravel_multi_index((move, side, row), self.steps.shape)
         firsts = np.flatnonzero(np.diff(paths, prepend=-1))

@@ -13,7 +13,7 @@ from ...model.engine import AttachedEngine, Sweep, engine_at_work
 from ...model.evaluator import Evaluator
 from ...model.grid import Grid
 from ...model.lineage import same_bins
-from ...model.perturbations import Questions
+from ...model.perturbations import Perturbations
 from ...util.arrays import Array
 from .first_flips import FirstFlips, all_unsure
 from .movable_mask import Reach
@@ -155,10 +155,10 @@ class _Search:
                 outcomes.repeats[:, part] = same_bins(binnings, start, values)
         return outcomes
 
-    def _changes_class(self, questions: Questions, moves: Array) -> Array:
-        evaluator, expected = self._evaluator, self.prediction[questions.rows]
-        outcomes = np.full(len(questions), UNSURE, np.int8)
+    def _changes_class(self, perturbations: Perturbations, moves: Array) -> Array:
+        evaluator, expected = self._evaluator, self.prediction[perturbations.rows]
+        outcomes = np.full(len(perturbations), UNSURE, np.int8)
         # Where its sweep was unsure, the engine has no more to say.
         if evaluator.bounds_boxes and len(unswept := np.flatnonzero(~self._was_swept[moves])):
-            outcomes[unswept] = evaluator.outcomes(questions.take(unswept), expected[unswept])
-        return evaluator.settle(outcomes, questions.take, expected)
+            outcomes[unswept] = evaluator.outcomes(perturbations.take(unswept), expected[unswept])
+        return evaluator.settle(outcomes, perturbations.take, expected)
