@@ -276,9 +276,9 @@ def test_a_missing_value_that_is_filled_wrongly_shows_in_one_row_of_many(monkeyp
 @pytest.mark.parametrize("rows", [1, 200])
 def test_a_bound_that_is_a_little_low_proves_nothing(rows, monkeypatch):
     model, _, data, _ = fitted(logistic(StandardScaler()))
-    peak = linear.LinearEngine.peak
+    upper_bound = linear.LinearEngine.upper_bound
     monkeypatch.setattr(
-        linear.LinearEngine, "peak", lambda *a: (p := peak(*a))._replace(most=p.most - ERROR)
+        linear.LinearEngine, "peak", lambda *a: (p := upper_bound(*a))._replace(most=p.most - ERROR)
     )
     result, warned = run(lambda: analyze(model, data[:rows], NUMERIC, joint=True))
     assert warned and not result.proven.any()

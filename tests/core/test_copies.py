@@ -52,10 +52,10 @@ def test_sparse_rows_stay_sparse():
     x = sp.csr_matrix((random.random(20_000), places))
     tracemalloc.start()
     same = same_rows([x, x], np.zeros(4000))
-    peak = tracemalloc.get_traced_memory()[1]
+    upper_bound = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert same.tolist() == [*range(2000)] * 2
-    assert peak < 10e6
+    assert upper_bound < 10e6
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)

@@ -239,23 +239,23 @@ def test_thousands_of_features_fit_in_little_memory(model):
     analyze(model, x[:1], range(2), joint=True)  # loads the compiled loops
     tracemalloc.start()
     result = analyze(model, x[100:110], range(2000), joint=True)
-    peak = tracemalloc.get_traced_memory()[1]
+    upper_bound = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert result.doubt.any() and peak < 100e6
+    assert result.doubt.any() and upper_bound < 100e6
 
 
 def test_a_cancel_is_heard_inside_a_proof(monkeypatch):
     x, y = sample(6)
-    peaks, peak = [], LinearEngine.peak
-    monkeypatch.setattr(LinearEngine, "peak", lambda *a: peaks.append(1) or peak(*a))
+    upper_bounds, upper_bound = [], LinearEngine.upper_bound
+    monkeypatch.setattr(LinearEngine, "peak", lambda *a: upper_bounds.append(1) or upper_bound(*a))
 
     def progress(_):
-        if peaks:
+        if upper_bounds:
             raise Cancelled
 
     with pytest.raises(Cancelled):
         analyze(LogisticRegression().fit(x, y), x, range(6), joint=True, progress=progress)
-    assert len(peaks) == 1
+    assert len(upper_bounds) == 1
 
 
 def test_a_surprise_in_a_bound_warns_and_proves_nothing(monkeypatch):

@@ -132,7 +132,7 @@ def test_many_classes_folds_and_steps_need_little_memory():
     cards = [Scorecard(result, np.arange(600) % 50, x[:, 0], 50) for _ in range(3)]
     for card in cards:
         card.scores(250, costs, None), card.curves(costs), card.advise(costs), card.verdict(250)
-    peak = tracemalloc.get_traced_memory()[1]
+    upper_bound = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(cards[0].limits) == 501
-    assert peak < 5e6
+    assert upper_bound < 5e6

@@ -37,7 +37,7 @@ from orangecontrib.doubt.core.model.adapter import ModelAdapter
 from orangecontrib.doubt.core.model.decision import Bands
 from orangecontrib.doubt.core.model.grid import ListedGrid
 from orangecontrib.doubt.engines.additive import linear
-from orangecontrib.doubt.engines.families import scorer_for
+from orangecontrib.doubt.engines.families import decompose
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -509,21 +509,21 @@ def test_links_give_the_models_own_probabilities_and_margins(estimator, classes)
     x, y = sample("smooth", classes)
     x = np.abs(x)
     model = fitted(estimator, x, y)
-    scorer = scorer_for(model, (), True)
-    scores = scorer.engine.sweep(
+    decomposed = decompose(model, (), True)
+    scores = decomposed.engine.sweep(
         x, np.zeros(1, int), ListedGrid(np.tile(x[:, 0], (1, 2, 1, 1)))
     ).start
     if hasattr(model, "predict_proba") and not (isinstance(model, svm.SVC) and classes > 2):
         own = model.predict_proba(x).T[classes == 2 :]
-        lower, upper = scorer.link.between(scores)
+        lower, upper = decomposed.link.between(scores)
         assert ((lower <= own) & (own <= upper)).all() and np.median(upper - lower) < 0.021
-        if (exact := scorer.link.exactly((scores.lower + scores.upper) / 2)) is not None:
+        if (exact := decomposed.link.exactly((scores.lower + scores.upper) / 2)) is not None:
             tight = (scores.upper - scores.lower).max(axis=0) < 1e-6
             np.testing.assert_allclose(exact[:, tight], own[:, tight], atol=1e-9)
             assert tight.mean() > 0.3
     if hasattr(model, "decision_function") and getattr(model, "boosting_type", "") != "rf":
         own = model.decision_function(x).T
-        lower, upper = scorer.margins(scores)
+        lower, upper = decomposed.margins(scores)
         assert ((lower <= own) & (own <= upper)).all() and np.median(upper - lower) < 1e-3
 
 

@@ -177,8 +177,10 @@ def check_bounds(engine, x, predict=None):
     box = engine.box(x - radius, x + radius, np.arange(3))
     assert ((box.lower <= scores.min(axis=2)) & (scores.max(axis=2) <= box.upper)).all(), "a bound"
     weights = random.normal(size=(len(x), len(scores)))
-    peak = engine.peak(Boxes(x - radius, x + radius, np.arange(3), weights))
-    assert (np.einsum("bs,sbp->bp", weights, scores).max(axis=1) <= peak.most).all(), "a bound"
+    upper_bound = engine.upper_bound(Boxes(x - radius, x + radius, np.arange(3), weights))
+    assert (np.einsum("bs,sbp->bp", weights, scores).max(axis=1) <= upper_bound.most).all(), (
+        "a bound"
+    )
 
 
 def engine_on_columns(model, x, cutoffs=()):
@@ -205,9 +207,9 @@ class OnColumns:
     def box(self, low, high, sides):
         return self.engine.box(self.full(low), self.full(high), self.columns[sides])
 
-    def peak(self, boxes):
+    def upper_bound(self, boxes):
         low, high, sides, weights = boxes
-        return self.engine.peak(
+        return self.engine.upper_bound(
             Boxes(self.full(low), self.full(high), self.columns[sides], weights)
         )
 
@@ -242,20 +244,22 @@ def test_bounds_contain_the_models_own_numbers(estimator):
 
 
 def without_gaps(monkeypatch):
-    around = network._Strip.around
-    monkeypatch.setattr(network._Strip, "around", lambda *a: around(*a)._replace(gap=0))
+    around = network.LinearRelaxation.around
+    monkeypatch.setattr(network.LinearRelaxation, "around", lambda *a: around(*a)._replace(gap=0))
     return classifiers.net((8, 6, 7))
 
 
 def without_the_rest(monkeypatch):
-    peak = quadratic.Quadratic.peak
-    monkeypatch.setattr(quadratic.Quadratic, "peak", lambda *a: peak(*a[:-1], 0 * a[-1]))
+    upper_bound = quadratic.Quadratic.upper_bound
+    monkeypatch.setattr(quadratic.Quadratic, "peak", lambda *a: upper_bound(*a[:-1], 0 * a[-1]))
     return svm.SVC(gamma=8, C=100)
 
 
 def a_little_low(monkeypatch):
-    peak = TreeEngine.peak
-    monkeypatch.setattr(TreeEngine, "peak", lambda *a: (p := peak(*a))._replace(most=p.most - 0.1))
+    upper_bound = TreeEngine.upper_bound
+    monkeypatch.setattr(
+        TreeEngine, "peak", lambda *a: (p := upper_bound(*a))._replace(most=p.most - 0.1)
+    )
     return ensemble.RandomForestClassifier(6)
 
 

@@ -307,10 +307,10 @@ def test_sparse_data_is_never_all_dense():
     model = LogisticRegressionLearner(preprocessors=[preprocess.remove.Remove()])(data[:3000])
     tracemalloc.start()
     result = analyze(model, data, ["w0", "w1"], limit=50, step=25)
-    peak = tracemalloc.get_traced_memory()[1]
+    upper_bound = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_array_equal(result.tested, x[:, :2].getnnz(axis=1) > 0)
-    assert peak < rows * columns * 8 / 2
+    assert upper_bound < rows * columns * 8 / 2
 
 
 def test_weights_reach_the_learner_and_the_output():

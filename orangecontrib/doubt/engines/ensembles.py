@@ -14,7 +14,7 @@ from ..core.util.arrays import Array
 from .additive.linear import LinearEngine
 from .calibration import calibrated, tempered
 from .common.composed import side_by_side, through, weighted_mean, weighted_sum
-from .common.decomposed_model import Reader, Scorer, unchanged
+from .common.decomposed_model import DecomposedModel, Reader, unchanged
 from .common.recognition import is_exactly
 
 #: Far less than any two sums of whole weights can differ by.
@@ -25,11 +25,11 @@ class Parts(NamedTuple):
     """Finds the scorers of a model's parts."""
 
     #: Of a member, which may get only the columns at some positions.
-    member: Callable[..., Scorer | None]
+    member: Callable[..., DecomposedModel | None]
     #: Of a last estimator, which reads the members' answers and not the user's columns.
-    last: Callable[[Any], Scorer | None]
+    last: Callable[[Any], DecomposedModel | None]
     #: Lets a scorer that is not a member's read the model's columns.
-    plug: Callable[[Scorer], Scorer | None]
+    plug: Callable[[DecomposedModel], DecomposedModel | None]
 
 
 def _all(engines: Sequence[Engine | None]) -> list[Engine]:
@@ -37,14 +37,14 @@ def _all(engines: Sequence[Engine | None]) -> list[Engine]:
     return [engine for engine in engines if engine] if all(engines) else []
 
 
-def _response(scorer: Scorer | None, method: str) -> Engine | None:
-    if scorer is None:
+def _response(decomposed: DecomposedModel | None, method: str) -> Engine | None:
+    if decomposed is None:
         return None
     if method == "decision_function":
-        return scorer.decision_function()
+        return decomposed.decision_function()
     if method == "predict_proba":
-        return scorer.probabilities()
-    return scorer.engine if scorer.decision == Bands(()) else None
+        return decomposed.probabilities()
+    return decomposed.engine if decomposed.decision == Bands(()) else None
 
 
 def _strongest_method(estimator: Any) -> str:
@@ -66,28 +66,30 @@ def _predicts_positions(model: Any, member: Any) -> bool:
 
 def _mean_probability(
     model: Any, members: Sequence[Engine | None], weights: Sequence[float] | None = None
-) -> Scorer | None:
+) -> DecomposedModel | None:
     if not (engines := _all(members)):
         return None
-    return Scorer.of_probabilities(weighted_mean(engines, weights), len(model.classes_))
+    return DecomposedModel.of_probabilities(weighted_mean(engines, weights), len(model.classes_))
 
 
-def _majority(model: Any, members: list[Scorer | None], weights: Sequence[float]) -> Scorer | None:
+def _majority(
+    model: Any, members: list[DecomposedModel | None], weights: Sequence[float]
+) -> DecomposedModel | None:
     if not all(members) or not all(_predicts_positions(model, e) for e in model.estimators_):
         return None
     votes = [member.votes(len(model.classes_)) for member in members if member]
     is_whole = all(weight == round(weight) for weight in weights)
-    return Scorer(weighted_sum(votes, weights), Highest(handicap=_DRAW * is_whole))
+    return DecomposedModel(weighted_sum(votes, weights), Highest(handicap=_DRAW * is_whole))
 
 
-def _calibration(model: Any, parts: Parts) -> Scorer | None:
+def _calibration(model: Any, parts: Parts) -> DecomposedModel | None:
     def one(fold: Any) -> Engine | None:
-        scorer, method = parts.member(fold.estimator), _strongest_method(fold.estimator)
-        if (scores := _response(scorer, method)) is None or scorer is None:
+        decomposed, method = parts.member(fold.estimator), _strongest_method(fold.estimator)
+        if (scores := _response(decomposed, method)) is None or decomposed is None:
             return None
         if fold.method != "temperature":
-            return calibrated(scores, fold.calibrators, scorer.slack)
-        return tempered(scores, float(fold.calibrators[0].beta_), method, scorer.slack)
+            return calibrated(scores, fold.calibrators, decomposed.slack)
+        return tempered(scores, float(fold.calibrators[0].beta_), method, decomposed.slack)
 
     folds = model.calibrated_classifiers_
     estimators = [fold.estimator for fold in folds]
@@ -99,39 +101,46 @@ def _calibration(model: Any, parts: Parts) -> Scorer | None:
     return _mean_probability(model, [one(fold) for fold in folds])
 
 
-def _voting(model: Any, parts: Parts) -> Scorer | None:
-    scorers, weights = list(map(parts.member, model.estimators_)), model._weights_not_none
+def _voting(model: Any, parts: Parts) -> DecomposedModel | None:
+    decomposed_members, weights = (
+        list(map(parts.member, model.estimators_)),
+        model._weights_not_none,
+    )
     if not _knows_all_classes(model, model.estimators_):
         return None
     if model.voting == "soft":
-        return _mean_probability(model, [_response(s, "predict_proba") for s in scorers], weights)
-    return _majority(model, scorers, weights or [1] * len(scorers))
+        return _mean_probability(
+            model, [_response(s, "predict_proba") for s in decomposed_members], weights
+        )
+    return _majority(model, decomposed_members, weights or [1] * len(decomposed_members))
 
 
-def _voting_regressor(model: Any, parts: Parts) -> Scorer | None:
+def _voting_regressor(model: Any, parts: Parts) -> DecomposedModel | None:
     engines = _all([_response(parts.member(member), "predict") for member in model.estimators_])
-    return Scorer.of_number(weighted_mean(engines, model._weights_not_none) if engines else None)
+    return DecomposedModel.of_number(
+        weighted_mean(engines, model._weights_not_none) if engines else None
+    )
 
 
-def _bagged(model: Any, parts: Parts) -> list[Scorer | None]:
+def _bagged(model: Any, parts: Parts) -> list[DecomposedModel | None]:
     return list(map(parts.member, model.estimators_, map(list, model.estimators_features_)))
 
 
-def _bagging(model: Any, parts: Parts) -> Scorer | None:
+def _bagging(model: Any, parts: Parts) -> DecomposedModel | None:
     if not _knows_all_classes(model, model.estimators_):
         return None
-    scorers = _bagged(model, parts)
+    decomposed_members = _bagged(model, parts)
     if hasattr(model.estimators_[0], "predict_proba"):
-        return _mean_probability(model, [_response(s, "predict_proba") for s in scorers])
-    return _majority(model, scorers, [1] * len(scorers))
+        return _mean_probability(model, [_response(s, "predict_proba") for s in decomposed_members])
+    return _majority(model, decomposed_members, [1] * len(decomposed_members))
 
 
-def _bagging_regressor(model: Any, parts: Parts) -> Scorer | None:
-    engines = _all([_response(scorer, "predict") for scorer in _bagged(model, parts)])
-    return Scorer.of_number(weighted_mean(engines) if engines else None)
+def _bagging_regressor(model: Any, parts: Parts) -> DecomposedModel | None:
+    engines = _all([_response(decomposed, "predict") for decomposed in _bagged(model, parts)])
+    return DecomposedModel.of_number(weighted_mean(engines) if engines else None)
 
 
-def _one_against_the_rest(model: Any, parts: Parts) -> Scorer | None:
+def _one_against_the_rest(model: Any, parts: Parts) -> DecomposedModel | None:
     members, method = model.estimators_, _strongest_method(model.estimators_[0])
     if model.multilabel_ or not (
         engines := _all([_response(parts.member(member), method) for member in members])
@@ -139,11 +148,17 @@ def _one_against_the_rest(model: Any, parts: Parts) -> Scorer | None:
         return None
     engine = side_by_side(engines)
     if method == "decision_function":
-        return Scorer(engine, SIGN if len(members) == 1 else Highest(), margins=unchanged)
-    return Scorer.of_probabilities(engine, 2) if len(members) == 1 else Scorer(engine, Highest())
+        return DecomposedModel(engine, SIGN if len(members) == 1 else Highest(), margins=unchanged)
+    return (
+        DecomposedModel.of_probabilities(engine, 2)
+        if len(members) == 1
+        else DecomposedModel(engine, Highest())
+    )
 
 
-def stacked(answers: Sequence[Engine | None], last: Scorer | None) -> Scorer | None:
+def stacked(
+    answers: Sequence[Engine | None], last: DecomposedModel | None
+) -> DecomposedModel | None:
     """`last` reads the members' scores as its columns."""
     if not (engines := _all(answers)) or last is None or not last.engine.bounds_boxes:
         return None
@@ -163,7 +178,7 @@ def _read_by(engine: Engine, answers: Bounds) -> Bounds:
     return Bounds(*(end.reshape(len(end), *answers.lower.shape[1:]) for end in (lower, upper)))
 
 
-def _stacking(model: Any, parts: Parts) -> Scorer | None:
+def _stacking(model: Any, parts: Parts) -> DecomposedModel | None:
     is_classifier = hasattr(model, "classes_")
     if is_classifier and not (
         _knows_all_classes(model, model.estimators_)
@@ -176,7 +191,9 @@ def _stacking(model: Any, parts: Parts) -> Scorer | None:
         return None
     if model.passthrough:
         reader = last.reader and Reader(partial(_passed_through, last.reader))
-        columns = Scorer(LinearEngine(np.eye(model.n_features_in_), 0), Bands(()), reader=reader)
+        columns = DecomposedModel(
+            LinearEngine(np.eye(model.n_features_in_), 0), Bands(()), reader=reader
+        )
         answers.append(_response(parts.plug(columns), "predict"))
     return stacked(answers, last)
 
@@ -189,7 +206,7 @@ def _passed_through(reader: Reader, data: Any) -> Array:
     return reader.read(data if sp.issparse(data) else np.asarray(data))
 
 
-_BUILDERS: dict[tuple[str, str], Callable[[Any, Parts], Scorer | None]] = {
+_BUILDERS: dict[tuple[str, str], Callable[[Any, Parts], DecomposedModel | None]] = {
     ("sklearn.calibration", "CalibratedClassifierCV"): _calibration,
     ("sklearn.ensemble", "VotingClassifier"): _voting,
     ("sklearn.ensemble", "VotingRegressor"): _voting_regressor,
@@ -201,6 +218,6 @@ _BUILDERS: dict[tuple[str, str], Callable[[Any, Parts], Scorer | None]] = {
 }
 
 
-def ensemble_scorer(model: Any, parts: Parts) -> Scorer | None:
+def decompose_ensemble(model: Any, parts: Parts) -> DecomposedModel | None:
     build = next((build for kind, build in _BUILDERS.items() if is_exactly(model, *kind)), None)
     return build(model, parts) if build else None

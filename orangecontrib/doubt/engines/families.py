@@ -12,10 +12,10 @@ from ..core.model.lineage import Lineage
 from ..core.util.arrays import Array
 from . import neighbors, network, thresholds
 from .additive import bayes, linear
-from .common.decomposed_model import Scorer
+from .common.decomposed_model import DecomposedModel
 from .common.recognition import is_patched
-from .ensembles import Parts, ensemble_scorer
-from .preprocessing.input_binder import Socket
+from .ensembles import Parts, decompose_ensemble
+from .preprocessing.input_binder import InputBinder
 from .svm import from_libsvm
 from .trees import from_catboost, from_lightgbm, from_sklearn, from_xgboost
 
@@ -31,60 +31,73 @@ _FAMILIES = (
 )
 
 
-def scorer_for(
-    estimator: Any, cutoffs: Cutoffs, large: bool, socket: Socket | None = None
-) -> Scorer | None:
+def decompose(
+    estimator: Any, cutoffs: Cutoffs, large: bool, binder: InputBinder | None = None
+) -> DecomposedModel | None:
     """For a fitted estimator of exactly a known class. Only a `large` job may compile.
 
     Without a socket, its engine reads the estimator's own input, and ensembles get none.
     """
     if not cutoffs:
-        return _scorer(estimator, False, large, socket)
-    if scorer := _scorer(estimator, True, large, socket):
-        return replace(scorer, decision=Bands.at(cutoffs))
+        return _decomposed(estimator, False, large, binder)
+    if decomposed := _decomposed(estimator, True, large, binder):
+        return replace(decomposed, decision=Bands.at(cutoffs))
     if is_patched(estimator):
         return None
-    return _plugged(from_sklearn.median_regressor(estimator, cutoffs, large), socket)
+    return _plugged(from_sklearn.median_regressor(estimator, cutoffs, large), binder)
 
 
-def _plugged(scorer: Scorer | None, socket: Socket | None) -> Scorer | None:
-    return socket.plug(scorer) if socket else scorer
+def _plugged(
+    decomposed: DecomposedModel | None, binder: InputBinder | None
+) -> DecomposedModel | None:
+    return binder.plug(decomposed) if binder else decomposed
 
 
-def _scorer(estimator: Any, numbers: bool, large: bool, socket: Socket | None) -> Scorer | None:
+def _decomposed(
+    estimator: Any, numbers: bool, large: bool, binder: InputBinder | None
+) -> DecomposedModel | None:
     """With `numbers`, for a regressor."""
     if is_patched(estimator):
         return None
     if (threshold := thresholds.second_class_threshold(estimator)) is not None:
-        inner = _scorer(estimator.estimator_, numbers, large, socket)
+        inner = _decomposed(estimator.estimator_, numbers, large, binder)
         return inner and inner.with_threshold(threshold)
     readers = (
         [f.regressor for f in _FAMILIES] if numbers else [f.classifier for f in (*_FAMILIES, bayes)]
     )
     for read in readers:
-        if scorer := read(estimator, large):
-            return _plugged(scorer, socket)
-    return ensemble_scorer(estimator, _parts(numbers, large, socket)) if socket else None
+        if decomposed := read(estimator, large):
+            return _plugged(decomposed, binder)
+    return decompose_ensemble(estimator, _parts(numbers, large, binder)) if binder else None
 
 
-def _parts(numbers: bool, large: bool, socket: Socket) -> Parts:
-    def member(estimator: Any, subset: Sequence[int] | None = None) -> Scorer | None:
-        opened = socket.open(estimator, subset)
-        return opened and _scorer(opened[0], numbers, large, opened[1])
+def _parts(numbers: bool, large: bool, binder: InputBinder) -> Parts:
+    def member(estimator: Any, subset: Sequence[int] | None = None) -> DecomposedModel | None:
+        opened = binder.open(estimator, subset)
+        return opened and _decomposed(opened[0], numbers, large, opened[1])
 
-    def last(estimator: Any) -> Scorer | None:
-        scorer = _scorer(estimator, numbers, large, None)
-        return None if scorer and scorer.reader and scorer.reader.recoded else scorer
+    def last(estimator: Any) -> DecomposedModel | None:
+        decomposed = _decomposed(estimator, numbers, large, None)
+        return (
+            None if decomposed and decomposed.reader and decomposed.reader.recoded else decomposed
+        )
 
-    return Parts(member, last, replace(socket, is_shared=True).plug)
+    return Parts(member, last, replace(binder, is_shared=True).plug)
 
 
-def found_engine(scorer: Scorer | None, labels: Array, socket: Socket) -> FoundEngine | None:
+def found_engine(
+    decomposed: DecomposedModel | None, labels: Array, binder: InputBinder
+) -> FoundEngine | None:
     """As a judge keeps it. `labels` are those of the decision's classes."""
-    if scorer is None:
+    if decomposed is None:
         return None
-    wiring, link = socket.wiring, scorer.link
+    layout, link = binder.layout, decomposed.link
     attached = AttachedEngine(
-        scorer.engine, scorer.decision, labels, {}, scorer.outputs(), link.exactly if link else None
+        decomposed.engine,
+        decomposed.decision,
+        labels,
+        {},
+        decomposed.outputs(),
+        link.exactly if link else None,
     )
-    return FoundEngine(attached, Lineage(wiring.columns), wiring.read, wiring.member_lineages)
+    return FoundEngine(attached, Lineage(layout.columns), layout.read, layout.member_lineages)

@@ -13,7 +13,7 @@ from ..core.model.grid import Grid
 from ..core.model.matrices import dense
 from ..core.util.arrays import Array
 from .common.composed import weighted_sum
-from .common.decomposed_model import Scorer
+from .common.decomposed_model import DecomposedModel
 from .common.limits import MAX_DENSE
 from .common.links import SLACK, Shares
 from .common.recognition import is_exactly, may_compile
@@ -156,7 +156,7 @@ def _is_served(model: Any) -> bool:
     )
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if not (
         may_compile("neighbors", large)
         and is_exactly(estimator, "sklearn.neighbors", "KNeighborsClassifier")
@@ -167,11 +167,11 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     draw = 0 if engine.weighted else _DRAW  # which goes to the first class
     link = Shares(slack=1e-7 if engine.weighted else SLACK)  # a weight is unsure near distance 0
     if engine.n_classes == 2:
-        return Scorer(engine, Bands.at([0.5 + draw]), link)
-    return Scorer(engine, Highest(handicap=draw), link)
+        return DecomposedModel(engine, Bands.at([0.5 + draw]), link)
+    return DecomposedModel(engine, Highest(handicap=draw), link)
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     """A mean is a vote between the lowest and the highest target, which each point splits."""
     if not (
         may_compile("neighbors", large)
@@ -183,4 +183,4 @@ def regressor(estimator: Any, large: bool) -> Scorer | None:
     targets = estimator._y.astype(float)
     low, width = targets.min(), np.ptp(targets) or 1.0
     vote = NeighborsEngine(estimator, np.ones(len(targets)), 2, (targets - low) / width)
-    return Scorer.of_number(weighted_sum([vote], [width], low))
+    return DecomposedModel.of_number(weighted_sum([vote], [width], low))

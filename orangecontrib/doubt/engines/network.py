@@ -16,11 +16,11 @@ import numpy as np
 from scipy.special import expit
 
 from ..core.model.decision import Bounds, sign_or_highest
-from ..core.model.engine import Boxes, Engine, Peak, Sweep
+from ..core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ..core.model.grid import Grid, Paths
 from ..core.util.arrays import Array
 from .common.composed import linked
-from .common.decomposed_model import Scorer
+from .common.decomposed_model import DecomposedModel
 from .common.limits import PASS_CELLS, ROUNDING
 from .common.links import Logistic
 from .common.recognition import is_exactly
@@ -38,7 +38,7 @@ class Activation(NamedTuple):
     steepest: float = 1.0
 
 
-class _Strip(NamedTuple):
+class LinearRelaxation(NamedTuple):
     """Holds some units' outputs: slope × input + shift, give or take the gap."""
 
     slope: Array
@@ -46,7 +46,9 @@ class _Strip(NamedTuple):
     gap: Array
 
     @classmethod
-    def around(cls, activation: Activation, inputs: Bounds, slope: Array | None = None) -> "_Strip":
+    def around(
+        cls, activation: Activation, inputs: Bounds, slope: Array | None = None
+    ) -> "LinearRelaxation":
         """Any slope that the activation has gives a true strip. The chord's gives the thinnest."""
         low, high = inputs
         at_low, at_high = activation.apply(low), activation.apply(high)
@@ -186,14 +188,14 @@ class NetworkEngine(Engine):
         # How a layer's inputs follow each side, and how far the gaps let them stray from that.
         follows, stray = first, np.zeros(centre.shape)
         for weights, bias in zip(self.weights[1:-1], self.biases[1:-1], strict=True):
-            strip = _Strip.around(_ACTIVATIONS[self.activation], ranges[-1])
+            strip = LinearRelaxation.around(_ACTIVATIONS[self.activation], ranges[-1])
             centre = (strip.slope * centre + strip.shift) @ weights + bias
             follows = (follows * strip.slope[:, None]) @ weights
             stray = (strip.slope * stray + strip.gap) @ np.abs(weights)
             ranges.append(Bounds.around(centre, (radius[:, None] @ np.abs(follows))[:, 0] + stray))
         return ranges[: len(self.weights) - 1]
 
-    def _plane(self, boxes: Boxes, strips: list[_Strip]) -> _Plane:
+    def _plane(self, boxes: Boxes, strips: list[LinearRelaxation]) -> _Plane:
         """Goes back from the scores to the columns, along the worse edge of each strip."""
         pull, height, pulls = boxes.weights, boxes.weights @ self.biases[-1], []
         for layer in range(len(strips), 0, -1):
@@ -208,19 +210,23 @@ class NetworkEngine(Engine):
             height + (slopes * corner).sum(axis=1), slopes[:, boxes.sides], corner, pulls[::-1]
         )
 
-    def _leaning(self, plane: _Plane, strips: list[_Strip], ranges: list[Bounds]) -> list[_Strip]:
+    def _leaning(
+        self, plane: _Plane, strips: list[LinearRelaxation], ranges: list[Bounds]
+    ) -> list[LinearRelaxation]:
         """Strips whose lower edges, where those count, fit better at the plane's corner."""
         activation = _ACTIVATIONS[self.activation]
         _, outputs = self.forward(plane.corner @ self.weights[0] + self.biases[0])
         leaning = []
         for strip, inputs, output, pull in zip(strips, ranges, outputs, plane.pulls, strict=True):
             slope = np.where(pull < 0, (strip.slope + activation.slope(output)) / 2, strip.slope)
-            leaning.append(_Strip.around(activation, inputs, slope))
+            leaning.append(LinearRelaxation.around(activation, inputs, slope))
         return leaning
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         ranges = self._ranges(boxes)
-        strips = [_Strip.around(_ACTIVATIONS[self.activation], inputs) for inputs in ranges]
+        strips = [
+            LinearRelaxation.around(_ACTIVATIONS[self.activation], inputs) for inputs in ranges
+        ]
         plane = self._plane(boxes, strips)
         second = self._plane(boxes, self._leaning(plane, strips, ranges))
         most = np.minimum(plane.most, second.most)
@@ -230,9 +236,9 @@ class NetworkEngine(Engine):
             widths = np.maximum(ranges[0].upper - ranges[0].lower, 1e-300)
             blur = np.abs(plane.pulls[0]) * strips[0].gap / widths
             gains += 6 * blur @ np.abs(self.weights[0][boxes.sides]).T
-        return Peak.halving(boxes, most, boxes.corner(second.slopes), gains * boxes.radius())
+        return UpperBound.halving(boxes, most, boxes.corner(second.slopes), gains * boxes.radius())
 
-    def peak_work(self, n_sides: int) -> int:
+    def bound_work(self, n_sides: int) -> int:
         is_deep = len(self.weights) > 2
         return self.work * (3 + is_deep * n_sides // 2)
 
@@ -291,7 +297,7 @@ class _NetworkSweep(Sweep):
         return Bounds.around(inputs[-1].T, self._error[paths.row])
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPClassifier") or is_exactly(
         # Orange's subclass only reports the progress of training.
         estimator,
@@ -302,10 +308,12 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if estimator.n_outputs_ > 1 and estimator.out_activation_ != "softmax":  # several labels
         return None
-    return Scorer(NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), Logistic())
+    return DecomposedModel(
+        NetworkEngine(estimator), sign_or_highest(estimator.n_outputs_), Logistic()
+    )
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPRegressor") or is_exactly(
         estimator, "Orange.regression.neural_network", "MLPRegressorWCallback"
     )
@@ -313,4 +321,4 @@ def regressor(estimator: Any, large: bool) -> Scorer | None:
         return None
     engine = NetworkEngine(estimator)
     by_activation = {"identity": engine, "exp": linked(engine, np.exp)}
-    return Scorer.of_number(by_activation.get(estimator.out_activation_))
+    return DecomposedModel.of_number(by_activation.get(estimator.out_activation_))

@@ -20,8 +20,8 @@ from ...core.model.perturbations import Change, Perturbations
 from ...core.util.annotation_columns import Sheet
 from ...core.util.arrays import Array, Name
 from ...engines.families import found_engine
-from ...engines.preprocessing.input_binder import Socket
-from ...engines.preprocessing.input_layout import Wiring
+from ...engines.preprocessing.input_binder import InputBinder
+from ...engines.preprocessing.input_layout import InputLayout
 from . import recognition as recognition
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .conversion import converted
@@ -182,14 +182,14 @@ class OrangeAdapter(ModelAdapter):
         return [] if is_meta or self.data.is_sparse() else super().binnings(name)
 
     def _engine(self, large: bool) -> FoundEngine | None:
-        socket = Socket(Wiring(), self, OrangeAdapter._open)
-        if (found := recognition.scorer_of(self.model, self.cutoffs, large, socket)) is None:
+        binder = InputBinder(InputLayout(), self, OrangeAdapter._open)
+        if (found := recognition.decompose_model(self.model, self.cutoffs, large, binder)) is None:
             return None
-        scorer, labels = found
+        decomposed, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.
-        if self._sparse is not None and scorer.engine.takes_missing:
+        if self._sparse is not None and decomposed.engine.takes_missing:
             return None
-        return found_engine(scorer, self._codes[labels], socket)
+        return found_engine(decomposed, self._codes[labels], binder)
 
     @staticmethod
     def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:

@@ -20,12 +20,12 @@ from ...core.util.arrays import Array
 from ...engines.additive.bayes import TableBayes
 from ...engines.calibration import calibrated
 from ...engines.common.composed import through
-from ...engines.common.decomposed_model import Scorer
+from ...engines.common.decomposed_model import DecomposedModel
 from ...engines.common.links import for_each_class
 from ...engines.common.recognition import is_patched, may_compile
 from ...engines.ensembles import stacked
-from ...engines.families import scorer_for
-from ...engines.preprocessing.input_binder import Socket
+from ...engines.families import decompose
+from ...engines.preprocessing.input_binder import InputBinder
 from ...engines.trees import from_catboost, from_orange
 from .targets import classes_of
 
@@ -97,42 +97,42 @@ def threshold_of(model: Model) -> float | None:
     return model.threshold if _acts_as(model, ThresholdClassifier) else None
 
 
-def scorer_of(
-    model: Model, cutoffs: Cutoffs, large: bool, socket: Socket | None
-) -> tuple[Scorer, Array] | None:
+def decompose_model(
+    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder | None
+) -> tuple[DecomposedModel, Array] | None:
     """The model's engine and decision, and the class index for each of that one's classes."""
     labels = np.arange(len(classes_of(model.domain, cutoffs)))
-    scorer: Scorer | None = None
+    decomposed: DecomposedModel | None = None
     if (threshold := threshold_of(model)) is not None:
         while threshold_of(model) is not None:  # they all pass the same probabilities on
             model = model.base_model
-        inner = _for_all_classes(model, cutoffs, large, socket)
-        scorer = inner and inner.with_threshold(threshold)
+        inner = _for_all_classes(model, cutoffs, large, binder)
+        decomposed = inner and inner.with_threshold(threshold)
     elif (estimator := estimator_of(model)) is not None:
-        if (scorer := scorer_for(estimator, cutoffs, large, socket)) and not cutoffs:
+        if (decomposed := decompose(estimator, cutoffs, large, binder)) and not cutoffs:
             labels = estimator.classes_.astype(int)
     elif len(labels) < 2:
         return None
     elif _acts_as(model, CalibratedClassifier):
-        scorer = _calibrated(model, _for_all_classes(model.base_model, (), large, socket))
+        decomposed = _calibrated(model, _for_all_classes(model.base_model, (), large, binder))
     elif _acts_as(model, StackedModel):
-        scorer = _stacked(model, cutoffs, large, socket) if socket else None
-    elif scorer := _own_scorer(model, cutoffs, large):
-        scorer = socket.plug(scorer) if socket else scorer
-    return (scorer, labels) if scorer else None
+        decomposed = _stacked(model, cutoffs, large, binder) if binder else None
+    elif decomposed := _decompose_native(model, cutoffs, large):
+        decomposed = binder.plug(decomposed) if binder else decomposed
+    return (decomposed, labels) if decomposed else None
 
 
-def _own_scorer(model: Model, cutoffs: Cutoffs, large: bool) -> Scorer | None:
+def _decompose_native(model: Model, cutoffs: Cutoffs, large: bool) -> DecomposedModel | None:
     """For the models that Orange implements itself."""
     if _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
-        return TableBayes(model.class_prob, model.log_cont_prob).scorer()
+        return TableBayes(model.class_prob, model.log_cont_prob).decomposed()
     if _acts_as(model, TreeModel) and may_compile("trees", large):
-        return from_orange.scorer(model, cutoffs)
+        return from_orange.decomposed(model, cutoffs)
     if _acts_as(model, CN2Classifier) and may_compile("trees", large):
-        return from_orange.rules_scorer(model)
+        return from_orange.decompose_rules(model)
     if _is_catboost(model) and cutoffs:  # Orange gives it every value as text
-        scorer = from_catboost.regressor(model.cat_model, large, str)
-        return scorer and replace(scorer, decision=Bands.at(cutoffs))
+        decomposed = from_catboost.regressor(model.cat_model, large, str)
+        return decomposed and replace(decomposed, decision=Bands.at(cutoffs))
     if _is_catboost(model):
         # Training may have lacked a class, and class weights can leave the classes unsorted.
         in_order = np.arange(len(model.domain.class_var.values))
@@ -142,30 +142,32 @@ def _own_scorer(model: Model, cutoffs: Cutoffs, large: bool) -> Scorer | None:
 
 
 def _for_all_classes(
-    model: Model, cutoffs: Cutoffs, large: bool, socket: Socket | None
-) -> Scorer | None:
+    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder | None
+) -> DecomposedModel | None:
     """None if training lacked a class."""
-    found = scorer_of(model, cutoffs, large, socket)
+    found = decompose_model(model, cutoffs, large, binder)
     return found[0] if found and len(found[1]) == len(classes_of(model.domain, cutoffs)) else None
 
 
-def _calibrated(model: Model, base: Scorer | None) -> Scorer | None:
+def _calibrated(model: Model, base: DecomposedModel | None) -> DecomposedModel | None:
     engine = calibrated(base.probabilities(), model.calibrators, base.slack) if base else None
-    return Scorer.of_probabilities(engine, len(model.calibrators)) if engine else None
+    return DecomposedModel.of_probabilities(engine, len(model.calibrators)) if engine else None
 
 
-def _stacked(model: Model, cutoffs: Cutoffs, large: bool, socket: Socket) -> Scorer | None:
+def _stacked(
+    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder
+) -> DecomposedModel | None:
     def answers(member: Model) -> Engine | None:
-        opened = socket.open(member)
-        if not (scorer := opened and _for_all_classes(member, cutoffs, large, opened[1])):
+        opened = binder.open(member)
+        if not (decomposed := opened and _for_all_classes(member, cutoffs, large, opened[1])):
             return None
         if cutoffs:  # AdaBoost's scores are not its number
-            return scorer.engine if isinstance(scorer.decision, Bands) else None
+            return decomposed.engine if isinstance(decomposed.decision, Bands) else None
         if (estimator := estimator_of(member)) is not None and not hasattr(
             estimator, "predict_proba"
         ):
-            return scorer.votes(len(member.domain.class_var.values))
-        probabilities = scorer.probabilities()
+            return decomposed.votes(len(member.domain.class_var.values))
+        probabilities = decomposed.probabilities()
         return probabilities and through(probabilities, for_each_class)
 
     # Orange writes the members' answers straight into a table of the aggregator's converted
@@ -174,7 +176,7 @@ def _stacked(model: Model, cutoffs: Cutoffs, large: bool, socket: Socket) -> Sco
     last = model.aggregate
     if not takes_converted(last) or last.domain.has_discrete_attributes():
         return None
-    scorer = _for_all_classes(last, cutoffs, large, None)
-    if scorer is None or scorer.reader and scorer.reader.recoded:
+    decomposed = _for_all_classes(last, cutoffs, large, None)
+    if decomposed is None or decomposed.reader and decomposed.reader.recoded:
         return None
-    return stacked(list(map(answers, model.models)), scorer)
+    return stacked(list(map(answers, model.models)), decomposed)

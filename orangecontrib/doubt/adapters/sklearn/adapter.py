@@ -25,9 +25,9 @@ from ...core.util.arrays import Array, Name
 from ...core.util.batches import BATCH_CELLS
 from ...core.util.errors import DoubtError
 from ...core.util.progress import Tick, never_cancel
-from ...engines.families import found_engine, scorer_for
-from ...engines.preprocessing.input_binder import Socket
-from ...engines.preprocessing.input_layout import Wiring
+from ...engines.families import decompose, found_engine
+from ...engines.preprocessing.input_binder import InputBinder
+from ...engines.preprocessing.input_layout import InputLayout
 from ...engines.thresholds import second_class_threshold
 from .binding import columns_to_give, predictor_of
 from .data import (
@@ -82,16 +82,16 @@ class SklearnAdapter(ModelAdapter):
             column.read for column in self.columns
         )
         self.runs_foreign_code = self._trace.has_foreign_code
-        self._scorer = next(
+        self._decomposed = next(
             (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
         )
         if getattr(self._trace.estimator, "decision_function_shape", "") == "ovo":
-            self._scorer = None
+            self._decomposed = None
         self._decision: Decision = Highest()
         if (threshold := second_class_threshold(self._trace.estimator)) is not None:
-            self._scorer, self._decision = "predict_proba", Threshold(threshold)
+            self._decomposed, self._decision = "predict_proba", Threshold(threshold)
         if (
-            self._scorer
+            self._decomposed
             and not cutoffs
             and isinstance(getattr(model, "classes_", None), np.ndarray)
         ):
@@ -288,15 +288,20 @@ class SklearnAdapter(ModelAdapter):
         return binnings if binnings and self._can_patch([name]) else []
 
     def _engine(self, large: bool) -> FoundEngine | None:
-        estimator, socket = self._trace.estimator, Socket(Wiring(), self, SklearnAdapter._open)
-        if not (scorer := self._trace.plain and scorer_for(estimator, self.cutoffs, large, socket)):
+        estimator, binder = (
+            self._trace.estimator,
+            InputBinder(InputLayout(), self, SklearnAdapter._open),
+        )
+        if not (
+            decomposed := self._trace.plain and decompose(estimator, self.cutoffs, large, binder)
+        ):
             return None
         # Only an engine that rounds its input as the data does is right about such data.
-        precision = np.dtype(getattr(scorer.engine, "precision", float))
+        precision = np.dtype(getattr(decomposed.engine, "precision", float))
         if any(dtype != precision for dtype in self._narrow.values()):
             return None
         labels = np.arange(len(self.cutoffs) + 1) if self.cutoffs else estimator.classes_
-        return found_engine(scorer, labels, socket)
+        return found_engine(decomposed, labels, binder)
 
     @staticmethod
     def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
@@ -353,7 +358,7 @@ class SklearnAdapter(ModelAdapter):
         return Outputs(labels, scores)
 
     def _decision_scores(self, perturbations: Perturbations) -> Array:
-        if self._scorer == "decision_function":
+        if self._decomposed == "decision_function":
             return per_class_scores(self._call("decision_function", perturbations))
         return log_scores(self._decision.decision_scores(self._probabilities(perturbations)))
 

@@ -9,7 +9,7 @@ from ..util.arrays import Array
 from .decision import Bands, Decision, Highest, Votes
 
 
-class Rivals(NamedTuple):
+class ClassMargins(NamedTuple):
     """A rival's lead is one score minus another, plus an offset. All are (classes, rivals).
 
     A class is sure to win where all its rivals' leads are negative.
@@ -22,7 +22,7 @@ class Rivals(NamedTuple):
     n_scores: int
 
     @classmethod
-    def of(cls, decision: Decision, n_scores: int) -> "Rivals":
+    def of(cls, decision: Decision, n_scores: int) -> "ClassMargins":
         if isinstance(decision, Bands):
             return cls._of_bands(decision, n_scores)
         if isinstance(decision, Votes):
@@ -33,7 +33,7 @@ class Rivals(NamedTuple):
         return cls(others, own, decision.handicap * (own - others), n_scores)
 
     @classmethod
-    def _of_bands(cls, bands: Bands, n_scores: int) -> "Rivals":
+    def _of_bands(cls, bands: Bands, n_scores: int) -> "ClassMargins":
         """The band above, and the band below."""
         low, high = np.array(bands.edges).T
         offset = np.column_stack((np.append(-low, -np.inf), np.append(-np.inf, high)))
@@ -41,7 +41,7 @@ class Rivals(NamedTuple):
         return cls(plus, plus[:, ::-1], offset, n_scores)
 
     @classmethod
-    def _of_votes(cls, n_classes: int, n_scores: int) -> "Rivals":
+    def _of_votes(cls, n_classes: int, n_scores: int) -> "ClassMargins":
         plus = np.full((n_classes, n_classes), n_scores)
         for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
             plus[second, first] = pair

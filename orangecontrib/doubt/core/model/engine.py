@@ -103,7 +103,7 @@ class Boxes(NamedTuple):
         return np.where(slopes > 0, high, np.where(slopes < 0, low, np.nan))
 
 
-class Peak(NamedTuple):
+class UpperBound(NamedTuple):
     """How high each box's sum can get. Proofs rest on `most` and `flat`; the rest only steers."""
 
     most: Array
@@ -117,7 +117,7 @@ class Peak(NamedTuple):
     flat: Array
 
     @classmethod
-    def halving(cls, boxes: Boxes, most: Array, point: Array, gains: Array) -> "Peak":
+    def halving(cls, boxes: Boxes, most: Array, point: Array, gains: Array) -> "UpperBound":
         """For smooth scores: cut in the middle of the side with the most (boxes, sides) gain."""
         side = coarse(gains).argmax(axis=1)
         each, column = np.arange(len(side)), boxes.sides[side]
@@ -134,10 +134,10 @@ class Engine(ABC):
     takes_missing = False
     #: Whether it is a linear model with nothing around it.
     is_plain_linear = False
-    #: Whether it gives `peak` and a quick `at`, on which proofs rest.
+    #: Whether it gives `upper_bound` and a quick `at`, on which proofs rest.
     bounds_boxes = False
-    #: The most numbers that `peak` handles for a box, if wide ones cost far more than usual.
-    worst_peak_work = 0
+    #: The most numbers that `upper_bound` handles for a box, if wide ones cost far more than usual.
+    worst_bound_work = 0
 
     def accepts(self, matrix: Array) -> bool:
         """Whether it can be trusted with these rows."""
@@ -184,22 +184,22 @@ class Engine(ABC):
         still = ListedGrid(np.tile(points[:, 0], (1, 2, 1, 1)))
         return self.sweep(points, np.zeros(1, int), still).start
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         raise NotImplementedError
 
-    def peak_work(self, n_sides: int) -> int:
-        """Roughly how many numbers `peak` handles per box."""
+    def bound_work(self, n_sides: int) -> int:
+        """Roughly how many numbers `upper_bound` handles per box."""
         return self.work
 
-    def prepare_peaks(self) -> Iterator[None]:
-        """Does ahead the long work that the first `peak` would, pausing for a cancel."""
+    def prepare_upper_bounds(self) -> Iterator[None]:
+        """Does ahead the long work that the first `upper_bound` would, pausing for a cancel."""
         yield from ()
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
         """(scores, rows) bounds between two matrices, which differ in these columns at most."""
 
         def most(weights: Array) -> Array:
-            return self.peak(Boxes(low, high, sides, np.tile(weights, (len(low), 1)))).most
+            return self.upper_bound(Boxes(low, high, sides, np.tile(weights, (len(low), 1)))).most
 
         each_score = np.eye(len(self.at(low[:1]).lower))
         return Bounds(

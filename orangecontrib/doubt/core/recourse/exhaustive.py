@@ -104,5 +104,5 @@ def _may_reach(trials: Trials, row: int, low: Array, high: Array) -> Array:
         for weights, offset in zip(goal.weights, goal.offsets, strict=True):
             boxes = Boxes(least[part], most[part], sides, np.tile(weights, (len(rows[part]), 1)))
             with engine_at_work():
-                may[part] &= ~(attached.engine.peak(boxes).most + offset < -goal.slack)
+                may[part] &= ~(attached.engine.upper_bound(boxes).most + offset < -goal.slack)
     return may

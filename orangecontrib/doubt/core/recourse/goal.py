@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
 
-from ..model.class_margins import Rivals
+from ..model.class_margins import ClassMargins
 from ..model.decision import Bands, Highest, Votes
 from ..model.engine import AttachedEngine
 from ..util.arrays import Array
@@ -59,7 +59,7 @@ def goal_of(attached: AttachedEngine, label: Any, n_scores: int) -> Goal | None:
     decision, matches = attached.decision, np.flatnonzero(attached.labels == label)
     if len(matches) != 1 or not isinstance(decision, Bands | Highest | Votes):
         return None
-    own, rivals = int(matches[0]), Rivals.of(decision, n_scores)
+    own, rivals = int(matches[0]), ClassMargins.of(decision, n_scores)
     real = np.flatnonzero(rivals.offset[own] > -np.inf)
     widths = np.ptp(decision.edges, axis=1) if isinstance(decision, Bands) else np.zeros(1)
     if not len(real) or not np.isfinite(widths).all():

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...core.model.decision import SIGN, Bounds, Highest
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
 from ...core.util.arrays import Array, groups
-from ..common.decomposed_model import Scorer
+from ..common.decomposed_model import DecomposedModel
 from ..common.limits import ROUNDING
 from ..common.links import Logistic
 from ..common.recognition import is_exactly
@@ -67,7 +67,7 @@ class BayesEngine(Engine):
             Bounds.around(moving + rest[:, None], error[:, None] + ROUNDING * np.abs(moving))
         )
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         """Each column is at its best whatever the others do, so the bound is reached."""
         weights = boxes.weights if len(self.prior) > 2 else boxes.weights * (-1, 1)
         point, least = boxes.low, self.terms(boxes.low)
@@ -83,16 +83,18 @@ class BayesEngine(Engine):
         top = best.sum(axis=1) + weights @ self.prior + (np.abs(weights) * error.T).sum(axis=1)
         top[np.isinf(scores.upper).any(axis=0)] = np.inf
         gains = (best - worst)[:, boxes.sides]
-        return Peak.halving(boxes, top, np.where(gains > 0, point[:, boxes.sides], np.nan), gains)
+        return UpperBound.halving(
+            boxes, top, np.where(gains > 0, point[:, boxes.sides], np.nan), gains
+        )
 
-    def peak_work(self, n_sides: int) -> int:
+    def bound_work(self, n_sides: int) -> int:
         return self.work * n_sides
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return _BayesSweep(self, matrix, columns, grid)
 
-    def scorer(self) -> Scorer:
-        return Scorer(self, SIGN if len(self.prior) == 2 else Highest(), Logistic())
+    def decomposed(self) -> DecomposedModel:
+        return DecomposedModel(self, SIGN if len(self.prior) == 2 else Highest(), Logistic())
 
 
 class _BayesSweep(Sweep):
@@ -202,7 +204,7 @@ class GaussianBayes(BayesEngine):
         return Bounds(np.minimum(near, far), np.where(passes_peak, 0, np.maximum(near, far)))
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if (
         is_exactly(estimator, "sklearn.naive_bayes", "GaussianNB")
         and estimator.var_.dtype == estimator.class_prior_.dtype == np.float64
@@ -210,5 +212,5 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         and estimator.var_.all()
         and estimator.class_prior_.all()
     ):
-        return GaussianBayes(estimator).scorer()
+        return GaussianBayes(estimator).decomposed()
     return None

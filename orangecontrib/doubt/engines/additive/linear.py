@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ...core.model.decision import SIGN, Bounds, Highest, sign_or_highest
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array
 from ..common.composed import with_link_of
-from ..common.decomposed_model import Scorer, unchanged
+from ..common.decomposed_model import DecomposedModel, unchanged
 from ..common.limits import ROUNDING
 from ..common.links import Link, Logistic, Sigmoids
 from ..common.recognition import is_exactly
@@ -59,15 +59,17 @@ class LinearEngine(Engine):
         reach = np.abs(self.weights) @ (high - low).T / 2 + self._rounding(np.maximum(-low, high))
         return Bounds.around(self.weights @ (low + high).T / 2 + self.bias, reach)
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         slopes = boxes.weights @ self.weights
         most = np.maximum(slopes * boxes.low, slopes * boxes.high).sum(axis=1)
         most += boxes.weights @ self.bias[:, 0]
         most += (np.abs(boxes.weights) * self._rounding(boxes.size()).T).sum(axis=1)
         slopes = slopes[:, boxes.sides]
-        return Peak.halving(boxes, most, boxes.corner(slopes), np.abs(slopes) * boxes.radius())
+        return UpperBound.halving(
+            boxes, most, boxes.corner(slopes), np.abs(slopes) * boxes.radius()
+        )
 
-    def peak_work(self, n_sides: int) -> int:
+    def bound_work(self, n_sides: int) -> int:
         return 4 * len(self.weights)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
@@ -107,13 +109,17 @@ def _link(estimator: Any, n_scores: int) -> Link | None:
     return Sigmoids() if is_each_alone else Logistic()
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if is_exactly(estimator, "sklearn.naive_bayes", "MultinomialNB"):
         weights, bias = estimator.feature_log_prob_, estimator.class_log_prior_
         if len(bias) == 2:
             weights, sizes = np.diff(weights, axis=0), np.abs(weights).sum(axis=0)[None]
-            return Scorer(LinearEngine(weights, np.diff(bias), sizes), SIGN, Logistic())
-        return Scorer(LinearEngine(weights, bias), Highest(), Logistic()) if len(bias) > 1 else None
+            return DecomposedModel(LinearEngine(weights, np.diff(bias), sizes), SIGN, Logistic())
+        return (
+            DecomposedModel(LinearEngine(weights, bias), Highest(), Logistic())
+            if len(bias) > 1
+            else None
+        )
     if not (
         is_exactly(estimator, "sklearn.linear_model", *_MODELS, *_RIDGES)
         or is_exactly(estimator, "sklearn.svm", "LinearSVC")
@@ -122,10 +128,10 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     engine = LinearEngine(estimator.coef_, estimator.intercept_)
     n_scores = len(engine.weights)
-    return Scorer(engine, sign_or_highest(n_scores), _link(estimator, n_scores), unchanged)
+    return DecomposedModel(engine, sign_or_highest(n_scores), _link(estimator, n_scores), unchanged)
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     if not (
         is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS, *_GENERALISED)
         or is_exactly(estimator, "sklearn.svm", "LinearSVR")
@@ -135,4 +141,4 @@ def regressor(estimator: Any, large: bool) -> Scorer | None:
     if len(engine.weights) > 1:  # several targets
         return None
     loss = getattr(estimator, "_base_loss", None)
-    return Scorer.of_number(with_link_of(loss, engine) if loss else engine)
+    return DecomposedModel.of_number(with_link_of(loss, engine) if loss else engine)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.model.decision import Bounds
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
 from ...core.util.arrays import Array
 from .limits import ROUNDING
@@ -29,7 +29,7 @@ class ComposedEngine(Engine):
     def __init__(self, members: Sequence[Engine], combine: Combine) -> None:
         self._members, self._combine = members, combine
         self.bounds_boxes = all(member.bounds_boxes for member in members)
-        self.worst_peak_work = 3 * sum(member.worst_peak_work for member in members)
+        self.worst_bound_work = 3 * sum(member.worst_bound_work for member in members)
         names = (name for member in members for name in member.name.split(" + "))
         self.name = " + ".join(dict.fromkeys(names))
         # The members work one after the other, but each keeps its bounds.
@@ -77,29 +77,29 @@ class ComposedEngine(Engine):
             pulls[~pulls.any(axis=1), -1] = FAINT_PULL
             yield pulls
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         """The member that gains most from a cut says where to look and to cut."""
         parts = [member.box(boxes.low, boxes.high, boxes.sides) for member in self._members]
         lower, upper = self._combine(parts)
         most = (boxes.weights * np.where(boxes.weights > 0, upper.T, lower.T)).sum(axis=1)
-        peaks = [
-            member.peak(boxes._replace(weights=pulls))
+        upper_bounds = [
+            member.upper_bound(boxes._replace(weights=pulls))
             for member, pulls in zip(self._members, self._pulls(parts, boxes.weights), strict=True)
         ]
-        each = Peak(*map(np.array, zip(*peaks, strict=True)))
+        each = UpperBound(*map(np.array, zip(*upper_bounds, strict=True)))
         leader = np.where(each.flat, -1, each.gain).argmax(axis=0), np.arange(len(most))
-        led = Peak(*(field[leader] for field in each))
+        led = UpperBound(*(field[leader] for field in each))
         point = led.point
         for other in each.point:  # where the leader does not care
             point = np.where(np.isnan(point), other, point)
         return led._replace(most=most, point=point, flat=np.logical_and.reduce(each.flat))
 
-    def peak_work(self, n_sides: int) -> int:
-        return 3 * sum(member.peak_work(n_sides) for member in self._members)
+    def bound_work(self, n_sides: int) -> int:
+        return 3 * sum(member.bound_work(n_sides) for member in self._members)
 
-    def prepare_peaks(self) -> Iterator[None]:
+    def prepare_upper_bounds(self) -> Iterator[None]:
         for member in self._members:
-            yield from member.prepare_peaks()
+            yield from member.prepare_upper_bounds()
 
 
 class _ComposedSweep(Sweep):

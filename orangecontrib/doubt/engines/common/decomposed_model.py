@@ -29,7 +29,7 @@ class Reader(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scorer:
+class DecomposedModel:
     """A regressor's one score is its number."""
 
     engine: Engine
@@ -40,12 +40,14 @@ class Scorer:
     reader: Reader | None = None
 
     @classmethod
-    def of_probabilities(cls, engine: Engine, n_classes: int) -> "Scorer":
+    def of_probabilities(cls, engine: Engine, n_classes: int) -> "DecomposedModel":
         """For the likeliest class. Of two classes, the one score is the second's probability."""
         return cls(engine, Bands.at([0.5]) if n_classes == 2 else Highest(), Shares())
 
     @classmethod
-    def of_number(cls, engine: Engine | None, reader: Reader | None = None) -> "Scorer | None":
+    def of_number(
+        cls, engine: Engine | None, reader: Reader | None = None
+    ) -> "DecomposedModel | None":
         """It has no bands yet."""
         return cls(engine, Bands(()), reader=reader) if engine else None
 
@@ -54,7 +56,7 @@ class Scorer:
         """The rounding in the model's own probabilities, which single precision makes larger."""
         return min(self.link.slack, SINGLE_SLACK) if self.link else SLACK
 
-    def with_threshold(self, probability: float) -> "Scorer | None":
+    def with_threshold(self, probability: float) -> "DecomposedModel | None":
         """The same scores, deciding for the second class from this probability on."""
         if (link := self.link) is None or not isinstance(self.decision, Bands):
             return None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.model.engine import Boxes, Peak
+from ...core.model.engine import Boxes, UpperBound
 from ...core.util.arrays import Array
 
 
@@ -42,7 +42,7 @@ class Quadratic(NamedTuple):
         outward = np.abs(self.slopes) + 2 * turned.sum(axis=2)
         return np.minimum(at_corner + gained, self.swing()), signs * outward
 
-    def peak(self, boxes: Boxes, base: Array, rest: Array) -> Peak:
+    def upper_bound(self, boxes: Boxes, base: Array, rest: Array) -> UpperBound:
         """Of a function that is at most `base` + this + `rest`, which shrinks with the box."""
         top, signs = self._top()
         widths = np.square(boxes.radius())
@@ -50,4 +50,4 @@ class Quadratic(NamedTuple):
         gains = np.abs(self.slopes) + 3 * rest[:, None] * shares
         if self.squares is not None:
             gains += np.abs(self.squares).sum(axis=2)
-        return Peak.halving(boxes, base + top + rest, boxes.corner(signs), gains)
+        return UpperBound.halving(boxes, base + top + rest, boxes.corner(signs), gains)

@@ -14,7 +14,7 @@ from .trees import NOWHERE
 SLIGHT = 1e-200
 
 
-class Tally(NamedTuple):
+class LeafGaps(NamedTuple):
     """A tree's gap is between the best and the worst leaf that a box reaches.
 
     Each tree votes, with its gap, for the first threshold that cuts the box.
@@ -33,7 +33,7 @@ class Tally(NamedTuple):
     threshold: Array
 
     @classmethod
-    def blank(cls, n_boxes: int, n_sides: int) -> "Tally":
+    def blank(cls, n_boxes: int, n_sides: int) -> "LeafGaps":
         return cls(np.zeros(n_boxes), *np.zeros((5, n_boxes, n_sides)))
 
 
@@ -52,7 +52,7 @@ def add_leaves(forest: Forest, points: Array, scores: Array) -> None:
 
 
 @compiled
-def tally_leaves(forest: Forest, outputs: Array, boxes: Boxes, tally: Tally) -> None:
+def tally_leaves(forest: Forest, outputs: Array, boxes: Boxes, tally: LeafGaps) -> None:
     """Leaves with equal (nodes, ...) `outputs` are the same to the model."""
     roots, nodes, value, _ = forest
     low, high, sides, weights = boxes

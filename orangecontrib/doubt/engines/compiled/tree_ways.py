@@ -39,7 +39,7 @@ class Splits(NamedTuple):
         return cls(np.full(count, -1, np.int32), np.zeros(count, np.int64), np.ones(count, bool))
 
 
-class Case(NamedTuple):
+class RowInput(NamedTuple):
     """One row: the model's input, and its part of the `Room`."""
 
     inputs: Array
@@ -100,7 +100,7 @@ class Gains(NamedTuple):
 
 
 @compiled
-def whole_box(case: Case) -> Array:
+def whole_box(case: RowInput) -> Array:
     box = np.zeros((len(case.step_cost), 2), np.int64)
     for lever in range(len(box)):
         down, up = case.most[0, lever], case.most[1, lever]
@@ -125,7 +125,7 @@ def _longer(array: Array) -> Array:
 
 
 @compiled
-def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> Leaves:
+def leaves_within(forest: Forest, splits: Splits, case: RowInput, radius: float) -> Leaves:
     """The leaves that the row can reach for less than `radius`, tree by tree."""
     roots, nodes = forest.roots, forest.nodes
     inputs, nearest, most, prices, step_cost, is_category = case
@@ -204,7 +204,7 @@ def leaves_within(forest: Forest, splits: Splits, case: Case, radius: float) -> 
 
 
 @compiled
-def _locate(case: Case, box: Array, banned: Array, point: Array, paid: Array) -> float:
+def _locate(case: RowInput, box: Array, banned: Array, point: Array, paid: Array) -> float:
     """Finds the box's cheapest point, and returns its cost; infinite if all of it is banned."""
     cost = 0.0
     for lever in range(len(box)):
@@ -374,7 +374,7 @@ def _choose(gains: Gains, left: float, need: float, offers: Array) -> int:
 
 @compiled
 def search_leaves(
-    forest: Forest, leaves: Leaves, case: Case, goal: Goal, banned: Array, stack: Stack,
+    forest: Forest, leaves: Leaves, case: RowInput, goal: Goal, banned: Array, stack: Stack,
     state: tuple[float, int, int], budget: int,
 ) -> tuple[float, int, int, int]:  # fmt: skip
     """Works on the stack until it is empty, or the budget is spent, or an array is full.

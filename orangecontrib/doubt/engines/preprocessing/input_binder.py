@@ -11,8 +11,8 @@ from ...core.model.engine import Engine
 from ...core.model.lineage import ModelColumn, Route, monotone_part
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array, Name
-from ..common.decomposed_model import Reader, Scorer
-from .input_layout import Supply, Wiring
+from ..common.decomposed_model import DecomposedModel, Reader
+from .input_layout import InputLayout, Supply
 from .mapped import behind_map
 from .routed import RoutedEngine, is_direct
 
@@ -22,10 +22,10 @@ Opener = Callable[[Any, ModelAdapter], tuple[Any, ModelAdapter | None] | None]
 
 
 @dataclass(frozen=True)
-class Socket:
+class InputBinder:
     """Where an estimator gets its columns from."""
 
-    wiring: Wiring
+    layout: InputLayout
     #: The whole model's judge.
     adapter: ModelAdapter
     opener: Opener
@@ -40,13 +40,15 @@ class Socket:
     def source(self) -> ModelAdapter:
         return self.adapter if self.part is None else self.part
 
-    def open(self, member: Any, subset: Sequence[int] | None = None) -> "tuple[Any, Socket] | None":
+    def open(
+        self, member: Any, subset: Sequence[int] | None = None
+    ) -> "tuple[Any, InputBinder] | None":
         """A member's last estimator, with its socket."""
         if (opened := self.opener(member, self.source)) is None:
             return None
         estimator, part = opened
         if part is not None:
-            self.wiring.member_lineages.append(part.traced)
+            self.layout.member_lineages.append(part.traced)
         if self.subset is not None:
             subset = self.subset if subset is None else [self.subset[index] for index in subset]
         if part is not None and subset is not None:  # its own judge gives it all the columns
@@ -57,11 +59,11 @@ class Socket:
             self, is_shared=True, part=self.part if part is None else part, subset=subset
         )
 
-    def plug(self, scorer: Scorer | None) -> Scorer | None:
+    def plug(self, decomposed: DecomposedModel | None) -> DecomposedModel | None:
         """The same, reading the wiring's matrix in place of its estimator's input."""
-        if scorer is None:
+        if decomposed is None:
             return None
-        reader = scorer.reader or Reader(dense)
+        reader = decomposed.reader or Reader(dense)
         if reader.recoded and self.subset is not None:
             return None
         columns, supply = (
@@ -69,13 +71,13 @@ class Socket:
             Supply(self.part, reader.read, self.subset is not None),
         )
         places = range(len(columns)) if self.subset is None else self.subset
-        plug = _Plug(self, supply, [(place, columns[place]) for place in places], scorer.engine)
+        plug = _Plug(self, supply, [(place, columns[place]) for place in places], decomposed.engine)
         if self.is_shared or plug.is_needed():
             engine = plug.engine()
         else:
-            self.wiring.keep(supply, columns)
-            engine = scorer.engine
-        return replace(scorer, engine=engine, reader=None) if engine else None
+            self.layout.keep(supply, columns)
+            engine = decomposed.engine
+        return replace(decomposed, engine=engine, reader=None) if engine else None
 
     def _columns(self, reader: Reader) -> list[ModelColumn]:
         columns = list(self.source.traced.columns)
@@ -94,11 +96,15 @@ class _Wire(NamedTuple):
 
 class _Plug:
     def __init__(
-        self, socket: Socket, supply: Supply, columns: list[tuple[int, ModelColumn]], inner: Engine
+        self,
+        binder: InputBinder,
+        supply: Supply,
+        columns: list[tuple[int, ModelColumn]],
+        inner: Engine,
     ) -> None:
         """`columns` are the engine's, each with its place in the supply."""
-        self._wiring, self._supply, self._columns, self._inner = (
-            socket.wiring,
+        self._layout, self._supply, self._columns, self._inner = (
+            binder.layout,
             supply,
             columns,
             inner,
@@ -106,7 +112,7 @@ class _Plug:
         #: The terms of each sum. The components of one projection share theirs.
         self._sums = {id(c.mix.inputs): c.mix.inputs for _, c in columns if c.mix}
         terms = [c for _, c in columns] + [term for each in self._sums.values() for term in each]
-        numbers = {c.name for c in socket.adapter.columns if c.numeric} - socket.adapter.inexact
+        numbers = {c.name for c in binder.adapter.columns if c.numeric} - binder.adapter.inexact
         #: For the features that the engine is to follow.
         self._routes: dict[Name, list[Route]] = {}
         for term in terms:
@@ -125,7 +131,7 @@ class _Plug:
     def _wire(self, column: ModelColumn, is_anchor: bool = False) -> _Wire | None:
         if column.route is None or not column.sources <= self._routes.keys():
             return None
-        return _Wire(self._wiring.feature(next(iter(column.sources)), is_anchor), column.route)
+        return _Wire(self._layout.feature(next(iter(column.sources)), is_anchor), column.route)
 
     def engine(self) -> Engine | None:
         """A sum is its supplied value, plus the change of the terms that have routes."""
@@ -145,7 +151,7 @@ class _Plug:
         for place, column in self._columns:
             sources = unrouted[id(column.mix.inputs)] if column.mix else column.sources
             wires.append(
-                self._wire(column) or _Wire(self._wiring.supplied(self._supply, place, sources))
+                self._wire(column) or _Wire(self._layout.supplied(self._supply, place, sources))
             )
         inner: Engine | None = self._inner
         if changes:

@@ -32,7 +32,7 @@ class Supply(NamedTuple):
         return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 
 
-class Wiring:
+class InputLayout:
     """Its methods add a column, unless that is there already, and return its position."""
 
     def __init__(self) -> None:

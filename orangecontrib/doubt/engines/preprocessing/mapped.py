@@ -3,11 +3,11 @@
 import numpy as np
 
 from ...core.model.decision import Bounds
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid
 from ...core.util.arrays import Array
 from ..common.limits import ROUNDING
-from .routed import FrontedEngine
+from .routed import PreprocessedEngine
 from .sweeps import PointSweep
 
 
@@ -18,7 +18,7 @@ def behind_map(engine: Engine, weights: Array) -> Engine | None:
     )
 
 
-class MappedEngine(FrontedEngine):
+class MappedEngine(PreprocessedEngine):
     """The model rounds its sums in its own way, so even a point reaches it as a tiny box."""
 
     def __init__(self, inner: Engine, weights: Array) -> None:
@@ -40,16 +40,21 @@ class MappedEngine(FrontedEngine):
     def at(self, points: Array) -> Bounds:
         return self.box(points, points, np.empty(0, int))
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         inner = Boxes(*self._hull(boxes.low, boxes.high, boxes.sides), boxes.weights)
-        peak, weights = self._inner.peak(inner), self._weights[np.ix_(boxes.sides, inner.sides)]
-        leans = np.nan_to_num(np.sign(peak.point - inner.centre()[:, inner.sides]))
-        widening = np.abs(weights.T[peak.side]) * boxes.radius()
-        halved = Peak.halving(boxes, peak.most, boxes.corner(leans @ weights.T), widening)
-        return halved._replace(gain=peak.gain, flat=peak.flat)
+        upper_bound, weights = (
+            self._inner.upper_bound(inner),
+            self._weights[np.ix_(boxes.sides, inner.sides)],
+        )
+        leans = np.nan_to_num(np.sign(upper_bound.point - inner.centre()[:, inner.sides]))
+        widening = np.abs(weights.T[upper_bound.side]) * boxes.radius()
+        halved = UpperBound.halving(
+            boxes, upper_bound.most, boxes.corner(leans @ weights.T), widening
+        )
+        return halved._replace(gain=upper_bound.gain, flat=upper_bound.flat)
 
-    def peak_work(self, n_sides: int) -> int:
-        return super().peak_work(len(self._is_sum))
+    def bound_work(self, n_sides: int) -> int:
+        return super().bound_work(len(self._is_sum))
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         return PointSweep(self, matrix, columns, grid)

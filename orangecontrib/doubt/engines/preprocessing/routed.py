@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ...core.model.decision import Bounds
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, ListedGrid, RoutedGrid
 from ...core.model.lineage import Lookup, Route, binning, monotone_part, same_bins, travel
 from ...core.util.arrays import Array, groups
@@ -28,22 +28,22 @@ def is_direct(routes: Sequence[Route]) -> bool:
     return len(varying) <= 1 and all(monotone_part(route) is route for route in varying)
 
 
-class FrontedEngine(Engine):
+class PreprocessedEngine(Engine):
     """Passes on what does not depend on the columns."""
 
     def __init__(self, inner: Engine, width: int) -> None:
         self._inner, self.name, self.bounds_boxes = inner, inner.name, inner.bounds_boxes
-        self.work, self.worst_peak_work = inner.work + width, inner.worst_peak_work
+        self.work, self.worst_bound_work = inner.work + width, inner.worst_bound_work
         self._width = width
 
-    def peak_work(self, n_sides: int) -> int:
-        return self._inner.peak_work(n_sides) + self._width
+    def bound_work(self, n_sides: int) -> int:
+        return self._inner.bound_work(n_sides) + self._width
 
-    def prepare_peaks(self) -> Iterator[None]:
-        return self._inner.prepare_peaks()
+    def prepare_upper_bounds(self) -> Iterator[None]:
+        return self._inner.prepare_upper_bounds()
 
 
-class RoutedEngine(FrontedEngine):
+class RoutedEngine(PreprocessedEngine):
     takes_missing = True
 
     def __init__(self, inner: Engine, picks: Sequence[int], routes: Sequence[Route]) -> None:
@@ -129,23 +129,27 @@ class RoutedEngine(FrontedEngine):
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
         return self._inner.box(*self._hull(low, high, sides))
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         inner = Boxes(*self._hull(boxes.low, boxes.high, boxes.sides), boxes.weights)
-        peak, is_open = self._inner.peak(inner), inner.radius() > 0
+        upper_bound, is_open = self._inner.upper_bound(inner), inner.radius() > 0
         # (inner sides, sides)
         belongs = self._picks[inner.sides, None] == boxes.sides
         rises = np.sign(self._input(boxes.high) - self._input(boxes.low))[:, inner.sides]
         leans = np.nan_to_num(
-            rises * (peak.point - inner.centre()[:, inner.sides]) / inner.radius()
+            rises * (upper_bound.point - inner.centre()[:, inner.sides]) / inner.radius()
         )
         side = np.where(
-            is_open[np.arange(len(is_open)), peak.side], peak.side, is_open.argmax(axis=1)
+            is_open[np.arange(len(is_open)), upper_bound.side],
+            upper_bound.side,
+            is_open.argmax(axis=1),
         )
         outer_side = belongs.argmax(axis=1)[side]
-        aim = np.where(side == peak.side, peak.cut, np.nan)
+        aim = np.where(side == upper_bound.side, upper_bound.cut, np.nan)
         cut = self._cut(boxes, boxes.sides[outer_side], inner.sides[side], aim)
-        flat = peak.flat | ~is_open.any(axis=1)
-        return Peak(peak.most, boxes.corner(leans @ belongs), outer_side, cut, peak.gain, flat)
+        flat = upper_bound.flat | ~is_open.any(axis=1)
+        return UpperBound(
+            upper_bound.most, boxes.corner(leans @ belongs), outer_side, cut, upper_bound.gain, flat
+        )
 
     def _cut(self, boxes: Boxes, columns: Array, inner_columns: Array, aim: Array) -> Array:
         """The last values before the inner columns pass the aim; without one, their middle."""

@@ -28,7 +28,7 @@ class PointSweep(Sweep):
     ) -> None:
         self._engine, self._matrix, self._columns = engine, matrix, columns
         self._grid, self._idle = grid, idle
-        self._at_once = max(1, CALL_CELLS // (matrix.shape[1] + engine.peak_work(1)))
+        self._at_once = max(1, CALL_CELLS // (matrix.shape[1] + engine.bound_work(1)))
         self.start = engine.at(matrix)
 
     def _moved(self, column: int, rows: Array, values: Array) -> Iterator[tuple[slice, Array]]:

@@ -92,7 +92,7 @@ class TreeSolver(Solver):
 
 class _RowSearch:
     def __init__(self, engine: TreeEngine, splits: Any, trials: Trials, row: int) -> None:
-        from ..compiled.tree_ways import Case, whole_box
+        from ..compiled.tree_ways import RowInput, whole_box
 
         assert trials.guide
         self._forest, self._splits, self._trials, self._row = engine.forest, splits, trials, row
@@ -106,7 +106,7 @@ class _RowSearch:
             [own[:, row] for own in (room.first_cost, room.base_cost, room.last_cost)]
         )
         inputs = trials.matrix[row].astype(engine.precision).astype(float)
-        self._case = Case(inputs, nearest, most, prices, room.step_cost, room.is_category)
+        self._case = RowInput(inputs, nearest, most, prices, room.step_cost, room.is_category)
         self._whole = whole_box(self._case)
         ends = room.step_costs(row, np.arange(len(room.levers)), most * [[-1], [1]])
         self._widest = float(ends.max(axis=0).sum())

@@ -13,7 +13,7 @@ from ...core.model.engine import Engine
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array
 from ..additive.linear import LinearEngine
-from ..common.decomposed_model import Scorer, unchanged
+from ..common.decomposed_model import DecomposedModel, unchanged
 from ..common.limits import MAX_DENSE, ROUNDING
 from ..common.links import Link
 from ..common.recognition import is_exactly
@@ -76,7 +76,7 @@ def _against_the_rest(n_classes: int, pairs: Bounds) -> Bounds:
     return Bounds(lower - ROUNDING, upper + ROUNDING)
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if not is_exactly(estimator, "sklearn.svm", "SVC", "NuSVC"):
         return None
     n_classes = len(estimator.classes_)
@@ -85,13 +85,13 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
     if (engine := _engine(estimator, _pair_duals(estimator))) is None:
         return None
     if n_classes == 2:
-        return Scorer(engine, SIGN, _link(estimator), unchanged)
+        return DecomposedModel(engine, SIGN, _link(estimator), unchanged)
     by_pairs = estimator.decision_function_shape == "ovo"
     margins = unchanged if by_pairs else partial(_against_the_rest, n_classes)
-    return Scorer(engine, Votes(n_classes), margins=margins)
+    return DecomposedModel(engine, Votes(n_classes), margins=margins)
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     if not is_exactly(estimator, "sklearn.svm", "SVR", "NuSVR"):
         return None
-    return Scorer.of_number(_engine(estimator, dense(estimator.dual_coef_)))
+    return DecomposedModel.of_number(_engine(estimator, dense(estimator.dual_coef_)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.model.decision import Bounds
-from ...core.model.engine import Boxes, Peak, Sweep
+from ...core.model.engine import Boxes, Sweep, UpperBound
 from ...core.model.grid import Grid
 from ...core.util.arrays import Array
 from ..common.limits import ROUNDING
@@ -43,7 +43,7 @@ class PolynomialEngine(KernelEngine):
         error = self._rounding(np.linalg.norm(points, axis=1)) + ROUNDING * np.abs(self.bias)
         return Bounds.around(scores, error)
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         duals, radius, degree = boxes.weights @ self.duals, boxes.radius(), self.degree
         powers = powers_of(self._inner(boxes.centre()), degree)
 
@@ -66,7 +66,7 @@ class PolynomialEngine(KernelEngine):
                 rest += (np.abs(masses(order)) * shifts[order]).sum(axis=1)
         error = self._rounding(np.linalg.norm(boxes.size(), axis=1)) + ROUNDING * np.abs(self.bias)
         base = masses(0).sum(axis=1) + boxes.weights @ self.bias[:, 0]
-        return series.peak(boxes, base + (np.abs(boxes.weights) * error.T).sum(axis=1), rest)
+        return series.upper_bound(boxes, base + (np.abs(boxes.weights) * error.T).sum(axis=1), rest)
 
     def _cubes(self, sides: Array) -> Array:
         """(sides, scores, sides, sides) the size of each cubic term."""

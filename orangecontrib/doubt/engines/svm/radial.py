@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammainc
 
 from ...core.model.decision import Bounds
-from ...core.model.engine import Boxes, Peak, Sweep
+from ...core.model.engine import Boxes, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
 from ...core.util.arrays import Array
 from ..common.limits import PASS_CELLS, ROUNDING
@@ -78,7 +78,7 @@ class RadialEngine(KernelEngine):
         error = rounding * (np.abs(self.duals) @ kernel.T + np.abs(self.bias))
         return Bounds.around(self.duals @ kernel.T + self.bias, error + self._floor_error())
 
-    def prepare_peaks(self) -> Iterator[None]:
+    def prepare_upper_bounds(self) -> Iterator[None]:
         if self._lengths is not None:
             return
         squares = ROUNDING * (1 + 2 * self.norms.max()) * np.abs(self.duals).sum(axis=1) ** 2
@@ -90,13 +90,13 @@ class RadialEngine(KernelEngine):
             yield
         self._lengths = np.sqrt(squares)
 
-    def peak(self, boxes: Boxes) -> Peak:
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
         """Around the centre, a score is exp(−γ|δ|²) times a series in δ.
 
         Its terms are orthogonal in the kernel's space. So by Cauchy and Schwarz, those left out
         add at most the score's length times the root of a Poisson tail.
         """
-        list(self.prepare_peaks())
+        list(self.prepare_upper_bounds())
         centre, radius, gamma = boxes.centre() - self.middle, boxes.radius(), self.gamma
         masses, rounding = self._kernel(centre)
         masses *= boxes.weights @ self.duals
@@ -122,7 +122,7 @@ class RadialEngine(KernelEngine):
         reach = 2 * gamma * (radius * (np.abs(here) + np.abs(moving).max(axis=0))).sum(axis=1)
         size = np.abs(boxes.weights) @ (np.abs(self.duals).sum(axis=1) + np.abs(self.bias[:, 0]))
         error = rounding * size * (1 + reach + farthest) ** 2
-        return series.peak(boxes, value + boxes.weights @ self.bias[:, 0] + error, rest)
+        return series.upper_bound(boxes, value + boxes.weights @ self.bias[:, 0] + error, rest)
 
     def _weights(self, slopes: Array, order: int) -> Array:
         """Return what turns kernel values into the series' coefficients, then its error's."""

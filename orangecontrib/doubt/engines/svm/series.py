@@ -48,7 +48,7 @@ class KernelEngine(Engine):
         self.work = len(vectors) + 200 * len(duals)
         self._tables: dict[tuple[str, bytes], Array] = {}
 
-    def peak_work(self, n_sides: int) -> int:
+    def bound_work(self, n_sides: int) -> int:
         return len(self.vectors) * (3 + min(n_sides, MAX_CURVED_SIDES) ** 2 // 100)
 
     def _is_curved(self, sides: Array) -> bool:

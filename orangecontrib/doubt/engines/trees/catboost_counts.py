@@ -65,7 +65,7 @@ class _Table(NamedTuple):
         return self.values[np.where(np.append(self.keys, np.uint64(0))[places] == keys, places, -1)]
 
 
-class Counts:
+class CategoryCounts:
     """Its columns: each statistic's, then one for each value that is split off alone."""
 
     def __init__(self, model: Any, saved: dict[str, Any], as_text: Callable[[Any], str]) -> None:

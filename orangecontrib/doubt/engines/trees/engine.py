@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from ...core.model.decision import Bands, Bounds, Highest, sign_or_highest
-from ...core.model.engine import Boxes, Engine, Peak, Sweep
+from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid
 from ...core.util.arrays import Array
-from ..common.decomposed_model import Scorer
+from ..common.decomposed_model import DecomposedModel
 from ..common.links import Link, Shares
 from ..common.neutral_tree import Forest, Tree
 from ..common.tabulated import StepTable, TabulatedSweep
@@ -56,14 +56,14 @@ class TreeEngine(Engine):
         terms = np.count_nonzero(largest, axis=0) + 16
         self.error = float((total * terms).max() * np.finfo(sums).eps) + 1e-10
         self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
-        self.work, self.worst_peak_work = int(np.log2(sizes).sum()), len(nodes)
+        self.work, self.worst_bound_work = int(np.log2(sizes).sum()), len(nodes)
 
-    def scorer(
+    def decomposed(
         self, link: Link | None, margins: Callable[[Bounds], Bounds] | None = None
-    ) -> Scorer:
+    ) -> DecomposedModel:
         """For a classifier: the sign of one score decides, or the highest of several."""
         link = link and replace(link, slack=self.slack)
-        return Scorer(self, sign_or_highest(len(self.forest.offset)), link, margins)
+        return DecomposedModel(self, sign_or_highest(len(self.forest.offset)), link, margins)
 
     @cached_property
     def _outputs(self) -> Array:
@@ -102,10 +102,10 @@ class TreeEngine(Engine):
         follow_trees(self.forest, self._rounded(matrix), columns, self._rounded(values.T), scores)
         return Bounds.around(scores, self.error)
 
-    def peak(self, boxes: Boxes) -> Peak:
-        from ..compiled.tree_boxes import Tally, tally_leaves
+    def upper_bound(self, boxes: Boxes) -> UpperBound:
+        from ..compiled.tree_boxes import LeafGaps, tally_leaves
 
-        tally = Tally.blank(len(boxes.low), len(boxes.sides))
+        tally = LeafGaps.blank(len(boxes.low), len(boxes.sides))
         low, high = self._rounded(boxes.low), self._rounded(boxes.high)
         weights = np.ascontiguousarray(boxes.weights, float)
         tally_leaves(self.forest, self._outputs, Boxes(low, high, boxes.sides, weights), tally)
@@ -114,7 +114,7 @@ class TreeEngine(Engine):
         side = (tally.gaps + (tally.tugs - np.abs(tally.pulls))).argmax(axis=1)
         chosen = np.arange(len(side)), side
         cut, gain = self._last_going_left(tally.threshold[chosen]), tally.gaps[chosen]
-        return Peak(most, boxes.corner(tally.pulls), side, cut, gain, flat=gain == 0)
+        return UpperBound(most, boxes.corner(tally.pulls), side, cut, gain, flat=gain == 0)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         from ..compiled.trees import sweep_trees
@@ -139,15 +139,17 @@ def _draws_exactly(trees: Sequence[Tree]) -> bool:
     return bool(((gaps == 0) | (gaps > _CLEAR)).all())
 
 
-def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> Scorer:
+def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> DecomposedModel:
     """For trees whose leaves hold class probabilities."""
     n_classes = trees[0].value.shape[1]
     # A draw goes to the first class.
     draw = _CLEAR / (2 * n_classes) if _draws_exactly(trees) else 0
     if n_classes != 2:
-        scorer = TreeEngine(trees, np.zeros(n_classes), precision).scorer(Shares(1 / len(trees)))
-        return replace(scorer, decision=Highest(handicap=draw))
+        decomposed = TreeEngine(trees, np.zeros(n_classes), precision).decomposed(
+            Shares(1 / len(trees))
+        )
+        return replace(decomposed, decision=Highest(handicap=draw))
     halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
     engine = TreeEngine(halves, np.zeros(1), precision)
     engine.sources = [tree.value for tree in trees]
-    return replace(engine.scorer(Shares(offset=0.5)), decision=Bands.at([draw]))
+    return replace(engine.decomposed(Shares(offset=0.5)), decision=Bands.at([draw]))

@@ -11,11 +11,11 @@ import numpy as np
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array
 from ..common.composed import linked
-from ..common.decomposed_model import Reader, Scorer
+from ..common.decomposed_model import DecomposedModel, Reader
 from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches
 from ..common.recognition import is_exactly, may_compile
-from .catboost_counts import KINDS, Counts, elements, saved_form
+from .catboost_counts import KINDS, CategoryCounts, elements, saved_form
 from .engine import TreeEngine
 from .split_tests import LEFT, RIGHT, SplitTest, asking
 
@@ -36,7 +36,7 @@ def plain_text(value: Any) -> str:
 class _Splits:
     """Each of the model's splits as a question, in the order of their indices."""
 
-    def __init__(self, saved: dict[str, Any], counts: Counts, n_columns: int) -> None:
+    def __init__(self, saved: dict[str, Any], counts: CategoryCounts, n_columns: int) -> None:
         self._numbers = saved["features_info"].get("float_features", [])
         self.tests = [
             self._of_number(index, border, LEFT, RIGHT)
@@ -109,7 +109,7 @@ def _uneven(root: dict[str, Any], splits: _Splits, scale: float) -> Tree:
     return _tree(tests, np.array(asked), np.array(left), np.array(left) + 1, scale * value)
 
 
-def _read(names: list[str], counts: Counts, data: Any) -> Array:
+def _read(names: list[str], counts: CategoryCounts, data: Any) -> Array:
     given = list(map(str, getattr(data, "columns", names)))
     if given != names and names != list(map(str, range(len(names)))):
         raise ValueError("It takes the columns by name, in another order.")
@@ -125,7 +125,7 @@ def _read(names: list[str], counts: Counts, data: Any) -> Array:
     return np.ascontiguousarray(matrix.T)
 
 
-class _Converted(NamedTuple):
+class _CatBoostTrees(NamedTuple):
     engine: TreeEngine
     reader: Reader
     loss: str
@@ -133,7 +133,7 @@ class _Converted(NamedTuple):
 
 def _converted(
     model: Any, kind: str, large: bool, as_text: Callable[[Any], str]
-) -> _Converted | None:
+) -> _CatBoostTrees | None:
     if not (may_compile("trees", large) and is_exactly(model, "catboost", kind)):
         return None
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
@@ -143,37 +143,41 @@ def _converted(
     saved, names = saved_form(model), list(model.feature_names_)
     if any(each["ctr_type"] not in KINDS for each in saved["features_info"].get("ctrs", ())):
         return None
-    counts, (scale, bias) = Counts(model, saved, as_text), saved["scale_and_bias"]
+    counts, (scale, bias) = CategoryCounts(model, saved, as_text), saved["scale_and_bias"]
     splits = _Splits(saved, counts, len(names))
     trees = [_symmetric(each, splits, scale) for each in saved.get("oblivious_trees", ())]
     trees += [_uneven(each, splits, scale) for each in saved.get("trees", ())]
     engine = TreeEngine(trees, np.broadcast_to(bias or 0, trees[0].value.shape[1]))
     engine.work += 4 * counts.width
     loss = saved["model_info"].get("params", {}).get("loss_function", {}).get("type", "")
-    return _Converted(
+    return _CatBoostTrees(
         engine, Reader(partial(_read, names, counts), counts.positions, counts.width), loss
     )
 
 
 def classifier(
     estimator: Any, large: bool, as_text: Callable[[Any], str] = plain_text
-) -> Scorer | None:
+) -> DecomposedModel | None:
     found = _converted(estimator, "CatBoostClassifier", large, as_text)
     if found is None or found.loss not in _CLASS_LOSSES:
         return None
-    scorer, n_scores = found.engine.scorer(Logistic()), len(found.engine.forest.offset)
+    decomposed, n_scores = found.engine.decomposed(Logistic()), len(found.engine.forest.offset)
     if n_scores != (1 if len(estimator.classes_) == 2 else len(estimator.classes_)):
         return None
-    scorer = replace(scorer, reader=found.reader)
+    decomposed = replace(decomposed, reader=found.reader)
     threshold = estimator.get_probability_threshold() if n_scores == 1 else 0.5
-    return scorer if threshold == 0.5 else scorer.with_threshold(threshold)
+    return decomposed if threshold == 0.5 else decomposed.with_threshold(threshold)
 
 
 def regressor(
     estimator: Any, large: bool, as_text: Callable[[Any], str] = plain_text
-) -> Scorer | None:
+) -> DecomposedModel | None:
     if (found := _converted(estimator, "CatBoostRegressor", large, as_text)) is None:
         return None
     if found.loss in _LOG_LOSSES:  # its exponential is a quick approximation
-        return Scorer.of_number(linked(found.engine, np.exp, 1e-6), found.reader)
-    return Scorer.of_number(found.engine, found.reader) if found.loss in _PLAIN_LOSSES else None
+        return DecomposedModel.of_number(linked(found.engine, np.exp, 1e-6), found.reader)
+    return (
+        DecomposedModel.of_number(found.engine, found.reader)
+        if found.loss in _PLAIN_LOSSES
+        else None
+    )

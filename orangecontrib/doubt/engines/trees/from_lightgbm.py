@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.util.arrays import Array
 from ..common.composed import linked
-from ..common.decomposed_model import Reader, Scorer, unchanged
+from ..common.decomposed_model import DecomposedModel, Reader, unchanged
 from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches, one_score
 from ..common.recognition import is_exactly, may_compile
@@ -27,7 +27,7 @@ _LOG_OBJECTIVES = ("poisson", "gamma", "tweedie")
 _EXACT_WHOLE = 2**24
 
 
-class _Converted(NamedTuple):
+class _LightGBMTrees(NamedTuple):
     engine: TreeEngine
     reader: Reader
     objective: str
@@ -78,7 +78,7 @@ def _read(known: Sequence[Sequence[Any]] | None, codes: list[int], data: Any) ->
     return matrix
 
 
-def _converted(model: Any, kind: str, large: bool) -> _Converted | None:
+def _converted(model: Any, kind: str, large: bool) -> _LightGBMTrees | None:
     if not (may_compile("trees", large) and is_exactly(model, "lightgbm", kind)):
         return None
     if any(name.startswith("pred") for name in model.get_params()):  # such as stopping early
@@ -95,27 +95,27 @@ def _converted(model: Any, kind: str, large: bool) -> _Converted | None:
     codes = [at for at, info in enumerate(infos) if not info.startswith(("[", "none"))]
     reader = Reader(partial(_read, model.booster_.pandas_categorical, codes), codes)
     engine = TreeEngine(trees, np.zeros(n_scores), np.float64)
-    return _Converted(engine, reader, settings.get("objective", ""), is_average)
+    return _LightGBMTrees(engine, reader, settings.get("objective", ""), is_average)
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if (found := _converted(estimator, "LGBMClassifier", large)) is None:
         return None
     match = re.fullmatch(r"binary sigmoid:(\S+)|multiclass num_class:\d+", found.objective)
     if not match or len(estimator.classes_) < 2 or found.objective.endswith("class:2"):
         return None
     link = Logistic(float(match[1] or 1))
-    scorer = found.engine.scorer(link, None if found.is_average else unchanged)
-    return replace(scorer, reader=found.reader)
+    decomposed = found.engine.decomposed(link, None if found.is_average else unchanged)
+    return replace(decomposed, reader=found.reader)
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     if (found := _converted(estimator, "LGBMRegressor", large)) is None:
         return None
     if found.objective in _LOG_OBJECTIVES:
-        return Scorer.of_number(linked(found.engine, np.exp), found.reader)
+        return DecomposedModel.of_number(linked(found.engine, np.exp), found.reader)
     return (
-        Scorer.of_number(found.engine, found.reader)
+        DecomposedModel.of_number(found.engine, found.reader)
         if found.objective in _PLAIN_OBJECTIVES
         else None
     )

@@ -16,7 +16,7 @@ import numpy as np
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Bands
 from ...core.util.arrays import Array
-from ..common.decomposed_model import Scorer
+from ..common.decomposed_model import DecomposedModel
 from ..common.neutral_tree import Tree
 from .engine import TreeEngine, averaging
 from .split_tests import LEFT, RIGHT, SplitTest, asking
@@ -78,10 +78,10 @@ def _tree(model: Any, values: Array) -> Tree:
     return Tree(column, threshold, left, right, missing, value)
 
 
-def scorer(model: Any, cutoffs: Cutoffs) -> Scorer:
+def decomposed(model: Any, cutoffs: Cutoffs) -> DecomposedModel:
     if cutoffs:  # a node holds its mean and its variance
         engine = TreeEngine([_tree(model, model._values[:, :1])], np.zeros(1), np.float64)
-        return Scorer(engine, Bands.at(cutoffs))
+        return DecomposedModel(engine, Bands.at(cutoffs))
     with np.errstate(invalid="ignore"):
         shares = model._values / model._values.sum(axis=1)[:, None]
     return averaging([_tree(model, shares)], np.float64)
@@ -98,7 +98,7 @@ def _condition(selector: Any, holds: str | SplitTest, fails: str) -> SplitTest:
     return SplitTest(column, below, other, SplitTest(column, value, equal, other, other), other)
 
 
-def rules_scorer(model: Any) -> Scorer:
+def decompose_rules(model: Any) -> DecomposedModel:
     """For CN2's list of rules: a tree in which each rule either answers, or asks the next."""
     rules = model.rule_list
     last = next(index for index, rule in enumerate(rules) if not rule.selectors)
@@ -111,7 +111,7 @@ def rules_scorer(model: Any) -> Scorer:
         tests[2 * index] = test
     value = np.array([rule.probabilities for rule in rules])[nodes // 2]
     tree = Tree(np.where(is_rule, 0, -1), 0.0 * nodes, nodes + 1, nodes + 2, nodes + 2, value)
-    scorer = averaging([asking(tree, tests)], np.float64)
+    decomposed = averaging([asking(tree, tests)], np.float64)
     # A box may fail a rule in several ways, and would be followed along every combination.
-    scorer.engine.bounds_boxes = False
-    return scorer
+    decomposed.engine.bounds_boxes = False
+    return decomposed

@@ -13,7 +13,7 @@ from ...core.model.engine import Engine
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array
 from ..common.composed import with_link_of
-from ..common.decomposed_model import Reader, Scorer, unchanged
+from ..common.decomposed_model import DecomposedModel, Reader, unchanged
 from ..common.limits import ROUNDING
 from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches, one_score
@@ -51,7 +51,7 @@ def _members(model: Any) -> list[Tree]:
     return trees
 
 
-def _forest(model: Any) -> Scorer | None:
+def _forest(model: Any) -> DecomposedModel | None:
     trees = _members(model)
     if not trees or not all(tree.value.shape[1] == len(model.classes_) > 1 for tree in trees):
         return None
@@ -109,7 +109,7 @@ def _histogram_reader(model: Any) -> Reader | None:
     return Reader(read, np.flatnonzero(model.is_categorical_).tolist())
 
 
-def _ada_boost(model: Any) -> Scorer | None:
+def _ada_boost(model: Any) -> DecomposedModel | None:
     """SAMME: each tree gives its weight to the class that it predicts."""
     members, n_classes = model.estimators_, len(model.classes_)
     if getattr(model, "algorithm", "") == "SAMME.R" or n_classes < 2:
@@ -124,7 +124,7 @@ def _ada_boost(model: Any) -> Scorer | None:
     slope = n_classes / (n_classes - 1) / model.estimator_weights_.sum()
     margins = partial(_scaled, slope, 0 if n_classes == 2 else -1 / (n_classes - 1))
     link = Logistic(slope / (n_classes - 1))
-    return TreeEngine(trees, np.zeros(votes.shape[1])).scorer(link, margins)
+    return TreeEngine(trees, np.zeros(votes.shape[1])).decomposed(link, margins)
 
 
 def _scaled(slope: float, offset: float, scores: Bounds) -> Bounds:
@@ -133,7 +133,7 @@ def _scaled(slope: float, offset: float, scores: Bounds) -> Bounds:
     )
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if not may_compile("trees", large):
         return None
     if (
@@ -152,8 +152,8 @@ def classifier(estimator: Any, large: bool) -> Scorer | None:
         return None
     if engine is None or len(estimator.classes_) < 2:
         return None
-    scorer = engine.scorer(Logistic() if estimator.loss == "log_loss" else None, unchanged)
-    return replace(scorer, reader=_histogram_reader(estimator))
+    decomposed = engine.decomposed(Logistic() if estimator.loss == "log_loss" else None, unchanged)
+    return replace(decomposed, reader=_histogram_reader(estimator))
 
 
 def _mean(model: Any) -> Engine | None:
@@ -162,7 +162,7 @@ def _mean(model: Any) -> Engine | None:
     return TreeEngine(shares, np.zeros(1)) if trees else None
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     if not may_compile("trees", large):
         return None
     if (
@@ -170,16 +170,16 @@ def regressor(estimator: Any, large: bool) -> Scorer | None:
         or is_exactly(estimator, "sklearn.ensemble", *_FOREST_REGRESSORS)
         or _is_bag_of(estimator, "BaggingRegressor", _SINGLE_REGRESSORS)
     ):
-        return Scorer.of_number(_mean(estimator))
+        return DecomposedModel.of_number(_mean(estimator))
     if is_exactly(estimator, "sklearn.ensemble", "GradientBoostingRegressor"):
-        return Scorer.of_number(_gradient_boosting(estimator))
+        return DecomposedModel.of_number(_gradient_boosting(estimator))
     if is_exactly(estimator, "sklearn.ensemble", "HistGradientBoostingRegressor"):
         engine = with_link_of(estimator._loss, _histogram_boosting(estimator))
-        return Scorer.of_number(engine, _histogram_reader(estimator))
+        return DecomposedModel.of_number(engine, _histogram_reader(estimator))
     return None
 
 
-def median_regressor(estimator: Any, cutoffs: Cutoffs, large: bool) -> Scorer | None:
+def median_regressor(estimator: Any, cutoffs: Cutoffs, large: bool) -> DecomposedModel | None:
     """AdaBoost predicts its trees' weighted median, which is no sum.
 
     But the median's band is the one that is nearest, in sum, to the trees' bands.
@@ -195,4 +195,4 @@ def median_regressor(estimator: Any, cutoffs: Cutoffs, large: bool) -> Scorer | 
         _tree(tree, -weight * np.abs(np.digitize(tree.tree_.value[:, 0], cutoffs) - bands))
         for tree, weight in zip(estimator.estimators_, estimator.estimator_weights_, strict=False)
     ]
-    return Scorer(TreeEngine(trees, np.zeros(len(bands))), Highest())
+    return DecomposedModel(TreeEngine(trees, np.zeros(len(bands))), Highest())

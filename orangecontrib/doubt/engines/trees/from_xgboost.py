@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from ...core.util.arrays import Array
 from ..common.composed import linked
-from ..common.decomposed_model import Reader, Scorer
+from ..common.decomposed_model import DecomposedModel, Reader
 from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches, one_score
 from ..common.recognition import is_exactly, may_compile
@@ -122,19 +122,21 @@ def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Rea
     return TreeEngine(trees, _offset(booster, trees), sums=np.float32), reader
 
 
-def classifier(estimator: Any, large: bool) -> Scorer | None:
+def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
         return None
     if (found := _converted(estimator, _CLASS_OBJECTIVES)) is None:
         return None
-    return replace(found[0].scorer(Logistic()), reader=found[1])
+    return replace(found[0].decomposed(Logistic()), reader=found[1])
 
 
-def regressor(estimator: Any, large: bool) -> Scorer | None:
+def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_REGRESSORS)):
         return None
     is_log = estimator.objective in _LOG_OBJECTIVES
     if (found := _converted(estimator, _LOG_OBJECTIVES if is_log else _PLAIN_OBJECTIVES)) is None:
         return None
     engine, reader = found
-    return Scorer.of_number(linked(engine, np.exp, engine.slack) if is_log else engine, reader)
+    return DecomposedModel.of_number(
+        linked(engine, np.exp, engine.slack) if is_log else engine, reader
+    )

@@ -128,10 +128,20 @@ class _Search:
     def _examine(self, box: Array, rival: Array, low: Array, high: Array) -> _Parts:
         """Bound each part, and try a point in it. Returns those that this leaves undecided."""
         space, rows = self._space, self._region.rows
-        peak = space.peaks(rows[box], rival, low, high)
-        state = np.where(peak.flat | ~(low < high).any(axis=1), _TIED, _OPEN)
-        parts = _Parts(box, rival, low, high, peak.point, peak.most, peak.side, peak.cut, state)
-        parts = self._aimed(parts.take(~(peak.most < 0)))
+        upper_bound = space.upper_bounds(rows[box], rival, low, high)
+        state = np.where(upper_bound.flat | ~(low < high).any(axis=1), _TIED, _OPEN)
+        parts = _Parts(
+            box,
+            rival,
+            low,
+            high,
+            upper_bound.point,
+            upper_bound.most,
+            upper_bound.side,
+            upper_bound.cut,
+            state,
+        )
+        parts = self._aimed(parts.take(~(upper_bound.most < 0)))
         outcome, leads = space.try_points(rows[parts.box], parts.point)
         lead = leads[np.arange(len(leads)), parts.rival]
         promise = coarse(parts.promise) + coarse(lead)

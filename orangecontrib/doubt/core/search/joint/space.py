@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.class_margins import Rivals
+from ...model.class_margins import ClassMargins
 from ...model.decision import SAME
-from ...model.engine import Boxes, Peak, engine_at_work
+from ...model.engine import Boxes, UpperBound, engine_at_work
 from ...model.evaluator import Evaluator
 from ...model.lineage import travel
 from ...util.arrays import Array, Name, groups
@@ -56,13 +56,13 @@ class Space:
         self.origin = matrix[:, self._columns]
         self.own = attached.classes_of(prediction)
         with engine_at_work():
-            self.rivals = Rivals.of(self.decision, len(self.engine.at(matrix[:1]).lower))
+            self.rivals = ClassMargins.of(self.decision, len(self.engine.at(matrix[:1]).lower))
             #: Roughly how many numbers one box costs.
-            self.box_work = matrix.shape[1] + self.engine.peak_work(len(columns))
+            self.box_work = matrix.shape[1] + self.engine.bound_work(len(columns))
         self._prepare()
 
     def _prepare(self) -> None:
-        pieces, end = self.engine.prepare_peaks(), object()
+        pieces, end = self.engine.prepare_upper_bounds(), object()
         while True:
             with engine_at_work():
                 if next(pieces, end) is end:
@@ -70,7 +70,7 @@ class Space:
             self._tick()
 
     def _parts(self, count: int) -> Iterator[slice]:
-        cells = max(self.box_work, self.engine.worst_peak_work // WORST_BATCHES)
+        cells = max(self.box_work, self.engine.worst_bound_work // WORST_BATCHES)
         return self._evaluator.batches(count, cells, cached=True)
 
     def _full(self, rows: Array, points: Array) -> Array:
@@ -132,18 +132,20 @@ class Space:
                 leads[part] = self.rivals.leads(own, (bounds.lower + bounds.upper) / 2)
         return Trials(outcome, leads)
 
-    def peaks(self, rows: Array, rivals: Array, low: Array, high: Array) -> Peak:
+    def upper_bounds(self, rows: Array, rivals: Array, low: Array, high: Array) -> UpperBound:
         """Of a rival's lead in each box."""
-        peaks = []
+        upper_bounds = []
         for part in self._parts(len(rows)):
             own, rival = self.own[rows[part]], rivals[part]
             ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
             with engine_at_work():
-                peak = self.engine.peak(
+                upper_bound = self.engine.upper_bound(
                     Boxes(*ends, self._columns, self.rivals.weights(own, rival))
                 )
-                peaks.append(peak._replace(most=peak.most + self.rivals.offset[own, rival]))
-        return Peak(*map(np.concatenate, zip(*peaks, strict=True)))
+                upper_bounds.append(
+                    upper_bound._replace(most=upper_bound.most + self.rivals.offset[own, rival])
+                )
+        return UpperBound(*map(np.concatenate, zip(*upper_bounds, strict=True)))
 
     def keeps_class(self, rows: Array, low: Array, high: Array) -> Array:
         """Whether the bounds on all scores together leave each box to its row's own class."""
