@@ -17,7 +17,7 @@ from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Lineage, Route
 from ...core.model.matrices import patched
 from ...core.model.perturbations import Change, Perturbations
-from ...core.util.annotation_columns import Sheet
+from ...core.util.annotation_columns import AnnotationColumns
 from ...core.util.arrays import Array, Name
 from ...engines.families import found_engine
 from ...engines.preprocessing.input_binder import InputBinder
@@ -358,5 +358,5 @@ class OrangeAdapter(ModelAdapter):
     def to_frame(self) -> pd.DataFrame:
         return table_to_frame(self.data, include_metas=True).reset_index(drop=True)
 
-    def to_table(self, annotations: pd.DataFrame | Sheet) -> Table:
+    def to_table(self, annotations: pd.DataFrame | AnnotationColumns) -> Table:
         return with_metas(self.data, annotations)

@@ -15,7 +15,7 @@ from Orange.data import (
     Variable,
 )
 
-from ...core.util.annotation_columns import Coded, Sheet, as_sheet
+from ...core.util.annotation_columns import AnnotationColumns, Coded, as_sheet
 from ...core.util.arrays import Array
 from ...core.util.numbers import MOST_DECIMALS, is_decimal
 from ...core.util.words import unique_names
@@ -85,7 +85,7 @@ def _cells(column: Array | Coded) -> Array:
     return cells
 
 
-def with_metas(data: Table, columns: pd.DataFrame | Sheet) -> Table:
+def with_metas(data: Table, columns: pd.DataFrame | AnnotationColumns) -> Table:
     """`data`, unchanged, followed by the columns under unique names."""
     old, sheet = data.domain, as_sheet(columns)
     names = unique_names((v.name for v in (*old.variables, *old.metas)), sheet)

@@ -20,7 +20,7 @@ from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Fill, Lineage, ModelColumn, Route
 from ...core.model.matrices import by_columns
 from ...core.model.perturbations import Change, Perturbations
-from ...core.util.annotation_columns import Sheet
+from ...core.util.annotation_columns import AnnotationColumns
 from ...core.util.arrays import Array, Name
 from ...core.util.batches import BATCH_CELLS
 from ...core.util.errors import DoubtError
@@ -380,7 +380,7 @@ class SklearnAdapter(ModelAdapter):
     def to_frame(self) -> pd.DataFrame:
         return as_pandas(self.data)
 
-    def to_table(self, annotations: pd.DataFrame | Sheet) -> Any:
+    def to_table(self, annotations: pd.DataFrame | AnnotationColumns) -> Any:
         from Orange.data import Table, table_from_frame
 
         from ..orange.tables import with_metas

@@ -99,7 +99,7 @@ def find_segments(
     `main_inputs` names the columns through which most of the doubt arises. `progress` is told of
     the search that follows the reading of the columns.
     """
-    search = _Search(columns, Marks(doubt, weights), {DECISION, *main_inputs})
+    search = _SegmentSearch(columns, Marks(doubt, weights), {DECISION, *main_inputs})
     pairs = sorted(search.pairs(portion(progress, 0, 2)), key=lambda each: -each.strength)
     candidates = list(search.singles())
     for kind in (False, True):
@@ -119,7 +119,7 @@ def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
     return kept
 
 
-class _Search:
+class _SegmentSearch:
     def __init__(self, columns: Iterable[Bins], doubt: Marks, boundary: set[Name]) -> None:
         self._doubt, self._boundary = doubt, boundary
         self._all = doubt.counts()

@@ -32,7 +32,7 @@ class Swap(NamedTuple):
     became: dict[str, int]
 
 
-class _Answer(NamedTuple):
+class _SwapOutcome(NamedTuple):
     asked: Array
     changed: Array
     labels: Array
@@ -54,7 +54,7 @@ def _confirmed(rows: Rows, swaps: Perturbations, flips: Array) -> tuple[Array, A
     return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
 
 
-def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_Answer]:
+def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_SwapOutcome]:
     answers, own = [], own[rows.positions]
     for index, value in enumerate(values):
         code = rows.adapter.encode(name, [value])  # empty if this model cannot take the value
@@ -66,7 +66,9 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
             flips = rows.evaluator.flips(perturbations, rows.prediction)
             changed, labels = _confirmed(rows, perturbations, flips)
         answers.append(
-            _Answer(np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels)
+            _SwapOutcome(
+                np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels
+            )
         )
     return answers
 

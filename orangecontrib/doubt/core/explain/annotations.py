@@ -8,11 +8,11 @@ import pandas as pd
 
 from ..model.folds import FoldModels
 from ..search.result import VERDICTS, Result
-from ..util.annotation_columns import Coded, Sheet
+from ..util.annotation_columns import AnnotationColumns, Coded
 from ..util.arrays import Array
 from ..util.progress import Progress, portion
 from ..util.words import ROW_NUMBER, feature_name, opening, unique_names
-from .coverage import explain_calm
+from .coverage import explain_unflipped
 from .explainer import Explainer
 
 #: What the Doubt column says of a row that a joint search left undecided.
@@ -65,7 +65,7 @@ def _spread(values: Array, rows: Array, count: int, blank: Any) -> Array:
     return full
 
 
-def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
+def annotate(explainer: Explainer, progress: Progress | None) -> AnnotationColumns:
     result, models = explainer.result, explainer.models
     plan, adapter, doubt = result.plan, models.first, result.doubt
     doubtful = np.flatnonzero(doubt)
@@ -76,7 +76,7 @@ def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
 
     labels, (predicted, flipped) = _class_indices(models, result.prediction, flips.label)
     names = [adapter.class_name(label) for label in labels]
-    sheet: Sheet = {"Prediction": _categories(predicted, names)}
+    sheet: AnnotationColumns = {"Prediction": _categories(predicted, names)}
     if plan.cutoffs:
         sheet["Predicted value"] = models.numbers(portion(progress, 1, 2))
     elif adapter.has_probabilities:
@@ -85,7 +85,7 @@ def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
     causes = np.array([list(CAUSES).index(move.cause) for move in plan.moves])
     places = {name: place for place, name in enumerate(plan.tried)}
     features = np.array([places[move.feature] for move in plan.moves])
-    explanation = explain_calm(result, adapter, predicted, labels)
+    explanation = explain_unflipped(result, adapter, predicted, labels)
     explanation[doubtful] = flips.sentence
     sheet |= {
         "Doubt": _categories(np.where(result.undecided, len(VERDICTS), result.verdict), verdicts),
@@ -111,8 +111,8 @@ def annotate(explainer: Explainer, progress: Progress | None) -> Sheet:
     return _for_all_rows(sheet, result.rows, len(adapter))
 
 
-def _for_all_rows(judged: Sheet, rows: Array, count: int) -> Sheet:
-    sheet: Sheet = {ROW_NUMBER: np.arange(1, count + 1)}
+def _for_all_rows(judged: AnnotationColumns, rows: Array, count: int) -> AnnotationColumns:
+    sheet: AnnotationColumns = {ROW_NUMBER: np.arange(1, count + 1)}
     for name, column in judged.items():
         if isinstance(column, Coded):
             sheet[name] = column._replace(codes=_spread(column.codes, rows, count, -1))

@@ -58,7 +58,7 @@ def _tried_words(plan: Plan, moved: int, has_units: bool, has_fills: bool) -> st
     return ", or if ".join(parts)
 
 
-def explain_calm(
+def explain_unflipped(
     result: Result, adapter: ModelAdapter, classes: Array, labels: Sequence[Any]
 ) -> Array:
     """(rows) a sentence for each, as if it had no flip. `classes` index `labels`."""
@@ -103,7 +103,7 @@ def size_of_flip(result: Result, position: int) -> str:
     return f"{result.distance[position]:g}%, together"
 
 
-def calm_words(result: Result) -> str:
+def unflipped_words(result: Result) -> str:
     """Of the tested rows without a flip."""
     stable = f"{result.proven.sum()} {'proven stable' if result.plan.joint else 'stable'}"
     return stable if result.exhaustive else f"{stable}, {result.undecided.sum()} undecided"
@@ -111,7 +111,10 @@ def calm_words(result: Result) -> str:
 
 def tally_words(result: Result) -> str:
     """Such as "61 doubtful, 936 proven stable, 3 undecided"."""
-    tally, untested = f"{result.doubt.sum()} doubtful, {calm_words(result)}", (~result.tested).sum()
+    tally, untested = (
+        f"{result.doubt.sum()} doubtful, {unflipped_words(result)}",
+        (~result.tested).sum(),
+    )
     return f"{tally}, {untested} untested" if untested else tally
 
 

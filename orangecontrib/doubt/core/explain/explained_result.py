@@ -9,7 +9,7 @@ from ..model.evaluator import with_fallback
 from ..model.folds import FoldModels
 from ..search.blocks import search_all
 from ..search.result import Result
-from ..util.annotation_columns import Sheet, as_frame
+from ..util.annotation_columns import AnnotationColumns, as_frame
 from ..util.arrays import Array
 from ..util.progress import Progress
 from .chance import Chances
@@ -115,7 +115,7 @@ class ExplainedResult(Result):
         """The annotated columns alone, with a row for each row of the data."""
         return as_frame(self.sheet(progress))
 
-    def sheet(self, progress: Progress | None = None) -> Sheet:
+    def sheet(self, progress: Progress | None = None) -> AnnotationColumns:
         from .annotations import annotate  # it needs pandas, which takes long to import
 
         return self.ask(lambda: annotate(self.explainer, progress))

@@ -10,7 +10,7 @@ from ..util.arrays import Array, groups
 from ..util.errors import DoubtError
 from ..util.numbers import decimals_of, rounded_along
 from .flip_points import FlipPoints
-from .line_search import Probe
+from .line_search import LineSearch
 from .shorten import Shown
 
 #: The points tried near the flip, and from there on.
@@ -30,7 +30,7 @@ class Extent(NamedTuple):
     ends_far: Array
 
 
-def find_extent(points: FlipPoints, plan: Plan, shown: Shown, probe: Probe) -> Extent:
+def find_extent(points: FlipPoints, plan: Plan, shown: Shown, probe: LineSearch) -> Extent:
     """Of the flips of one feature by a sized move. Any other's edge is its own value."""
     extent = Extent(shown.values[points.lead], *np.zeros((2, len(shown.label)), bool))
     rows = np.flatnonzero(points.is_one_number)
@@ -44,7 +44,7 @@ def find_extent(points: FlipPoints, plan: Plan, shown: Shown, probe: Probe) -> E
 
 
 def _extend(
-    extent: Extent, rows: Array, points: FlipPoints, plan: Plan, shown: Shown, probe: Probe
+    extent: Extent, rows: Array, points: FlipPoints, plan: Plan, shown: Shown, probe: LineSearch
 ) -> None:
     if not len(rows):
         return

@@ -10,7 +10,7 @@ from ..model.perturbations import Perturbations
 from ..util.arrays import Array
 from .extent import find_extent
 from .flip_points import FlipPoints
-from .line_search import Probe
+from .line_search import LineSearch
 from .row_blocks import Rows
 from .sentences import explain_flips
 from .shorten import short_tipping, shorten
@@ -80,7 +80,7 @@ def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
     """`steps` and `percents` are the rows' nearest flips, as `FlipPoints` takes them."""
     adapter, plan, own = rows.adapter, rows.plan, rows.prediction
     points = FlipPoints(adapter, plan, steps, percents)
-    probe = Probe(points, rows.evaluator)
+    probe = LineSearch(points, rows.evaluator)
     tipping = find_tipping(points, plan, probe, own)
     short = short_tipping(points, tipping)
     label, at_tipping, at_short = _confirmed(rows, points, tipping, short)

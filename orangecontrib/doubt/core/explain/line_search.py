@@ -14,7 +14,7 @@ from .flip_points import FlipPoints
 PASSES = 4
 
 
-class Probe:
+class LineSearch:
     def __init__(self, points: FlipPoints, evaluator: Evaluator) -> None:
         self._points, self._evaluator, self._leads = points, evaluator, points.move[points.lead]
         #: (rows) the column that the engine follows; -1 if it cannot

@@ -6,7 +6,7 @@ from ..features.plan import Plan
 from ..util.arrays import Array
 from ..util.numbers import MOST_MULTIPLES, decimal, decimals_for, is_decimal
 from .flip_points import FlipPoints
-from .line_search import Probe
+from .line_search import LineSearch
 
 #: Further decimals to try when the boundary is closer to the step than the first grid.
 FINER_TRIES = 6
@@ -14,7 +14,7 @@ FINER_TRIES = 6
 AT_ONCE = 9
 
 
-def find_tipping(points: FlipPoints, plan: Plan, probe: Probe, own: Array) -> Array:
+def find_tipping(points: FlipPoints, plan: Plan, probe: LineSearch, own: Array) -> Array:
     """(rows) a short decimal for each one's first feature. A move without a size keeps its end."""
     rows = np.flatnonzero(points.is_sized)
     cells = points.lead[rows]
@@ -35,7 +35,7 @@ def find_tipping(points: FlipPoints, plan: Plan, probe: Probe, own: Array) -> Ar
 
 
 def _narrowed(
-    probe: Probe, rows: Array, own: Array, keeping: Array, flipping: Array, decimals: Array
+    probe: LineSearch, rows: Array, own: Array, keeping: Array, flipping: Array, decimals: Array
 ) -> tuple[Array, Array]:
     """A value that keeps the class and one that flips it, with no such decimal between them."""
     sign = np.sign(flipping - keeping)

@@ -30,7 +30,7 @@ from .sample import Sample
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..util.annotation_columns import Sheet
+    from ..util.annotation_columns import AnnotationColumns
 
 #: Calls are sized to take about this long, so that a cancel is heard in time.
 BATCH_SECONDS = 0.15
@@ -165,7 +165,7 @@ class ModelAdapter(ABC):
         """The data, as a new frame."""
 
     @abstractmethod
-    def to_table(self, annotations: "pd.DataFrame | Sheet") -> Any:
+    def to_table(self, annotations: "pd.DataFrame | AnnotationColumns") -> Any:
         """The data as an Orange Table, with `annotations` as metas."""
 
     @abstractmethod

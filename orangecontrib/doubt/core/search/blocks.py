@@ -47,7 +47,7 @@ class _Block(NamedTuple):
     rare: Array | None
 
 
-class _Answer(NamedTuple):
+class _BlockResult(NamedTuple):
     singles: Singles
     joint: JointFlips | None
     #: The name of the engine that served; empty for none.
@@ -66,14 +66,14 @@ def _check_size(n_rows: int, n_features: int) -> None:
 
 def _search_block(
     adapter: ModelAdapter, plan: Plan, attached: AttachedEngine | None, rare: Array | None
-) -> _Answer:
+) -> _BlockResult:
     """Search some rows. If the positions of their `rare` ones are given, verify the search too."""
     evaluator = Evaluator(adapter, attached)
     singles = search_singly(evaluator, plan)
     joint = search_jointly(evaluator, plan, singles) if plan.joint and plan.sized else None
     fingerprint = None if rare is None else verify_block(evaluator, plan, singles, joint, rare)
     engine = evaluator.attached.engine.name if evaluator.attached else ""
-    return _Answer(singles, joint, engine, fingerprint)
+    return _BlockResult(singles, joint, engine, fingerprint)
 
 
 def _blocks_of(
@@ -149,7 +149,9 @@ def _plan_blocks(
     return [_Block(adapter, part, attached, rare if part is parts[0] else None) for part in parts]
 
 
-def _verify_the_rest(blocks: list[_Block], answers: list[_Answer], plan: Plan, tick: Tick) -> None:
+def _verify_the_rest(
+    blocks: list[_Block], answers: list[_BlockResult], plan: Plan, tick: Tick
+) -> None:
     """Verify each block that has a class, or a use of the engine, which no earlier one had."""
     verified: set[tuple[int, str, object]] = set()
     for (adapter, rows, attached, _), answer in zip(blocks, answers, strict=True):
@@ -163,7 +165,9 @@ def _verify_the_rest(blocks: list[_Block], answers: list[_Answer], plan: Plan, t
         verified |= kinds
 
 
-def _joined(models: FoldModels, plan: Plan, answers: Sequence[_Answer], order: Array) -> Result:
+def _joined(
+    models: FoldModels, plan: Plan, answers: Sequence[_BlockResult], order: Array
+) -> Result:
     def in_order(parts: Iterable[Array], axis: int = -1) -> Array:
         return np.concatenate(list(parts), axis).take(order, axis)
 

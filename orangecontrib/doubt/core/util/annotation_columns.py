@@ -18,10 +18,10 @@ class Coded(NamedTuple):
 
 
 #: Any other column holds numbers, or texts as objects.
-Sheet = dict[str, Array | Coded]
+AnnotationColumns = dict[str, Array | Coded]
 
 
-def as_frame(sheet: Sheet) -> "pd.DataFrame":
+def as_frame(sheet: AnnotationColumns) -> "pd.DataFrame":
     import pandas as pd  # here, as it takes long to import
 
     return pd.DataFrame(
@@ -32,10 +32,10 @@ def as_frame(sheet: Sheet) -> "pd.DataFrame":
     )
 
 
-def as_sheet(frame: "pd.DataFrame | Sheet") -> Sheet:
+def as_sheet(frame: "pd.DataFrame | AnnotationColumns") -> AnnotationColumns:
     if isinstance(frame, dict):
         return frame
-    sheet: Sheet = {}
+    sheet: AnnotationColumns = {}
     for name, column in frame.items():
         if column.dtype.name == "category":
             sheet[str(name)] = Coded(column.cat.codes.to_numpy(), list(column.cat.categories))

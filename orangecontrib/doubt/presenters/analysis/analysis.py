@@ -16,7 +16,7 @@ from ...core.explain.explained_result import ExplainedResult
 from ...core.features.moves import UNDIRECTED
 from ...core.model.cutoffs import Cutoffs
 from ...core.search.result import Result
-from ...core.util.annotation_columns import Sheet
+from ...core.util.annotation_columns import AnnotationColumns
 from ...core.util.arrays import Array
 from ...core.util.progress import Progress, portion
 from ...core.util.words import ROW_NUMBER
@@ -97,7 +97,7 @@ class Analysis:
         """The data, with every model's annotated columns."""
         with self._making:  # several widgets may ask at once
             if not self._tables:
-                columns: Sheet = {}
+                columns: AnnotationColumns = {}
                 for index, run in enumerate(self.runs):
                     sheet = run.result.sheet(portion(progress, index, len(self.runs)))
                     columns[ROW_NUMBER] = sheet.pop(ROW_NUMBER)

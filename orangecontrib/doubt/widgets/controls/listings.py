@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.explain.chance import chance_words
-from ...core.explain.coverage import calm_words, size_of_flip
+from ...core.explain.coverage import size_of_flip, unflipped_words
 from ...core.model.cutoffs import number_in_band
 from ...core.util.arrays import Array
 from ...presenters.analysis.analysis import ModelRun
@@ -28,7 +28,7 @@ def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
         result = run.result
         rows, doubtful, untested = len(result), result.doubt.sum(), (~result.tested).sum()
         counts = (rows, doubtful, f"{doubtful / rows:.1%}", untested)
-        others = Cell(calm_words(result), tip=result.coverage())
+        others = Cell(unflipped_words(result), tip=result.coverage())
         return [name, *(Cell(str(count), 0) for count in counts), others]
 
     rows = [cells(index) for index in range(len(builder.names))]

@@ -10,7 +10,7 @@ from ...model.evaluator import Evaluator
 from ...model.perturbations import Change, Perturbations
 from ...util.arrays import Array, groups
 from ...util.bisection import Bracket, narrow
-from .branch_and_bound import Findings, search_boxes
+from .branch_and_bound import BoxOutcomes, search_boxes
 from .space import Space
 
 #: To find a point's percents, each range is cut into twice this many pieces.
@@ -126,7 +126,7 @@ class Box:
         up = np.repeat(sizes[:, None], self.n_features, axis=1)
         return self.values(rows, -up), self.values(rows, up)
 
-    def search(self, rows: Array, sizes: Array, budget: int) -> Findings:
+    def search(self, rows: Array, sizes: Array, budget: int) -> BoxOutcomes:
         """Search each row's box, in which every feature moves by up to its size in percent."""
         space = self.space
         assert space is not None

@@ -32,7 +32,7 @@ _OPEN, _TIED, _TIED_POINT = range(3)
 Ask = Callable[[Array, Array], tuple[Array, Array]]
 
 
-class Findings(NamedTuple):
+class BoxOutcomes(NamedTuple):
     #: (boxes) SAME if proven, CHANGED if a flip was found, or UNSURE
     outcome: Array
     #: (boxes, sides) that flip
@@ -71,18 +71,18 @@ class _Parts(NamedTuple):
         return self.take(self.ranks() == 0)
 
 
-def search_boxes(space: Space, region: Region, budget: int, ask: Ask) -> Findings:
+def search_boxes(space: Space, region: Region, budget: int, ask: Ask) -> BoxOutcomes:
     """`budget` is about how many parts of one box may be bounded, besides the whole."""
     n_boxes, n_sides = region.ends.shape[1:]
-    search = _Search(space, region, min(budget, POOL_CELLS // n_sides), ask)
+    search = _BranchAndBound(space, region, min(budget, POOL_CELLS // n_sides), ask)
     at_once = max(1, POOL_CELLS // (n_sides * space.rivals.offset.shape[1]))
     for first in range(0, n_boxes, at_once):
         search.run(search.roots(np.arange(first, min(first + at_once, n_boxes))), 0)
     outcome = np.select([search.found, search.given_up], [CHANGED, UNSURE], SAME)
-    return Findings(outcome, search.point)
+    return BoxOutcomes(outcome, search.point)
 
 
-class _Search:
+class _BranchAndBound:
     def __init__(self, space: Space, region: Region, budget: int, ask: Ask) -> None:
         self._space, self._region, self._budget, self._ask = space, region, budget, ask
         self._spent = np.zeros(len(region.rows), int)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...util.arrays import Array
 from .box import Box
-from .sparsify import tidy
+from .sparsify import sparsify
 
 #: Corners tried in a round, per feature.
 TRIES = 4
@@ -33,7 +33,7 @@ def flips_at_corners(box: Box, rows: Array, sizes: Array) -> Array:
         flips = box.model_flips(rows[left], np.sign(percents[left]) * sizes[step])
         steps[left[flips]], left = step, left[~flips]
     corners = np.sign(percents[found]) * sizes[steps[found], None]
-    percents[found] = tidy(box, rows[found], corners, steps[found], sizes)
+    percents[found] = sparsify(box, rows[found], corners, steps[found], sizes)
     return percents
 
 

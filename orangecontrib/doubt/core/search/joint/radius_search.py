@@ -17,7 +17,7 @@ LEAP = 5
 _NEVER = np.iinfo(np.int32).max
 
 
-class Ladder:
+class RadiusSearch:
     def __init__(self, box: Box, plan: Plan, budget: int) -> None:
         self._box, self._plan, self._budget = box, plan, budget
         #: (rows) the last step whose box is proven, and the first known not to be

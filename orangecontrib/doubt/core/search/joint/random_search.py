@@ -31,7 +31,7 @@ class _Tries(NamedTuple):
     reach: Array
 
 
-class Hunt:
+class RandomSearch:
     """Each row keeps its best heading, a share from −1 to 1 for each feature, from step to step."""
 
     def __init__(self, box: Box, moving_from: Array) -> None:

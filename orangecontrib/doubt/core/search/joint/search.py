@@ -15,14 +15,14 @@ from ..single.first_flips import nearest_single
 from ..single.search import Singles
 from .box import Box
 from .frozen_corners import flips_at_corners
-from .radius_search import Ladder
-from .random_search import Hunt, Shell
-from .sparsify import tidy
+from .radius_search import RadiusSearch
+from .random_search import RandomSearch, Shell
+from .sparsify import sparsify
 
 #: The search of one box may handle about this many numbers, in at most so many parts.
 BOX_WORK, MOST_PARTS = 30_000_000, 20_000
 #: A box beyond the proven ones is only searched for a flip, with this share of that budget.
-HUNTING_SHARE = 1 / 8
+UNPROVEN_SHARE = 1 / 8
 
 
 class JointFlips(NamedTuple):
@@ -44,7 +44,7 @@ def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointF
     if not (read := [index for index, move in enumerate(moves) if move.feature in names]):
         return JointFlips(percents, np.zeros(len(percents), int))
     box = Box(evaluator, [moves[index] for index in read], singles.prediction)
-    search = _Search(box, plan, percents[:, read], nearest.astype(int))
+    search = _JointSearch(box, plan, percents[:, read], nearest.astype(int))
     # For a linear model, 0.1.0's search was exact too.
     if plan.corners_only and not (box.space and box.space.engine.is_plain_linear):
         search.try_corners(moving_from[read].T)
@@ -63,7 +63,7 @@ def _rounds(step: int) -> int:
     return int(step < 20)
 
 
-class _Search:
+class _JointSearch:
     def __init__(self, box: Box, plan: Plan, percents: Array, nearest: Array) -> None:
         self._box, self._plan, self._sizes = box, plan, np.append(0, plan.steps)
         #: Each row's nearest flip so far, and its step; one past the last for none.
@@ -72,22 +72,22 @@ class _Search:
         self._budget = min(BOX_WORK // box.space.box_work, MOST_PARTS) if box.space else 0
 
     def prove(self) -> None:
-        ladder = Ladder(self._box, self._plan, self._budget)
-        ladder.climb(self._nearest - 1)
-        self.proven_to = ladder.proven_to
-        rows = np.flatnonzero(ladder.flip_step < self._nearest)
-        self._keep_points(rows, ladder.flip_step[rows], ladder.flip_point[rows])
+        radius_search = RadiusSearch(self._box, self._plan, self._budget)
+        radius_search.climb(self._nearest - 1)
+        self.proven_to = radius_search.proven_to
+        rows = np.flatnonzero(radius_search.flip_step < self._nearest)
+        self._keep_points(rows, radius_search.flip_step[rows], radius_search.flip_point[rows])
 
     def hunt(self, moving_from: Array) -> None:
         """Look for flips in the steps that are not proven, from the smallest on."""
-        hunt = Hunt(self._box, moving_from)
+        hunt = RandomSearch(self._box, moving_from)
         for step in range(1, len(self._sizes)):
             rows = np.flatnonzero((self.proven_to < step) & (step < self._nearest))
             if not len(rows):
                 continue
             steps, rounds = np.full(len(rows), step), _rounds(step)
             if self._box.space:
-                budget = int(self._budget * HUNTING_SHARE) if rounds else 0
+                budget = int(self._budget * UNPROVEN_SHARE) if rounds else 0
                 outcome, points = self._box.search(rows, self._sizes[steps], budget)
                 found = outcome == CHANGED
                 self._keep_points(rows[found], steps[found], points[found])
@@ -97,8 +97,8 @@ class _Search:
                 self._keep(rows[found], steps[found], percents[found])
 
     def try_corners(self, moving_from: Array) -> None:
-        is_calm = self._nearest == len(self._sizes)
-        rows = np.flatnonzero(is_calm & (np.count_nonzero(moving_from, axis=1) > 1))
+        is_unflipped = self._nearest == len(self._sizes)
+        rows = np.flatnonzero(is_unflipped & (np.count_nonzero(moving_from, axis=1) > 1))
         self.percents[rows] = flips_at_corners(self._box, rows, self._sizes)
 
     def _keep_points(self, rows: Array, steps: Array, points: Array) -> None:
@@ -111,7 +111,7 @@ class _Search:
         """Make these flips the rows' nearest."""
         if not len(rows):
             return
-        percents = tidy(self._box, rows, percents, steps, self._sizes)
+        percents = sparsify(self._box, rows, percents, steps, self._sizes)
         # A flip that turns out to lie in an earlier step was missed there, as a run up to that
         # step would miss it. To count it would make the two runs disagree.
         kept = np.abs(percents).max(axis=1) > self._sizes[steps - 1]

@@ -27,7 +27,7 @@ class Region(NamedTuple):
     user_ends: Array
 
 
-class Trials(NamedTuple):
+class BoxPoints(NamedTuple):
     #: (points) SAME, CHANGED or UNSURE
     outcome: Array
     #: (points, rivals) how far each is ahead of the row's own class
@@ -121,7 +121,7 @@ class Space:
             nearest[1, at] = np.where(own > values, np.minimum(above, own), above)
         return nearest
 
-    def try_points(self, rows: Array, points: Array) -> Trials:
+    def try_points(self, rows: Array, points: Array) -> BoxPoints:
         outcome = np.empty(len(rows), np.int8)
         leads = np.empty((len(rows), self.rivals.offset.shape[1]))
         for part in self._parts(len(rows)):
@@ -130,7 +130,7 @@ class Space:
             with engine_at_work():
                 outcome[part] = self.decision.compare(own, bounds)
                 leads[part] = self.rivals.leads(own, (bounds.lower + bounds.upper) / 2)
-        return Trials(outcome, leads)
+        return BoxPoints(outcome, leads)
 
     def upper_bounds(self, rows: Array, rivals: Array, low: Array, high: Array) -> UpperBound:
         """Of a rival's lead in each box."""

@@ -12,7 +12,7 @@ MAX_DECIMALS = 10
 _AROUND = np.arange(-9, 11)
 
 
-def tidy(box: Box, rows: Array, percents: Array, steps: Array, sizes: Array) -> Array:
+def sparsify(box: Box, rows: Array, percents: Array, steps: Array, sizes: Array) -> Array:
     """Each row's flip must lie in the box of its step. `sizes` has each step's, from step 0."""
     percents, outer = percents.copy(), sizes[steps]
     corners = np.sign(percents) * outer[:, None]

@@ -12,7 +12,7 @@ from ...util.arrays import Array
 from ...util.errors import DoubtError
 
 
-class Reach:
+class MovableMask:
     def __init__(self, adapter: ModelAdapter, plan: Plan, moves: Sequence[Move]) -> None:
         self._adapter, self._plan, self._moves = adapter, plan, moves
         read = {column.name for column in adapter.columns if column.read}

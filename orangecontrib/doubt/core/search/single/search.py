@@ -16,7 +16,7 @@ from ...model.lineage import same_bins
 from ...model.perturbations import Perturbations
 from ...util.arrays import Array
 from .first_flips import FirstFlips, all_unsure
-from .movable_mask import Reach
+from .movable_mask import MovableMask
 from .move_grid import MoveGrid
 from .outcomes import Outcomes, find_outcomes, outcomes_from
 from .unit_steps import UnitThenSteps, parted
@@ -38,7 +38,7 @@ class Singles(NamedTuple):
 
 def search_singly(evaluator: Evaluator, plan: Plan) -> Singles:
     """Search one block of rows."""
-    search = _Search(evaluator, plan)
+    search = _SingleSearch(evaluator, plan)
     if evaluator.attached:
         search.use_engine(evaluator.attached)
     else:
@@ -46,14 +46,14 @@ def search_singly(evaluator: Evaluator, plan: Plan) -> Singles:
     return search.finish()
 
 
-class _Search:
+class _SingleSearch:
     prediction: Array
 
     def __init__(self, evaluator: Evaluator, plan: Plan) -> None:
         self._evaluator, self._plan = evaluator, plan
         self._adapter = adapter = evaluator.adapter
         self._moves = plan.moves_for(adapter.encode)
-        self._reach = Reach(adapter, plan, self._moves)
+        self._reach = MovableMask(adapter, plan, self._moves)
         self._raw, self._rows = self._reach.raw, np.arange(len(adapter))
         #: (moves, 2, rows) the paths that are still to be followed
         self._open = self._reach.paths.copy()
