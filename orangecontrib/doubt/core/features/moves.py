@@ -16,7 +16,7 @@ SIGNS = np.array([-1, 1])
 UNDIRECTED = ("category", "missing")
 
 
-class Candidates(Protocol):
+class SteppedValues(Protocol):
     """The values that one feature may take in place of its own.
 
     They lie along two paths, down and up, and are numbered from 1. A later step is never
@@ -31,7 +31,7 @@ class Candidates(Protocol):
         """A new array. The arguments broadcast."""
 
 
-class Move(Candidates, Protocol):
+class Move(SteppedValues, Protocol):
     """Those values, with their words."""
 
     @property

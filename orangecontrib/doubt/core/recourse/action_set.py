@@ -11,51 +11,53 @@ import numpy as np
 from ..model.adapter import ModelAdapter
 from ..model.perturbations import Cells, Perturbations
 from ..util.arrays import Array, groups
-from .actions import Lever, as_written
+from .actions import Action, as_written
 from .request import Request
 
 
-class Room:
+class ActionSet:
     """Arrays with a first axis of 2 have down, and then up."""
 
-    def __init__(self, adapter: ModelAdapter, levers: Sequence[Lever], request: Request) -> None:
-        self.levers, self._names = levers, [lever.name for lever in levers]
+    def __init__(self, adapter: ModelAdapter, actions: Sequence[Action], request: Request) -> None:
+        self.actions, self._names = actions, [action.name for action in actions]
         #: (rows, levers) in the user's units
-        self.origin = adapter.values_of(self._names).reshape(len(levers), len(adapter)).T
-        self.is_category = np.array([lever.is_category for lever in levers], bool)
+        self.origin = adapter.values_of(self._names).reshape(len(actions), len(adapter)).T
+        self.is_category = np.array([action.is_category for action in actions], bool)
         #: (2, rows, levers) the position of the first step, and how many steps there are
         self.nearest, self.most = np.zeros((2, 2, *self.origin.shape), np.int64)
-        self.is_fine = np.array([lever.is_fine for lever in levers], bool)
+        self.is_fine = np.array([action.is_fine for action in actions], bool)
         #: (2, rows, levers) the costs of the first step and of the last
         self.first_cost, self.last_cost = np.ones((2, *self.most.shape))
         #: Between those, step k costs `base_cost` (2, rows, levers) plus k times `step_cost`
         #: (levers). The first and the last may differ, as the range can end between two decimals.
-        self.base_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(levers))
-        for index, lever in enumerate(levers):
-            self._measure(index, lever, request)
+        self.base_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(actions))
+        for index, action in enumerate(actions):
+            self._measure(index, action, request)
 
-    def _measure(self, index: int, lever: Lever, request: Request) -> None:
+    def _measure(self, index: int, action: Action, request: Request) -> None:
         own = self.origin[:, index]
-        below, above = lever.around(own)
-        if request.rounded and not lever.is_category:  # 3.2 is no change from 3.200000047683716
-            before, after = lever.around(as_written(own))
+        below, above = action.around(own)
+        if request.rounded and not action.is_category:  # 3.2 is no change from 3.200000047683716
+            before, after = action.around(as_written(own))
             below, above = np.minimum(below, before), np.maximum(above, after)
         self.nearest[:, :, index] = below, above
-        is_known = np.isfinite(own) & ~np.isin(own, lever.kept)
-        self.most[0, :, index] = (below + 1) * is_known * (lever.name not in request.up)
-        self.most[1, :, index] = (lever.count - above) * is_known * (lever.name not in request.down)
-        if lever.is_category:
+        is_known = np.isfinite(own) & ~np.isin(own, action.kept)
+        self.most[0, :, index] = (below + 1) * is_known * (action.name not in request.up)
+        self.most[1, :, index] = (
+            (action.count - above) * is_known * (action.name not in request.down)
+        )
+        if action.is_category:
             return
 
         def cost_of(values: Array) -> Array:
-            return np.where(is_known, np.array([[-1], [1]]) * (values - own), 0) / lever.deviation
+            return np.where(is_known, np.array([[-1], [1]]) * (values - own), 0) / action.deviation
 
-        ends, firsts = np.array([0, lever.count - 1]), np.clip((below, above), 0, lever.count - 1)
-        step_cost = np.ptp(lever.evenly_at(ends)) / (lever.count - 1) / lever.deviation
+        ends, firsts = np.array([0, action.count - 1]), np.clip((below, above), 0, action.count - 1)
+        step_cost = np.ptp(action.evenly_at(ends)) / (action.count - 1) / action.deviation
         self.step_cost[index] = step_cost
-        self.base_cost[:, :, index] = cost_of(lever.evenly_at(firsts)) - step_cost
-        self.first_cost[:, :, index] = np.abs(cost_of(lever.value_at(firsts)))
-        self.last_cost[:, :, index] = np.abs(cost_of(lever.value_at(ends)[:, None]))
+        self.base_cost[:, :, index] = cost_of(action.evenly_at(firsts)) - step_cost
+        self.first_cost[:, :, index] = np.abs(cost_of(action.value_at(firsts)))
+        self.last_cost[:, :, index] = np.abs(cost_of(action.value_at(ends)[:, None]))
 
     def is_free(self, row: int) -> Array:
         """(levers) whether the row has any step to take."""
@@ -63,30 +65,30 @@ class Room:
 
     def blank(self, count: int) -> Array:
         """Points that change nothing."""
-        return np.zeros((count, len(self.levers)), np.int64)
+        return np.zeros((count, len(self.actions)), np.int64)
 
-    def positions(self, rows: Array | int, levers: Array | int, steps: Array) -> Array:
+    def positions(self, rows: Array | int, actions: Array | int, steps: Array) -> Array:
         """Among the levers' values. No step may be 0."""
-        return self.nearest[(steps > 0).astype(int), rows, levers] + steps - np.sign(steps)
+        return self.nearest[(steps > 0).astype(int), rows, actions] + steps - np.sign(steps)
 
-    def steps_to(self, rows: Array | int, levers: Array | int, positions: Array) -> Array:
-        below, above = self.nearest[0, rows, levers], self.nearest[1, rows, levers]
+    def steps_to(self, rows: Array | int, actions: Array | int, positions: Array) -> Array:
+        below, above = self.nearest[0, rows, actions], self.nearest[1, rows, actions]
         return np.maximum(positions - above + 1, 0) + np.minimum(positions - below - 1, 0)
 
-    def values(self, rows: Array, levers: Array, steps: Array) -> Array:
-        positions, values = self.positions(rows, levers, steps), np.empty(len(steps))
-        for index, own in groups(levers):
-            values[own] = self.levers[index].value_at(positions[own])
+    def values(self, rows: Array, actions: Array, steps: Array) -> Array:
+        positions, values = self.positions(rows, actions, steps), np.empty(len(steps))
+        for index, own in groups(actions):
+            values[own] = self.actions[index].value_at(positions[own])
         return values
 
-    def step_costs(self, rows: Array | int, levers: Array, steps: Array) -> Array:
-        at = (steps > 0).astype(int), rows, levers
-        even = self.base_cost[at] + np.abs(steps) * self.step_cost[levers]
+    def step_costs(self, rows: Array | int, actions: Array, steps: Array) -> Array:
+        at = (steps > 0).astype(int), rows, actions
+        even = self.base_cost[at] + np.abs(steps) * self.step_cost[actions]
         return np.minimum(np.maximum(even, self.first_cost[at]), self.last_cost[at]) * (steps != 0)
 
     def costs(self, rows: Array, points: Array) -> Array:
-        at, levers = np.nonzero(points)
-        each = self.step_costs(rows[at], levers, points[at, levers])
+        at, actions = np.nonzero(points)
+        each = self.step_costs(rows[at], actions, points[at, actions])
         return np.bincount(at, each, len(points)).astype(float)
 
     def affordable(self, rows: Array, budgets: Array) -> Array:
@@ -98,6 +100,6 @@ class Room:
         return np.fmin(steps, self.most[:, rows]).astype(np.int64)
 
     def perturbations(self, rows: Array, points: Array) -> Perturbations:
-        at, levers = np.nonzero(points)
-        values = self.values(rows[at], levers, points[at, levers])
-        return Perturbations.of_cells(rows, self._names, Cells(at, levers, values))
+        at, actions = np.nonzero(points)
+        values = self.values(rows[at], actions, points[at, actions])
+        return Perturbations.of_cells(rows, self._names, Cells(at, actions, values))

@@ -18,7 +18,7 @@ from ..util.errors import DoubtError
 from ..util.numbers import MOST_DECIMALS, MOST_MULTIPLES, decimal, decimals_of
 from .request import Request
 
-MOST_LEVERS = 1000
+MOST_ACTIONS = 1000
 #: Numbers that need not be whole go in steps that cost at most this much.
 FINENESS = 1e-4
 #: Many outliers inflate even the clipped deviation, so each decile gets this many steps or more.
@@ -31,7 +31,7 @@ EXAMPLES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Lever:
+class Action:
     """A feature that a way may change. Its values have positions from 0.
 
     They are `listed`, or else they are a grid: the two `ends`, and every multiple of a decimal
@@ -89,21 +89,21 @@ class Lever:
             return values
         return np.minimum(np.maximum(values, self.ends[0]), self.ends[1])
 
-    def finer(self, more: int) -> "Lever":
+    def finer(self, more: int) -> "Action":
         """Return it with up to `more` further decimals, as far as they are allowed and possible."""
         if not self.is_fine:
             return self
         most = min(self.allowed_decimals, _possible_decimals(self.ends))
         return replace(self, decimals=min(self.decimals + more, most))
 
-    def separating(self, boundaries: Array) -> "Lever":
+    def separating(self, boundaries: Array) -> "Action":
         """Return it with the fewest decimals that put a value between each two `boundaries`.
 
         A value at a boundary counts as below it. Some may be too close for any grid to separate.
         """
 
-        def n_separate(lever: Lever) -> int:
-            return len(np.unique(lever.around(boundaries)[1]))
+        def n_separate(action: Action) -> int:
+            return len(np.unique(action.around(boundaries)[1]))
 
         finer = [self.finer(more) for more in range(int(np.log10(MOST_MULTIPLES)) + 1)]
         return max(finer, key=n_separate)
@@ -124,7 +124,7 @@ class Lever:
         return np.maximum(own - 1, -1), own + 1
 
 
-def levers_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Lever]:
+def actions_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Action]:
     """What the default rule moves, and the categories, unless they are fixed."""
     fixed = as_categories(request.fixed, adapter.columns)
     free = [c for c in adapter.columns if c.read and not c.follows and c.name not in fixed]
@@ -134,23 +134,23 @@ def levers_of(adapter: ModelAdapter, reference: Reference, request: Request) -> 
             f"'{bound[0]}' is computed from other features, and follows them. Limit those instead."
         )
     choices = choose_all(free, reference, paper=False)
-    found = (_lever(adapter, choice, reference, request.rounded) for choice in choices)
-    limited = (_limited_by_dummies(lever, adapter, request) for lever in found if lever)
-    levers = [lever for lever in limited if lever.count > 0]
-    if len(levers) > MOST_LEVERS:
+    found = (_action(adapter, choice, reference, request.rounded) for choice in choices)
+    limited = (_limited_by_dummies(action, adapter, request) for action in found if action)
+    actions = [action for action in limited if action.count > 0]
+    if len(actions) > MOST_ACTIONS:
         raise DoubtError(
-            f"{len(levers)} features could change, and at most {MOST_LEVERS} can be searched. "
+            f"{len(actions)} features could change, and at most {MOST_ACTIONS} can be searched. "
             "Fix those that cannot be changed, or select fewer."
         )
-    return levers
+    return actions
 
 
-def example_perturbations(levers: Sequence[Lever]) -> Perturbations:
+def example_perturbations(actions: Sequence[Action]) -> Perturbations:
     """The first row, with every lever set as in the reference's examples."""
     each, changes = np.arange(EXAMPLES), {}
-    for lever in levers:
-        positions = np.clip(lever.around(lever.examples)[1] - 1, 0, lever.count - 1)
-        changes[lever.name] = Change(each, lever.value_at(positions))
+    for action in actions:
+        positions = np.clip(action.around(action.examples)[1] - 1, 0, action.count - 1)
+        changes[action.name] = Change(each, action.value_at(positions))
     return Perturbations(np.zeros(EXAMPLES, int), changes)
 
 
@@ -158,26 +158,26 @@ def _limited(request: Request) -> Sequence[Name]:
     return (*request.fixed, *request.up, *request.down)
 
 
-def _limited_by_dummies(lever: Lever, adapter: ModelAdapter, request: Request) -> Lever:
+def _limited_by_dummies(action: Action, adapter: ModelAdapter, request: Request) -> Action:
     """If a dummy may only rise, no row leaves its category. If it may only fall, none enters."""
-    if not lever.is_category or lever.listed is None:
-        return lever
+    if not action.is_category or action.listed is None:
+        return action
     levels = levels_of(adapter.columns)
 
     def codes(names: Sequence[Name]) -> Array:
         named = [levels[name] for name in names if name in levels]
         labels = [
-            label for category, label in named if category == lever.name and label is not None
+            label for category, label in named if category == action.name and label is not None
         ]
-        return adapter.encode(lever.name, labels)
+        return adapter.encode(action.name, labels)
 
-    listed = lever.listed[~np.isin(lever.listed, codes(request.down))]
-    return replace(lever, listed=listed, kept=tuple(codes(request.up)))
+    listed = action.listed[~np.isin(action.listed, codes(request.down))]
+    return replace(action, listed=listed, kept=tuple(codes(request.up)))
 
 
-def _lever(
+def _action(
     adapter: ModelAdapter, choice: Choice, reference: Reference, rounded: bool
-) -> Lever | None:
+) -> Action | None:
     column = choice.column
     if choice.refusal:
         raise choice.refusal
@@ -189,7 +189,7 @@ def _lever(
     if hides_numbers(labels) or len(labels) > MOST_CATEGORIES:
         return None
     codes = adapter.encode(column.name, labels)
-    return Lever(column.name, 0, _coded_examples(adapter, column.name, reference), codes)
+    return Action(column.name, 0, _coded_examples(adapter, column.name, reference), codes)
 
 
 def _spread_out(values: Array) -> Array:
@@ -211,13 +211,13 @@ def _coded_examples(adapter: ModelAdapter, name: Name, reference: Reference) -> 
     return coded
 
 
-def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Lever:
+def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Action:
     values, deviation = sample.measured(), cost_scale(sample.known())
     if not 0 < deviation < np.inf:
         raise DoubtError(f"'{name}' has values too large or too small to measure. Rescale it.")
     examples, ends = _spread_out(sample.values), np.array([values.min(), values.max()])
     if is_flag:
-        return Lever(name, deviation, examples, listed=as_written(ends) if rounded else ends)
+        return Action(name, deviation, examples, listed=as_written(ends) if rounded else ends)
     allowed = 0 if is_whole(values) else written_decimals(values) if rounded else np.inf
     if rounded:  # single precision stores 0.1 as a little more, and 0.1 is within its range too
         ends = np.append(ends, as_written(ends))
@@ -226,7 +226,7 @@ def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Lever:
     needed = np.ceil(-np.log10(step))
     in_units = max(needed, min(needed + SPARE_DIGITS, 0))
     decimals = min(allowed, in_units, _possible_decimals((low, high)))
-    return Lever(name, deviation, examples, None, (low, high), decimals, decimals, allowed)
+    return Action(name, deviation, examples, None, (low, high), decimals, decimals, allowed)
 
 
 def _possible_decimals(ends: tuple[float, float]) -> float:

@@ -12,8 +12,8 @@ from ..model.evaluator import Evaluator
 from ..model.perturbations import Perturbations
 from ..util.arrays import Array, groups
 from ..util.errors import DoubtError
-from .action_set import Room
-from .engine_context import Guide
+from .action_set import ActionSet
+from .engine_context import EngineContext
 from .verification import verify_shortcuts
 
 
@@ -27,48 +27,48 @@ class Variants(NamedTuple):
     """Points that each differ from a base point in one lever."""
 
     base: Array
-    lever: Array
+    action: Array
     step: Array
 
     def take(self, which: Array | slice) -> "Variants":
-        return Variants(self.base[which], self.lever[which], self.step[which])
+        return Variants(self.base[which], self.action[which], self.step[which])
 
     def of(self, bases: Array) -> Array:
         points = bases[self.base]
-        points[np.arange(len(points)), self.lever] = self.step
+        points[np.arange(len(points)), self.action] = self.step
         return points
 
 
-class Trials:
+class CandidateEvaluator:
     """For a block of rows. Its methods take points, with the row that each starts from."""
 
     def __init__(
         self,
         adapter: ModelAdapter,
-        room: Room,
+        action_set: ActionSet,
         label: Any,
         probability: float | None,
-        guide: Guide | None,
+        context: EngineContext | None,
     ) -> None:
-        self.adapter, self.room, self.guide = adapter, room, guide
+        self.adapter, self.action_set, self.context = adapter, action_set, context
         self._label, self._probability = label, probability
         self.evaluator, self.tick = (
-            Evaluator(adapter, guide.attached if guide else None),
+            Evaluator(adapter, context.attached if context else None),
             adapter.tick,
         )
         #: The model's input for the rows as they are, if there is a guide.
-        self.matrix: Any = adapter.matrix() if guide else None
+        self.matrix: Any = adapter.matrix() if context else None
 
     def batches(self, count: int) -> Iterator[slice]:
         return self.evaluator.batches(
-            count, self.adapter.width + len(self.room.levers), cached=True
+            count, self.adapter.width + len(self.action_set.actions), cached=True
         )
 
     def ask(self, rows: Array, points: Array, adapter: ModelAdapter | None = None) -> Array:
         """Whether the model gives the wanted answer, by the block's own judge or by another."""
         adapter, reached = self.adapter if adapter is None else adapter, np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
-            perturbations = self.room.perturbations(rows[part], points[part])
+            perturbations = self.action_set.perturbations(rows[part], points[part])
             reached[part] = self._is_wanted(adapter, perturbations, adapter.labels(perturbations))
         return reached
 
@@ -78,14 +78,14 @@ class Trials:
         `boxes` tells whether a proof may rest on the engine's bounds over boxes.
         """
         evaluator, rows = self.evaluator, np.arange(len(self.adapter))
-        labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.guide else None)
+        labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.context else None)
         if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
             raise DoubtError(
                 f"The model gives classes such as {example!r}, and never {self._label!r}. "
                 "Give to as the model gives it."
             )
         if evaluator.has_shortcuts:
-            verify_shortcuts(evaluator, self.room, labels, boxes)
+            verify_shortcuts(evaluator, self.action_set, labels, boxes)
         return rows[~self._is_wanted(self.adapter, Perturbations(rows), labels)]
 
     def confirm(self, rows: Array, points: Array) -> Array:
@@ -93,7 +93,7 @@ class Trials:
         reached = self.ask(rows, points, self.evaluator.untraced)
         if self.evaluator.has_shortcuts:
             # An engine does not know of the values that the model takes for missing.
-            perturbations = self.room.perturbations(rows, points)
+            perturbations = self.action_set.perturbations(rows, points)
             claimed = self.test(rows, points).reached & self._are_possible(perturbations)
             self.evaluator.require(perturbations, claimed == reached)
         return reached
@@ -105,12 +105,14 @@ class Trials:
             np.zeros(len(rows), bool),
         )
         for part in self.batches(len(rows)):
-            if self.guide:
+            if self.context:
                 (tried.reached[part], tried.margin[part]), is_sure[part] = self._by_engine(
                     rows[part], points[part]
                 )
             elif steer and self.adapter.classes is not None:
-                tried.margin[part] = self._margin(self.room.perturbations(rows[part], points[part]))
+                tried.margin[part] = self._margin(
+                    self.action_set.perturbations(rows[part], points[part])
+                )
         tried.reached[~is_sure] = self.ask(rows[~is_sure], points[~is_sure])
         return tried._replace(margin=coarse(tried.margin).astype(float))
 
@@ -126,14 +128,14 @@ class Trials:
 
     def inputs(self, rows: Array, points: Array) -> Array:
         """The model's columns."""
-        assert self.guide
-        if self.guide.feeds is None:
-            return self.adapter.model_input(self.room.perturbations(rows, points))
-        matrix, (at, levers) = self.matrix[rows], np.nonzero(points)
-        positions = self.room.positions(rows[at], levers, points[at, levers])
-        for index, own in groups(levers):
-            feed = self.guide.feeds[index]
-            matrix[at[own, None], feed.columns] = feed.at(positions[own])
+        assert self.context
+        if self.context.encoded_actions is None:
+            return self.adapter.model_input(self.action_set.perturbations(rows, points))
+        matrix, (at, actions) = self.matrix[rows], np.nonzero(points)
+        positions = self.action_set.positions(rows[at], actions, points[at, actions])
+        for index, own in groups(actions):
+            encoded = self.context.encoded_actions[index]
+            matrix[at[own, None], encoded.columns] = encoded.at(positions[own])
         return matrix
 
     def scores(self, rows: Array, points: Array) -> Bounds:
@@ -143,10 +145,10 @@ class Trials:
 
     def _by_engine(self, rows: Array, points: Array) -> tuple[Tried, Array]:
         """With where it is sure."""
-        assert self.guide
-        bounds, goal = self.scores(rows, points), self.guide.goal
+        assert self.context
+        bounds, goal = self.scores(rows, points), self.context.goal
         with engine_at_work():
-            classes = self.guide.attached.decision.classes(bounds)
+            classes = self.context.attached.decision.classes(bounds)
             margin = goal.margin((bounds.lower + bounds.upper) / 2)
             is_clear = np.abs(margin) > goal.slack + (bounds.upper - bounds.lower).sum(axis=0)
         reached, is_sure = classes == goal.own, classes != UNSURE

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..util.arrays import Array, groups
-from .action_set import Room
+from .action_set import ActionSet
 
 
 def cheapest_of_each(keys: Array, costs: Array, count: int = 1) -> Array:
@@ -15,37 +15,39 @@ def cheapest_of_each(keys: Array, costs: Array, count: int = 1) -> Array:
     return order[ranks < count]
 
 
-class Found(NamedTuple):
+class Candidates(NamedTuple):
     """Points that reach the goal."""
 
     rows: Array
     points: Array
 
-    def take(self, which: Array) -> "Found":
-        return Found(self.rows[which], self.points[which])
+    def take(self, which: Array) -> "Candidates":
+        return Candidates(self.rows[which], self.points[which])
 
-    def plus(self, *others: "Found") -> "Found":
-        return Found(*map(np.concatenate, zip(self, *others, strict=True)))
+    def plus(self, *others: "Candidates") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(self, *others, strict=True)))
 
-    def least_costs(self, room: Room) -> Array:
+    def least_costs(self, action_set: ActionSet) -> Array:
         """For every row of the room."""
-        least = np.full(len(room.origin), np.inf)
-        np.minimum.at(least, self.rows, room.costs(*self))
+        least = np.full(len(action_set.origin), np.inf)
+        np.minimum.at(least, self.rows, action_set.costs(*self))
         return least
 
-    def cheapest(self, room: Room, count: int, costs: Array | None = None) -> "Found":
+    def cheapest(
+        self, action_set: ActionSet, count: int, costs: Array | None = None
+    ) -> "Candidates":
         """Of each row, with another set of levers each."""
         if not len(self.rows):
             return self
-        costs = room.costs(*self) if costs is None else costs
+        costs = action_set.costs(*self) if costs is None else costs
         keys = np.column_stack((self.rows, np.packbits(self.points != 0, axis=1)))
         sets = cheapest_of_each(np.unique(keys, axis=0, return_inverse=True)[1].ravel(), costs)
         return self.take(sets[cheapest_of_each(self.rows[sets], costs[sets], count)])
 
-    def distinct(self, room: Room, count: int) -> "Found":
+    def distinct(self, action_set: ActionSet, count: int) -> "Candidates":
         """Each row's cheapest. A point with all of a cheaper one's levers is no other way."""
         kept: list[int] = []
-        costs = room.costs(*self)
+        costs = action_set.costs(*self)
         for _, own in groups(self.rows):
             own = own[np.argsort(costs[own], kind="stable")]
             for _ in range(count):

@@ -11,7 +11,7 @@ from ..model.lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
 from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array
 from ..util.bisection import Bracket, narrow
-from .actions import Lever
+from .actions import Action
 
 #: The most values of a lever that are put through preprocessing that we cannot see into.
 MOST_TABULATED = 20_000
@@ -31,13 +31,13 @@ class Thresholds(NamedTuple):
     cuts: Array
 
 
-class Feed:
+class EncodedAction:
     """The columns that one lever makes alone: by known routes, or else from a table."""
 
     def __init__(
-        self, lever: Lever, columns: Array, routes: Sequence[Route], table: Array | None
+        self, action: Action, columns: Array, routes: Sequence[Route], table: Array | None
     ) -> None:
-        self.lever, self.columns, self._routes, self._table = lever, columns, routes, table
+        self.action, self.columns, self._routes, self._table = action, columns, routes, table
         steps = [step for route in routes for step in route]
         #: Whether the columns are in proportion to the lever.
         self.is_straight = table is None and all(isinstance(s, Affine | Fill) for s in steps)
@@ -52,29 +52,31 @@ class Feed:
         if self._table is not None:
             return self._table[positions]
         columns = np.empty((len(self._routes), len(positions)))
-        columns[:] = self.lever.value_at(positions)
+        columns[:] = self.action.value_at(positions)
         for route, column in zip(self._routes, columns, strict=True):
             travel(route, column)
         return columns.T
 
     def explains(self, values: Array, matrix: Array) -> Array:
         """Which rows have the columns that their own category gives, if it is a listed one."""
-        if not self.lever.is_category:
+        if not self.action.is_category:
             return np.ones(len(values), bool)
-        positions = self.lever.around(values)[1] - 1
+        positions = self.action.around(values)[1] - 1
         same = np.isclose(self.at(positions), matrix[:, self.columns], 1e-9, 0, equal_nan=True)
         return same.all(axis=1) | (positions < 0)
 
-    def onwards(self, routes: Mapping[int, tuple[int, Route]]) -> "Feed":
+    def onwards(self, routes: Mapping[int, tuple[int, Route]]) -> "EncodedAction":
         """The feed of further columns, given the column and the route that each is made by."""
         own = {column: index for index, column in enumerate(self.columns.tolist())}
         fed = {new: (own[old], route) for new, (old, route) in routes.items() if old in own}
         columns = np.array(list(fed), int)
         if self._table is None:
             longer = [joined(self._routes[index], route) for index, route in fed.values()]
-            return Feed(self.lever, columns, longer, None)
+            return EncodedAction(self.action, columns, longer, None)
         table = [travel(route, self._table[:, index].copy()) for index, route in fed.values()]
-        return Feed(self.lever, columns, (), np.reshape(table, (len(fed), self.lever.count)).T)
+        return EncodedAction(
+            self.action, columns, (), np.reshape(table, (len(fed), self.action.count)).T
+        )
 
     def column_of(self, index: int, values: Array) -> Array:
         """One of its columns for any values of a fine lever, which never has a table."""
@@ -88,10 +90,10 @@ class Feed:
         binned = [bins for bins in map(self._bins_of, self._routes) if bins is not None]
         if binned and len(binned) == len(self._routes):
             cuts = np.unique(np.concatenate([bins.cuts for bins in binned]))
-            return cuts, crowded_boundaries(self.lever, binned)
-        if not _can_tabulate(self.lever):
+            return cuts, crowded_boundaries(self.action, binned)
+        if not _can_tabulate(self.action):
             return None
-        changes = np.diff(self.at(np.arange(self.lever.count)), axis=0).any(axis=1)
+        changes = np.diff(self.at(np.arange(self.action.count)), axis=0).any(axis=1)
         return np.flatnonzero(changes), np.empty(0)
 
     def _bins_of(self, route: Route) -> Thresholds | None:
@@ -99,9 +101,9 @@ class Feed:
             if isinstance(step, Lookup):
                 break
             if isinstance(step, Bins):
-                before, lever = partial(_through, route[:index]), self.lever
+                before, action = partial(_through, route[:index]), self.action
                 edges = np.nextafter(np.array(step.edges, float), -np.inf)
-                cuts, _ = crossings(partial(_at, before, lever), lever.count, edges)
+                cuts, _ = crossings(partial(_at, before, action), action.count, edges)
                 return Thresholds(before, edges, cuts)
         return None
 
@@ -110,28 +112,28 @@ def _through(route: Route, values: Array) -> Array:
     return travel(route, values.copy())
 
 
-def _at(column_of: Callable[[Array], Array], lever: Lever, positions: Array) -> Array:
-    return column_of(lever.value_at(positions))
+def _at(column_of: Callable[[Array], Array], action: Action, positions: Array) -> Array:
+    return column_of(action.value_at(positions))
 
 
-def _can_tabulate(lever: Lever) -> bool:
+def _can_tabulate(action: Action) -> bool:
     """A table must hold every value that a way may take."""
-    return lever.count <= MOST_TABULATED and not lever.is_fine
+    return action.count <= MOST_TABULATED and not action.is_fine
 
 
-def crowded_boundaries(lever: Lever, thresholds: Sequence[Thresholds]) -> Array:
+def crowded_boundaries(action: Action, thresholds: Sequence[Thresholds]) -> Array:
     """Return the boundaries that have another within the same step of the lever's grid.
 
     A boundary is the last value of the lever before a column passes a threshold. Between two
     crowded ones the model may give an answer that it gives at no value of the grid.
     """
-    if not lever.is_fine or not thresholds:
+    if not action.is_fine or not thresholds:
         return np.empty(0)
     shared = _repeated(np.concatenate([own.cuts for own in thresholds]))
-    shared = shared[(shared >= 0) & (shared < lever.count - 1)]
-    found = [_boundaries(lever, own, np.isin(own.cuts, shared)) for own in thresholds]
+    shared = shared[(shared >= 0) & (shared < action.count - 1)]
+    found = [_boundaries(action, own, np.isin(own.cuts, shared)) for own in thresholds]
     boundaries = np.unique(np.concatenate(found))
-    next_positions = lever.around(boundaries)[1]
+    next_positions = action.around(boundaries)[1]
     return boundaries[np.isin(next_positions, _repeated(next_positions))]
 
 
@@ -140,10 +142,10 @@ def _repeated(values: Array) -> Array:
     return distinct[counts > 1]
 
 
-def _boundaries(lever: Lever, thresholds: Thresholds, which: Array) -> Array:
+def _boundaries(action: Action, thresholds: Thresholds, which: Array) -> Array:
     """Locate some of the thresholds by bisection, each within its own step of the grid."""
     edges, cuts = thresholds.edges[which], thresholds.cuts[which]
-    low, high = lever.value_at(cuts), lever.value_at(cuts + 1)
+    low, high = action.value_at(cuts), action.value_at(cuts + 1)
     starts_above = thresholds.column_of(low) > edges
     for _ in range(HALVINGS if len(edges) else 0):
         middle = (low + high) / 2
@@ -171,50 +173,52 @@ def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> 
     return cuts, rises
 
 
-def feeds_of(adapter: ModelAdapter, levers: Sequence[Lever]) -> list[Feed] | None:
+def encode_actions(adapter: ModelAdapter, actions: Sequence[Action]) -> list[EncodedAction] | None:
     """None if a column mixes a lever with other features, or cannot be followed."""
     followers = {column.name for column in adapter.columns if column.follows}
-    feeds: dict[Lever, Feed] = {}
+    encoded_actions: dict[Action, EncodedAction] = {}
     #: The levers to tabulate, by the first row in which they are known.
-    waiting: dict[int, list[Lever]] = {}
-    for lever in levers:
-        columns = np.array(adapter.lineage.reached(lever.name), int)
+    waiting: dict[int, list[Action]] = {}
+    for action in actions:
+        columns = np.array(adapter.lineage.reached(action.name), int)
         traced = [adapter.lineage.columns[column] for column in columns]
         routes = [column.route for column in traced if column.route is not None]
-        others = {name for column in traced for name in column.sources} - {lever.name}
-        # The data may hold a category's dummies, which `Feed.explains` then checks row by row.
-        if others and not (lever.is_category and others <= followers):
+        others = {name for column in traced for name in column.sources} - {action.name}
+        # The data may hold a category's dummies, which `EncodedAction.explains` then checks row by row.
+        if others and not (action.is_category and others <= followers):
             return None
-        if not lever.is_category and len(routes) == len(traced):
-            feeds[lever] = Feed(lever, columns, routes, None)
-        elif _can_tabulate(lever):
-            waiting.setdefault(int(np.isnan(adapter.values(lever.name)).argmin()), []).append(lever)
+        if not action.is_category and len(routes) == len(traced):
+            encoded_actions[action] = EncodedAction(action, columns, routes, None)
+        elif _can_tabulate(action):
+            waiting.setdefault(int(np.isnan(adapter.values(action.name)).argmin()), []).append(
+                action
+            )
         else:
             return None
     for row, own in waiting.items():
-        feeds.update(zip(own, _tables(adapter.take(np.array([row])), own), strict=True))
-    return [feeds[lever] for lever in levers]
+        encoded_actions.update(zip(own, _tables(adapter.take(np.array([row])), own), strict=True))
+    return [encoded_actions[action] for action in actions]
 
 
-def _tables(adapter: ModelAdapter, levers: Sequence[Lever]) -> list[Feed]:
+def _tables(adapter: ModelAdapter, actions: Sequence[Action]) -> list[EncodedAction]:
     """No two share a column, so one pass through the preprocessing serves them all."""
-    longest = max(lever.count for lever in levers)
+    longest = max(action.count for action in actions)
     each = np.arange(longest)
     changes = {
-        lever.name: Change(each, lever.value_at(np.minimum(each, lever.count - 1)))
-        for lever in levers
+        action.name: Change(each, action.value_at(np.minimum(each, action.count - 1)))
+        for action in actions
     }
     perturbations, size = (
         Perturbations(np.zeros(longest, int), changes),
         TABLE_CELLS // adapter.width + 1,
     )
-    columns = [np.array(adapter.lineage.reached(lever.name), int) for lever in levers]
-    parts: list[list[Array]] = [[] for _ in levers]
+    columns = [np.array(adapter.lineage.reached(action.name), int) for action in actions]
+    parts: list[list[Array]] = [[] for _ in actions]
     for start in range(0, longest, size):
         matrix = adapter.model_input(perturbations.part(start, start + size))
-        for lever, own, part in zip(levers, columns, parts, strict=True):
-            part.append(matrix[: max(lever.count - start, 0), own])
+        for action, own, part in zip(actions, columns, parts, strict=True):
+            part.append(matrix[: max(action.count - start, 0), own])
     return [
-        Feed(lever, own, (), np.concatenate(part))
-        for lever, own, part in zip(levers, columns, parts, strict=True)
+        EncodedAction(action, own, (), np.concatenate(part))
+        for action, own, part in zip(actions, columns, parts, strict=True)
     ]

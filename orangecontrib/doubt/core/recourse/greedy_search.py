@@ -11,8 +11,8 @@ import numpy as np
 
 from ..util.arrays import Array
 from .actions import EXAMPLES
-from .candidate_evaluator import Trials, Variants
-from .candidates import Found, cheapest_of_each
+from .candidate_evaluator import CandidateEvaluator, Variants
+from .candidates import Candidates, cheapest_of_each
 from .line_scan import Lines, Scanner, counting
 
 #: The shares of its room, each way, at which a number is tried in one round.
@@ -33,91 +33,97 @@ class _Round(NamedTuple):
     reached: Array
 
 
-class Hunt:
-    def __init__(self, trials: Trials, scanner: Scanner, count: int) -> None:
-        self._trials, self._room, self._scanner = trials, trials.room, scanner
+class GreedySearch:
+    def __init__(self, evaluator: CandidateEvaluator, scanner: Scanner, count: int) -> None:
+        self._evaluator, self._action_set, self._scanner = evaluator, evaluator.action_set, scanner
         #: Some will turn out to be the same way, so more are followed up than are wanted.
         self._count, self._kept = count, count + 1
         #: (rows, levers) those that a climb must do without
-        self._locked = np.zeros(self._room.origin.shape, bool)
+        self._locked = np.zeros(self._action_set.origin.shape, bool)
 
-    def run(self, rows: Array, known: Found) -> Found:
-        room = self._room
-        found = known.plus(self._afresh(rows, known.least_costs(room), self._kept))
+    def run(self, rows: Array, known: Candidates) -> Candidates:
+        action_set = self._action_set
+        found = known.plus(self._afresh(rows, known.least_costs(action_set), self._kept))
         trading = rows
         for _ in range(TRADES):
-            before = found.least_costs(room)
-            best = found.take(np.isin(found.rows, trading)).cheapest(room, 1)
+            before = found.least_costs(action_set)
+            best = found.take(np.isin(found.rows, trading)).cheapest(action_set, 1)
             found = found.plus(self._pulled(self._traded(best)))
-            trading = np.flatnonzero(found.least_costs(room) < 0.99 * before)
+            trading = np.flatnonzero(found.least_costs(action_set) < 0.99 * before)
         # A finer look at the single changes that would still be cheaper.
-        found = found.plus(self._scanner.singles(rows, found.least_costs(room)[rows]))
+        found = found.plus(self._scanner.singles(rows, found.least_costs(action_set)[rows]))
         for _ in range(self._count - 1):
             found = found.plus(self._unlike(found.take(np.isin(found.rows, rows))))
         return found
 
-    def _afresh(self, rows: Array, least: Array, count: int) -> Found:
+    def _afresh(self, rows: Array, least: Array, count: int) -> Candidates:
         """Up to `count` ways from each kind of start. `least` is each block row's cost to beat."""
         found = self._climbed(rows, least, count)
         # A model without smooth scores gives a climb little to go by.
         is_lost = ~np.isin(rows, found.rows) | (not self._scanner.is_smooth)
         return self._pulled(found.plus(self._like_examples(rows[is_lost], count)))
 
-    def _unlike(self, found: Found) -> Found:
+    def _unlike(self, found: Candidates) -> Candidates:
         """For the rows that have too few ways: climbs without the dearest change of each."""
-        room, ways = self._room, found.distinct(self._room, self._count)
+        action_set, ways = self._action_set, found.distinct(self._action_set, self._count)
         ways = ways.take(np.bincount(ways.rows)[ways.rows] < self._count)
-        costs = room.step_costs(ways.rows[:, None], np.arange(len(room.levers)), ways.points)
+        costs = action_set.step_costs(
+            ways.rows[:, None], np.arange(len(action_set.actions)), ways.points
+        )
         dearest = costs.argmax(axis=1)
         rows = np.unique(ways.rows[~self._locked[ways.rows, dearest]])
         self._locked[ways.rows, dearest] = True
-        return self._afresh(rows, np.full(len(room.origin), np.inf), 2)
+        return self._afresh(rows, np.full(len(action_set.origin), np.inf), 2)
 
     def _round(self, rows: Array, bases: Array, margins: Array, limits: Array) -> _Round:
         """Tries each lever at the values that keep a base's whole cost within its limit."""
-        room = self._room
-        own = room.step_costs(rows[:, None], np.arange(bases.shape[1]), bases)
-        most = room.affordable(rows, (limits - own.sum(axis=1))[:, None] + own)
+        action_set = self._action_set
+        own = action_set.step_costs(rows[:, None], np.arange(bases.shape[1]), bases)
+        most = action_set.affordable(rows, (limits - own.sum(axis=1))[:, None] + own)
         lines = self._scanner.lines_from(most * ~self._locked[rows])
-        is_listed = room.is_category[lines.lever] | (lines.last <= len(RUNGS))
+        is_listed = action_set.is_category[lines.action] | (lines.last <= len(RUNGS))
         line, rank = counting(np.where(is_listed, lines.last, len(RUNGS)))
         # Along a number that has moved already, the rungs start from where it is.
-        start = np.clip(bases[lines.base, lines.lever] * lines.sign, 0, lines.last)[line]
+        start = np.clip(bases[lines.base, lines.action] * lines.sign, 0, lines.last)[line]
         rungs = np.ceil(RUNGS[rank % len(RUNGS)] * (lines.last[line] - start)).astype(np.int64)
         variants = lines.variants(line, np.where(is_listed[line], rank + 1, start + rungs))
-        variants = variants.take(variants.step != bases[variants.base, variants.lever])
-        reached, margin = self._trials.vary(rows, bases, variants, steer=True)
-        extra = room.step_costs(rows[variants.base], variants.lever, variants.step)
-        extra -= own[variants.base, variants.lever]
+        variants = variants.take(variants.step != bases[variants.base, variants.action])
+        reached, margin = self._evaluator.vary(rows, bases, variants, steer=True)
+        extra = action_set.step_costs(rows[variants.base], variants.action, variants.step)
+        extra -= own[variants.base, variants.action]
         return _Round(variants, extra, margin - margins[variants.base], reached)
 
     def _arrivals(
         self, rows: Array, bases: Array, margins: Array, tried: _Round
-    ) -> tuple[Found, Array]:
+    ) -> tuple[Candidates, Array]:
         """The changes that reached the goal, and about what they will cost once pulled back."""
         variants, extra, gain = (
             tried.variants.take(tried.reached),
             *(f[tried.reached] for f in tried[1:3]),
         )
         lacking = -margins[variants.base]
-        is_partial = ~self._room.is_category[variants.lever] & (gain > lacking) & (lacking > 0)
+        is_partial = (
+            ~self._action_set.is_category[variants.action] & (gain > lacking) & (lacking > 0)
+        )
         share = np.divide(lacking, gain, out=np.ones(len(gain)), where=is_partial & (extra > 0))
-        costs = self._room.costs(rows, bases)[variants.base] + share * extra
-        kept = cheapest_of_each(variants.base * bases.shape[1] + variants.lever, costs)
+        costs = self._action_set.costs(rows, bases)[variants.base] + share * extra
+        kept = cheapest_of_each(variants.base * bases.shape[1] + variants.action, costs)
         kept = kept[cheapest_of_each(variants.base[kept], costs[kept], self._kept)]
-        return Found(rows[variants.base[kept]], variants.take(kept).of(bases)), costs[kept]
+        return Candidates(rows[variants.base[kept]], variants.take(kept).of(bases)), costs[kept]
 
-    def _climbed(self, rows: Array, least: Array, count: int) -> Found:
-        room, bases = self._room, self._room.blank(len(rows))
-        margins = self._trials.test(rows, bases, steer=True).margin
-        found, costs, strides = Found(rows[:0], bases[:0]), np.empty(0), -margins / 4
+    def _climbed(self, rows: Array, least: Array, count: int) -> Candidates:
+        action_set, bases = self._action_set, self._action_set.blank(len(rows))
+        margins = self._evaluator.test(rows, bases, steer=True).margin
+        found, costs, strides = Candidates(rows[:0], bases[:0]), np.empty(0), -margins / 4
         for _ in range(CLIMBS):
             tried = self._round(rows, bases, margins, np.maximum(OVERSHOOT * least[rows], 1e-9))
             arrivals, likely = self._arrivals(rows, bases, margins, tried)
             found, costs = found.plus(arrivals), np.append(costs, likely)
             np.minimum.at(least, arrivals.rows, likely)
             base = tried.variants.base
-            is_dear = room.costs(rows, bases)[base] + tried.extra >= OVERSHOOT * least[rows[base]]
+            is_dear = (
+                action_set.costs(rows, bases)[base] + tried.extra >= OVERSHOOT * least[rows[base]]
+            )
             gain = np.where(tried.reached | is_dear, 0, tried.gain)
             most = np.zeros(len(rows))
             np.maximum.at(most, base, gain)
@@ -128,72 +134,80 @@ class Hunt:
                 break
             bases, going = tried.variants.take(chosen).of(bases), base[chosen]
             rows, margins, strides = rows[going], margins[going] + gain[chosen], strides[going]
-        return found.cheapest(room, count, costs)
+        return found.cheapest(action_set, count, costs)
 
-    def _like_examples(self, rows: Array, count: int) -> Found:
+    def _like_examples(self, rows: Array, count: int) -> Candidates:
         """Each row, made as like each of the reference's examples as it may be."""
-        room = self._room
+        action_set = self._action_set
         if not len(rows):
-            return Found(rows, room.blank(0))
-        positions = np.array([lever.around(lever.examples)[1] - 1 for lever in room.levers]).T
-        is_known = np.isfinite([lever.examples for lever in room.levers]).T
-        found = Found(rows[:0], room.blank(0))
-        for part in self._trials.batches(len(rows) * EXAMPLES):
+            return Candidates(rows, action_set.blank(0))
+        positions = np.array(
+            [action.around(action.examples)[1] - 1 for action in action_set.actions]
+        ).T
+        is_known = np.isfinite([action.examples for action in action_set.actions]).T
+        found = Candidates(rows[:0], action_set.blank(0))
+        for part in self._evaluator.batches(len(rows) * EXAMPLES):
             at, example = np.divmod(np.arange(*part.indices(len(rows) * EXAMPLES)), EXAMPLES)
             own = rows[at]
-            steps = room.steps_to(own[:, None], np.arange(len(room.levers)), positions[example])
+            steps = action_set.steps_to(
+                own[:, None], np.arange(len(action_set.actions)), positions[example]
+            )
             steps *= is_known[example] & ~self._locked[own]
-            points = np.clip(steps, -room.most[0, own], room.most[1, own])
-            found = found.plus(Found(own, points).take(self._trials.test(own, points).reached))
-        return found.take(cheapest_of_each(found.rows, room.costs(*found), count))
+            points = np.clip(steps, -action_set.most[0, own], action_set.most[1, own])
+            found = found.plus(
+                Candidates(own, points).take(self._evaluator.test(own, points).reached)
+            )
+        return found.take(cheapest_of_each(found.rows, action_set.costs(*found), count))
 
-    def _traded(self, best: Found) -> Found:
+    def _traded(self, best: Candidates) -> Candidates:
         """With one change dropped or halved, and made up for by another."""
-        room, (way, lever) = self._room, np.nonzero(best.points)
-        halves = (best.points[way, lever] / 2).astype(np.int64) * ~room.is_category[lever]
-        drops, halved = Variants(way, lever, 0 * halves), Variants(way, lever, halves)
+        action_set, (way, action) = self._action_set, np.nonzero(best.points)
+        halves = (best.points[way, action] / 2).astype(np.int64) * ~action_set.is_category[action]
+        drops, halved = Variants(way, action, 0 * halves), Variants(way, action, halves)
         less = Variants(*map(np.concatenate, zip(drops, halved.take(halves != 0), strict=True)))
         less = less.take(np.count_nonzero(less.of(best.points), axis=1) > 0)  # not the row itself
         rows, bases = best.rows[less.base], less.of(best.points)
-        margins = self._trials.test(rows, bases, steer=True).margin
-        tried = self._round(rows, bases, margins, OVERSHOOT * room.costs(*best)[less.base])
+        margins = self._evaluator.test(rows, bases, steer=True).margin
+        tried = self._round(rows, bases, margins, OVERSHOOT * action_set.costs(*best)[less.base])
         tried = tried._replace(
-            reached=tried.reached & (tried.variants.lever != less.lever[tried.variants.base])
+            reached=tried.reached & (tried.variants.action != less.action[tried.variants.base])
         )
         found, costs = self._arrivals(rows, bases, margins, tried)
-        return found.cheapest(room, self._kept - 1, costs)
+        return found.cheapest(action_set, self._kept - 1, costs)
 
-    def _pulled(self, found: Found) -> Found:
+    def _pulled(self, found: Candidates) -> Candidates:
         """Each point, drawn back towards its row for as long as it reaches the goal."""
-        room, rows, points = self._room, found.rows, found.points.copy()
+        action_set, rows, points = self._action_set, found.rows, found.points.copy()
         moving = np.arange(len(rows))
         for _ in range(PULLS + points.shape[1]):
-            at, lever = np.nonzero(points[moving])
+            at, action = np.nonzero(points[moving])
             if not len(at):
                 break
-            way, steps = moving[at], points[moving[at], lever]
-            nearer = self._nearer(rows, points, Variants(way, lever, steps))
-            saving = room.step_costs(rows[way], lever, steps)
-            saving -= room.step_costs(rows[way], lever, nearer)
+            way, steps = moving[at], points[moving[at], action]
+            nearer = self._nearer(rows, points, Variants(way, action, steps))
+            saving = action_set.step_costs(rows[way], action, steps)
+            saving -= action_set.step_costs(rows[way], action, nearer)
             chosen = cheapest_of_each(way, -saving)
             chosen = chosen[saving[chosen] > 0]
             moving = way[chosen]
-            points[moving, lever[chosen]] = nearer[chosen]
-        return Found(rows, points)
+            points[moving, action[chosen]] = nearer[chosen]
+        return Candidates(rows, points)
 
     def _nearer(self, rows: Array, points: Array, changes: Variants) -> Array:
         """For each change, the least step that would do in its place. Dropping comes first."""
-        needless = self._trials.vary(rows, points, changes._replace(step=0 * changes.step)).reached
+        needless = self._evaluator.vary(
+            rows, points, changes._replace(step=0 * changes.step)
+        ).reached
         nearer, sign = changes.step * ~needless, np.sign(changes.step)
         at = np.flatnonzero(
             ~np.isin(changes.base, changes.base[needless])
-            & ~self._room.is_category[changes.lever]
+            & ~self._action_set.is_category[changes.action]
             & (np.abs(changes.step) > 1)
         )
         back = changes._replace(step=changes.step - sign).take(at)
-        has_slack = self._trials.vary(rows, points, back).reached
+        has_slack = self._evaluator.vary(rows, points, back).reached
         at, back = at[has_slack], back.take(has_slack)
-        lines = Lines(back.base, back.lever, sign[at], np.ones_like(at), np.abs(back.step))
+        lines = Lines(back.base, back.action, sign[at], np.ones_like(at), np.abs(back.step))
         steps = self._scanner.first_where(rows, points, lines, True, PULLING_POINTS)
         nearer[at] = np.where(steps > 0, sign[at] * steps, nearer[at])
         return nearer

@@ -10,17 +10,17 @@ from ..features.reference import Reference
 from ..model.adapter import ModelAdapter
 from ..model.columns import Column, Role, as_categories
 from ..util.arrays import Name
-from .actions import Lever
+from .actions import Action
 from .request import Request
 
 LOCKED, UNKNOWN = "locked", "unknown"
 
 
 def held_features(
-    adapter: ModelAdapter, reference: Reference, request: Request, levers: Sequence[Lever]
+    adapter: ModelAdapter, reference: Reference, request: Request, actions: Sequence[Action]
 ) -> dict[Name, str]:
     """Return those that are held in every row. A single row's unknown values are held too."""
-    free = {lever.name for lever in levers if lever.count > 1}
+    free = {action.name for action in actions if action.count > 1}
     fixed = as_categories(request.fixed, adapter.columns)
     return {
         column.name: LOCKED if column.name in fixed else _reason(column, reference)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..util.arrays import Array, groups
-from .candidate_evaluator import Trials, Variants
-from .candidates import Found, cheapest_of_each
+from .candidate_evaluator import CandidateEvaluator, Variants
+from .candidates import Candidates, cheapest_of_each
 from .solver import Solver
 
 #: How many steps of a line are tried: with an engine's smooth scores, and without.
@@ -20,7 +20,7 @@ class Lines(NamedTuple):
     """From a base point, one lever goes from its `first` step away from 0 to its `last`."""
 
     base: Array
-    lever: Array
+    action: Array
     #: -1 or 1. The steps here have no sign.
     sign: Array
     first: Array
@@ -30,7 +30,7 @@ class Lines(NamedTuple):
         return Lines(*(field[which] for field in self))
 
     def variants(self, line: Array, step: Array) -> Variants:
-        return Variants(self.base[line], self.lever[line], self.sign[line] * step)
+        return Variants(self.base[line], self.action[line], self.sign[line] * step)
 
 
 def counting(counts: Array) -> tuple[Array, Array]:
@@ -49,19 +49,21 @@ def spread(lines: Lines, most: int | Array, bend: float = 1) -> tuple[Array, Arr
 
 
 class Scanner:
-    def __init__(self, trials: Trials, solver: Solver | None) -> None:
-        self._trials, self._room = trials, trials.room
+    def __init__(self, evaluator: CandidateEvaluator, solver: Solver | None) -> None:
+        self._evaluator, self._action_set = evaluator, evaluator.action_set
         self._cuts = solver.cuts if solver else {}
         #: The levers along which the solver knows every place where the answer can change.
         self._known = [*(self._cuts.keys() - solver.crowded), *solver.convex] if solver else []
         # Those that take missing values are trees, tables, or made of such.
-        self.is_smooth = trials.guide is not None and not trials.guide.attached.engine.takes_missing
+        self.is_smooth = (
+            evaluator.context is not None and not evaluator.context.attached.engine.takes_missing
+        )
         self.points = SMOOTH_POINTS if self.is_smooth else ROUGH_POINTS
 
     def is_complete(self, lines: Lines, points: int) -> Array:
         """Whether a line that starts within the goal cannot leave it unseen."""
-        is_all_tried = (lines.last - lines.first < points) & ~self._room.is_fine[lines.lever]
-        return np.isin(lines.lever, self._known) | is_all_tried
+        is_all_tried = (lines.last - lines.first < points) & ~self._action_set.is_fine[lines.action]
+        return np.isin(lines.action, self._known) | is_all_tried
 
     def first_where(
         self, rows: Array, bases: Array, lines: Lines, reached: bool, points: int
@@ -75,13 +77,13 @@ class Scanner:
 
     def _scan(self, rows: Array, bases: Array, lines: Lines, reached: bool, points: int) -> Array:
         found, left = np.zeros(len(lines.base), np.int64), np.arange(len(lines.base))
-        is_cut = np.isin(lines.lever, list(self._cuts))
-        most = np.where(self._room.is_category[lines.lever], lines.last, points)
+        is_cut = np.isin(lines.action, list(self._cuts))
+        most = np.where(self._action_set.is_category[lines.action], lines.last, points)
         line, step = spread(lines, np.where(is_cut, 1, most), bend=1.5)
         more = self._after_cuts(rows, lines)
         line, step = np.concatenate((line, *more[0])), np.concatenate((step, *more[1]))
         while len(line):
-            hits = self._trials.vary(rows, bases, lines.variants(line, step)).reached == reached
+            hits = self._evaluator.vary(rows, bases, lines.variants(line, step)).reached == reached
             hit, miss = np.where(found[left] > 0, found[left], 2**62), lines.first - 1
             np.minimum.at(hit, line[hits], step[hits])
             before = step < hit[line]
@@ -99,11 +101,13 @@ class Scanner:
     def _after_cuts(self, rows: Array, lines: Lines) -> tuple[list[Array], list[Array]]:
         """Lines and steps: the first of each stretch in which the answer stays the same."""
         owners, steps = [], []
-        for lever, own in groups(lines.lever):
-            if lever in self._cuts:
+        for action, own in groups(lines.action):
+            if action in self._cuts:
                 sign = lines.sign[own, None]
-                positions = self._cuts[lever] + (sign > 0)
-                step = sign * self._room.steps_to(rows[lines.base[own], None], lever, positions)
+                positions = self._cuts[action] + (sign > 0)
+                step = sign * self._action_set.steps_to(
+                    rows[lines.base[own], None], action, positions
+                )
                 at, cut = np.nonzero(
                     (step > lines.first[own, None]) & (step <= lines.last[own, None])
                 )
@@ -113,16 +117,22 @@ class Scanner:
 
     def lines_from(self, most: Array) -> Lines:
         """Both ways along every lever of some bases, for (2, bases, levers) steps."""
-        side, base, lever = np.nonzero(most)
-        return Lines(base, lever, 2 * side - 1, np.ones_like(base), most[side, base, lever])
+        side, base, action = np.nonzero(most)
+        return Lines(base, action, 2 * side - 1, np.ones_like(base), most[side, base, action])
 
-    def singles(self, rows: Array, budgets: Array | None = None) -> Found:
+    def singles(self, rows: Array, budgets: Array | None = None) -> Candidates:
         """For each lever that will do alone, its cheapest change."""
-        room, bases = self._room, self._room.blank(len(rows))
-        most = room.most[:, rows] if budgets is None else room.affordable(rows, budgets[:, None])
+        action_set, bases = self._action_set, self._action_set.blank(len(rows))
+        most = (
+            action_set.most[:, rows]
+            if budgets is None
+            else action_set.affordable(rows, budgets[:, None])
+        )
         lines = self.lines_from(most)
         steps = self.first_where(rows, bases, lines, True, self.points)
         found = lines.variants(np.flatnonzero(steps), steps[steps > 0])
-        costs = room.step_costs(rows[found.base], found.lever, found.step)
-        found = found.take(cheapest_of_each(found.base * len(room.levers) + found.lever, costs))
-        return Found(rows[found.base], found.of(bases))
+        costs = action_set.step_costs(rows[found.base], found.action, found.step)
+        found = found.take(
+            cheapest_of_each(found.base * len(action_set.actions) + found.action, costs)
+        )
+        return Candidates(rows[found.base], found.of(bases))

@@ -15,15 +15,15 @@ from ..model.folds import dispatch_to_adapters
 from ..util.arrays import Array, Name, groups
 from ..util.parallel import split
 from ..util.progress import Progress, portion
-from .action_set import Room
-from .actions import Lever, levers_of
+from .action_set import ActionSet
+from .actions import Action, actions_of
 from .advice import Advice, Way, way_of
-from .candidate_evaluator import Trials
-from .candidates import Found
+from .candidate_evaluator import CandidateEvaluator
+from .candidates import Candidates
 from .describe import confirmed, described, rounded_ways
-from .engine_context import Guide, guide_for
+from .engine_context import EngineContext, context_for
 from .exhaustive import bound_boxes, can_bound, has_few_points, try_every_point
-from .greedy_search import Hunt
+from .greedy_search import GreedySearch
 from .held import UNKNOWN, held_features
 from .line_scan import Scanner
 from .request import Request
@@ -32,20 +32,20 @@ from .solver import Solution, Solver, SolverFor, is_undercut, unseen_cost
 #: The most rows in a block, and the most rows × levers.
 BLOCK_ROWS, BLOCK_CELLS = 200, 5000
 #: With more levers than this, an engine's bounds rarely prove a way to be the cheapest.
-FEW_LEVERS = 3
+FEW_ACTIONS = 3
 #: A row whose way may lie between the grid's points is searched again with this many more decimals.
 FINER_DECIMALS = 4
 
 T = TypeVar("T")
 
 
-class _Block(NamedTuple):
+class _RecourseJob(NamedTuple):
     """All that a worker needs besides the judge of its rows. It may be on another machine."""
 
-    levers: Sequence[Lever]
+    actions: Sequence[Action]
     request: Request
     label: object
-    guide: Guide | None
+    context: EngineContext | None
     solver: Solver | None
     effort: float
 
@@ -82,28 +82,30 @@ class WaySearch:
         self._set_up()
 
     def _set_up(self) -> None:
-        self._prepare(levers_of(self.adapter, self._reference, self.request))
+        self._prepare(actions_of(self.adapter, self._reference, self.request))
         if self._solver and (crowded := self._solver.crowded):
             self._prepare(
                 [
-                    lever.separating(crowded[index]) if index in crowded else lever
-                    for index, lever in enumerate(self.levers)
+                    action.separating(crowded[index]) if index in crowded else action
+                    for index, action in enumerate(self.actions)
                 ]
             )
 
-    def _prepare(self, levers: Sequence[Lever]) -> None:
-        self.levers = levers
-        self._guide = guide_for(self.adapter, levers, self.label, self.request.probability)
-        self._solver: Solver | None = self._solver_for(self._guide) if self._guide else None
+    def _prepare(self, actions: Sequence[Action]) -> None:
+        self.actions = actions
+        self._context = context_for(self.adapter, actions, self.label, self.request.probability)
+        self._solver: Solver | None = self._solver_for(self._context) if self._context else None
 
     @cached_property
     def _finer(self) -> "WaySearch | None":
         """The same search on a finer grid; None if no lever can have more decimals."""
-        levers = [lever.finer(FINER_DECIMALS) for lever in self.levers]
-        if all(new.decimals == old.decimals for new, old in zip(levers, self.levers, strict=True)):
+        actions = [action.finer(FINER_DECIMALS) for action in self.actions]
+        if all(
+            new.decimals == old.decimals for new, old in zip(actions, self.actions, strict=True)
+        ):
             return None
         search = copy.copy(self)
-        search._prepare(levers)
+        search._prepare(actions)
         return search
 
     def advice(
@@ -124,11 +126,11 @@ class WaySearch:
 
     def _with_limits(self, rows: Array, advice: list[Advice]) -> list[Advice]:
         """Add to each row's advice what its claims rest on."""
-        keeps_decimals = any(0 < lever.allowed_decimals < np.inf for lever in self.levers)
+        keeps_decimals = any(0 < action.allowed_decimals < np.inf for action in self.actions)
         advice = [own._replace(keeps_decimals=keeps_decimals) for own in advice]
         if not (lacking := [at for at, own in enumerate(advice) if not own.ways]):
             return advice
-        names = [lever.name for lever in self.levers]
+        names = [action.name for action in self.actions]
         values = self.adapter.take(rows[lacking]).values_of(names).reshape(len(names), len(lacking))
         for at, is_known in zip(lacking, np.isfinite(values).T, strict=True):
             unknown = {name: UNKNOWN for name, own in zip(names, is_known, strict=True) if not own}
@@ -142,7 +144,7 @@ class WaySearch:
 
     @cached_property
     def _held(self) -> dict[Name, str]:
-        return held_features(self.adapter, self._reference, self.request, self.levers)
+        return held_features(self.adapter, self._reference, self.request, self.actions)
 
     def singles(self, rows: Array, progress: Progress | None = None) -> list[tuple[Way, ...]]:
         """For each row, every feature that would do alone, cheapest first."""
@@ -150,96 +152,109 @@ class WaySearch:
 
     def _run(
         self,
-        work: Callable[[Trials, _Block], list[T]],
+        work: Callable[[CandidateEvaluator, _RecourseJob], list[T]],
         rows: Array,
         progress: Progress | None,
         effort: float,
     ) -> list[T]:
-        size = min(BLOCK_ROWS, BLOCK_CELLS // max(len(self.levers), 1))
+        size = min(BLOCK_ROWS, BLOCK_CELLS // max(len(self.actions), 1))
         parts = split(rows, size)
-        block = _Block(self.levers, self.request, self.label, self._guide, self._solver, effort)
+        block = _RecourseJob(
+            self.actions, self.request, self.label, self._context, self._solver, effort
+        )
         pieces = ((self.adapter.take(part), block, work) for part in parts)
         answers = dispatch_to_adapters(_work_on, pieces, len(parts), progress)
         return [each for own in answers for each in own]
 
 
 def _work_on(
-    adapter: ModelAdapter, block: _Block, work: Callable[[Trials, _Block], list[T]]
+    adapter: ModelAdapter,
+    block: _RecourseJob,
+    work: Callable[[CandidateEvaluator, _RecourseJob], list[T]],
 ) -> list[T]:
     """Return the work's answer for each row, without the engine for those that it cannot take."""
-    room, is_served = Room(adapter, block.levers, block.request), np.zeros(len(adapter), bool)
-    if block.guide and (matrix := adapter.matrix()) is not None:
-        is_served = block.guide.serves(room.origin, matrix)
+    action_set, is_served = (
+        ActionSet(adapter, block.actions, block.request),
+        np.zeros(len(adapter), bool),
+    )
+    if block.context and (matrix := adapter.matrix()) is not None:
+        is_served = block.context.serves(action_set.origin, matrix)
     answers: dict[int, T] = {}
     for is_guided, rows in groups(is_served.astype(int)):
-        own = block if is_guided else block._replace(guide=None, solver=None)
+        own = block if is_guided else block._replace(context=None, solver=None)
         part = adapter if len(rows) == len(adapter) else adapter.take(rows, adapter.tick)
-        own_room = room if part is adapter else Room(part, own.levers, own.request)
-        trials = Trials(part, own_room, own.label, own.request.probability, own.guide)
-        answers.update(zip(rows.tolist(), work(trials, own), strict=True))
+        own_action_set = (
+            action_set if part is adapter else ActionSet(part, own.actions, own.request)
+        )
+        evaluator = CandidateEvaluator(
+            part, own_action_set, own.label, own.request.probability, own.context
+        )
+        answers.update(zip(rows.tolist(), work(evaluator, own), strict=True))
     return [answers[row] for row in range(len(adapter))]
 
 
-def _gathered(room: Room, solutions: dict[int, Solution]) -> Found:
+def _gathered(action_set: ActionSet, solutions: dict[int, Solution]) -> Candidates:
     rows = np.array([row for row, own in solutions.items() for _ in own.points], int)
     points = [point for own in solutions.values() for point in own.points]
-    return Found(rows, np.array(points) if points else room.blank(0))
+    return Candidates(rows, np.array(points) if points else action_set.blank(0))
 
 
-def _solve(block: _Block, trials: Trials, row: int) -> Solution:
-    trials.tick()
+def _solve(block: _RecourseJob, evaluator: CandidateEvaluator, row: int) -> Solution:
+    evaluator.tick()
     count = block.request.count
     solution = Solution([], proven=False, finished=False)
     if block.solver:
-        solution = block.solver.solve(trials, row, count, block.effort)
-    if not solution.finished and has_few_points(trials, row):
-        return try_every_point(trials, row, count)
+        solution = block.solver.solve(evaluator, row, count, block.effort)
+    if not solution.finished and has_few_points(evaluator, row):
+        return try_every_point(evaluator, row, count)
     return solution
 
 
-def _bounded(trials: Trials, found: Found, rows: Array) -> dict[int, Solution]:
+def _bounded(evaluator: CandidateEvaluator, found: Candidates, rows: Array) -> dict[int, Solution]:
     """A proof is tried where no way was found, or few levers are free."""
-    room, solutions = trials.room, {}
-    least = found.least_costs(room)
-    for row in rows.tolist() if can_bound(trials) else ():
-        if np.isinf(least[row]) or room.is_free(row).sum() <= FEW_LEVERS:
-            solutions[row] = bound_boxes(trials, row, least[row])
+    action_set, solutions = evaluator.action_set, {}
+    least = found.least_costs(action_set)
+    for row in rows.tolist() if can_bound(evaluator) else ():
+        if np.isinf(least[row]) or action_set.is_free(row).sum() <= FEW_ACTIONS:
+            solutions[row] = bound_boxes(evaluator, row, least[row])
     return solutions
 
 
-def _ways_by_row(trials: Trials, scanner: Scanner, found: Found) -> list[tuple[Way, ...]]:
-    ways: list[list[Way]] = [[] for _ in range(len(trials.adapter))]
-    for row, way in zip(found.rows.tolist(), described(trials, scanner, found), strict=True):
+def _ways_by_row(
+    evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates
+) -> list[tuple[Way, ...]]:
+    ways: list[list[Way]] = [[] for _ in range(len(evaluator.adapter))]
+    for row, way in zip(found.rows.tolist(), described(evaluator, scanner, found), strict=True):
         ways[row].append(way)
     return list(map(tuple, ways))
 
 
-def _advise(trials: Trials, block: _Block) -> list[Advice]:
-    room, count = trials.room, block.request.count
-    lacking = trials.lacking(boxes=block.solver is None and can_bound(trials))
-    scanner = Scanner(trials, block.solver)
-    solutions = {row: _solve(block, trials, row) for row in lacking.tolist()}
-    found = _gathered(room, solutions)
+def _advise(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[Advice]:
+    action_set, count = evaluator.action_set, block.request.count
+    lacking = evaluator.lacking(boxes=block.solver is None and can_bound(evaluator))
+    scanner = Scanner(evaluator, block.solver)
+    solutions = {row: _solve(block, evaluator, row) for row in lacking.tolist()}
+    found = _gathered(action_set, solutions)
     proofs = dict(solutions)
     if len(unfinished := np.array([r for r, own in solutions.items() if not own.finished], int)):
-        found = Hunt(trials, scanner, count).run(unfinished, found)
-        bounded = {} if block.solver else _bounded(trials, found, unfinished)
-        found = found.plus(_gathered(room, bounded))
+        found = GreedySearch(evaluator, scanner, count).run(unfinished, found)
+        bounded = {} if block.solver else _bounded(evaluator, found, unfinished)
+        found = found.plus(_gathered(action_set, bounded))
         proofs |= {row: solution for row, solution in bounded.items() if solution.proven}
-    proven, undercut, costs = set(), set(), room.costs(*found)
+    proven, undercut, costs = set(), set(), action_set.costs(*found)
     for row, solution in proofs.items():
-        own, unseen = found.rows == row, unseen_cost(room, row, solution, block.solver)
+        own, unseen = found.rows == row, unseen_cost(action_set, row, solution, block.solver)
         if is_undercut(costs[own], found.points[own], unseen):
             undercut.add(row)
         elif solution.proven:
             proven.add(row)
 
-    found = rounded_ways(trials, found.distinct(room, count + 1))
-    claimed = found.least_costs(room)
-    found = confirmed(trials, found).distinct(room, count)
+    found = rounded_ways(evaluator, found.distinct(action_set, count + 1))
+    claimed = found.least_costs(action_set)
+    found = confirmed(evaluator, found).distinct(action_set, count)
     # A proof is void if the model refused the way that it was about.
-    is_kept = found.least_costs(room) <= claimed
-    unchanged = Advice((way_of(trials.adapter, (), 0),), proven=True)
+    is_kept = found.least_costs(action_set) <= claimed
+    unchanged = Advice((way_of(evaluator.adapter, (), 0),), proven=True)
     return [
         Advice(
             ways,
@@ -249,11 +264,13 @@ def _advise(trials: Trials, block: _Block) -> list[Advice]:
         )
         if row in solutions
         else unchanged
-        for row, ways in enumerate(_ways_by_row(trials, scanner, found))
+        for row, ways in enumerate(_ways_by_row(evaluator, scanner, found))
     ]
 
 
-def _singles(trials: Trials, block: _Block) -> list[tuple[Way, ...]]:
-    scanner = Scanner(trials, block.solver)
-    found = confirmed(trials, rounded_ways(trials, scanner.singles(trials.lacking())))
-    return _ways_by_row(trials, scanner, found.distinct(trials.room, len(block.levers)))
+def _singles(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[tuple[Way, ...]]:
+    scanner = Scanner(evaluator, block.solver)
+    found = confirmed(evaluator, rounded_ways(evaluator, scanner.singles(evaluator.lacking())))
+    return _ways_by_row(
+        evaluator, scanner, found.distinct(evaluator.action_set, len(block.actions))
+    )

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..util.arrays import Array
-from .action_set import Room
+from .action_set import ActionSet
 from .actions import FINENESS
-from .candidate_evaluator import Trials
-from .engine_context import Guide
+from .candidate_evaluator import CandidateEvaluator
+from .engine_context import EngineContext
 
 
 class Solution(NamedTuple):
@@ -35,12 +35,12 @@ class Solver(ABC):
     convex: frozenset[int] = frozenset()
 
     @abstractmethod
-    def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
+    def solve(self, evaluator: CandidateEvaluator, row: int, count: int, effort: float) -> Solution:
         """`effort` scales the budget, which counts work and never time."""
 
 
 #: Finds the solver for a guide's engine, if it has one.
-SolverFor = Callable[[Guide], Solver | None]
+SolverFor = Callable[[EngineContext], Solver | None]
 
 
 #: An unseen way must be cheaper by more than this, for each change, to void a proof. Some allowance
@@ -48,17 +48,19 @@ SolverFor = Callable[[Guide], Solver | None]
 TOLERANCE = 2 * FINENESS
 
 
-def unseen_cost(room: Room, row: int, solution: Solution, solver: Solver | None) -> float:
+def unseen_cost(
+    action_set: ActionSet, row: int, solution: Solution, solver: Solver | None
+) -> float:
     """Return the least cost at which a way may lie unseen between the points of the grid."""
-    is_free = room.is_free(row)
+    is_free = action_set.is_free(row)
     # Floats run out of digits when a range is huge beside its deviation.
-    if (is_free & room.is_fine & (room.step_cost > TOLERANCE)).any():
+    if (is_free & action_set.is_fine & (action_set.step_cost > TOLERANCE)).any():
         return 0
     least = solution.unseen_cost
-    for lever, boundaries in solver.crowded.items() if solver else ():
-        changes = boundaries - room.origin[row, lever]
-        is_allowed = room.most[(changes >= 0).astype(int), row, lever] > 0
-        costs = np.abs(changes[is_allowed]) / room.levers[lever].deviation
+    for action, boundaries in solver.crowded.items() if solver else ():
+        changes = boundaries - action_set.origin[row, action]
+        is_allowed = action_set.most[(changes >= 0).astype(int), row, action] > 0
+        costs = np.abs(changes[is_allowed]) / action_set.actions[action].deviation
         least = costs.min(initial=least)
     return least
 

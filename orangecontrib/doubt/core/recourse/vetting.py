@@ -10,7 +10,7 @@ from ..features.reference import Reference
 from ..model.perturbations import Perturbations
 from ..util.errors import DoubtError
 from ..util.words import listing
-from .actions import example_perturbations, levers_of
+from .actions import actions_of, example_perturbations
 from .advice import Advice
 from .request import Request
 from .search import WaySearch
@@ -39,12 +39,12 @@ def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) ->
 
 def _classes_given(search: WaySearch, reference: Reference) -> list[Any]:
     """Return the classes that a function is seen to give, as it cannot list its own."""
-    adapter, levers = search.adapter, search.levers
+    adapter, actions = search.adapter, search.actions
     if isinstance(listed := getattr(adapter.model, "classes_", None), np.ndarray):
         return listed.tolist()
     with suppress(DoubtError):  # the class may depend on a feature that is fixed
-        levers = levers_of(adapter, reference, Request(search.request.to))
-    asked = (Perturbations(np.arange(len(adapter))), example_perturbations(levers))
+        actions = actions_of(adapter, reference, Request(search.request.to))
+    asked = (Perturbations(np.arange(len(adapter))), example_perturbations(actions))
     return list(dict.fromkeys(label for own in asked for label in adapter.labels(own).tolist()))
 
 

@@ -29,7 +29,7 @@ class Splits(NamedTuple):
     """Each node's question, as one about a lever."""
 
     #: -1 if no lever reaches its column.
-    lever: Array
+    action: Array
     #: The last position on the low side, or the bits of the categories that go left.
     cut: Array
     low_goes_left: Array
@@ -40,7 +40,7 @@ class Splits(NamedTuple):
 
 
 class RowInput(NamedTuple):
-    """One row: the model's input, and its part of the `Room`."""
+    """One row: the model's input, and its part of the `ActionSet`."""
 
     inputs: Array
     nearest: Array
@@ -102,21 +102,21 @@ class Gains(NamedTuple):
 @compiled
 def whole_box(case: RowInput) -> Array:
     box = np.zeros((len(case.step_cost), 2), np.int64)
-    for lever in range(len(box)):
-        down, up = case.most[0, lever], case.most[1, lever]
-        box[lever, 0], box[lever, 1] = -down, up
-        if case.is_category[lever]:
-            before, after = ((1 << down) - 1) << 1, ((1 << up) - 1) << (case.nearest[1, lever] + 1)
-            box[lever, 0], box[lever, 1] = 1 | before | after, 0
+    for action in range(len(box)):
+        down, up = case.most[0, action], case.most[1, action]
+        box[action, 0], box[action, 1] = -down, up
+        if case.is_category[action]:
+            before, after = ((1 << down) - 1) << 1, ((1 << up) - 1) << (case.nearest[1, action] + 1)
+            box[action, 0], box[action, 1] = 1 | before | after, 0
     return box
 
 
 @compiled
-def _cost_of(prices: Array, step_cost: Array, lever: int, step: int) -> float:
-    """Return the cost of one step of one lever, as `Room.step_costs` does for many."""
+def _cost_of(prices: Array, step_cost: Array, action: int, step: int) -> float:
+    """Return the cost of one step of one lever, as `ActionSet.step_costs` does for many."""
     side = int(step > 0)
-    even = prices[1, side, lever] + abs(step) * step_cost[lever]
-    return min(max(even, prices[0, side, lever]), prices[2, side, lever]) if step else 0.0
+    even = prices[1, side, action] + abs(step) * step_cost[action]
+    return min(max(even, prices[0, side, action]), prices[2, side, action]) if step else 0.0
 
 
 @compiled
@@ -145,8 +145,8 @@ def leaves_within(forest: Forest, splits: Splits, case: RowInput, radius: float)
                 path[depth, k] = waiting[count, 2 + k]
             path_costs[depth] = waiting_costs[count, 1]
             while nodes[at].column != NOWHERE:
-                node, lever = nodes[at], splits.lever[at]
-                if lever >= 0 and most[0, lever] + most[1, lever] > 0:
+                node, action = nodes[at], splits.action[at]
+                if action >= 0 and most[0, action] + most[1, action] > 0:
                     break
                 x, edge = inputs[node.column], node.threshold
                 at = np.int64(node.left if x <= edge else node.right if x > edge else node.missing)
@@ -171,32 +171,32 @@ def leaves_within(forest: Forest, splits: Splits, case: RowInput, radius: float)
                 n_leaves += 1
                 continue
 
-            node, lever, cut = nodes[at], splits.lever[at], splits.cut[at]
-            low, high, paid = whole[lever, 0], whole[lever, 1], 0.0
+            node, action, cut = nodes[at], splits.action[at], splits.cut[at]
+            low, high, paid = whole[action, 0], whole[action, 1], 0.0
             for level in range(depth, 0, -1):
-                if path[level, 0] == lever:
+                if path[level, 0] == action:
                     low, high, paid = path[level, 1], path[level, 2], path_costs[level]
                     break
             x, edge = inputs[node.column], node.threshold
             own_left = x <= edge or (x != x and node.missing == node.left)
             for goes_left in (True, False):
                 is_own = goes_left == own_left
-                if is_category[lever]:
+                if is_category[action]:
                     first, last = low & ((cut if goes_left else ~cut & ~1) | is_own), 0
                     is_empty, cost = first == 0, 1.0 - (first & 1)
                 else:
                     if own_left == splits.low_goes_left[at]:
-                        step = max(cut - nearest[1, lever] + 1, 0)
+                        step = max(cut - nearest[1, action] + 1, 0)
                     else:
-                        step = min(cut - nearest[0, lever] - 1, -1)
+                        step = min(cut - nearest[0, action] - 1, -1)
                     first, last = max(low, step + 1), high
                     if goes_left == splits.low_goes_left[at]:
                         first, last = low, min(high, step)
                     is_empty = first > last
-                    cost = _cost_of(prices, step_cost, lever, min(max(0, first), last))
+                    cost = _cost_of(prices, step_cost, action, min(max(0, first), last))
                 if not is_empty and spent - paid + cost < radius:
                     waiting[count, 0] = node.left if goes_left else node.right
-                    waiting[count, 1], waiting[count, 2] = depth + 1, lever
+                    waiting[count, 1], waiting[count, 2] = depth + 1, action
                     waiting[count, 3], waiting[count, 4] = first, last
                     waiting_costs[count, 0], waiting_costs[count, 1] = spent - paid + cost, cost
                     count += 1
@@ -207,9 +207,9 @@ def leaves_within(forest: Forest, splits: Splits, case: RowInput, radius: float)
 def _locate(case: RowInput, box: Array, banned: Array, point: Array, paid: Array) -> float:
     """Finds the box's cheapest point, and returns its cost; infinite if all of it is banned."""
     cost = 0.0
-    for lever in range(len(box)):
-        low, high = box[lever, 0], box[lever, 1]
-        if not case.is_category[lever]:
+    for action in range(len(box)):
+        low, high = box[action, 0], box[action, 1]
+        if not case.is_category[action]:
             step = min(max(0, low), high)
         elif low & 1:
             step = 0
@@ -217,16 +217,16 @@ def _locate(case: RowInput, box: Array, banned: Array, point: Array, paid: Array
             position = 0
             while low >> (position + 2):
                 position += 1
-            below, above = case.nearest[0, lever], case.nearest[1, lever]
+            below, above = case.nearest[0, action], case.nearest[1, action]
             step = position - above + 1 if position >= above else position - below - 1
-        point[lever] = step
-        paid[lever] = _cost_of(case.prices, case.step_cost, lever, step)
-        cost += paid[lever]
+        point[action] = step
+        paid[action] = _cost_of(case.prices, case.step_cost, action, step)
+        cost += paid[action]
     for way in range(len(banned)):
         n_still, still = 0, 0
-        for lever in range(len(box)):
-            if banned[way, lever] and point[lever] == 0:
-                n_still, still = n_still + 1, lever
+        for action in range(len(box)):
+            if banned[way, action] and point[action] == 0:
+                n_still, still = n_still + 1, action
         if n_still == 0:
             return np.inf
         if n_still == 1:
@@ -248,15 +248,15 @@ def _sift(
     for leaf in live:
         extra, most, which = 0.0, -1.0, -1
         for at in range(table[leaf, 2], table[leaf, 3]):
-            lever, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
-            first, last = box[lever, 0], box[lever, 1]
-            if is_category[lever]:
+            action, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
+            first, last = box[action, 0], box[action, 1]
+            if is_category[action]:
                 misses, moves = (low & first) == 0, (first & 1) > (low & 1)
             else:
                 step = min(max(0, first), last)
                 misses, moves = low > last or high < first, low > step or high < step
             if moves:
-                more = 1.0 if is_category[lever] else costs[at] - paid[lever]
+                more = 1.0 if is_category[action] else costs[at] - paid[action]
                 extra += more
                 if more > most:
                     most, which = more, at
@@ -300,9 +300,9 @@ def _credit(
     """
     table, conditions, costs, _ = leaves
     total, cheapest, steps, share, last_tree = gains
-    for lever in range(len(total)):
+    for action in range(len(total)):
         for slot in range(SLOTS):
-            total[lever, slot], cheapest[lever, slot], last_tree[lever, slot] = 0, np.inf, -1
+            total[action, slot], cheapest[action, slot], last_tree[action, slot] = 0, np.inf, -1
     summed, best, best_of = 0.0, 0.0, -1
     for index in range(len(live)):
         tree, node, at = table[live[index], 0], table[live[index], 1], dearest[index]
@@ -314,23 +314,23 @@ def _credit(
         if tree != best_of:
             best, best_of = 0.0, tree
         summed, best = summed + max(gain - best, 0), max(best, gain)
-        lever, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
-        if is_category[lever]:
-            bits, slot = low & box[lever, 0], 1
+        action, low, high = conditions[at, 0], conditions[at, 1], conditions[at, 2]
+        if is_category[action]:
+            bits, slot = low & box[action, 0], 1
         else:  # it counts in its own stretch, and in all beyond
-            more, rises = max(costs[at] - paid[lever], 0), low > 0
+            more, rises = max(costs[at] - paid[action], 0), low > 0
             slot = rises * STRETCHES + min(int(more / left * STRETCHES), STRETCHES - 1)
             bits = (1 << ((rises + 1) * STRETCHES)) - 1
-            if more < cheapest[lever, slot]:
-                cheapest[lever, slot], steps[lever, slot] = more, low if rises else high
+            if more < cheapest[action, slot]:
+                cheapest[action, slot], steps[action, slot] = more, low if rises else high
         while bits >> slot:
             if (bits >> slot) & 1:
-                before = share[lever, slot] if last_tree[lever, slot] == tree else 0.0
+                before = share[action, slot] if last_tree[action, slot] == tree else 0.0
                 if gain > before:
-                    total[lever, slot] += gain - before
-                    share[lever, slot], last_tree[lever, slot] = gain, tree
-                if is_category[lever]:
-                    cheapest[lever, slot], steps[lever, slot] = 1, 1 << slot
+                    total[action, slot] += gain - before
+                    share[action, slot], last_tree[action, slot] = gain, tree
+                if is_category[action]:
+                    cheapest[action, slot], steps[action, slot] = 1, 1 << slot
             slot += 1
     return summed
 
@@ -349,10 +349,10 @@ def _choose(gains: Gains, left: float, need: float, offers: Array) -> int:
             count += 1
     price, cheap, dear = max(need, 1e-300) / left, 0.0, np.inf
     for _ in range(6):
-        bound, spent, lever, profit, outlay = price * left, 0.0, -1, 0.0, 0.0
+        bound, spent, action, profit, outlay = price * left, 0.0, -1, 0.0, 0.0
         for slot in offers[:count]:
-            if slot // SLOTS != lever:
-                lever, profit, outlay = slot // SLOTS, 0.0, 0.0
+            if slot // SLOTS != action:
+                action, profit, outlay = slot // SLOTS, 0.0, 0.0
             own = total[slot] - price * cost[slot]
             if own > profit:
                 bound, spent = bound + own - profit, spent + cost[slot] - outlay
@@ -384,14 +384,14 @@ def search_leaves(
     """
     value, table, is_category = forest.value, leaves.table, case.is_category
     (boxes, places, pool, best, draws), (radius, count, n_draws) = stack, state
-    n_levers, n_leaves, work = len(best), len(table), 0
-    shape = (n_levers, SLOTS)
+    n_actions, n_leaves, work = len(best), len(table), 0
+    shape = (n_actions, SLOTS)
     steps, last_tree = np.empty(shape, np.int64), np.empty(shape, np.int64)
     gains = Gains(np.empty(shape), np.empty(shape), steps, np.empty(shape), last_tree)
-    point, paid = np.empty(n_levers, np.int64), np.empty(n_levers)
+    point, paid = np.empty(n_actions, np.int64), np.empty(n_actions)
     scores, weights = np.empty(len(forest.offset)), np.empty(len(forest.offset))
     held, dearest = np.empty(len(forest.roots), np.int64), np.empty(n_leaves, np.int64)
-    offers = np.empty(n_levers * SLOTS, np.int64)
+    offers = np.empty(n_actions * SLOTS, np.int64)
     n_conditions = len(goal.offsets) + (goal.odds > -np.inf)
     while count:
         top = count - 1
@@ -402,7 +402,7 @@ def search_leaves(
         count, cost = top, _locate(case, box, banned, point, paid)
         if cost >= radius:
             continue
-        work += stop - start + 4 * n_levers
+        work += stop - start + 4 * n_actions
         # Sums of costs round differently in another order, so a hair is added.
         left = radius - cost + 1e-12 * radius
         n_live = _sift(
@@ -424,8 +424,8 @@ def search_leaves(
             is_draw = worst <= goal.slack
             if place != start:  # or it is the row itself, or was noted before its box was cut
                 noted = draws[n_draws] if is_draw else best
-                for lever in range(n_levers):
-                    noted[lever] = point[lever]
+                for action in range(n_actions):
+                    noted[action] = point[action]
                 n_draws += is_draw
             if not is_draw:
                 radius = cost * (1 - 1e-11)
@@ -448,15 +448,15 @@ def search_leaves(
             continue
 
         # The box stays, without the step. Its part from that step on is searched first.
-        lever, step, moved = slot // SLOTS, steps[slot // SLOTS, slot % SLOTS], boxes[count + 1]
-        for index in range(n_levers):
+        action, step, moved = slot // SLOTS, steps[slot // SLOTS, slot % SLOTS], boxes[count + 1]
+        for index in range(n_actions):
             moved[index, 0], moved[index, 1] = box[index, 0], box[index, 1]
-        if is_category[lever]:
-            moved[lever, 0], box[lever, 0] = step, box[lever, 0] & ~step
+        if is_category[action]:
+            moved[action, 0], box[action, 0] = step, box[action, 0] & ~step
         elif step > 0:
-            moved[lever, 0], box[lever, 1] = step, step - 1
+            moved[action, 0], box[action, 1] = step, step - 1
         else:
-            moved[lever, 1], box[lever, 0] = step, step + 1
+            moved[action, 1], box[action, 0] = step, step + 1
         for level in (count, count + 1):
             places[level, 0], places[level, 1] = place, place + n_live
         places[count, 2], places[count + 1, 2] = place, place + n_live

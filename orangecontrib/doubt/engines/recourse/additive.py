@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...core.model.engine import Engine
-from ...core.recourse.candidate_evaluator import Trials, Variants
-from ...core.recourse.encoded_actions import Feed
+from ...core.recourse.candidate_evaluator import CandidateEvaluator, Variants
+from ...core.recourse.encoded_actions import EncodedAction
 from ...core.recourse.solver import Solution, Solver
 from ...core.util.arrays import Array
 from ..additive.bayes import BayesEngine
@@ -28,37 +28,45 @@ class AdditiveSolver(Solver):
     ) -> None:
         self.cuts, self.crowded, self.convex = cuts, crowded, straight
 
-    def _options(self, trials: Trials, row: int) -> Variants:
+    def _options(self, evaluator: CandidateEvaluator, row: int) -> Variants:
         """Each category, the start of each stretch, and the ends of a straight number."""
-        room, levers, steps = trials.room, [], []
-        for lever, (down, up) in enumerate(room.most[:, row].T.tolist()):
-            if lever in self.convex:
+        action_set, actions, steps = evaluator.action_set, [], []
+        for action, (down, up) in enumerate(action_set.most[:, row].T.tolist()):
+            if action in self.convex:
                 own = [-down, up]
-            elif lever in self.cuts:
-                falling, rising = (room.steps_to(row, lever, self.cuts[lever] + k) for k in (0, 1))
+            elif action in self.cuts:
+                falling, rising = (
+                    action_set.steps_to(row, action, self.cuts[action] + k) for k in (0, 1)
+                )
                 own = sorted({*falling[falling < 0].tolist(), *rising[rising > 0].tolist(), -1, 1})
             else:
                 own = list(range(-down, up + 1))
             own = [step for step in own if step and -down <= step <= up]
-            levers += [lever] * len(own)
+            actions += [action] * len(own)
             steps += own
-        return Variants(np.zeros(len(steps), int), np.array(levers, int), np.array(steps, np.int64))
+        return Variants(
+            np.zeros(len(steps), int), np.array(actions, int), np.array(steps, np.int64)
+        )
 
-    def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
-        assert trials.guide
-        room, goal, options = trials.room, trials.guide.goal, self._options(trials, row)
-        points = np.vstack((room.blank(1), options.of(room.blank(1))))
-        lower, upper = trials.scores(np.full(len(points), row), points)
+    def solve(self, evaluator: CandidateEvaluator, row: int, count: int, effort: float) -> Solution:
+        assert evaluator.context
+        action_set, goal, options = (
+            evaluator.action_set,
+            evaluator.context.goal,
+            self._options(evaluator, row),
+        )
+        points = np.vstack((action_set.blank(1), options.of(action_set.blank(1))))
+        lower, upper = evaluator.scores(np.full(len(points), row), points)
         if not np.isfinite(upper - lower).all():
             return Solution([], proven=False, finished=False)
         scores = (lower + upper) / 2
         gains = (scores[:, 1:] - scores[:, :1]).T
-        costs = room.step_costs(row, options.lever, options.step)
-        useful = _undominated(options.lever, costs, gains @ goal.weights.T, list(self.convex))
+        costs = action_set.step_costs(row, options.action, options.step)
+        useful = _undominated(options.action, costs, gains @ goal.weights.T, list(self.convex))
         items = [
-            self._item(trials, row, lever, step, cost)
-            for lever, step, cost in zip(
-                *(field[useful].tolist() for field in (options.lever, options.step, costs)),
+            self._item(evaluator, row, action, step, cost)
+            for action, step, cost in zip(
+                *(field[useful].tolist() for field in (options.action, options.step, costs)),
                 strict=True,
             )
         ]
@@ -69,50 +77,52 @@ class AdditiveSolver(Solver):
             gains[useful] / costs[useful, None],
             scores[:, 0],
             goal._replace(slack=slack),
-            len(room.levers),
-            lambda point: bool(trials.ask(np.array([row]), point[None])[0]),
+            len(action_set.actions),
+            lambda point: bool(evaluator.ask(np.array([row]), point[None])[0]),
         )
-        return knapsack.solve(count, effort * BUDGET, trials.tick)
+        return knapsack.solve(count, effort * BUDGET, evaluator.tick)
 
-    def _item(self, trials: Trials, row: int, lever: int, step: int, cost: float) -> Item:
-        if lever not in self.convex:
-            return Item(lever, step, 1, cost, cost, 0, cost, False)
-        room, at = trials.room, (int(step > 0), row, lever)
+    def _item(
+        self, evaluator: CandidateEvaluator, row: int, action: int, step: int, cost: float
+    ) -> Item:
+        if action not in self.convex:
+            return Item(action, step, 1, cost, cost, 0, cost, False)
+        action_set, at = evaluator.action_set, (int(step > 0), row, action)
         return Item(
-            lever,
+            action,
             step=1 if step > 0 else -1,
             most=abs(step),
-            first_cost=float(room.first_cost[at]),
+            first_cost=float(action_set.first_cost[at]),
             last_cost=cost,
-            base_cost=float(room.base_cost[at]),
-            further_cost=float(room.step_cost[lever]),
-            is_fine=room.levers[lever].is_fine,
+            base_cost=float(action_set.base_cost[at]),
+            further_cost=float(action_set.step_cost[action]),
+            is_fine=action_set.actions[action].is_fine,
         )
 
 
-def _undominated(levers: Array, costs: Array, gains: Array, straight: list[int]) -> Array:
+def _undominated(actions: Array, costs: Array, gains: Array, straight: list[int]) -> Array:
     """The options that help somewhere, and that no other of their lever beats everywhere."""
     useful = np.flatnonzero((gains > 0).any(axis=1))
-    kept = np.isin(levers[useful], straight)
-    for lever in np.unique(levers[useful[~kept]]):
-        at = np.flatnonzero(levers[useful] == lever)
+    kept = np.isin(actions[useful], straight)
+    for action in np.unique(actions[useful[~kept]]):
+        at = np.flatnonzero(actions[useful] == action)
         at = at[np.lexsort((-gains[useful[at]].sum(axis=1), costs[useful[at]]))]
         own = gains[useful[at]]
         kept[at] = ~np.tril((own[None] >= own[:, None]).all(axis=2), -1).any(axis=1)
     return useful[kept]
 
 
-def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
+def solver(engine: Engine, encoded_actions: Sequence[EncodedAction]) -> Solver | None:
     if not (type(engine) is LinearEngine or isinstance(engine, BayesEngine)):
         return None
     cuts, crowded, straight = {}, {}, set()
-    for lever, feed in enumerate(feeds):
-        if feed.is_straight and type(engine) is LinearEngine:
-            straight.add(lever)
-        elif not feed.lever.is_category:
-            if (found := feed.cuts()) is None or len(found[0]) > MOST_CUTS:
+    for action, encoded in enumerate(encoded_actions):
+        if encoded.is_straight and type(engine) is LinearEngine:
+            straight.add(action)
+        elif not encoded.action.is_category:
+            if (found := encoded.cuts()) is None or len(found[0]) > MOST_CUTS:
                 return None
-            cuts[lever], boundaries = found
+            cuts[action], boundaries = found
             if len(boundaries):
-                crowded[lever] = boundaries
+                crowded[action] = boundaries
     return AdditiveSolver(cuts, crowded, frozenset(straight))

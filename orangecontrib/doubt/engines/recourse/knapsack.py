@@ -29,7 +29,7 @@ Spending = dict[int, float]
 class Item(NamedTuple):
     """One way to move a lever. An amount of it is that many times its `step`."""
 
-    lever: int
+    action: int
     step: int
     most: int
     #: The costs of an amount of 1, and of the most.
@@ -65,18 +65,18 @@ class Knapsack:
         rates: Array,
         start: Array,
         goal: Goal,
-        n_levers: int,
+        n_actions: int,
         ask: Callable[[Array], bool],
     ) -> None:
         """`rates` are (items, scores) gains for a cost of 1. `ask` settles a draw."""
         self._items, self._rates, self._start, self._goal = items, rates, start, goal
-        self._n_levers, self._ask, self._work = n_levers, ask, 0
+        self._n_actions, self._ask, self._work = n_actions, ask, 0
         #: The least relaxed cost of the parts that were cut between two amounts of a fine item.
         self._unseen_cost = math.inf
         self._free = [(0, item.most) for item in items]
-        self._of_lever: dict[int, list[int]] = {}
+        self._of_action: dict[int, list[int]] = {}
         for index, item in enumerate(items):
-            self._of_lever.setdefault(item.lever, []).append(index)
+            self._of_action.setdefault(item.action, []).append(index)
         #: For each condition: the gain that it needs, the items' rates, and the best items first.
         self._conditions: list[tuple[float, list[float], list[int]]] = []
         for weights, offset in zip(goal.weights, goal.offsets, strict=True):
@@ -124,7 +124,7 @@ class Knapsack:
         """Whether each condition could be met, with every lever at its best for that one."""
         full = [item.cost(item.most) for item in self._items]
         return all(
-            sum(max(0, *(rates[i] * full[i] for i in own)) for own in self._of_lever.values())
+            sum(max(0, *(rates[i] * full[i] for i in own)) for own in self._of_action.values())
             >= need
             for need, rates, _ in self._conditions
         )
@@ -186,12 +186,12 @@ class Knapsack:
     ) -> tuple[Array | None, list[Part]]:
         """A way, or else the parts that take this one's place."""
         items = self._items
-        levers = [items[index].lever for index in spending]
+        actions = [items[index].action for index in spending]
         for earlier in taken:
-            if earlier.issubset(levers):
+            if earlier.issubset(actions):
                 return None, list(self._without(part, earlier))
-        for index, lever in zip(spending, levers, strict=True):
-            if levers.count(lever) > 1:  # a lever has only one value
+        for index, action in zip(spending, actions, strict=True):
+            if actions.count(action) > 1:  # a lever has only one value
                 return None, list(self._cut(part, index, 0))
         amounts = {index: self._amount(part, index, cost) for index, cost in spending.items()}
         broken = [index for index, amount in amounts.items() if amount % 1]
@@ -228,9 +228,9 @@ class Knapsack:
         return float(self._goal.margin(scores[:, None])[0])
 
     def _accepted(self, amounts: dict[int, int]) -> Array | None:
-        point, items = np.zeros(self._n_levers, np.int64), self._items
+        point, items = np.zeros(self._n_actions, np.int64), self._items
         for index, amount in amounts.items():
-            point[items[index].lever] = amount * items[index].step
+            point[items[index].action] = amount * items[index].step
         margin = self._margin(self._scores({i: items[i].cost(n) for i, n in amounts.items()}))
         if abs(margin) > self._goal.slack:
             return point if margin > 0 else None
@@ -242,17 +242,17 @@ class Knapsack:
         own_low, own_high = self._ends(part, index)
         low, high = max(low, own_low), min(high, own_high)
         if low <= high:
-            others = self._of_lever[self._items[index].lever] if low else ()
+            others = self._of_action[self._items[index].action] if low else ()
             yield part | dict.fromkeys(others, (0, 0)) | {index: (low, high)}
 
     def _cut(self, part: Part, index: int, amount: int) -> Iterator[Part]:
         yield from self._within(part, index, 0, amount)
         yield from self._within(part, index, amount + 1, self._items[index].most)
 
-    def _without(self, part: Part, levers: set[int]) -> Iterator[Part]:
+    def _without(self, part: Part, actions: set[int]) -> Iterator[Part]:
         """For each of the levers, the part in which it stays still."""
-        for lever in sorted(levers):
-            own = self._of_lever[lever]
+        for action in sorted(actions):
+            own = self._of_action[action]
             if not any(self._ends(part, index)[0] for index in own):
                 yield part | dict.fromkeys(own, (0, 0))
 

@@ -10,8 +10,13 @@ from typing import Any
 import numpy as np
 
 from ...core.model.engine import Engine
-from ...core.recourse.candidate_evaluator import Trials
-from ...core.recourse.encoded_actions import Feed, Thresholds, crossings, crowded_boundaries
+from ...core.recourse.candidate_evaluator import CandidateEvaluator
+from ...core.recourse.encoded_actions import (
+    EncodedAction,
+    Thresholds,
+    crossings,
+    crowded_boundaries,
+)
 from ...core.recourse.solver import Solution, Solver
 from ...core.util.arrays import Array, groups
 from ..trees.engine import TreeEngine
@@ -30,51 +35,55 @@ PAUSE_WORK, MOST_LISTED = 2_000_000, 20_000_000
 
 
 class TreeSolver(Solver):
-    def __init__(self, engine: TreeEngine, feeds: Sequence[Feed]) -> None:
+    def __init__(self, engine: TreeEngine, encoded_actions: Sequence[EncodedAction]) -> None:
         from ..compiled.tree_ways import Splits
 
         self._engine, nodes = engine, engine.forest.nodes
         self._splits, self.cuts, self.crowded = Splits.blank(len(nodes)), {}, {}
         columns = nodes["column"].astype(np.int32)  # a leaf's becomes -1
         nodes_of = dict(groups(columns + 1))
-        for lever, feed in enumerate(feeds):
+        for action, encoded in enumerate(encoded_actions):
             thresholds = []
-            for index, column in enumerate(feed.columns.tolist()):
+            for index, column in enumerate(encoded.columns.tolist()):
                 if (at := nodes_of.get(column + 1)) is None:
                     continue
-                self._splits.lever[at] = lever
-                if feed.lever.is_category:
-                    self._translate_category(feed, index, at)
+                self._splits.action[at] = action
+                if encoded.action.is_category:
+                    self._translate_category(encoded, index, at)
                 else:
-                    thresholds.append(self._translate_number(feed, index, at))
-            if not feed.lever.is_category:
-                self.cuts[lever] = np.unique(self._splits.cut[self._splits.lever == lever])
-            if len(boundaries := crowded_boundaries(feed.lever, thresholds)):
-                self.crowded[lever] = boundaries
+                    thresholds.append(self._translate_number(encoded, index, at))
+            if not encoded.action.is_category:
+                self.cuts[action] = np.unique(self._splits.cut[self._splits.action == action])
+            if len(boundaries := crowded_boundaries(encoded.action, thresholds)):
+                self.crowded[action] = boundaries
 
     def _as_read(self, column: Array) -> Array:
         """Return a column in the precision in which the trees compare it."""
         return column.astype(self._engine.precision).astype(float)
 
-    def _translate_category(self, feed: Feed, index: int, at: Array) -> None:
+    def _translate_category(self, encoded: EncodedAction, index: int, at: Array) -> None:
         """Store the categories that go left at each node that tests this column of the feed."""
-        nodes, positions = self._engine.forest.nodes[at], np.arange(feed.lever.count)
-        values = self._as_read(feed.at(positions)[:, index])
+        nodes, positions = self._engine.forest.nodes[at], np.arange(encoded.action.count)
+        values = self._as_read(encoded.at(positions)[:, index])
         missing_left = (nodes["missing"] == nodes["left"])[:, None] & np.isnan(values)
         goes_left = (values <= nodes["threshold"][:, None]) | missing_left
         self._splits.cut[at] = goes_left @ (2 << positions.astype(np.int64))
 
-    def _translate_number(self, feed: Feed, index: int, at: Array) -> Thresholds:
+    def _translate_number(self, encoded: EncodedAction, index: int, at: Array) -> Thresholds:
         """Store, for each node that tests one of the feed's columns, where it cuts the lever."""
         edges, which = np.unique(self._engine.forest.nodes["threshold"][at], return_inverse=True)
         cuts, self._splits.low_goes_left[at] = crossings(
-            lambda positions: self._as_read(feed.at(positions)[:, index]), feed.lever.count, edges
+            lambda positions: self._as_read(encoded.at(positions)[:, index]),
+            encoded.action.count,
+            edges,
         )
         self._splits.cut[at] = cuts[which]
-        return Thresholds(lambda values: self._as_read(feed.column_of(index, values)), edges, cuts)
+        return Thresholds(
+            lambda values: self._as_read(encoded.column_of(index, values)), edges, cuts
+        )
 
-    def solve(self, trials: Trials, row: int, count: int, effort: float) -> Solution:
-        search, radius = _RowSearch(self._engine, self._splits, trials, row), FIRST_RADIUS
+    def solve(self, evaluator: CandidateEvaluator, row: int, count: int, effort: float) -> Solution:
+        search, radius = _RowSearch(self._engine, self._splits, evaluator, row), FIRST_RADIUS
         ways: list[Array] = []
         while len(ways) < count:
             budget = FURTHER_BUDGET if ways else effort * BUDGET
@@ -91,28 +100,42 @@ class TreeSolver(Solver):
 
 
 class _RowSearch:
-    def __init__(self, engine: TreeEngine, splits: Any, trials: Trials, row: int) -> None:
+    def __init__(
+        self, engine: TreeEngine, splits: Any, evaluator: CandidateEvaluator, row: int
+    ) -> None:
         from ..compiled.tree_ways import RowInput, whole_box
 
-        assert trials.guide
-        self._forest, self._splits, self._trials, self._row = engine.forest, splits, trials, row
-        room, goal = trials.room, trials.guide.goal
+        assert evaluator.context
+        self._forest, self._splits, self._evaluator, self._row = (
+            engine.forest,
+            splits,
+            evaluator,
+            row,
+        )
+        action_set, goal = evaluator.action_set, evaluator.context.goal
         slack = goal.slack + np.abs(goal.weights).sum(axis=1).max() * engine.error
         self._goal = goal._replace(
             weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
         )
-        nearest, most = (np.ascontiguousarray(each[:, row]) for each in (room.nearest, room.most))
-        prices = np.stack(
-            [own[:, row] for own in (room.first_cost, room.base_cost, room.last_cost)]
+        nearest, most = (
+            np.ascontiguousarray(each[:, row]) for each in (action_set.nearest, action_set.most)
         )
-        inputs = trials.matrix[row].astype(engine.precision).astype(float)
-        self._case = RowInput(inputs, nearest, most, prices, room.step_cost, room.is_category)
+        prices = np.stack(
+            [
+                own[:, row]
+                for own in (action_set.first_cost, action_set.base_cost, action_set.last_cost)
+            ]
+        )
+        inputs = evaluator.matrix[row].astype(engine.precision).astype(float)
+        self._case = RowInput(
+            inputs, nearest, most, prices, action_set.step_cost, action_set.is_category
+        )
         self._whole = whole_box(self._case)
-        ends = room.step_costs(row, np.arange(len(room.levers)), most * [[-1], [1]])
+        ends = action_set.step_costs(row, np.arange(len(action_set.actions)), most * [[-1], [1]])
         self._widest = float(ends.max(axis=0).sum())
 
     def cost(self, point: Array) -> float:
-        return float(self._trials.room.costs(np.array([self._row]), point[None])[0])
+        return float(self._evaluator.action_set.costs(np.array([self._row]), point[None])[0])
 
     def cheapest(
         self, taken: list[Array], radius: float, budget: float
@@ -140,7 +163,7 @@ class _RowSearch:
         problem = self._forest, leaves, self._case, self._goal, banned
         stack, count, n_draws, spent = Stack.of(self._whole, len(leaves.table)), 1, 0, 0
         while count and spent < budget:
-            self._trials.tick()
+            self._evaluator.tick()
             radius, count, n_draws, work = search_leaves(
                 *problem, stack, (radius, count, n_draws), int(min(PAUSE_WORK, budget - spent + 1))
             )
@@ -156,16 +179,20 @@ class _RowSearch:
     def _settled(self, draws: Array, radius: float) -> Array | None:
         """The cheapest of the draws within the radius that the model accepts."""
         rows = np.full(len(draws), self._row)
-        costs = self._trials.room.costs(rows, draws)
+        costs = self._evaluator.action_set.costs(rows, draws)
         order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < radius)]
-        wins = order[self._trials.ask(rows[order], draws[order])]
+        wins = order[self._evaluator.ask(rows[order], draws[order])]
         return draws[wins[0]].copy() if len(wins) else None
 
 
-def solver(engine: Engine, feeds: Sequence[Feed]) -> Solver | None:
+def solver(engine: Engine, encoded_actions: Sequence[EncodedAction]) -> Solver | None:
     if type(engine) is not TreeEngine:
         return None
-    for feed in feeds:
-        if feed.lever.count > MOST_VALUES if feed.lever.is_category else not feed.is_monotone:
+    for encoded in encoded_actions:
+        if (
+            encoded.action.count > MOST_VALUES
+            if encoded.action.is_category
+            else not encoded.is_monotone
+        ):
             return None
-    return TreeSolver(engine, feeds)
+    return TreeSolver(engine, encoded_actions)

@@ -129,7 +129,7 @@ class Adviser:
         (singles,) = search.singles(row, progress)
         others = tuple(way for way in singles if (way.shifts[0].feature,) not in listed)
         adapter = search.adapter.take(row)
-        unknown = tuple(own.name for own in search.levers if np.isnan(adapter.values(own.name)[0]))
+        unknown = tuple(own.name for own in search.actions if np.isnan(adapter.values(own.name)[0]))
         if not is_glance:
             self._advice[position] = advice
         judged = int(self._result.prediction[position])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...features.moves import SIGNS, Candidates, alike_runs
+from ...features.moves import SIGNS, SteppedValues, alike_runs
 from ...model.grid import ALL, Grid, Paths
 from ...model.lineage import Route, travel
 from ...util.arrays import Array
@@ -14,7 +14,7 @@ class MoveGrid(Grid):
     """Works the values out when they are asked for, as most paths need only their ends."""
 
     def __init__(
-        self, moves: Sequence[Candidates], raw: Array, routes: Sequence[Route] = ()
+        self, moves: Sequence[SteppedValues], raw: Array, routes: Sequence[Route] = ()
     ) -> None:
         """The moves have as many steps each. `raw` is (moves, rows), in the user's units."""
         self._moves, self._raw = moves, raw

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.moves import Candidates, FillMove
+from ...features.moves import FillMove, SteppedValues
 from ...features.plan import Plan
 from ...model.decision import UNSURE, Decision
 from ...model.engine import AttachedEngine, Sweep, engine_at_work
@@ -95,7 +95,7 @@ class _SingleSearch:
     def _sweep(self, attached: AttachedEngine) -> Sweep:
         moves = [self._moves[index] for index in self._served]
         columns, routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
-        paths: Sequence[Candidates] = moves
+        paths: Sequence[SteppedValues] = moves
         if (self._units >= 0).any():
             units = (self._moves[index] if index >= 0 else None for index in self._units)
             paths = list(map(UnitThenSteps, units, moves))
