@@ -13,7 +13,7 @@ from scipy import stats
 from orangecontrib.doubt import DoubtError, Validation, analyze, audit, validate
 from orangecontrib.doubt.core.audit.bins import Attribute, bins_of
 from orangecontrib.doubt.core.audit.charts import charts_of
-from orangecontrib.doubt.core.audit.counts import Marks
+from orangecontrib.doubt.core.audit.counts import MarkedRows
 from orangecontrib.doubt.core.audit.rates import Rate
 from orangecontrib.doubt.core.audit.segments import find_segments
 from orangecontrib.doubt.core.model.sample import Sample
@@ -103,7 +103,7 @@ def test_unusable_weights_are_refused(model, weights, words):
 
 def test_weights_that_follow_the_outcome_leave_fishers_test_as_it_is():
     marked, own = np.arange(200) % 9 < np.repeat([2, 4], 100), np.arange(200) < 100
-    marks = Marks(marked, np.where(marked, 7.0, 1))
+    marks = MarkedRows(marked, np.where(marked, 7.0, 1))
     plain = stats.fisher_exact([np.bincount(marked[rows]) for rows in (own, ~own)]).pvalue
     assert Rate.of(marks[own]).differs_from_rest(Rate.of(marks)) == pytest.approx(plain)
 
@@ -112,7 +112,7 @@ def test_intervals_cover_the_truth_when_the_rare_rows_are_heavy():
     random, covered = np.random.default_rng(1), 0
     for _ in range(400):
         marked = random.random(500) < 0.03
-        low, high = Rate.of(Marks(marked, np.where(marked, 5.0, 1))).interval
+        low, high = Rate.of(MarkedRows(marked, np.where(marked, 5.0, 1))).interval
         covered += low <= 0.15 / 1.12 <= high
     assert covered >= 365
 

@@ -25,11 +25,11 @@ from ...engines.preprocessing.input_layout import InputLayout
 from . import recognition as recognition
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .conversion import converted
-from .dummies import Dummies
+from .dummies import TableDummies
 from .nodes import Node, Values, model_columns
 from .tables import bare_table, with_metas
 from .targets import classes_of
-from .trace import Lacking, Trace
+from .trace import Lacking, OrangeTrace
 
 
 class OrangeAdapter(ModelAdapter):
@@ -63,11 +63,11 @@ class OrangeAdapter(ModelAdapter):
         self.runs_foreign_code = not recognition.is_oranges_own(model)
 
         self.target_name = model.domain.class_var.name
-        self._dummies = Dummies(data, groups)
+        self._dummies = TableDummies(data, groups)
         self._value_names = self._dummies.value_names()
         restored = self._dummies.restored(data)
         self._trained = model.original_domain if trained is None else trained
-        trace = Trace(restored, self._trained, self._dummies.groups)
+        trace = OrangeTrace(restored, self._trained, self._dummies.groups)
         domain = model.domain if recognition.takes_converted(model) else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
         self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
@@ -92,7 +92,7 @@ class OrangeAdapter(ModelAdapter):
         self._origins = {name: trace.origin(name) for name in names}
         self._stored = {name: trace.column(name) for name in names if name in data.domain}
 
-    def _find_read(self, trace: Trace) -> list[Node]:
+    def _find_read(self, trace: OrangeTrace) -> list[Node]:
         nodes, lacking = [], []
         for variable in recognition.variables_read(self.model):
             try:
@@ -104,7 +104,7 @@ class OrangeAdapter(ModelAdapter):
         return nodes
 
     @staticmethod
-    def _find(trace: Trace, variable: Variable) -> Node:
+    def _find(trace: OrangeTrace, variable: Variable) -> Node:
         try:
             return trace.find(variable)
         except Lacking:  # it is passed along, but never read

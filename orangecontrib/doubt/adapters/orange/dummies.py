@@ -70,7 +70,7 @@ def edits_by_category(edits: Mapping[str, float], adapter: ModelAdapter) -> dict
     return result
 
 
-class Dummies:
+class TableDummies:
     """The dummy columns of a table whose categories it no longer has."""
 
     def __init__(self, data: Table, groups: DummyGroups = ()) -> None:

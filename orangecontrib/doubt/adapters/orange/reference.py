@@ -9,9 +9,9 @@ from ...core.model.adapter import ModelAdapter
 from ...core.model.columns import groups_of
 from ...core.model.sample import Sample
 from ...core.util.arrays import Name
-from .dummies import Dummies
+from .dummies import TableDummies
 from .nodes import Values
-from .trace import Trace
+from .trace import OrangeTrace
 
 #: A plan reads each column several times, but all of a wide table might not fit in memory.
 RECENT_COLUMNS = 64
@@ -24,9 +24,9 @@ def reference_of(reference: Table | None, adapter: ModelAdapter) -> Reference:
         return from_judged
 
     @cache
-    def traced() -> tuple[Table, Trace, Values]:
-        table = Dummies(reference, groups_of(adapter.columns)).restored(reference)
-        return table, Trace(table), Values(table)
+    def traced() -> tuple[Table, OrangeTrace, Values]:
+        table = TableDummies(reference, groups_of(adapter.columns)).restored(reference)
+        return table, OrangeTrace(table), Values(table)
 
     @lru_cache(RECENT_COLUMNS)
     def read(name: Name) -> Sample:
@@ -47,7 +47,7 @@ def features_lacking(reference: Table | None, adapter: ModelAdapter) -> set[Name
     names = {column.name for column in adapter.columns}
     if reference is None or not len(reference):
         return names
-    domain = Dummies(reference, groups_of(adapter.columns)).restored(reference).domain
+    domain = TableDummies(reference, groups_of(adapter.columns)).restored(reference).domain
     return {
         name
         for name in names

@@ -34,7 +34,7 @@ class Lacking(Exception):
         self.variables = list(variables)
 
 
-class Trace:
+class OrangeTrace:
     def __init__(
         self, data: Table, trained: Domain | None = None, groups: DummyGroups = ()
     ) -> None:

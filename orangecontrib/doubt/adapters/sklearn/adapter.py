@@ -44,8 +44,8 @@ from .data import (
     take_columns,
     take_rows,
 )
-from .dummies import Dummies
-from .trace import Claim, Trace
+from .dummies import FrameDummies
+from .trace import Claim, SklearnTrace
 from .wrappers import is_sampler, split
 from .writing import narrow_types, with_changes
 
@@ -63,13 +63,15 @@ class SklearnAdapter(ModelAdapter):
         self._categories: dict[Name, list[Any]] = {}
         #: The values that the model lists for each column.
         self._known: dict[Name, tuple[Any, ...]] = {}
-        self._dummies = Dummies(data, groups)
+        self._dummies = FrameDummies(data, groups)
         for name, group in self._dummies.groups.items():
             self._categories[name], self._known[name] = list(group.categories), group.categories
         self.columns = []  # `failure` reads them
         with self.asking():
             self._order = columns_to_give(model, data)
-            self._trace = Trace(model, self._order, is_frame(data), pandas_categoricals(data))
+            self._trace = SklearnTrace(
+                model, self._order, is_frame(data), pandas_categoricals(data)
+            )
         narrow = narrow_types(data, self._trace.company)
         self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
         self.inexact = frozenset(self._narrow).union(self._trace.marks)

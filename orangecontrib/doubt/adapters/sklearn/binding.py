@@ -13,7 +13,7 @@ from ...core.util.errors import DoubtError
 from ...core.util.words import listing
 from .data import is_frame, names_of, take_rows
 from .declared import fitted_names
-from .trace import Trace
+from .trace import SklearnTrace
 from .wrappers import first_reader, is_from_library
 
 
@@ -48,7 +48,7 @@ def columns_to_give(model: Any, data: Any) -> list[Name]:
         return names
     if fitted in (names, list(map(str, names))) or _takes(model, data):
         return names
-    needed = Trace(model, fitted, by_name=True).read
+    needed = SklearnTrace(model, fitted, by_name=True).read
     if lacking := [name for name in fitted if name in needed and name not in names]:
         raise DoubtError(
             f"The model needs {listing(lacking)}, which the data lacks. Add or rename the column."

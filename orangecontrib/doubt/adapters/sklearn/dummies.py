@@ -35,7 +35,7 @@ def groups_in(data: Any, reference: Any) -> DummyGroups:
     return find_groups([name for name in names if name in own_name], read, names)
 
 
-class Dummies:
+class FrameDummies:
     """The groups whose columns are all in the data. A saved plan may hold others too."""
 
     def __init__(self, data: Any, groups: DummyGroups) -> None:

@@ -62,7 +62,7 @@ def _after_own_code(stage: _Stage) -> _Unknown:
     return stage if isinstance(stage, _Unknown) else _Unknown(mixed(stage), stage)
 
 
-class Trace:
+class SklearnTrace:
     """A model as its preprocessing, its final estimator, and the columns between them."""
 
     def __init__(

@@ -65,7 +65,7 @@ def label_text(label: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Bins:
+class AttributeBins:
     """No bin is empty. That of the missing values, if there are any, is the last."""
 
     name: Name
@@ -96,7 +96,7 @@ class Bins:
 
 
 @dataclass(frozen=True, eq=False)
-class Bands(Bins):
+class NumberBins(AttributeBins):
     #: Where each band after the first begins.
     edges: Array
     #: (bands) whether it holds one number only
@@ -120,7 +120,7 @@ class Bands(Bins):
         return self.label(first, last)
 
 
-def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> Bins:
+def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> AttributeBins:
     """For these rows of the data. Numbers get about `n_bands` bands of equal size."""
     values, categories = attribute.read()
     values, text = values[rows], attribute.text or label_text
@@ -129,7 +129,7 @@ def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> Bins:
     if categories is not None:
         codes = _codes(known, places, len(distinct))
         labels = [categories[int(code)] for code in distinct]
-        return Bins(attribute.name, codes, np.bincount(codes), labels, text)
+        return AttributeBins(attribute.name, codes, np.bincount(codes), labels, text)
 
     ordered, is_date = np.repeat(distinct, counts), attribute.text is not None
     edges = distinct[1:]
@@ -138,7 +138,7 @@ def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> Bins:
     starts = np.searchsorted(ordered, np.append(distinct[:1], edges))
     ends = np.append(starts[1:], len(ordered))[: len(starts)] - 1
     codes = _codes(known, np.digitize(distinct, edges)[places], len(starts))
-    return Bands(
+    return NumberBins(
         attribute.name,
         codes,
         np.bincount(codes),

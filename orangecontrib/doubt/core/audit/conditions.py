@@ -6,8 +6,8 @@ import numpy as np
 from scipy import special, stats
 
 from ..util.arrays import Array
-from .bins import Bands, Bins
-from .counts import Counts, Marks
+from .bins import AttributeBins, NumberBins
+from .counts import Counts, MarkedRows
 from .rates import FEWEST_ROWS
 
 #: The odds of doubt must be this many times those elsewhere. Many rows make trifles significant.
@@ -51,7 +51,7 @@ def least_strength(level: float) -> float:
 class Condition(NamedTuple):
     """A column's value lies in these bins, or between them."""
 
-    bins: Bins
+    bins: AttributeBins
     first: int
     last: int
 
@@ -68,10 +68,10 @@ class Condition(NamedTuple):
 class Conditions:
     """All that are tried on one column: each category, or each run of bands."""
 
-    def __init__(self, bins: Bins, doubt: Marks) -> None:
+    def __init__(self, bins: AttributeBins, doubt: MarkedRows) -> None:
         self.bins, count = bins, len(bins.sizes)
         first = last = np.arange(count)
-        if isinstance(bins, Bands):
+        if isinstance(bins, NumberBins):
             runs = np.triu_indices(bins.n_known, 1)
             first, last = np.append(first, runs[0]), np.append(last, runs[1])
         by_bin = doubt.counts_by(bins.codes, count).sums
@@ -89,7 +89,7 @@ class Conditions:
         return Condition(self.bins, int(self._first[index]), int(self._last[index]))
 
     def _paired(self) -> Array:
-        if not isinstance(self.bins, Bands):
+        if not isinstance(self.bins, NumberBins):
             return np.argsort(-self.counts.size, kind="stable")[:PAIRED_CATEGORIES]
         first, last, count = self._first, self._last, self.bins.n_known
         is_open_ended = (first == 0) | (last >= count - 1)

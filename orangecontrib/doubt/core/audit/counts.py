@@ -100,7 +100,7 @@ class Counts:
 
 
 @dataclass(frozen=True, eq=False)
-class Marks:
+class MarkedRows:
     """Rows of which some are marked, for example as doubtful."""
 
     #: (rows)
@@ -111,8 +111,8 @@ class Marks:
     def __len__(self) -> int:
         return len(self.marked)
 
-    def __getitem__(self, rows: Any) -> "Marks":
-        return Marks(self.marked[rows], None if self.weights is None else self.weights[rows])
+    def __getitem__(self, rows: Any) -> "MarkedRows":
+        return MarkedRows(self.marked[rows], None if self.weights is None else self.weights[rows])
 
     def counts(self) -> Counts:
         return self._count_cells(self.marked, 1)[0]

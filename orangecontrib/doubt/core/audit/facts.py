@@ -13,7 +13,7 @@ from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
 from ..util.words import counted
 from .bins import Attribute, attribute_of
-from .counts import Marks
+from .counts import MarkedRows
 from .rates import Rate
 
 
@@ -37,7 +37,7 @@ class Facts:
 
     def rate(self, marked: Array, among: Array | slice = slice(None)) -> Rate:
         """Return the share of the rows `among` that are marked. `marked` covers all judged rows."""
-        return Rate.of(Marks(marked, self.weights)[among])
+        return Rate.of(MarkedRows(marked, self.weights)[among])
 
     @cached_property
     def _classes(self) -> tuple[Array, list[str]]:

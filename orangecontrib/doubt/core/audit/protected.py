@@ -13,7 +13,7 @@ from ..util.arrays import Array, Name, groups
 from ..util.errors import DoubtError
 from ..util.progress import Progress
 from ..util.words import feature_name, listing
-from .bins import Bands, bins_of
+from .bins import NumberBins, bins_of
 from .facts import Facts, model_columns
 from .rates import FEWEST_ROWS, SIGNIFICANCE, Rate
 from .swaps import Swap, find_swaps, idle_swaps
@@ -90,7 +90,7 @@ def examine(facts: Facts, name: Name, progress: Progress) -> Protected:
     bins = bins_of(facts.attributes[name], result.rows, N_BANDS)
     column = model_columns(result).get(name)
     is_read, values = bool(column and column.read), list(bins.values)
-    if column and is_read and not isinstance(bins, Bands):
+    if column and is_read and not isinstance(bins, NumberBins):
         values = list(dict.fromkeys((*values, *column.categories)))
         if hides_numbers(values):
             raise DoubtError(

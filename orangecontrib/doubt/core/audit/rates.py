@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special, stats
 
-from .counts import Counts, Marks
+from .counts import Counts, MarkedRows
 
 #: How often chance alone may pass for a finding.
 SIGNIFICANCE = 0.05
@@ -21,7 +21,7 @@ class Rate:
     tally: Counts
 
     @classmethod
-    def of(cls, marks: Marks) -> "Rate":
+    def of(cls, marks: MarkedRows) -> "Rate":
         return cls(marks.counts())
 
     @property

@@ -13,7 +13,7 @@ from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
 from ..util.progress import Progress, portion
 from ..util.words import listing
-from .bins import Attribute, Bins, bins_of
+from .bins import Attribute, AttributeBins, bins_of
 from .facts import Facts
 from .findings import Findings
 from .note import note_page
@@ -148,7 +148,7 @@ class Auditor:
         decision = decision or facts.rarest_decision
         return Audit(Findings(facts, self._segments, each, decision, list(examples)))
 
-    def _columns(self, progress: Progress) -> Iterator[Bins]:
+    def _columns(self, progress: Progress) -> Iterator[AttributeBins]:
         facts = self.facts
         decided = Attribute(DECISION, lambda: Sample(facts.decided * 1.0, facts.decisions))
         yield bins_of(decided, np.arange(len(facts.result)), N_BANDS)

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..util.arrays import Array, Name
 from ..util.progress import Progress, portion
-from .bins import Bins
+from .bins import AttributeBins
 from .conditions import (
     LEAST_ODDS_RATIO,
     Condition,
@@ -25,7 +25,7 @@ from .conditions import (
     stand_out,
     strength_of,
 )
-from .counts import Counts, Marks
+from .counts import Counts, MarkedRows
 from .rates import SIGNIFICANCE, Rate
 
 #: Segments are sought in this many columns: those that say the most alone.
@@ -88,7 +88,7 @@ class _Accepted(NamedTuple):
 
 
 def find_segments(
-    columns: Iterable[Bins],
+    columns: Iterable[AttributeBins],
     doubt: Array,
     progress: Progress,
     main_inputs: Collection[Name] = (),
@@ -99,7 +99,7 @@ def find_segments(
     `main_inputs` names the columns through which most of the doubt arises. `progress` is told of
     the search that follows the reading of the columns.
     """
-    search = _SegmentSearch(columns, Marks(doubt, weights), {DECISION, *main_inputs})
+    search = _SegmentSearch(columns, MarkedRows(doubt, weights), {DECISION, *main_inputs})
     pairs = sorted(search.pairs(portion(progress, 0, 2)), key=lambda each: -each.strength)
     candidates = list(search.singles())
     for kind in (False, True):
@@ -120,7 +120,9 @@ def _apart(candidates: Iterable[_Candidate]) -> list[_Candidate]:
 
 
 class _SegmentSearch:
-    def __init__(self, columns: Iterable[Bins], doubt: Marks, boundary: set[Name]) -> None:
+    def __init__(
+        self, columns: Iterable[AttributeBins], doubt: MarkedRows, boundary: set[Name]
+    ) -> None:
         self._doubt, self._boundary = doubt, boundary
         self._all = doubt.counts()
         #: By the number of conditions in a segment.
@@ -131,7 +133,7 @@ class _SegmentSearch:
             lambda own: strength_of(own.counts, self._all).max(),
         )
 
-    def _counted(self, columns: Iterable[Bins]) -> Iterator[Conditions]:
+    def _counted(self, columns: Iterable[AttributeBins]) -> Iterator[Conditions]:
         paired = 0
         for bins in columns:
             if len(own := Conditions(bins, self._doubt)):

@@ -12,8 +12,8 @@ from ..explain.row_blocks import Rows, ask_in_blocks
 from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array, Name, groups
 from ..util.progress import Progress
-from .bins import Bins
-from .counts import Marks
+from .bins import AttributeBins
+from .counts import MarkedRows
 from .rates import Rate
 
 #: The swaps of a block at which the engine and the lineage are held to the untraced model.
@@ -75,7 +75,7 @@ def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> li
 
 def find_swaps(
     result: ExplainedResult,
-    bins: Bins,
+    bins: AttributeBins,
     values: Sequence[Any],
     weights: Array | None,
     progress: Progress,
@@ -97,7 +97,7 @@ def find_swaps(
         changed = np.concatenate([answer.changed for answer in answers])
         classes, labels = pd.factorize(np.concatenate([a.labels for a in answers]), sort=True)
         by_source = dict(groups(own[changed]))
-        marks = Marks(np.isin(np.arange(len(result)), changed), weights)
+        marks = MarkedRows(np.isin(np.arange(len(result)), changed), weights)
         counts = marks[asked].counts_by(own[asked], bins.n_known)
         for source in np.flatnonzero(counts.size).tolist():
             at = by_source.get(source, changed[:0])
@@ -114,9 +114,11 @@ def find_swaps(
     return [swaps[pair] for pair in sorted(swaps)]
 
 
-def idle_swaps(bins: Bins, weights: Array | None) -> list[Swap]:
+def idle_swaps(bins: AttributeBins, weights: Array | None) -> list[Swap]:
     """For an attribute that the model does not read."""
-    counts = Marks(np.zeros(len(bins.codes), bool), weights).counts_by(bins.codes, len(bins.sizes))
+    counts = MarkedRows(np.zeros(len(bins.codes), bool), weights).counts_by(
+        bins.codes, len(bins.sizes)
+    )
     return [
         Swap(
             bins.label(source, source), bins.text(value), Rate(counts[source]), np.empty(0, int), {}

@@ -29,7 +29,7 @@ class Costs:
     review: float
 
 
-class Advice(NamedTuple):
+class LimitAdvice(NamedTuple):
     level: int
     #: Per row, on rows that had no say in the choice.
     cost: float
@@ -174,7 +174,7 @@ class Scorecard:
             }
         return {name: float(value) for name, value in row.items()}
 
-    def advise(self, costs: Costs) -> Advice:
+    def advise(self, costs: Costs) -> LimitAdvice:
         """The cheapest limit. Each fold is priced at the limit that the others choose."""
         answer, extra = self._row_costs(costs)
         by_fold = self._by_fold(self._flagged_from, extra)
@@ -182,7 +182,7 @@ class Scorecard:
         chosen = _cheapest(pooled - by_fold, extra)
         cost = answer.sum() + by_fold[np.arange(len(chosen)), chosen].sum()
         level = int(_cheapest(pooled, extra))
-        return Advice(level, cost / self.labelled, answer.sum() / self.labelled)
+        return LimitAdvice(level, cost / self.labelled, answer.sum() / self.labelled)
 
     def catch(self, level: int) -> tuple[int, int, Array]:
         """Of the labelled rows: how many are flagged, how many wrong, and each method's catch."""

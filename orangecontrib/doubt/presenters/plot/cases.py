@@ -74,7 +74,7 @@ def _shown_steps(count: int, first_flip: int) -> Array:
     return steps
 
 
-class _Panel:
+class _CaseBuilder:
     """Builds one row's strips."""
 
     def __init__(self, result: ExplainedResult, position: int, tick: Tick) -> None:
@@ -234,6 +234,6 @@ def cases(
     """The panels for these doubtful rows. The feature `wanted`, if any, is shown in each."""
     flips = result.flips(np.array(positions, int), progress)
     return [
-        _Panel(result, position, lambda: progress(0)).case(wanted, flips.take(index))
+        _CaseBuilder(result, position, lambda: progress(0)).case(wanted, flips.take(index))
         for index, position in enumerate(positions)
     ]
