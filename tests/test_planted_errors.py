@@ -278,7 +278,9 @@ def test_a_bound_that_is_a_little_low_proves_nothing(rows, monkeypatch):
     model, _, data, _ = fitted(logistic(StandardScaler()))
     upper_bound = linear.LinearEngine.upper_bound
     monkeypatch.setattr(
-        linear.LinearEngine, "peak", lambda *a: (p := upper_bound(*a))._replace(most=p.most - ERROR)
+        linear.LinearEngine,
+        "upper_bound",
+        lambda *a: (p := upper_bound(*a))._replace(most=p.most - ERROR),
     )
     result, warned = run(lambda: analyze(model, data[:rows], NUMERIC, joint=True))
     assert warned and not result.proven.any()

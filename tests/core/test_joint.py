@@ -247,7 +247,9 @@ def test_thousands_of_features_fit_in_little_memory(model):
 def test_a_cancel_is_heard_inside_a_proof(monkeypatch):
     x, y = sample(6)
     upper_bounds, upper_bound = [], LinearEngine.upper_bound
-    monkeypatch.setattr(LinearEngine, "peak", lambda *a: upper_bounds.append(1) or upper_bound(*a))
+    monkeypatch.setattr(
+        LinearEngine, "upper_bound", lambda *a: upper_bounds.append(1) or upper_bound(*a)
+    )
 
     def progress(_):
         if upper_bounds:
@@ -260,7 +262,7 @@ def test_a_cancel_is_heard_inside_a_proof(monkeypatch):
 
 def test_a_surprise_in_a_bound_warns_and_proves_nothing(monkeypatch):
     x, y = sample(6)
-    monkeypatch.setattr(LinearEngine, "peak", lambda *_: {}["_private"])
+    monkeypatch.setattr(LinearEngine, "upper_bound", lambda *_: {}["_private"])
     with pytest.warns(RuntimeWarning, match="_private"):
         result = analyze(LogisticRegression().fit(x, y), x, range(6), joint=True)
     assert result.doubt.any() and not result.proven_to.any()

@@ -251,14 +251,16 @@ def without_gaps(monkeypatch):
 
 def without_the_rest(monkeypatch):
     upper_bound = quadratic.Quadratic.upper_bound
-    monkeypatch.setattr(quadratic.Quadratic, "peak", lambda *a: upper_bound(*a[:-1], 0 * a[-1]))
+    monkeypatch.setattr(
+        quadratic.Quadratic, "upper_bound", lambda *a: upper_bound(*a[:-1], 0 * a[-1])
+    )
     return svm.SVC(gamma=8, C=100)
 
 
 def a_little_low(monkeypatch):
     upper_bound = TreeEngine.upper_bound
     monkeypatch.setattr(
-        TreeEngine, "peak", lambda *a: (p := upper_bound(*a))._replace(most=p.most - 0.1)
+        TreeEngine, "upper_bound", lambda *a: (p := upper_bound(*a))._replace(most=p.most - 0.1)
     )
     return ensemble.RandomForestClassifier(6)
 

@@ -341,7 +341,8 @@ class ModelAdapter(ABC):
         if answers.shape != perturbations.rows.shape:
             raise DoubtError(
                 f"The model must return one {kind} per row, but gave shape {answers.shape} "
-                f"for {len(perturbations)} rows. Give a model of one target, and not its probabilities."
+                f"for {len(perturbations)} rows. "
+                "Give a model of one target, and not its probabilities."
             )
         if (answers != answers).any():
             raise DoubtError(

@@ -184,7 +184,7 @@ def encode_actions(adapter: ModelAdapter, actions: Sequence[Action]) -> list[Enc
         traced = [adapter.lineage.columns[column] for column in columns]
         routes = [column.route for column in traced if column.route is not None]
         others = {name for column in traced for name in column.sources} - {action.name}
-        # The data may hold a category's dummies, which `EncodedAction.explains` then checks row by row.
+        # The data may hold a category's dummies, which `explains` then checks row by row.
         if others and not (action.is_category and others <= followers):
             return None
         if not action.is_category and len(routes) == len(traced):
