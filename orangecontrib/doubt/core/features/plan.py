@@ -46,8 +46,6 @@ class Plan:
     categories: Mapping[Name, tuple[Any, ...]] = field(default_factory=dict)
     #: None where there were too few rows to tell.
     fills: Mapping[Name, Fills | None] = field(default_factory=dict)
-    #: For a joint plan that 0.1.0 saved: it keeps that release's search.
-    corners_only: bool = False
     #: The categories that the reference holds as dummy columns. Plans before format 3 have none.
     dummies: DummyGroups = ()
 
@@ -157,8 +155,6 @@ class Plan:
         if "format" in data:  # 0.1.0 wrote none, and saved the objects themselves
             own["nudges"] = {name: Nudge(**nudge) for name, nudge in data["nudges"].items()}
             own["dummies"] = tuple(DummyGroup(**group) for group in data.get("dummies", ()))
-        else:
-            own["corners_only"] = data["joint"]
         return cls(**own)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -132,8 +132,6 @@ class Engine(ABC):
     #: Roughly how many numbers it handles per row; blocks are sized by it.
     work = 0
     takes_missing = False
-    #: Whether it is a linear model with nothing around it.
-    is_plain_linear = False
     #: Whether it gives `upper_bound` and a quick `at`, on which proofs rest.
     bounds_boxes = False
     #: The most numbers that `upper_bound` handles for a box, if wide ones cost far more than usual.

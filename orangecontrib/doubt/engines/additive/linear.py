@@ -27,7 +27,7 @@ _GENERALISED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 class LinearEngine(Engine):
     name = "linear"
-    bounds_boxes = is_plain_linear = True
+    bounds_boxes = True
 
     def __init__(self, weights: Any, bias: Any, sizes: Array | None = None) -> None:
         """`sizes` are those of the terms that make each weight, if they may cancel."""

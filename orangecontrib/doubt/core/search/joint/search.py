@@ -14,7 +14,6 @@ from ...util.arrays import Array
 from ..single.first_flips import nearest_single
 from ..single.search import Singles
 from .box import Box
-from .frozen_corners import flips_at_corners
 from .radius_search import RadiusSearch
 from .random_search import RandomSearch, Shell
 from .sparsify import sparsify
@@ -45,13 +44,9 @@ def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointF
         return JointFlips(percents, np.zeros(len(percents), int))
     box = Box(evaluator, [moves[index] for index in read], singles.prediction)
     search = _JointSearch(box, plan, percents[:, read], nearest.astype(int))
-    # For a linear model, 0.1.0's search was exact too.
-    if plan.corners_only and not (box.space and box.space.engine.is_plain_linear):
-        search.try_corners(moving_from[read].T)
-    else:
-        if box.space:
-            search.prove()
-        search.hunt(moving_from[read].T)
+    if box.space:
+        search.prove()
+    search.hunt(moving_from[read].T)
     percents[:, read] = search.percents
     return JointFlips(percents, search.proven_to)
 
@@ -95,11 +90,6 @@ class _JointSearch:
                 percents = hunt.search(rows, Shell(step, *self._sizes[step - 1 : step + 1]), rounds)
                 found = percents.any(axis=1)
                 self._keep(rows[found], steps[found], percents[found])
-
-    def try_corners(self, moving_from: Array) -> None:
-        is_unflipped = self._nearest == len(self._sizes)
-        rows = np.flatnonzero(is_unflipped & (np.count_nonzero(moving_from, axis=1) > 1))
-        self.percents[rows] = flips_at_corners(self._box, rows, self._sizes)
 
     def _keep_points(self, rows: Array, steps: Array, points: Array) -> None:
         if len(rows):
