@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from html import escape
 from math import isnan
 
+from ..util.words import percent
 from .charts import Chart, Line, Measure, charts_of
 from .findings import Findings
-from .rates import Rate, percent
+from .rates import Rate
 from .summary import HEADLINE, sentences
 
 #: The lines of a section, so that the note keeps to about two pages.

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special, stats
 
+from ..util.words import percent
 from .counts import Counts, MarkedRows
 
 #: How often chance alone may pass for a finding.
@@ -79,14 +80,3 @@ class Rate:
 def column_names(name: str) -> list[str]:
     """Return the names of the columns that hold a rate and the ends of its interval."""
     return [name, f"{name}, low", f"{name}, high"]
-
-
-def percent(share: float) -> str:
-    """Never rounded to none or all."""
-    if np.isnan(share):
-        return "–"
-    if 0 < share < 0.0005:
-        return "under 0.1%"
-    if 0.995 <= share < 1:
-        return "over 99%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"

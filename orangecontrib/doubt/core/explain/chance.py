@@ -18,6 +18,7 @@ from ..search.result import Result
 from ..util.arrays import Array
 from ..util.parallel import split
 from ..util.progress import Progress
+from ..util.words import percent
 from .row_blocks import Rows, ask_in_blocks
 
 #: Draws come in rounds, until a chance is known to within ERROR, but for this RISK.
@@ -182,5 +183,5 @@ class Chances:
 
 
 def chance_words(chance: float) -> str:
-    """No draw may have flipped a row that can flip, so this never says 0%."""
-    return "under 1%" if chance < 0.005 else "over 99%" if chance >= 0.995 else f"{chance:.0%}"
+    """Return a chance in whole percents. It comes from draws, so it is never 0% or 100%."""
+    return percent(min(max(chance, 0.001), 0.999), finest=0)

@@ -10,7 +10,7 @@ from ..model.adapter import ModelAdapter
 from ..model.columns import Column
 from ..search.result import Result
 from ..util.arrays import Array, Name
-from ..util.words import counted, decisions
+from ..util.words import counted, decisions, series
 from .sentences import verdict_words
 
 _SWAPS = {"neighbor": "to the next value", "category": "to another value"}
@@ -52,8 +52,8 @@ def _tried_words(plan: Plan, moved: int, has_units: bool, has_fills: bool) -> st
         parts = [f"its numbers change together {size_words(plan)}"]
         parts += [f"one feature changes {' or '.join(unsized)}"] if unsized else []
     else:
-        *ways, last = list(filter(None, (size_words(plan), *unsized))) or [""]
-        parts = [f"{which} {', '.join(ways)}{' or ' * bool(ways)}{last}"] if moved else []
+        sizes = series(filter(None, (size_words(plan), *unsized)), " or ")
+        parts = [f"{which} {sizes}"] if moved else []
     parts += ["an unknown value turns out typical"] if has_fills else []
     return ", or if ".join(parts)
 

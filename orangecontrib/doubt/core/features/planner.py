@@ -11,7 +11,7 @@ from ..model.columns import Column, Role, as_names, groups_of, levels_of
 from ..model.cutoffs import Cutoffs
 from ..util.arrays import Name
 from ..util.errors import DoubtError
-from ..util.words import listing
+from ..util.words import listing, short_list
 from .default_rule import Choice, categories_of, choose_all
 from .misread import hides_numbers
 from .nudges import MAX_STEPS, Nudge, make_steps
@@ -133,10 +133,10 @@ class Planner:
 
 
 def _nothing_moves(choices: Sequence[Choice]) -> DoubtError:
-    reasons = ", ".join(f"'{c.column.name}' ({c.reason})" for c in choices[:6])
+    reasons = short_list((f"'{choice.column.name}' ({choice.reason})" for choice in choices), 6)
     return DoubtError(
         "No feature can be nudged. Add a number or a category, or choose features yourself."
-        + (f"\nLeft out: {reasons}{', …' if len(choices) > 6 else ''}" if choices else "")
+        + (f"\nLeft out: {reasons}" if choices else "")
     )
 
 

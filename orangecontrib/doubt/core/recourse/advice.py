@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..explain.sentences import value_words
 from ..model.adapter import ModelAdapter
 from ..util.arrays import Name
-from ..util.words import exact, feature_name
+from ..util.words import exact, feature_name, series, short_list
 
 #: The most features that one list in a sentence names.
 MOST_NAMES = 12
@@ -78,13 +78,7 @@ class Advice(NamedTuple):
 
 def names_of(features: Iterable[Name]) -> str:
     """Return the features as a list for a sentence, which is cut short if it is long."""
-    names = [feature_name(name) for name in features]
-    more = f" and {len(names) - MOST_NAMES} more" if names[MOST_NAMES:] else ""
-    return ", ".join(names[:MOST_NAMES]) + more
-
-
-def _either(options: list[str]) -> str:
-    return " or ".join(filter(None, (", ".join(options[:-1]), options[-1])))
+    return short_list(map(feature_name, features), MOST_NAMES)
 
 
 def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
@@ -96,7 +90,7 @@ def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
         words = f"change {name} from {start} to {new}"
         if len(others) > 3:
             others = [*others[:2], f"{len(others) - 2} others"]
-        return f"{words} (or to {_either(others)})" if others else words
+        return f"{words} (or to {series(others, ' or ')})" if others else words
     rises = shift.value > shift.start
     words = f"{'raise' if rises else 'lower'} {name} from {start} to"
     if not shift.onwards:
@@ -111,6 +105,5 @@ def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
 def way_of(adapter: ModelAdapter, shifts: tuple[Shift, ...], cost: float) -> Way:
     if not shifts:
         return Way((), 0.0, "Nothing needs to change.")
-    *first, last = (_shift_words(adapter, shift) for shift in shifts)
-    words = ", ".join((*first, f"and {last}")) if first else last
+    words = series((_shift_words(adapter, shift) for shift in shifts), ", and ")
     return Way(shifts, cost, f"{words[0].upper()}{words[1:]}.")

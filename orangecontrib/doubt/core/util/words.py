@@ -1,6 +1,7 @@
 """Names and numbers as text."""
 
 import itertools
+import math
 from collections.abc import Iterable
 
 from .arrays import Name
@@ -31,11 +32,37 @@ def opening(name: str) -> str:
     return f"“{name}”" if name.startswith(FORMULA_STARTS) else name
 
 
+def short_list(texts: Iterable[str], most: int) -> str:
+    """Return "a, b, c", or "a, b and 7 more" if there are more than `most` texts."""
+    texts = list(texts)
+    more = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + more
+
+
 def listing(names: Iterable[Name], most: int = 6) -> str:
-    """Quote names for a message, cutting a long list short."""
-    quoted = [f"'{name}'" for name in names]
-    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + more
+    """Return a short list of the names in quotes, for a message."""
+    return short_list((f"'{name}'" for name in names), most)
+
+
+def series(texts: Iterable[str], last_joint: str) -> str:
+    """Return the texts with commas between them, but with `last_joint` before the last."""
+    texts = list(texts)
+    return last_joint.join(filter(None, (", ".join(texts[:-1]), *texts[-1:])))
+
+
+def percent(share: float, finest: int = 1) -> str:
+    """Return a share as a percentage that is never rounded to none or to all.
+
+    Shares below a tenth get `finest` decimals, and the others get none.
+    """
+    if math.isnan(share):
+        return "–"
+    least = 0.01 / 10**finest
+    if 0 < share < least / 2:
+        return f"under {least:.{finest}%}"
+    if 0.995 <= share < 1:
+        return "over 99%"
+    return f"{share:.{finest if 0 < share < 0.0995 else 0}%}"
 
 
 def counted(count: int, noun: str) -> str:

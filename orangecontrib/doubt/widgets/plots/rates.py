@@ -7,8 +7,9 @@ from AnyQt.QtCore import QLineF, QPointF, QRectF, Qt
 from AnyQt.QtGui import QColor, QFontMetricsF, QPainter, QPalette, QPen
 
 from ...core.audit.charts import Chart, Line, Measure
-from ...core.audit.rates import Rate, percent
+from ...core.audit.rates import Rate
 from ...core.util.arrays import Array
+from ...core.util.words import percent
 from .figure import Figure, mix
 
 BLUE = QColor(43, 131, 214)
