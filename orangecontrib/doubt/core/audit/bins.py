@@ -1,6 +1,5 @@
 """Cuts a column into the groups that an audit compares: its categories, or bands of its numbers."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from ..model.adapter import ModelAdapter
 from ..model.columns import Column, Role
 from ..model.sample import Sample
 from ..util.arrays import Array, Name
+from ..util.numbers import roundings
 from ..util.words import feature_name, opening, rounded
 
 #: A column with no more different numbers than this has a band for each.
@@ -169,10 +169,7 @@ def _edges(ordered: Array, distinct: Array, counts: Array, n_bands: int, is_date
 
 
 def _roundest(low: float, near: float, high: float) -> float:
-    if low <= 0 <= high:
-        return 0.0
-    if not math.isfinite(near):
-        return near
-    rounder = (float(f"{near * by:.{digits}g}") / by for digits in range(1, 16) for by in (1, 2))
-    whole = near == round(near)
-    return next((x for x in rounder if low <= x <= high and not (whole and x % 1)), near)
+    """Return the roundest number from `low` to `high`, which is whole if `near` is."""
+    is_whole = near % 1 == 0
+    inside = (value for value in roundings(near, halves=True) if low <= value <= high)
+    return next((value for value in inside if not (is_whole and value % 1)), near)

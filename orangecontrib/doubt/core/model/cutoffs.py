@@ -10,6 +10,7 @@ import numpy as np
 
 from ..util.arrays import Array
 from ..util.errors import DoubtError
+from ..util.numbers import roundings
 from ..util.words import exact, rounded
 
 Cutoffs = tuple[float, ...]
@@ -70,5 +71,4 @@ def round_cutoff(values: Array) -> float:
         values = values[values > lowest]
     median = float(np.median(values))
     near = np.quantile(values, (0.5 - NEAR_THE_MEDIAN, 0.5 + NEAR_THE_MEDIAN))
-    rounder = (0.0, *(float(f"{median:.{digits}g}") for digits in range(1, 16)))
-    return next((c for c in rounder if near[0] <= c <= near[1] and c > lowest), median)
+    return next((c for c in roundings(median) if near[0] <= c <= near[1] and c > lowest), median)

@@ -1,5 +1,7 @@
 """Rounds many numbers at once, each to decimals of its own."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from .arrays import Array
@@ -41,3 +43,14 @@ def rounded_along(values: Array, way: Array, decimals: Array) -> Array:
     return (
         np.where(np.abs(multiple) < MOST_MULTIPLES, way * decimal(multiple, decimals), values) + 0.0
     )
+
+
+def roundings(value: float, halves: bool = False) -> Iterator[float]:
+    """Yield 0, and then the value with ever more significant digits, up to all of them.
+
+    With `halves`, each rounding is followed by that of twice the value, halved: 25 comes before 24.
+    """
+    yield 0.0
+    for digits in range(1, 16):
+        for factor in (1, 2) if halves else (1,):
+            yield float(f"{value * factor:.{digits}g}") / factor
