@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..features.moves import KINDS, TOLERANCE
 from ..model.folds import FoldModels
 from ..search.result import VERDICTS, Result
 from ..util.annotation_columns import AnnotationColumns, Coded
@@ -17,17 +18,6 @@ from .explainer import Explainer
 
 #: What the Doubt column says of a row that a joint search left undecided.
 UNDECIDED = "no flip found"
-#: What the Cause column says for each of a result's causes.
-CAUSES = {
-    "percent": "% of value",
-    "spread": "% of spread",
-    "tolerance": "tolerance",
-    "unit": "one unit",
-    "category": "other category",
-    "missing": "unknown value",
-}
-
-
 #: Probabilities are rounded to these, beyond which an engine and its model may differ.
 DECIMALS = 12
 NOT_JUDGED = "Not judged, as it was used for training."
@@ -82,14 +72,14 @@ def annotate(explainer: Explainer, progress: Progress | None) -> AnnotationColum
     elif adapter.has_probabilities:
         sheet["Probability"] = _probability(result, models, predicted, portion(progress, 1, 2))
     verdicts = (*VERDICTS, UNDECIDED) if plan.joint else VERDICTS
-    causes = np.array([list(CAUSES).index(move.cause) for move in plan.moves])
+    causes = np.array([KINDS.index(move.kind) for move in plan.moves])
     places = {name: place for place, name in enumerate(plan.tried)}
     features = np.array([places[move.feature] for move in plan.moves])
     explanation = explain_unflipped(result, adapter, predicted, labels)
     explanation[doubtful] = flips.sentence
     sheet |= {
         "Doubt": _categories(np.where(result.undecided, len(VERDICTS), result.verdict), verdicts),
-        "Cause": _categories(causes[result.lead], CAUSES.values(), doubt),
+        "Cause": _categories(causes[result.lead], (kind.label for kind in KINDS), doubt),
         "Flip at (%)": of_flips(_percents(result, doubtful)),
         "Flip feature": _categories(features[result.lead], map(feature_name, plan.tried), doubt),
         "Flip from": of_flips(flips.start),
@@ -131,7 +121,7 @@ def _percents(result: Result, positions: Array) -> Array:
     for at, move in enumerate(plan.sized):
         if move.nudge.has_own_size:
             own = index == at
-            sizes[own] = np.inf if move.cause == "tolerance" else move.real_percent(sizes[own])
+            sizes[own] = np.inf if move.kind is TOLERANCE else move.real_percent(sizes[own])
     percents = np.zeros(len(positions))
     np.maximum.at(percents, row, sizes)
     return np.where((percents == 0) | np.isinf(percents), np.nan, percents)

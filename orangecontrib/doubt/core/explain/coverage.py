@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..features.moves import MISSING, UNIT
 from ..features.plan import Plan
 from ..model.adapter import ModelAdapter
 from ..model.columns import Column
@@ -63,12 +64,11 @@ def explain_unflipped(
 ) -> Array:
     """(rows) a sentence for each, as if it had no flip. `classes` index `labels`."""
     plan = result.plan
-    causes = np.array([move.cause for move in plan.moves])
     facts = (
         classes,
         len(plan.features) - result.unmoved,
-        result.moving_from[causes == "unit"].any(axis=0),
-        result.moving_from[causes == "missing"].any(axis=0),
+        result.moving_from[[move.kind is UNIT for move in plan.moves]].any(axis=0),
+        result.moving_from[[move.kind is MISSING for move in plan.moves]].any(axis=0),
         result.undecided,
     )
     # Few rows differ in these, so each sentence is written once.

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..features.moves import UNDIRECTED
 from ..model.decision import changed
 from ..model.perturbations import Perturbations
 from ..util.arrays import Array
@@ -92,7 +91,7 @@ def explain_rows(rows: Rows, steps: Array, percents: Array) -> Flips:
         rows.evaluator.require(asked, ~changed(shown.label[joint], labels))
     wording = explain_flips(points, own, shown, find_extent(points, plan, shown, probe))
     is_number = np.array([adapter.categories(move.feature) is None for move in points.moves])
-    is_ordered = np.array([move.cause not in UNDIRECTED for move in points.moves])
+    is_ordered = np.array([not move.kind.listed_value for move in points.moves])
     leads = points.move[points.lead]
     return Flips(
         start=np.where(is_number[leads], points.start[points.lead], np.nan),

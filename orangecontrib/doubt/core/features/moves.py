@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,8 +12,31 @@ from .nudges import Nudge
 
 #: Down, then up.
 SIGNS = np.array([-1, 1])
-#: The causes whose values are only a list: none of them lies up or down from the row's own.
-UNDIRECTED = ("category", "missing")
+
+
+class Kind(NamedTuple):
+    """What is known of all the moves of one kind."""
+
+    #: Its name in `Result.cause`.
+    cause: str
+    #: What the widgets and the Cause column call it.
+    label: str
+    #: For a kind whose values are only a list, none of them above or below the row's own, this is
+    #: what such a value is called. It is empty for the kinds that move up and down.
+    listed_value: str = ""
+
+
+#: Every kind, in the order of the Cause column's values.
+KINDS = (
+    PERCENT := Kind("percent", "% of value"),
+    SPREAD := Kind("spread", "% of spread"),
+    TOLERANCE := Kind("tolerance", "tolerance"),
+    UNIT := Kind("unit", "one unit"),
+    CATEGORY := Kind("category", "other category", "another value"),
+    MISSING := Kind("missing", "unknown value", "a typical value"),
+)
+#: The kind of a `PercentMove`, for each `by` of its `Nudge`.
+SIZED_KINDS = {"value": PERCENT, "spread": SPREAD, "units": TOLERANCE}
 
 
 class SteppedValues(Protocol):
@@ -38,8 +61,7 @@ class Move(SteppedValues, Protocol):
     def feature(self) -> Name: ...
 
     @property
-    def cause(self) -> str:
-        """Its kind, as `Result.cause` gives it."""
+    def kind(self) -> Kind: ...
 
     def size(self, signed_step: int) -> str:
         """In a few letters, such as "−3%" or "+1". Positive is towards higher values."""
@@ -74,8 +96,8 @@ class PercentMove:
     full_limit: float
 
     @property
-    def cause(self) -> str:
-        return {"value": "percent", "spread": "spread", "units": "tolerance"}[self.nudge.by]
+    def kind(self) -> Kind:
+        return SIZED_KINDS[self.nudge.by]
 
     @property
     def n_steps(self) -> int:
@@ -137,7 +159,7 @@ class UnitMove:
     #: The search can then follow this move and that one along the same path.
     mirrors_negatives: bool
 
-    cause = "unit"
+    kind = UNIT
     n_steps = 1
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
@@ -160,7 +182,7 @@ class CategoryMove:
     codes: Array
     neighbors_only: bool
 
-    cause = "category"
+    kind = CATEGORY
 
     @property
     def n_steps(self) -> int:
@@ -193,7 +215,7 @@ class FillMove:
     typical: Array
     is_number: bool
 
-    cause = "missing"
+    kind = MISSING
 
     @property
     def middle(self) -> int:

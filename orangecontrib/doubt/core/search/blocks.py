@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..features.moves import MISSING
 from ..features.plan import Plan
 from ..model.adapter import Fingerprint, ModelAdapter
 from ..model.engine import AttachedEngine
@@ -81,7 +82,7 @@ def _blocks_of(
 ) -> list[Array]:
     routes = attached.routes if attached else {}
     # Few values are missing as a rule, so fills count only for the room that they take.
-    steps = {move: 2 * move.n_steps for move in plan.moves if move.cause != "missing"}
+    steps = {move: 2 * move.n_steps for move in plan.moves if move.kind is not MISSING}
     asked = sum(count for move, count in steps.items() if move.feature not in routes)
     cells = (
         adapter.width

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..features.moves import MISSING
 from ..features.plan import Plan
 from ..util.arrays import Array, Name
 from ..util.words import unique_names
@@ -119,7 +120,7 @@ class Result:
 
     @cached_property
     def cause(self) -> Array:
-        causes = np.array([move.cause for move in self.plan.moves])
+        causes = np.array([move.kind.cause for move in self.plan.moves])
         return _frozen(np.where(self.doubt, causes[self.lead], ""))
 
     @cached_property
@@ -199,7 +200,7 @@ class Result:
         return {
             move.feature: (self.moving_from[index] > 0, self.first_steps[index].any(axis=0))
             for index, move in enumerate(self.plan.moves)
-            if move.cause == "missing" and self.moving_from[index].any()
+            if move.kind is MISSING and self.moving_from[index].any()
         }
 
     def most_fragile(self) -> Array:

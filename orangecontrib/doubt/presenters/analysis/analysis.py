@@ -13,7 +13,6 @@ from Orange.data import Table
 from ...adapters.orange.tables import frame_table, with_metas
 from ...adapters.orange.targets import actual_classes
 from ...core.explain.explained_result import ExplainedResult
-from ...core.features.moves import UNDIRECTED
 from ...core.model.cutoffs import Cutoffs
 from ...core.search.result import Result
 from ...core.util.annotation_columns import AnnotationColumns
@@ -122,7 +121,7 @@ def _feature_scores(result: Result, names: Sequence[str]) -> dict[str, Array]:
     plan = result.plan
     flipped = result.involved[[plan.tried.index(name) for name in names]].sum(axis=1)
     steps, _ = result.rising_steps()
-    steps[[move.cause in UNDIRECTED for move in plan.moves]] = 0
+    steps[[bool(move.kind.listed_value) for move in plan.moves]] = 0
     down, up = np.transpose([steps[plan.positions(n)].any(axis=0).sum(axis=1) for n in names])
     scores = {
         "Rows flipped": flipped,

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.explain.explained_result import ExplainedResult
 from ...core.explain.flips import Flips
 from ...core.explain.sentences import value_words, verdict_words
-from ...core.features.moves import SIGNS, UNDIRECTED, differs
+from ...core.features.moves import MISSING, SIGNS, UNIT, differs
 from ...core.model.cutoffs import number_in_band
 from ...core.model.perturbations import Cells, Perturbations
 from ...core.util.arrays import Array, Name
@@ -108,7 +108,7 @@ class _CaseBuilder:
 
     def _list_move(self, name: Name) -> int | None:
         tried = (index for index in self._plan.positions(name) if self._was_tried[index])
-        return next((i for i in tried if self._moves[i].cause in UNDIRECTED), None)
+        return next((i for i in tried if self._moves[i].kind.listed_value), None)
 
     def _add(self, points: list[Point], point: Point, values: Mapping[int, float]) -> None:
         self._cells += [(len(self._waiting), index, value) for index, value in values.items()]
@@ -140,15 +140,14 @@ class _CaseBuilder:
                 self._add_value(
                     strip.steps, sized, value, float(self._plan.percent(step)), move.size(step)
                 )
-            for unit in (index for index in others if self._moves[index].cause == "unit"):
+            for unit in (index for index in others if self._moves[index].kind is UNIT):
                 if (value := self._moves[unit].value_at(start, sign, 1)[0]) != start[0]:
-                    self._add_value(strip.units, unit, value, rises * sign, "one unit")
+                    self._add_value(strip.units, unit, value, rises * sign, UNIT.label)
         return strip
 
     def _list_strip(self, index: int, start: Array) -> Strip:
         move = self._moves[index]
-        is_fill = move.cause == "missing"
-        strip = Strip(f"{move.feature} (unknown)" if is_fill else move.feature)
+        strip = Strip(f"{move.feature} (unknown)" if move.kind is MISSING else move.feature)
         flipping = [
             move.value_at(start, s, n)[0]
             for s, n in zip(SIGNS, self._first[index], strict=True)
@@ -157,13 +156,7 @@ class _CaseBuilder:
         others = move.value_at(start, SIGNS, np.arange(1, move.n_steps + 1)[:, None]).ravel()
         values = [v for v in dict.fromkeys((*start, *flipping, *others)) if not np.isnan(v)]
         for value in sorted(values[:MOST_VALUES]):
-            how = (
-                "as it is"
-                if value == start[0]
-                else "a typical value"
-                if is_fill
-                else "another value"
-            )
+            how = "as it is" if value == start[0] else move.kind.listed_value
             self._add_value(strip.listed, index, value, 0, how)
         return strip
 

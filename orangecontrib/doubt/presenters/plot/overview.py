@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.explain.explained_result import ExplainedResult
 from ...core.explain.sentences import value_words, verdict_words
-from ...core.features.moves import SIGNS
+from ...core.features.moves import SIGNS, UNIT
 from ...core.util.arrays import Array, Name
 
 
@@ -29,7 +29,7 @@ class Overview:
                 if index < len(plan.sized):
                     part = nearest[:, index, None] * SIGNS
                     steps = np.where(part > 0, part, steps)
-                elif plan.moves[index].cause == "unit":
+                elif plan.moves[index].kind is UNIT:
                     steps = (steps > 0) * self.unsized_rank
                 else:
                     self.is_listed[:, column] |= steps.any(axis=1)
@@ -56,11 +56,7 @@ class Overview:
             return f"{head}\n{value}"
         nearest = self.result.nearest_move[position]
         if self.is_listed[row, column]:
-            how = (
-                "Another value"
-                if self.result.plan.moves[index].cause == "category"
-                else "A typical value"
-            )
+            how = self.result.plan.moves[index].kind.listed_value.capitalize()
         else:
             how = f"A change of {self.size(row, column, side)}"
         is_joint = nearest[index] != 0 and np.count_nonzero(nearest) > 1

@@ -16,18 +16,15 @@ from AnyQt.QtWidgets import (
 )
 
 from ...core.features.default_rule import Choice
+from ...core.features.moves import PERCENT, SPREAD
 from ...core.features.nudges import SWAPS, Nudge
 from ...core.features.planner import swaps_by_category
 from ...core.util.errors import DoubtError
 from .fields import NumberEdit, plain_label
 from .table import Cell, CellTable
 
-KINDS = {
-    "value": "% of value",
-    "spread": "% of spread",
-    "units": "± tolerance",
-    **SWAPS,
-}
+#: What the list of nudges calls each `by` of a `Nudge`.
+KINDS = {"value": PERCENT.label, "spread": SPREAD.label, "units": "± tolerance", **SWAPS}
 HEADER = ("Feature", "Nudge", "Rows flipped", "Why")
 #: By feature: "on", and the fields of its Nudge. Plain values, so that any canvas loads them.
 Stored = dict[str, dict[str, Any]]

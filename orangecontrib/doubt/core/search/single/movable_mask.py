@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...features.moves import SIGNS, FillMove, Move, PercentMove, alike_runs, differs
+from ...features.moves import PERCENT, SIGNS, UNIT, FillMove, Move, PercentMove, alike_runs, differs
 from ...features.plan import Plan
 from ...features.reference import too_few_rows
 from ...model.adapter import ModelAdapter
@@ -74,7 +74,7 @@ class MovableMask:
         """(moves, rows) where the way "up" lowers the value."""
         nudges = self._plan.nudges
         by_value = [
-            move.cause in ("percent", "unit") and nudges[move.feature].by == "value"
+            move.kind in (PERCENT, UNIT) and nudges[move.feature].by == "value"
             for move in self._moves
         ]
         return (self.raw < 0) & np.array(by_value)[:, None]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...features.moves import FillMove, SteppedValues
+from ...features.moves import UNIT, FillMove, SteppedValues
 from ...features.plan import Plan
 from ...model.decision import UNSURE, Decision
 from ...model.engine import AttachedEngine, Sweep, engine_at_work
@@ -89,7 +89,7 @@ class _SingleSearch:
     @cached_property
     def _units(self) -> Array:
         """For each served move, the position of its feature's unit move; -1 if it has none."""
-        units = {move.feature: at for at, move in enumerate(self._moves) if move.cause == "unit"}
+        units = {move.feature: at for at, move in enumerate(self._moves) if move.kind is UNIT}
         return np.array([units.get(self._moves[index].feature, -1) for index in self._served])
 
     def _sweep(self, attached: AttachedEngine) -> Sweep:
