@@ -2,6 +2,8 @@
 
 import pickle
 import pickletools
+import subprocess
+import sys
 
 import pytest
 from helpers import ROOT
@@ -102,6 +104,13 @@ def test_a_doubt_classifier():
     answers = "".join(str(answer)[0] for answer in model.predict_or_doubt(load_iris().data[50:]))
     assert answers[:50] == "d1d111d1111111111111d111111211111d11d1111111111111"
     assert answers[50:] == "22222212222222222221222d22d222222dd222d22222222222"
+
+
+@pytest.mark.parametrize("name", ["hesitant-0.1.0.pkcls", "doubt-classifier-0.1.0.pickle"])
+def test_a_model_that_names_former_modules_opens_before_the_package_is_imported(name):
+    code = "import pickle, sys; print(type(pickle.load(open(sys.argv[1], 'rb'))).__module__)"
+    opened = subprocess.check_output([sys.executable, "-c", code, STORED / name], text=True)
+    assert opened.strip() == "orangecontrib.doubt"
 
 
 def test_a_saved_model_names_none_of_our_inner_modules():

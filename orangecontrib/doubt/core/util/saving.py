@@ -11,7 +11,14 @@ PUBLIC_MODULE = "orangecontrib.doubt"
 #: The version of the saved data. 0.1.0 wrote none.
 FORMAT = 3
 #: The modules that pickles of 0.1.0 name, and that have moved since.
-FORMER_MODULES = ("core.nudge", "core.plan", "orange.hesitant", "scikit.estimator")
+FORMER_MODULES = (
+    "core.nudge",
+    "core.plan",
+    "orange",
+    "orange.hesitant",
+    "scikit",
+    "scikit.estimator",
+)
 
 
 def check_format(data: Mapping[str, Any]) -> None:
