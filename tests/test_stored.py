@@ -5,6 +5,7 @@ import pickletools
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from helpers import ROOT
 from Orange.data import Table
@@ -80,7 +81,7 @@ def test_a_workflow_of_the_second_release_with_every_setting_changed():
 
 def test_a_hesitant_model_with_units_categories_and_missing_values():
     model = pickle.loads((STORED / "hesitant-0.2.0.pkcls").read_bytes())
-    assert {move.cause for move in model.plan.moves} == {
+    assert {move.kind.cause for move in model.plan.moves} == {
         "percent",
         "tolerance",
         "unit",
@@ -91,11 +92,22 @@ def test_a_hesitant_model_with_units_categories_and_missing_values():
     assert answers == "0112100111202000010102112002011201121100"
 
 
-def test_a_hesitant_model():
+def test_a_joint_hesitant_model_of_the_first_release_gets_the_search_of_today():
     model = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes())
+    assert model.plan.joint
     assert model.domain.class_var.values == ("0", "1", "doubt", "untested")
-    answers = "".join(f"{answer:.0f}" for answer in model(Table("heart_disease")[:40]))
-    assert answers == "1110001011201000000020021000012102001112"
+    data = Table("heart_disease")[:40]
+    then = np.array(list("1110001011201000000020021000012102001112"), int)
+    now = model(data)
+    # It keeps every doubt and every class, but for one more flip, which its own model confirms.
+    assert np.flatnonzero(now != then).tolist() == [22]
+    assert now[22] == 2
+    result, moved = model.analyze(data), data[22:23].copy()
+    with moved.unlocked():
+        for move, percent in zip(result.plan.sized, result.sized_percents[22], strict=True):
+            assert abs(percent) <= result.limit
+            moved.set_column(move.feature, move.by_percent(moved.get_column(move.feature), percent))
+    assert model.base_model(moved)[0] != then[22]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
