@@ -87,12 +87,12 @@ def wrong_duals(monkeypatch):
 def wrong_layers(monkeypatch):
     classifier = network.classifier
 
-    def spoilt(estimator, large):
+    def spoilt(estimator):
         if not hasattr(estimator, "coefs_"):
-            return classifier(estimator, large)
+            return classifier(estimator)
         twin = copy.deepcopy(estimator)
         twin.coefs_[0] *= 1 + ERROR
-        return classifier(twin, large)
+        return classifier(twin)
 
     monkeypatch.setattr(network, "classifier", spoilt)
 

@@ -32,19 +32,19 @@ _FAMILIES = (
 
 
 def decompose(
-    estimator: Any, cutoffs: Cutoffs, large: bool, binder: InputBinder | None = None
+    estimator: Any, cutoffs: Cutoffs, binder: InputBinder | None = None
 ) -> DecomposedModel | None:
-    """For a fitted estimator of exactly a known class. Only a `large` job may compile.
+    """For a fitted estimator of exactly a known class.
 
     Without a socket, its engine reads the estimator's own input, and ensembles get none.
     """
     if not cutoffs:
-        return _decomposed(estimator, False, large, binder)
-    if decomposed := _decomposed(estimator, True, large, binder):
+        return _decomposed(estimator, False, binder)
+    if decomposed := _decomposed(estimator, True, binder):
         return replace(decomposed, decision=Bands.at(cutoffs))
     if is_patched(estimator):
         return None
-    return _plugged(from_sklearn.median_regressor(estimator, cutoffs, large), binder)
+    return _plugged(from_sklearn.median_regressor(estimator, cutoffs), binder)
 
 
 def _plugged(
@@ -54,30 +54,30 @@ def _plugged(
 
 
 def _decomposed(
-    estimator: Any, numbers: bool, large: bool, binder: InputBinder | None
+    estimator: Any, numbers: bool, binder: InputBinder | None
 ) -> DecomposedModel | None:
     """With `numbers`, for a regressor."""
     if is_patched(estimator):
         return None
     if (threshold := thresholds.second_class_threshold(estimator)) is not None:
-        inner = _decomposed(estimator.estimator_, numbers, large, binder)
+        inner = _decomposed(estimator.estimator_, numbers, binder)
         return inner and inner.with_threshold(threshold)
     readers = (
         [f.regressor for f in _FAMILIES] if numbers else [f.classifier for f in (*_FAMILIES, bayes)]
     )
     for read in readers:
-        if decomposed := read(estimator, large):
+        if decomposed := read(estimator):
             return _plugged(decomposed, binder)
-    return decompose_ensemble(estimator, _parts(numbers, large, binder)) if binder else None
+    return decompose_ensemble(estimator, _parts(numbers, binder)) if binder else None
 
 
-def _parts(numbers: bool, large: bool, binder: InputBinder) -> Parts:
+def _parts(numbers: bool, binder: InputBinder) -> Parts:
     def member(estimator: Any, subset: Sequence[int] | None = None) -> DecomposedModel | None:
         opened = binder.open(estimator, subset)
-        return opened and _decomposed(opened[0], numbers, large, opened[1])
+        return opened and _decomposed(opened[0], numbers, opened[1])
 
     def last(estimator: Any) -> DecomposedModel | None:
-        decomposed = _decomposed(estimator, numbers, large, None)
+        decomposed = _decomposed(estimator, numbers, None)
         return (
             None if decomposed and decomposed.reader and decomposed.reader.recoded else decomposed
         )

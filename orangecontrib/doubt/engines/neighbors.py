@@ -156,9 +156,9 @@ def _is_served(model: Any) -> bool:
     )
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
+def classifier(estimator: Any) -> DecomposedModel | None:
     if not (
-        may_compile("neighbors", large)
+        may_compile("neighbors")
         and is_exactly(estimator, "sklearn.neighbors", "KNeighborsClassifier")
         and _is_served(estimator)
     ):
@@ -171,10 +171,10 @@ def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     return DecomposedModel(engine, Highest(handicap=draw), link)
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
+def regressor(estimator: Any) -> DecomposedModel | None:
     """A mean is a vote between the lowest and the highest target, which each point splits."""
     if not (
-        may_compile("neighbors", large)
+        may_compile("neighbors")
         and is_exactly(estimator, "sklearn.neighbors", "KNeighborsRegressor")
         and _is_served(estimator)
         and estimator._y.dtype != np.float32

@@ -297,7 +297,7 @@ class _NetworkSweep(Sweep):
         return Bounds.around(inputs[-1].T, self._error[paths.row])
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
+def classifier(estimator: Any) -> DecomposedModel | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPClassifier") or is_exactly(
         # Orange's subclass only reports the progress of training.
         estimator,
@@ -313,7 +313,7 @@ def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     )
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
+def regressor(estimator: Any) -> DecomposedModel | None:
     known = is_exactly(estimator, "sklearn.neural_network", "MLPRegressor") or is_exactly(
         estimator, "Orange.regression.neural_network", "MLPRegressorWCallback"
     )

@@ -181,9 +181,9 @@ class OrangeAdapter(ModelAdapter):
         is_meta = any(name in node.sources for node in self._meta_nodes)
         return [] if is_meta or self.data.is_sparse() else super().binnings(name)
 
-    def _engine(self, large: bool) -> FoundEngine | None:
+    def _engine(self) -> FoundEngine | None:
         binder = InputBinder(InputLayout(), self, OrangeAdapter._open)
-        if (found := recognition.decompose_model(self.model, self.cutoffs, large, binder)) is None:
+        if (found := recognition.decompose_model(self.model, self.cutoffs, binder)) is None:
             return None
         decomposed, labels = found
         # Some trees and discretisers treat a zero that is not stored as something else.

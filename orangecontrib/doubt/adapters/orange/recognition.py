@@ -98,7 +98,7 @@ def threshold_of(model: Model) -> float | None:
 
 
 def decompose_model(
-    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder | None
+    model: Model, cutoffs: Cutoffs, binder: InputBinder | None
 ) -> tuple[DecomposedModel, Array] | None:
     """The model's engine and decision, and the class index for each of that one's classes."""
     labels = np.arange(len(classes_of(model.domain, cutoffs)))
@@ -106,46 +106,46 @@ def decompose_model(
     if (threshold := threshold_of(model)) is not None:
         while threshold_of(model) is not None:  # they all pass the same probabilities on
             model = model.base_model
-        inner = _for_all_classes(model, cutoffs, large, binder)
+        inner = _for_all_classes(model, cutoffs, binder)
         decomposed = inner and inner.with_threshold(threshold)
     elif (estimator := estimator_of(model)) is not None:
-        if (decomposed := decompose(estimator, cutoffs, large, binder)) and not cutoffs:
+        if (decomposed := decompose(estimator, cutoffs, binder)) and not cutoffs:
             labels = estimator.classes_.astype(int)
     elif len(labels) < 2:
         return None
     elif _acts_as(model, CalibratedClassifier):
-        decomposed = _calibrated(model, _for_all_classes(model.base_model, (), large, binder))
+        decomposed = _calibrated(model, _for_all_classes(model.base_model, (), binder))
     elif _acts_as(model, StackedModel):
-        decomposed = _stacked(model, cutoffs, large, binder) if binder else None
-    elif decomposed := _decompose_native(model, cutoffs, large):
+        decomposed = _stacked(model, cutoffs, binder) if binder else None
+    elif decomposed := _decompose_native(model, cutoffs):
         decomposed = binder.plug(decomposed) if binder else decomposed
     return (decomposed, labels) if decomposed else None
 
 
-def _decompose_native(model: Model, cutoffs: Cutoffs, large: bool) -> DecomposedModel | None:
+def _decompose_native(model: Model, cutoffs: Cutoffs) -> DecomposedModel | None:
     """For the models that Orange implements itself."""
     if _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
         return TableBayes(model.class_prob, model.log_cont_prob).decomposed()
-    if _acts_as(model, TreeModel) and may_compile("trees", large):
+    if _acts_as(model, TreeModel) and may_compile("trees"):
         return from_orange.decomposed(model, cutoffs)
-    if _acts_as(model, CN2Classifier) and may_compile("trees", large):
+    if _acts_as(model, CN2Classifier) and may_compile("trees"):
         return from_orange.decompose_rules(model)
     if _is_catboost(model) and cutoffs:  # Orange gives it every value as text
-        decomposed = from_catboost.regressor(model.cat_model, large, str)
+        decomposed = from_catboost.regressor(model.cat_model, str)
         return decomposed and replace(decomposed, decision=Bands.at(cutoffs))
     if _is_catboost(model):
         # Training may have lacked a class, and class weights can leave the classes unsorted.
         in_order = np.arange(len(model.domain.class_var.values))
         if np.array_equal(np.asarray(model.cat_model.classes_, float), in_order):
-            return from_catboost.classifier(model.cat_model, large, str)
+            return from_catboost.classifier(model.cat_model, str)
     return None
 
 
 def _for_all_classes(
-    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder | None
+    model: Model, cutoffs: Cutoffs, binder: InputBinder | None
 ) -> DecomposedModel | None:
     """None if training lacked a class."""
-    found = decompose_model(model, cutoffs, large, binder)
+    found = decompose_model(model, cutoffs, binder)
     return found[0] if found and len(found[1]) == len(classes_of(model.domain, cutoffs)) else None
 
 
@@ -154,12 +154,10 @@ def _calibrated(model: Model, base: DecomposedModel | None) -> DecomposedModel |
     return DecomposedModel.of_probabilities(engine, len(model.calibrators)) if engine else None
 
 
-def _stacked(
-    model: Model, cutoffs: Cutoffs, large: bool, binder: InputBinder
-) -> DecomposedModel | None:
+def _stacked(model: Model, cutoffs: Cutoffs, binder: InputBinder) -> DecomposedModel | None:
     def answers(member: Model) -> Engine | None:
         opened = binder.open(member)
-        if not (decomposed := opened and _for_all_classes(member, cutoffs, large, opened[1])):
+        if not (decomposed := opened and _for_all_classes(member, cutoffs, opened[1])):
             return None
         if cutoffs:  # AdaBoost's scores are not its number
             return decomposed.engine if isinstance(decomposed.decision, Bands) else None
@@ -176,7 +174,7 @@ def _stacked(
     last = model.aggregate
     if not takes_converted(last) or last.domain.has_discrete_attributes():
         return None
-    decomposed = _for_all_classes(last, cutoffs, large, None)
+    decomposed = _for_all_classes(last, cutoffs, None)
     if decomposed is None or decomposed.reader and decomposed.reader.recoded:
         return None
     return stacked(list(map(answers, model.models)), decomposed)

@@ -289,14 +289,12 @@ class SklearnAdapter(ModelAdapter):
         binnings = super().binnings(name)
         return binnings if binnings and self._can_patch([name]) else []
 
-    def _engine(self, large: bool) -> FoundEngine | None:
+    def _engine(self) -> FoundEngine | None:
         estimator, binder = (
             self._trace.estimator,
             InputBinder(InputLayout(), self, SklearnAdapter._open),
         )
-        if not (
-            decomposed := self._trace.plain and decompose(estimator, self.cutoffs, large, binder)
-        ):
+        if not (decomposed := self._trace.plain and decompose(estimator, self.cutoffs, binder)):
             return None
         # Only an engine that rounds its input as the data does is right about such data.
         precision = np.dtype(getattr(decomposed.engine, "precision", float))

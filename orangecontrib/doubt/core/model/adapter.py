@@ -21,7 +21,7 @@ from ..util.words import listing
 from .columns import Column
 from .cutoffs import Cutoffs, band_names, check_kind
 from .decision import Bands, changed
-from .engine import AttachedEngine, engine_at_work
+from .engine import IS_LARGE_JOB, AttachedEngine, engine_at_work
 from .lineage import Lineage, Route
 from .matrices import dense
 from .perturbations import Change, Perturbations
@@ -177,7 +177,7 @@ class ModelAdapter(ABC):
         """Give this copy the rows of another model's judge."""
 
     @abstractmethod
-    def _engine(self, large: bool) -> FoundEngine | None: ...
+    def _engine(self) -> FoundEngine | None: ...
 
     @abstractmethod
     def _predict(self, perturbations: Perturbations) -> Array:
@@ -279,7 +279,8 @@ class ModelAdapter(ABC):
         """An engine for these features. Only a `large` job may wait for a compiler."""
         if not self._found_engine and not self._is_distrusted:
             with engine_at_work():
-                self._found_engine += filter(None, [self._engine(large)])
+                IS_LARGE_JOB.set(large)
+                self._found_engine += filter(None, [self._engine()])
         if not self._found_engine:
             return None
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}

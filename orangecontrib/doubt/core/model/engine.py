@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ from .lineage import Route
 HUGE = 1e30
 #: Bounds this close together hold only rounding, so the score is in their middle.
 TIGHT = 1e-6
+
+
+#: Whether the job for which this thread is building an engine is large enough to wait for Numba.
+IS_LARGE_JOB = ContextVar("is_large_job", default=False)
 
 
 class EngineFailure(Exception):

@@ -204,7 +204,7 @@ class GaussianBayes(BayesEngine):
         return Bounds(np.minimum(near, far), np.where(passes_peak, 0, np.maximum(near, far)))
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
+def classifier(estimator: Any) -> DecomposedModel | None:
     if (
         is_exactly(estimator, "sklearn.naive_bayes", "GaussianNB")
         and estimator.var_.dtype == estimator.class_prior_.dtype == np.float64

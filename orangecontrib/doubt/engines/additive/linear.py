@@ -109,7 +109,7 @@ def _link(estimator: Any, n_scores: int) -> Link | None:
     return Sigmoids() if is_each_alone else Logistic()
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
+def classifier(estimator: Any) -> DecomposedModel | None:
     if is_exactly(estimator, "sklearn.naive_bayes", "MultinomialNB"):
         weights, bias = estimator.feature_log_prob_, estimator.class_log_prior_
         if len(bias) == 2:
@@ -131,7 +131,7 @@ def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     return DecomposedModel(engine, sign_or_highest(n_scores), _link(estimator, n_scores), unchanged)
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
+def regressor(estimator: Any) -> DecomposedModel | None:
     if not (
         is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS, *_GENERALISED)
         or is_exactly(estimator, "sklearn.svm", "LinearSVR")

@@ -4,6 +4,7 @@ import sys
 import threading
 from typing import Any
 
+from ...core.model.engine import IS_LARGE_JOB
 from ...core.util.saving import PUBLIC_MODULE
 
 #: What decides an estimator's answer. Replace one on the instance, and it gets no engine.
@@ -22,8 +23,11 @@ def is_patched(model: Any, methods: tuple[str, ...] = _PREDICTING) -> bool:
     return any(name in getattr(model, "__dict__", ()) for name in methods)
 
 
-def may_compile(module: str, large: bool) -> bool:
-    """A small job uses a module of compiled loops only when it is ready."""
-    return large or (
+def may_compile(module: str) -> bool:
+    """Return whether the running job may use this module of `compiled/`.
+
+    Compiling takes seconds, so a small job uses the loops only if they are ready.
+    """
+    return IS_LARGE_JOB.get() or (
         f"{PUBLIC_MODULE}.engines.compiled.{module}" in sys.modules and not COMPILING.is_set()
     )

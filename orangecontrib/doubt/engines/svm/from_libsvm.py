@@ -76,7 +76,7 @@ def _against_the_rest(n_classes: int, pairs: Bounds) -> Bounds:
     return Bounds(lower - ROUNDING, upper + ROUNDING)
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
+def classifier(estimator: Any) -> DecomposedModel | None:
     if not is_exactly(estimator, "sklearn.svm", "SVC", "NuSVC"):
         return None
     n_classes = len(estimator.classes_)
@@ -91,7 +91,7 @@ def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     return DecomposedModel(engine, Votes(n_classes), margins=margins)
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
+def regressor(estimator: Any) -> DecomposedModel | None:
     if not is_exactly(estimator, "sklearn.svm", "SVR", "NuSVR"):
         return None
     return DecomposedModel.of_number(_engine(estimator, dense(estimator.dual_coef_)))

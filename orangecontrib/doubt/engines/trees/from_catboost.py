@@ -131,10 +131,8 @@ class _CatBoostTrees(NamedTuple):
     loss: str
 
 
-def _converted(
-    model: Any, kind: str, large: bool, as_text: Callable[[Any], str]
-) -> _CatBoostTrees | None:
-    if not (may_compile("trees", large) and is_exactly(model, "catboost", kind)):
+def _converted(model: Any, kind: str, as_text: Callable[[Any], str]) -> _CatBoostTrees | None:
+    if not (may_compile("trees") and is_exactly(model, "catboost", kind)):
         return None
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         return None
@@ -156,9 +154,9 @@ def _converted(
 
 
 def classifier(
-    estimator: Any, large: bool, as_text: Callable[[Any], str] = plain_text
+    estimator: Any, as_text: Callable[[Any], str] = plain_text
 ) -> DecomposedModel | None:
-    found = _converted(estimator, "CatBoostClassifier", large, as_text)
+    found = _converted(estimator, "CatBoostClassifier", as_text)
     if found is None or found.loss not in _CLASS_LOSSES:
         return None
     decomposed, n_scores = found.engine.decomposed(Logistic()), len(found.engine.forest.offset)
@@ -169,10 +167,8 @@ def classifier(
     return decomposed if threshold == 0.5 else decomposed.with_threshold(threshold)
 
 
-def regressor(
-    estimator: Any, large: bool, as_text: Callable[[Any], str] = plain_text
-) -> DecomposedModel | None:
-    if (found := _converted(estimator, "CatBoostRegressor", large, as_text)) is None:
+def regressor(estimator: Any, as_text: Callable[[Any], str] = plain_text) -> DecomposedModel | None:
+    if (found := _converted(estimator, "CatBoostRegressor", as_text)) is None:
         return None
     if found.loss in _LOG_LOSSES:  # its exponential is a quick approximation
         return DecomposedModel.of_number(linked(found.engine, np.exp, 1e-6), found.reader)

@@ -78,8 +78,8 @@ def _read(known: Sequence[Sequence[Any]] | None, codes: list[int], data: Any) ->
     return matrix
 
 
-def _converted(model: Any, kind: str, large: bool) -> _LightGBMTrees | None:
-    if not (may_compile("trees", large) and is_exactly(model, "lightgbm", kind)):
+def _converted(model: Any, kind: str) -> _LightGBMTrees | None:
+    if not (may_compile("trees") and is_exactly(model, "lightgbm", kind)):
         return None
     if any(name.startswith("pred") for name in model.get_params()):  # such as stopping early
         return None
@@ -98,8 +98,8 @@ def _converted(model: Any, kind: str, large: bool) -> _LightGBMTrees | None:
     return _LightGBMTrees(engine, reader, settings.get("objective", ""), is_average)
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
-    if (found := _converted(estimator, "LGBMClassifier", large)) is None:
+def classifier(estimator: Any) -> DecomposedModel | None:
+    if (found := _converted(estimator, "LGBMClassifier")) is None:
         return None
     match = re.fullmatch(r"binary sigmoid:(\S+)|multiclass num_class:\d+", found.objective)
     if not match or len(estimator.classes_) < 2 or found.objective.endswith("class:2"):
@@ -109,8 +109,8 @@ def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
     return replace(decomposed, reader=found.reader)
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
-    if (found := _converted(estimator, "LGBMRegressor", large)) is None:
+def regressor(estimator: Any) -> DecomposedModel | None:
+    if (found := _converted(estimator, "LGBMRegressor")) is None:
         return None
     if found.objective in _LOG_OBJECTIVES:
         return DecomposedModel.of_number(linked(found.engine, np.exp), found.reader)

@@ -133,8 +133,8 @@ def _scaled(slope: float, offset: float, scores: Bounds) -> Bounds:
     )
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
-    if not may_compile("trees", large):
+def classifier(estimator: Any) -> DecomposedModel | None:
+    if not may_compile("trees"):
         return None
     if (
         is_exactly(estimator, "sklearn.tree", *_SINGLE)
@@ -162,8 +162,8 @@ def _mean(model: Any) -> Engine | None:
     return TreeEngine(shares, np.zeros(1)) if trees else None
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
-    if not may_compile("trees", large):
+def regressor(estimator: Any) -> DecomposedModel | None:
+    if not may_compile("trees"):
         return None
     if (
         is_exactly(estimator, "sklearn.tree", *_SINGLE_REGRESSORS)
@@ -179,13 +179,13 @@ def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
     return None
 
 
-def median_regressor(estimator: Any, cutoffs: Cutoffs, large: bool) -> DecomposedModel | None:
+def median_regressor(estimator: Any, cutoffs: Cutoffs) -> DecomposedModel | None:
     """AdaBoost predicts its trees' weighted median, which is no sum.
 
     But the median's band is the one that is nearest, in sum, to the trees' bands.
     """
     if not (
-        may_compile("trees", large)
+        may_compile("trees")
         and is_exactly(estimator, "sklearn.ensemble", "AdaBoostRegressor")
         and all(is_exactly(t, "sklearn.tree", *_SINGLE_REGRESSORS) for t in estimator.estimators_)
     ):

@@ -122,16 +122,16 @@ def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Rea
     return TreeEngine(trees, _offset(booster, trees), sums=np.float32), reader
 
 
-def classifier(estimator: Any, large: bool) -> DecomposedModel | None:
-    if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
+def classifier(estimator: Any) -> DecomposedModel | None:
+    if not (may_compile("trees") and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
         return None
     if (found := _converted(estimator, _CLASS_OBJECTIVES)) is None:
         return None
     return replace(found[0].decomposed(Logistic()), reader=found[1])
 
 
-def regressor(estimator: Any, large: bool) -> DecomposedModel | None:
-    if not (may_compile("trees", large) and is_exactly(estimator, "xgboost", *_REGRESSORS)):
+def regressor(estimator: Any) -> DecomposedModel | None:
+    if not (may_compile("trees") and is_exactly(estimator, "xgboost", *_REGRESSORS)):
         return None
     is_log = estimator.objective in _LOG_OBJECTIVES
     if (found := _converted(estimator, _LOG_OBJECTIVES if is_log else _PLAIN_OBJECTIVES)) is None:
