@@ -569,7 +569,7 @@ with global_compiler_lock:  # as if it took for ever
     thread = warm_up()
     print(analyze(model, x).method)
 thread.join()
-loops = trees.sweep_trees, trees.follow_trees, tree_boxes.add_leaves, tree_boxes.tally_leaves
+loops = trees.sweep_trees, tree_boxes.add_leaves, tree_boxes.tally_leaves
 loops += neighbors.sweep_neighbors, tree_ways.search_leaves
 ready = [list(loop.signatures) for loop in loops]
 analyze(model, x, joint=True).to_frame(), recourse(model, x[:20], True)

@@ -168,18 +168,6 @@ class NetworkEngine(Engine):
         inputs, _ = self.forward(points @ self.weights[0] + self.biases[0])
         return Bounds.around(inputs[-1].T, self.rounding(points, np.zeros((1, 1))))
 
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        shifts, scores = values - values[0], np.empty((len(self.biases[-1]), *values.shape))
-        at_once = max(1, PASS_CELLS // (len(values) * len(self.biases[0])))
-        first, slopes = matrix @ self.weights[0] + self.biases[0], self.weights[0][columns]
-        for start in range(0, len(matrix), at_once):
-            part = slice(start, start + at_once)
-            hidden = shifts[:, part, None] * slopes[part]
-            hidden += first[part]
-            inputs, _ = self.forward(hidden.reshape(-1, hidden.shape[2]))
-            scores[..., part] = inputs[-1].T.reshape(len(scores), len(values), -1)
-        return Bounds.around(scores, self.rounding(matrix, np.abs(shifts[-1:]).T))
-
     def _ranges(self, boxes: Boxes) -> list[Bounds]:
         """(boxes, units) for each hidden layer's inputs."""
         radius, first = boxes.radius(), self.weights[0][boxes.sides]

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.model.decision import SIGN, Bounds, Highest
 from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
-from ...core.util.arrays import Array, groups
+from ...core.util.arrays import Array
 from ..common.decomposed_model import DecomposedModel
 from ..common.limits import ROUNDING
 from ..common.links import Logistic
@@ -54,18 +54,6 @@ class BayesEngine(Engine):
     def at(self, points: Array) -> Bounds:
         terms = self.terms(points)
         return self._summed(terms, terms)[0]
-
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        terms = self.terms(matrix)
-        error = ROUNDING * (1 + np.abs(self.prior[:, None]) + np.abs(terms).sum(axis=2))
-        terms[:, np.arange(len(matrix)), columns] = 0
-        moving = np.empty((len(self.prior), *values.shape))
-        for column, rows in groups(columns):
-            moving[..., rows] = self.term(column, values[:, rows])
-        rest = self.prior[:, None] + terms.sum(axis=2)
-        return self.as_scores(
-            Bounds.around(moving + rest[:, None], error[:, None] + ROUNDING * np.abs(moving))
-        )
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
         """Each column is at its best whatever the others do, so the bound is reached."""

@@ -42,15 +42,6 @@ class LinearEngine(Engine):
     def at(self, points: Array) -> Bounds:
         return Bounds.around(self.weights @ points.T + self.bias, self._rounding(np.abs(points)))
 
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        shifts = values - values[0]
-        scores = self.weights[:, None, columns] * shifts
-        scores += (self.weights @ matrix.T + self.bias)[:, None]
-        error = self._rounding(np.abs(matrix)) + ROUNDING * self.sizes[:, columns] * np.abs(
-            shifts[-1]
-        )
-        return Bounds.around(scores, error[:, None])
-
     def behind(self, weights: Array) -> Engine:
         sizes = self.sizes @ np.abs(weights).T
         return LinearEngine(self.weights @ weights.T, self.bias[:, 0], sizes)

@@ -48,9 +48,6 @@ class ComposedEngine(Engine):
         sweeps = [member.sweep(matrix, columns, grid) for member in self._members]
         return _ComposedSweep(sweeps, self._combine)
 
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        return self._combine([member.along(matrix, columns, values) for member in self._members])
-
     def at(self, points: Array) -> Bounds:
         return self._combine([member.at(points) for member in self._members])
 

@@ -16,52 +16,6 @@ ROW, PATH, BEGIN, END, NODE = range(5)
 
 
 @compiled
-def follow_trees(
-    forest: Forest, points: Array, columns: Array, values: Array, scores: Array
-) -> None:
-    """Write the (scores, steps, rows) as each row's own column goes through its values.
-
-    Those are (rows, steps), and keep one direction.
-    """
-    roots, nodes, value, offset = forest
-    (n_rows, n_steps), n_scores, tile = values.shape, len(offset), 128
-    # A difference array, for rows that go through a tree together.
-    jumps = np.empty((tile, n_steps + 1, n_scores))
-    forks = np.empty((n_steps + 1, 2), np.uint32)
-    for top in range(0, n_rows, tile):
-        jumps[:] = 0
-        for root in roots:
-            for row in range(top, min(top + tile, n_rows)):
-                begin, n_forks, own = np.int64(0), 1, columns[row]
-                forks[0, 0], forks[0, 1] = root, n_steps
-                while n_forks:  # each walk serves all the steps that reach one leaf
-                    n_forks -= 1
-                    at, end = forks[n_forks, 0], np.int64(forks[n_forks, 1])
-                    while nodes[at].column != NOWHERE:
-                        node = nodes[at]
-                        x, edge = points[row, node.column], node.threshold
-                        if node.column == own:
-                            x, last = values[row, begin], end
-                            while (values[row, end - 1] > edge) != (x > edge):
-                                end -= 1
-                            if end < last:
-                                forks[n_forks, 0] = node.right if x <= edge else node.left
-                                forks[n_forks, 1] = last
-                                n_forks += 1
-                        at = node.left if x <= edge else node.right if x > edge else node.missing
-                    for score in range(n_scores):
-                        jumps[row - top, begin, score] += value[at, score]
-                        jumps[row - top, end, score] -= value[at, score]
-                    begin = end
-        for row in range(top, min(top + tile, n_rows)):
-            for score in range(n_scores):
-                running = offset[score]
-                for step in range(n_steps):
-                    running += jumps[row - top, step, score]
-                    scores[score, step, row] = running
-
-
-@compiled
 def sweep_trees(
     forest: Forest, matrix: Array, feature_of: Array, steps: Array, single: bool, table: StepTable
 ) -> None:

@@ -99,19 +99,6 @@ class RoutedEngine(PreprocessedEngine):
             return parts[0][1]
         return SharedSweep(parts, len(columns), grid.n_steps)
 
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        inner, inner_columns, routed = self._input(matrix), np.zeros_like(columns), values.copy()
-        for column, rows in groups(columns):
-            reached = self._reached(column)
-            if not is_direct([self._routes[index] for index in reached]):
-                return super().along(matrix, columns, values)
-            if len(reached):
-                inner_columns[rows] = reached[0]
-                routed[:, rows] = travel(self._routes[reached[0]], values[:, rows])
-            else:  # so its first column stays as it is
-                routed[:, rows] = inner[rows, 0]
-        return self._inner.along(inner, inner_columns, routed)
-
     def _hull(self, low: Array, high: Array, sides: Array) -> tuple[Array, Array, Array]:
         """The inner box that holds all of this one, and its sides: at least one."""
         ends, reached = (self._input(low), self._input(high)), self._reached(sides)

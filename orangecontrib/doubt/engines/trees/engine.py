@@ -92,16 +92,6 @@ class TreeEngine(Engine):
         add_leaves(self.forest, self._rounded(points), scores)
         return Bounds.around(scores.T, self.error)
 
-    def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        from ..compiled.trees import follow_trees
-
-        scores, columns = (
-            np.empty((len(self.forest.offset), *values.shape)),
-            columns.astype(np.uint32),
-        )
-        follow_trees(self.forest, self._rounded(matrix), columns, self._rounded(values.T), scores)
-        return Bounds.around(scores, self.error)
-
     def upper_bound(self, boxes: Boxes) -> UpperBound:
         from ..compiled.tree_boxes import LeafGaps, tally_leaves
 
