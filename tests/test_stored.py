@@ -8,7 +8,8 @@ import sys
 import numpy as np
 import pytest
 from helpers import ROOT
-from Orange.data import Table
+from Orange.data import ContinuousVariable, Domain, Table
+from Orange.preprocess import Continuize, Impute
 from sklearn.datasets import load_iris
 
 from orangecontrib.doubt import DoubtError, HesitantModel, Nudge, Validation
@@ -139,3 +140,12 @@ def test_a_model_from_a_later_release_asks_for_an_upgrade():
     state = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes()).__getstate__()
     with pytest.raises(DoubtError, match="Upgrade"):
         HesitantModel.__new__(HesitantModel).__setstate__(state | {"format": 99})
+
+
+def test_a_hesitant_model_that_swaps_a_category_of_saved_dummies():
+    model = pickle.loads((STORED / "hesitant-format-3.pkcls").read_bytes())
+    coded = Continuize()(Impute()(Table("heart_disease")))
+    saved = Domain([ContinuousVariable(v.name) for v in coded.domain.attributes])
+    data = Table.from_numpy(saved, coded.X)
+    assert np.bincount(model(data).astype(int)).tolist() == [153, 69, 81]
+    assert model.analyze(data).features == ["chest pain", "max HR"]

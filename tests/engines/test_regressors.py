@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from catboost import CatBoostRegressor
+from estimators import UNSAVED
 from helpers import assert_flips, plain_loop
 from lightgbm import LGBMRegressor
 from sklearn import ensemble, linear_model, svm, tree
@@ -13,7 +14,6 @@ from sklearn.neighbors import KNeighborsRegressor as Neighbors
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from test_families import UNSAVED
 from xgboost import XGBRegressor, XGBRFRegressor
 
 from orangecontrib.doubt import analyze

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from catboost import CatBoostClassifier
+from estimators import QUIET, UNSAVED
 from helpers import assert_flips, german, people, plain_loop
 from lightgbm import LGBMClassifier
 from Orange.classification import (
@@ -18,7 +19,6 @@ from Orange.preprocess import Continuize, Impute
 from Orange.preprocess.impute import Random
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
-from test_families import QUIET, UNSAVED
 from xgboost import XGBClassifier
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze
