@@ -6,19 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from ..features.default_rule import MOST_CATEGORIES, Choice, categories_of, choose_all, is_whole
-from ..features.misread import hides_numbers
-from ..features.reference import Reference
-from ..model.adapter import ModelAdapter
-from ..model.columns import Role, as_categories, levels_of
+from ..features.default_rule import is_whole
 from ..model.perturbations import Change, Perturbations
 from ..model.sample import Sample
 from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
 from ..util.numbers import MOST_DECIMALS, MOST_MULTIPLES, decimal, decimals_of
-from .request import Request
 
-MOST_ACTIONS = 1000
 #: Numbers that need not be whole go in steps that cost at most this much.
 FINENESS = 1e-4
 #: Many outliers inflate even the clipped deviation, so each decile gets this many steps or more.
@@ -124,27 +118,6 @@ class Action:
         return np.maximum(own - 1, -1), own + 1
 
 
-def actions_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Action]:
-    """What the default rule moves, and the categories, unless they are fixed."""
-    fixed = as_categories(request.fixed, adapter.columns)
-    free = [c for c in adapter.columns if c.read and not c.follows and c.name not in fixed]
-    computed = (c.name for c in adapter.columns if c.follows and not c.level)
-    if bound := [name for name in computed if name in _limited(request)]:
-        raise DoubtError(
-            f"'{bound[0]}' is computed from other features, and follows them. Limit those instead."
-        )
-    choices = choose_all(free, reference, paper=False)
-    found = (_action(adapter, choice, reference, request.rounded) for choice in choices)
-    limited = (_limited_by_dummies(action, adapter, request) for action in found if action)
-    actions = [action for action in limited if action.count > 0]
-    if len(actions) > MOST_ACTIONS:
-        raise DoubtError(
-            f"{len(actions)} features could change, and at most {MOST_ACTIONS} can be searched. "
-            "Fix those that cannot be changed, or select fewer."
-        )
-    return actions
-
-
 def example_perturbations(actions: Sequence[Action]) -> Perturbations:
     """The first row, with every lever set as in the reference's examples."""
     each, changes = np.arange(EXAMPLES), {}
@@ -154,68 +127,15 @@ def example_perturbations(actions: Sequence[Action]) -> Perturbations:
     return Perturbations(np.zeros(EXAMPLES, int), changes)
 
 
-def _limited(request: Request) -> Sequence[Name]:
-    return (*request.fixed, *request.up, *request.down)
-
-
-def _limited_by_dummies(action: Action, adapter: ModelAdapter, request: Request) -> Action:
-    """If a dummy may only rise, no row leaves its category. If it may only fall, none enters."""
-    if not action.is_category or action.listed is None:
-        return action
-    levels = levels_of(adapter.columns)
-
-    def codes(names: Sequence[Name]) -> Array:
-        named = [levels[name] for name in names if name in levels]
-        labels = [
-            label for category, label in named if category == action.name and label is not None
-        ]
-        return adapter.encode(action.name, labels)
-
-    listed = action.listed[~np.isin(action.listed, codes(request.down))]
-    return replace(action, listed=listed, kept=tuple(codes(request.up)))
-
-
-def _action(
-    adapter: ModelAdapter, choice: Choice, reference: Reference, rounded: bool
-) -> Action | None:
-    column = choice.column
-    if choice.refusal:
-        raise choice.refusal
-    if column.role is Role.NUMBER and (choice.nudge or choice.is_category):
-        return _number(column.name, reference(column.name), choice.is_category, rounded)
-    if not choice.is_category:
-        return None
-    labels = categories_of(column, reference)
-    if hides_numbers(labels) or len(labels) > MOST_CATEGORIES:
-        return None
-    codes = adapter.encode(column.name, labels)
-    return Action(column.name, 0, _coded_examples(adapter, column.name, reference), codes)
-
-
-def _spread_out(values: Array) -> Array:
+def examples_of(values: Array) -> Array:
     return values[np.linspace(0, len(values) - 1, EXAMPLES).astype(int)]
 
 
-def _coded_examples(adapter: ModelAdapter, name: Name, reference: Reference) -> Array:
-    try:
-        sample = reference(name)
-    except DoubtError:  # the model's own list of the categories is enough
-        return np.full(EXAMPLES, np.nan)
-    examples = _spread_out(sample.values)
-    if sample.categories is None:
-        return examples
-    coded = np.full(EXAMPLES, np.nan)
-    for code in np.unique(examples[np.isfinite(examples)]):
-        for own in adapter.encode(name, [sample.categories[int(code)]]):
-            coded[examples == code] = own
-    return coded
-
-
-def _number(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Action:
+def numeric_action(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> Action:
     values, deviation = sample.measured(), cost_scale(sample.known())
     if not 0 < deviation < np.inf:
         raise DoubtError(f"'{name}' has values too large or too small to measure. Rescale it.")
-    examples, ends = _spread_out(sample.values), np.array([values.min(), values.max()])
+    examples, ends = examples_of(sample.values), np.array([values.min(), values.max()])
     if is_flag:
         return Action(name, deviation, examples, listed=as_written(ends) if rounded else ends)
     allowed = 0 if is_whole(values) else written_decimals(values) if rounded else np.inf

@@ -1,16 +1,100 @@
 """An engine, made ready for one request."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit, logsumexp, softmax
 
 from ..model.adapter import ModelAdapter
+from ..model.class_margins import ClassMargins
+from ..model.decision import Bands, Highest, Votes
 from ..model.engine import AttachedEngine, engine_at_work
 from ..util.arrays import Array
 from .actions import Action, example_perturbations
 from .encoded_actions import EncodedAction, encode_actions
-from .goal import Goal, goal_of, with_probability
+
+#: How far a model's probabilities may stray from their formula: in double and single precision.
+STRAYS = 1e-10, 2e-6
+
+
+class Goal(NamedTuple):
+    """Each condition's margin is a weighted sum of the scores, plus an offset.
+
+    The goal is reached where all are above `slack`, and missed where one is below minus that,
+    unless the decision is by votes. Between those, only the model can tell.
+    """
+
+    #: (conditions, scores) and (conditions)
+    weights: Array
+    offsets: Array
+    slack: float
+    #: The wanted class among the decision's.
+    own: int
+    #: The least log-odds of that class against all others together; -inf if any will do.
+    odds: float = -np.inf
+
+    def margin(self, scores: Array) -> Array:
+        """(n) the least margin, from (scores, n)."""
+        least = (self.weights @ scores + self.offsets[:, None]).min(axis=0)
+        if self.odds == -np.inf:
+            return least
+        others = logsumexp(np.delete(scores, self.own, axis=0), axis=0)
+        return np.minimum(least, scores[self.own] - others - self.odds)
+
+    def tangent(self, scores: Array) -> tuple[Array, float]:
+        """A further condition that the odds imply, and that is exact at these scores."""
+        others = np.where(np.arange(len(scores)) == self.own, -np.inf, scores)
+        weights = -softmax(others)
+        weights[self.own] = 1
+        return weights, scores[self.own] - logsumexp(others) - self.odds - weights @ scores
+
+    def also(self, weights: Array, offset: float, slack: float) -> "Goal":
+        return self._replace(
+            weights=np.vstack((self.weights, weights)),
+            offsets=np.append(self.offsets, offset),
+            slack=max(self.slack, slack),
+        )
+
+
+def goal_of(attached: AttachedEngine, label: Any, n_scores: int) -> Goal | None:
+    """None if the class is not one region of the scores that we can describe."""
+    decision, matches = attached.decision, np.flatnonzero(attached.labels == label)
+    if len(matches) != 1 or not isinstance(decision, Bands | Highest | Votes):
+        return None
+    own, rivals = int(matches[0]), ClassMargins.of(decision, n_scores)
+    real = np.flatnonzero(rivals.offset[own] > -np.inf)
+    widths = np.ptp(decision.edges, axis=1) if isinstance(decision, Bands) else np.zeros(1)
+    if not len(real) or not np.isfinite(widths).all():
+        return None
+    weights = -rivals.weights(np.full(len(real), own), real)
+    return Goal(weights, -rivals.offset[own, real], float(widths.max()), own)
+
+
+def with_probability(goal: Goal, least: float, scores: Array, given: Array) -> Goal | None:
+    """The goal with a least probability, if a known formula gives the model's own.
+
+    `given` are the wanted class's probabilities at some (scores, n).
+    """
+    # Every S-shaped curve fits probabilities that are all 0 or 1.
+    is_telling = least < 1 and ((given > 0.001) & (given < 0.999)).any()
+    odds, stretch = logit(least), 1 / max(least * (1 - least), 1e-300)
+    for stray, tolerance in zip(STRAYS, (1e-12, 1e-4), strict=True):
+        fits = partial(np.allclose, given, rtol=0, atol=tolerance)
+        if len(scores) == 1:
+            sign = np.array([1.0 if goal.own else -1.0])
+            if fits(0.5 + sign @ scores):
+                return goal.also(sign, 0.5 - least, stray)
+            if is_telling and fits(expit(sign @ scores)):
+                return goal.also(sign, -odds, stray * stretch)
+        elif goal.own < len(scores):
+            total, is_own = scores.sum(axis=0), np.arange(len(scores)) == goal.own
+            if (total > 0).all() and fits(scores[goal.own] / total):
+                return goal.also(is_own - least, 0, stray * total.max())
+            if is_telling and fits(softmax(scores, axis=0)[goal.own]):
+                return goal._replace(odds=odds, slack=max(goal.slack, stray * stretch))
+    return None
 
 
 class EngineContext(NamedTuple):

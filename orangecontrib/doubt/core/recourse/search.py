@@ -16,7 +16,8 @@ from ..util.arrays import Array, Name, groups
 from ..util.parallel import split
 from ..util.progress import Progress, portion
 from .action_set import ActionSet
-from .actions import Action, actions_of
+from .actionable import UNKNOWN, actions_of, held_features
+from .actions import Action
 from .advice import Advice, Way, way_of
 from .candidate_evaluator import CandidateEvaluator
 from .candidates import Candidates
@@ -24,7 +25,6 @@ from .describe import confirmed, described, rounded_ways
 from .engine_context import EngineContext, context_for
 from .exhaustive import bound_boxes, can_bound, has_few_points, try_every_point
 from .greedy_search import GreedySearch
-from .held import UNKNOWN, held_features
 from .line_scan import Scanner
 from .request import Request
 from .solver import Solution, Solver, SolverFor, is_undercut, unseen_cost

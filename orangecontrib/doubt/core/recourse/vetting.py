@@ -10,7 +10,8 @@ from ..features.reference import Reference
 from ..model.perturbations import Perturbations
 from ..util.errors import DoubtError
 from ..util.words import listing
-from .actions import actions_of, example_perturbations
+from .actionable import actions_of
+from .actions import example_perturbations
 from .advice import Advice
 from .request import Request
 from .search import WaySearch

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.recourse.goal import Goal
+from ...core.recourse.engine_context import Goal
 from ...core.util.arrays import Array
 from ..common.neutral_tree import Forest
 from . import compiled

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linprog
 
-from ...core.recourse.goal import Goal
+from ...core.recourse.engine_context import Goal
 from ...core.recourse.solver import Solution
 from ...core.util.arrays import Array
 
