@@ -24,26 +24,26 @@ class ActionSet:
         self.origin = adapter.values_of(self._names).reshape(len(actions), len(adapter)).T
         self.is_category = np.array([action.is_category for action in actions], bool)
         #: (2, rows, levers) the position of the first step, and how many steps there are
-        self.nearest, self.most = np.zeros((2, 2, *self.origin.shape), np.int64)
-        self.is_fine = np.array([action.is_fine for action in actions], bool)
+        self.first_position, self.max_steps = np.zeros((2, 2, *self.origin.shape), np.int64)
+        self.is_continuous = np.array([action.is_continuous for action in actions], bool)
         #: (2, rows, levers) the costs of the first step and of the last
-        self.first_cost, self.last_cost = np.ones((2, *self.most.shape))
+        self.first_cost, self.last_cost = np.ones((2, *self.max_steps.shape))
         #: Between those, step k costs `base_cost` (2, rows, levers) plus k times `step_cost`
         #: (levers). The first and the last may differ, as the range can end between two decimals.
-        self.base_cost, self.step_cost = np.ones(self.most.shape), np.zeros(len(actions))
+        self.base_cost, self.step_cost = np.ones(self.max_steps.shape), np.zeros(len(actions))
         for index, action in enumerate(actions):
             self._measure(index, action, request)
 
     def _measure(self, index: int, action: Action, request: Request) -> None:
         own = self.origin[:, index]
-        below, above = action.around(own)
+        below, above = action.neighbors(own)
         if request.rounded and not action.is_category:  # 3.2 is no change from 3.200000047683716
-            before, after = action.around(as_written(own))
+            before, after = action.neighbors(as_written(own))
             below, above = np.minimum(below, before), np.maximum(above, after)
-        self.nearest[:, :, index] = below, above
+        self.first_position[:, :, index] = below, above
         is_known = np.isfinite(own) & ~np.isin(own, action.kept)
-        self.most[0, :, index] = (below + 1) * is_known * (action.name not in request.up)
-        self.most[1, :, index] = (
+        self.max_steps[0, :, index] = (below + 1) * is_known * (action.name not in request.up)
+        self.max_steps[1, :, index] = (
             (action.count - above) * is_known * (action.name not in request.down)
         )
         if action.is_category:
@@ -61,18 +61,18 @@ class ActionSet:
 
     def is_free(self, row: int) -> Array:
         """(levers) whether the row has any step to take."""
-        return self.most[:, row].any(axis=0)
+        return self.max_steps[:, row].any(axis=0)
 
-    def blank(self, count: int) -> Array:
+    def zeros(self, count: int) -> Array:
         """Points that change nothing."""
         return np.zeros((count, len(self.actions)), np.int64)
 
     def positions(self, rows: Array | int, actions: Array | int, steps: Array) -> Array:
         """Among the levers' values. No step may be 0."""
-        return self.nearest[(steps > 0).astype(int), rows, actions] + steps - np.sign(steps)
+        return self.first_position[(steps > 0).astype(int), rows, actions] + steps - np.sign(steps)
 
     def steps_to(self, rows: Array | int, actions: Array | int, positions: Array) -> Array:
-        below, above = self.nearest[0, rows, actions], self.nearest[1, rows, actions]
+        below, above = self.first_position[0, rows, actions], self.first_position[1, rows, actions]
         return np.maximum(positions - above + 1, 0) + np.minimum(positions - below - 1, 0)
 
     def values(self, rows: Array, actions: Array, steps: Array) -> Array:
@@ -97,7 +97,7 @@ class ActionSet:
             steps = np.maximum(np.floor((budgets - self.base_cost[:, rows]) / self.step_cost), 1)
         steps = np.where(budgets >= self.last_cost[:, rows], np.inf, steps)
         steps = np.where(budgets < self.first_cost[:, rows], 0, steps)
-        return np.fmin(steps, self.most[:, rows]).astype(np.int64)
+        return np.fmin(steps, self.max_steps[:, rows]).astype(np.int64)
 
     def perturbations(self, rows: Array, points: Array) -> Perturbations:
         at, actions = np.nonzero(points)

@@ -52,7 +52,7 @@ class Action:
         return not self.deviation
 
     @property
-    def is_fine(self) -> bool:
+    def is_continuous(self) -> bool:
         """Whether a way may also take values that lie between those of the grid."""
         return self.decimals < self.allowed_decimals
 
@@ -85,7 +85,7 @@ class Action:
 
     def finer(self, more: int) -> "Action":
         """Return it with up to `more` further decimals, as far as they are allowed and possible."""
-        if not self.is_fine:
+        if not self.is_continuous:
             return self
         most = min(self.allowed_decimals, _possible_decimals(self.ends))
         return replace(self, decimals=min(self.decimals + more, most))
@@ -97,12 +97,12 @@ class Action:
         """
 
         def n_separate(action: Action) -> int:
-            return len(np.unique(action.around(boundaries)[1]))
+            return len(np.unique(action.neighbors(boundaries)[1]))
 
         finer = [self.finer(more) for more in range(int(np.log10(MOST_MULTIPLES)) + 1)]
         return max(finer, key=n_separate)
 
-    def around(self, values: Array) -> tuple[Array, Array]:
+    def neighbors(self, values: Array) -> tuple[Array, Array]:
         """The last position before each value, and the first after it. These may not exist."""
         if self.listed is None:
             (low, high), last = self.ends, self.count - 1
@@ -122,7 +122,7 @@ def example_perturbations(actions: Sequence[Action]) -> Perturbations:
     """The first row, with every lever set as in the reference's examples."""
     each, changes = np.arange(EXAMPLES), {}
     for action in actions:
-        positions = np.clip(action.around(action.examples)[1] - 1, 0, action.count - 1)
+        positions = np.clip(action.neighbors(action.examples)[1] - 1, 0, action.count - 1)
         changes[action.name] = Change(each, action.value_at(positions))
     return Perturbations(np.zeros(EXAMPLES, int), changes)
 

@@ -22,10 +22,10 @@ class Shift(NamedTuple):
     value: float
     #: With the way's other changes as they are: the furthest number up to which it holds, or
     #: the other categories that would do.
-    onwards: tuple[float, ...]
+    alternatives: tuple[float, ...]
     is_category: bool
     #: Whether a number can go further in the reference's range than the way holds.
-    ends: bool = False
+    is_capped: bool = False
     #: Whether that holds for every value between, and not only for those that were tried.
     is_sure: bool = True
 
@@ -85,7 +85,7 @@ def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
     name = feature_name(shift.feature)
     start = value_words(adapter, shift.feature, shift.start, shift.value)
     if shift.is_category:
-        values = [shift.value, *shift.onwards]
+        values = [shift.value, *shift.alternatives]
         new, *others = dict.fromkeys(value_words(adapter, shift.feature, v) for v in values)
         words = f"change {name} from {start} to {new}"
         if len(others) > 3:
@@ -93,13 +93,13 @@ def _shift_words(adapter: ModelAdapter, shift: Shift) -> str:
         return f"{words} (or to {series(others, ' or ')})" if others else words
     rises = shift.value > shift.start
     words = f"{'raise' if rises else 'lower'} {name} from {start} to"
-    if not shift.onwards:
-        return f"{words} {'exactly ' * shift.ends}{exact(shift.value)}"
+    if not shift.alternatives:
+        return f"{words} {'exactly ' * shift.is_capped}{exact(shift.value)}"
     extent = "or anywhere up to" if rises else "or anywhere down to"
-    if shift.ends:
+    if shift.is_capped:
         extent = "but no higher than" if rises else "but no lower than"
     caveat = "" if shift.is_sure else ", as far as tried"
-    return f"{words} {exact(shift.value)} ({extent} {exact(shift.onwards[0])}{caveat})"
+    return f"{words} {exact(shift.value)} ({extent} {exact(shift.alternatives[0])}{caveat})"
 
 
 def way_of(adapter: ModelAdapter, shifts: tuple[Shift, ...], cost: float) -> Way:

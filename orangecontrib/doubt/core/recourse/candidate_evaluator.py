@@ -23,7 +23,7 @@ SINGLE_PROBES = 64
 EXAMPLE_PROBES = 24
 
 
-class Tried(NamedTuple):
+class Evaluation(NamedTuple):
     reached: Array
     #: How far past the goal each point is. It only steers.
     margin: Array
@@ -39,7 +39,7 @@ class Variants(NamedTuple):
     def take(self, which: Array | slice) -> "Variants":
         return Variants(self.base[which], self.action[which], self.step[which])
 
-    def of(self, bases: Array) -> Array:
+    def apply(self, bases: Array) -> Array:
         points = bases[self.base]
         points[np.arange(len(points)), self.action] = self.step
         return points
@@ -70,7 +70,7 @@ class CandidateEvaluator:
             count, self.adapter.width + len(self.action_set.actions), cached=True
         )
 
-    def ask(self, rows: Array, points: Array, adapter: ModelAdapter | None = None) -> Array:
+    def ask_model(self, rows: Array, points: Array, adapter: ModelAdapter | None = None) -> Array:
         """Whether the model gives the wanted answer, by the block's own judge or by another."""
         adapter, reached = self.adapter if adapter is None else adapter, np.empty(len(rows), bool)
         for part in self.batches(len(rows)):
@@ -78,7 +78,7 @@ class CandidateEvaluator:
             reached[part] = self._is_wanted(adapter, perturbations, adapter.labels(perturbations))
         return reached
 
-    def lacking(self, boxes: bool = False) -> Array:
+    def rows_to_change(self, boxes: bool = False) -> Array:
         """Check the shortcuts, and return the rows that do not have the wanted answer yet.
 
         `boxes` tells whether a proof may rest on the engine's bounds over boxes.
@@ -96,18 +96,18 @@ class CandidateEvaluator:
 
     def confirm(self, rows: Array, points: Array) -> Array:
         """Return the untraced model's answers, which no shortcut may contradict."""
-        reached = self.ask(rows, points, self.evaluator.untraced)
+        reached = self.ask_model(rows, points, self.evaluator.untraced)
         if self.evaluator.has_shortcuts:
             # An engine does not know of the values that the model takes for missing.
             perturbations = self.action_set.perturbations(rows, points)
-            claimed = self.test(rows, points).reached & self._are_possible(perturbations)
+            claimed = self.evaluate(rows, points).reached & self._are_possible(perturbations)
             self.evaluator.require(perturbations, claimed == reached)
         return reached
 
-    def test(self, rows: Array, points: Array, steer: bool = False) -> Tried:
+    def evaluate(self, rows: Array, points: Array, margins: bool = False) -> Evaluation:
         """Margins come from the model only if they are needed to `steer`."""
         tried, is_sure = (
-            Tried(np.zeros(len(rows), bool), np.zeros(len(rows))),
+            Evaluation(np.zeros(len(rows), bool), np.zeros(len(rows))),
             np.zeros(len(rows), bool),
         )
         for part in self.batches(len(rows)):
@@ -115,20 +115,22 @@ class CandidateEvaluator:
                 (tried.reached[part], tried.margin[part]), is_sure[part] = self._by_engine(
                     rows[part], points[part]
                 )
-            elif steer and self.adapter.classes is not None:
+            elif margins and self.adapter.classes is not None:
                 tried.margin[part] = self._margin(
                     self.action_set.perturbations(rows[part], points[part])
                 )
-        tried.reached[~is_sure] = self.ask(rows[~is_sure], points[~is_sure])
+        tried.reached[~is_sure] = self.ask_model(rows[~is_sure], points[~is_sure])
         return tried._replace(margin=coarse(tried.margin).astype(float))
 
-    def vary(self, rows: Array, bases: Array, variants: Variants, steer: bool = False) -> Tried:
+    def try_variants(
+        self, rows: Array, bases: Array, variants: Variants, margins: bool = False
+    ) -> Evaluation:
         """`rows` are those of the `bases`."""
-        tried = Tried(np.zeros(len(variants.base), bool), np.zeros(len(variants.base)))
+        tried = Evaluation(np.zeros(len(variants.base), bool), np.zeros(len(variants.base)))
         for part in self.batches(len(variants.base)):
             some = variants.take(part)
-            tried.reached[part], tried.margin[part] = self.test(
-                rows[some.base], some.of(bases), steer
+            tried.reached[part], tried.margin[part] = self.evaluate(
+                rows[some.base], some.apply(bases), margins
             )
         return tried
 
@@ -149,19 +151,19 @@ class CandidateEvaluator:
             inputs = self.inputs(rows, points)
         return self.evaluator.bounds_at(inputs)
 
-    def _by_engine(self, rows: Array, points: Array) -> tuple[Tried, Array]:
+    def _by_engine(self, rows: Array, points: Array) -> tuple[Evaluation, Array]:
         """With where it is sure."""
         assert self.context
         bounds, goal = self.scores(rows, points), self.context.goal
         with engine_at_work():
             classes = self.context.attached.decision.classes(bounds)
             margin = goal.margin((bounds.lower + bounds.upper) / 2)
-            is_clear = np.abs(margin) > goal.slack + (bounds.upper - bounds.lower).sum(axis=0)
-        reached, is_sure = classes == goal.own, classes != UNSURE
+            is_clear = np.abs(margin) > goal.tolerance + (bounds.upper - bounds.lower).sum(axis=0)
+        reached, is_sure = classes == goal.wanted, classes != UNSURE
         if self._probability is not None:
             is_sure &= ~reached | is_clear
             reached &= margin > 0
-        return Tried(reached, margin), is_sure
+        return Evaluation(reached, margin), is_sure
 
     def _are_possible(self, perturbations: Perturbations) -> Array:
         """A value that the model takes for missing is no advice."""

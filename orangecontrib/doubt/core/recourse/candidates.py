@@ -8,7 +8,7 @@ from ..util.arrays import Array, groups
 from .action_set import ActionSet
 
 
-def cheapest_of_each(keys: Array, costs: Array, count: int = 1) -> Array:
+def cheapest_per_key(keys: Array, costs: Array, count: int = 1) -> Array:
     """The positions of each key's lowest costs. The earlier of equals wins."""
     order = np.lexsort((costs, keys))
     ranks = np.arange(len(order)) - np.searchsorted(keys[order], keys[order])
@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
     def plus(self, *others: "Candidates") -> "Candidates":
         return Candidates(*map(np.concatenate, zip(self, *others, strict=True)))
 
-    def least_costs(self, action_set: ActionSet) -> Array:
+    def min_costs(self, action_set: ActionSet) -> Array:
         """For every row of the room."""
         least = np.full(len(action_set.origin), np.inf)
         np.minimum.at(least, self.rows, action_set.costs(*self))
@@ -41,8 +41,8 @@ class Candidates(NamedTuple):
             return self
         costs = action_set.costs(*self) if costs is None else costs
         keys = np.column_stack((self.rows, np.packbits(self.points != 0, axis=1)))
-        sets = cheapest_of_each(np.unique(keys, axis=0, return_inverse=True)[1].ravel(), costs)
-        return self.take(sets[cheapest_of_each(self.rows[sets], costs[sets], count)])
+        sets = cheapest_per_key(np.unique(keys, axis=0, return_inverse=True)[1].ravel(), costs)
+        return self.take(sets[cheapest_per_key(self.rows[sets], costs[sets], count)])
 
     def distinct(self, action_set: ActionSet, count: int) -> "Candidates":
         """Each row's cheapest. A point with all of a cheaper one's levers is no other way."""

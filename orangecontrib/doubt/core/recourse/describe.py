@@ -8,13 +8,13 @@ from .action_set import ActionSet
 from .advice import Shift, Way, way_of
 from .candidate_evaluator import CandidateEvaluator, Variants
 from .candidates import Candidates
-from .line_scan import Lines, Scanner, counting
+from .line_scan import Lines, LineScanner, ragged_arange
 
 #: A range is a claim, so it gets a closer look than a search does.
 RANGE_POINTS = 24
 
 
-def confirmed(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
+def confirm_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
     """The points that the model accepts, without the changes that it does not need."""
     rows, points = found.rows, found.points.copy()
     holds, unsettled = np.zeros(len(rows), bool), np.arange(len(rows))
@@ -24,7 +24,7 @@ def confirmed(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
         drops = Variants(unsettled[at], action, np.zeros_like(at))
         answers = evaluator.confirm(
             np.append(rows[drops.base], rows[unsettled]),
-            np.vstack((drops.of(points), points[unsettled])),
+            np.vstack((drops.apply(points), points[unsettled])),
         )
         needless, holds[unsettled] = np.split(answers, [len(at)])
         unsettled, first = np.unique(drops.base[needless], return_index=True)
@@ -32,7 +32,9 @@ def confirmed(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
     return Candidates(rows, points).take(holds)
 
 
-def described(evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates) -> list[Way]:
+def describe_ways(
+    evaluator: CandidateEvaluator, scanner: LineScanner, found: Candidates
+) -> list[Way]:
     action_set, (rows, points) = evaluator.action_set, found
     way, action = np.nonzero(points)
     changes = Variants(way, action, points[way, action])
@@ -48,7 +50,7 @@ def described(evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates
     owner, steps = np.append(numbers, categories[owner]), np.append(edges, others)
     is_new = steps != changes.step[owner]
     further = changes.take(owner)._replace(step=steps).take(is_new)
-    holds = evaluator.confirm(rows[further.base], further.of(points))
+    holds = evaluator.confirm(rows[further.base], further.apply(points))
     values = action_set.values(rows[further.base], further.action, further.step)
     for change, value in zip(owner[is_new][holds].tolist(), values[holds].tolist(), strict=True):
         onwards[change].append(value)
@@ -68,11 +70,11 @@ def described(evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates
 
 
 def _edges(
-    evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates, changes: Variants
+    evaluator: CandidateEvaluator, scanner: LineScanner, found: Candidates, changes: Variants
 ) -> tuple[Array, Array, Array]:
     """Each number's last step that holds, whether there are more, and whether that is sure."""
     sign = np.sign(changes.step)
-    last = evaluator.action_set.most[
+    last = evaluator.action_set.max_steps[
         (sign > 0).astype(int), found.rows[changes.base], changes.action
     ]
     lines = Lines(changes.base, changes.action, sign, np.abs(changes.step) + 1, last)
@@ -87,10 +89,10 @@ def _other_categories(
     evaluator: CandidateEvaluator, found: Candidates, changes: Variants
 ) -> tuple[Array, Array]:
     """The positions of some changes, and each step that would do in their place."""
-    down, up = evaluator.action_set.most[:, found.rows[changes.base], changes.action]
-    owner, rank = counting(down + up)
+    down, up = evaluator.action_set.max_steps[:, found.rows[changes.base], changes.action]
+    owner, rank = ragged_arange(down + up)
     steps = rank - down[owner] + (rank >= down[owner])
-    holds = evaluator.vary(*found, changes.take(owner)._replace(step=steps)).reached
+    holds = evaluator.try_variants(*found, changes.take(owner)._replace(step=steps)).reached
     return owner[holds], steps[holds]
 
 
@@ -108,12 +110,12 @@ def _roundings(
     values = action.value_at(action_set.positions(rows, index, steps))
     decimals = np.arange(action.usual_decimals, action.decimals + 1)[:, None]
     values = rounded_along(values, sign if outwards else -sign, decimals)
-    rounded = action_set.steps_to(rows, index, action.around(values)[1] - 1)
+    rounded = action_set.steps_to(rows, index, action.neighbors(values)[1] - 1)
     is_inside = (action.ends[0] <= values) & (values <= action.ends[1])
     return np.where(is_inside & (np.sign(rounded) == sign), rounded, 0)
 
 
-def rounded_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
+def round_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
     """Return the points with each number at its shortest rounding that still reaches the goal."""
     action_set, rows, points = evaluator.action_set, found.rows, found.points.copy()
     for index in np.flatnonzero(points.any(axis=0)).tolist():
@@ -127,7 +129,7 @@ def rounded_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates
         way, option = np.nonzero((options != 0) & ~np.cumsum(options == steps[:, None], 1, bool))
         if len(way):
             variants = Variants(ways[way], np.full(len(way), index), options[way, option])
-            holding = variants.take(evaluator.vary(rows, points, variants).reached)
+            holding = variants.take(evaluator.try_variants(rows, points, variants).reached)
             changed, first = np.unique(holding.base, return_index=True)
             points[changed, index] = holding.step[first]
     return Candidates(rows, points)

@@ -40,7 +40,7 @@ class EncodedAction:
         self.action, self.columns, self._routes, self._table = action, columns, routes, table
         steps = [step for route in routes for step in route]
         #: Whether the columns are in proportion to the lever.
-        self.is_straight = table is None and all(isinstance(s, Affine | Fill) for s in steps)
+        self.is_linear = table is None and all(isinstance(s, Affine | Fill) for s in steps)
         #: Whether each column only rises, or only falls.
         self.is_monotone = not any(isinstance(step, Lookup) for step in steps)
         if table is not None:
@@ -61,11 +61,11 @@ class EncodedAction:
         """Which rows have the columns that their own category gives, if it is a listed one."""
         if not self.action.is_category:
             return np.ones(len(values), bool)
-        positions = self.action.around(values)[1] - 1
+        positions = self.action.neighbors(values)[1] - 1
         same = np.isclose(self.at(positions), matrix[:, self.columns], 1e-9, 0, equal_nan=True)
         return same.all(axis=1) | (positions < 0)
 
-    def onwards(self, routes: Mapping[int, tuple[int, Route]]) -> "EncodedAction":
+    def extended(self, routes: Mapping[int, tuple[int, Route]]) -> "EncodedAction":
         """The feed of further columns, given the column and the route that each is made by."""
         own = {column: index for index, column in enumerate(self.columns.tolist())}
         fed = {new: (own[old], route) for new, (old, route) in routes.items() if old in own}
@@ -118,7 +118,7 @@ def _at(column_of: Callable[[Array], Array], action: Action, positions: Array) -
 
 def _can_tabulate(action: Action) -> bool:
     """A table must hold every value that a way may take."""
-    return action.count <= MOST_TABULATED and not action.is_fine
+    return action.count <= MOST_TABULATED and not action.is_continuous
 
 
 def crowded_boundaries(action: Action, thresholds: Sequence[Thresholds]) -> Array:
@@ -127,13 +127,13 @@ def crowded_boundaries(action: Action, thresholds: Sequence[Thresholds]) -> Arra
     A boundary is the last value of the lever before a column passes a threshold. Between two
     crowded ones the model may give an answer that it gives at no value of the grid.
     """
-    if not action.is_fine or not thresholds:
+    if not action.is_continuous or not thresholds:
         return np.empty(0)
     shared = _repeated(np.concatenate([own.cuts for own in thresholds]))
     shared = shared[(shared >= 0) & (shared < action.count - 1)]
     found = [_boundaries(action, own, np.isin(own.cuts, shared)) for own in thresholds]
     boundaries = np.unique(np.concatenate(found))
-    next_positions = action.around(boundaries)[1]
+    next_positions = action.neighbors(boundaries)[1]
     return boundaries[np.isin(next_positions, _repeated(next_positions))]
 
 

@@ -29,32 +29,32 @@ class Goal(NamedTuple):
     #: (conditions, scores) and (conditions)
     weights: Array
     offsets: Array
-    slack: float
+    tolerance: float
     #: The wanted class among the decision's.
-    own: int
+    wanted: int
     #: The least log-odds of that class against all others together; -inf if any will do.
-    odds: float = -np.inf
+    log_odds: float = -np.inf
 
     def margin(self, scores: Array) -> Array:
         """(n) the least margin, from (scores, n)."""
         least = (self.weights @ scores + self.offsets[:, None]).min(axis=0)
-        if self.odds == -np.inf:
+        if self.log_odds == -np.inf:
             return least
-        others = logsumexp(np.delete(scores, self.own, axis=0), axis=0)
-        return np.minimum(least, scores[self.own] - others - self.odds)
+        others = logsumexp(np.delete(scores, self.wanted, axis=0), axis=0)
+        return np.minimum(least, scores[self.wanted] - others - self.log_odds)
 
     def tangent(self, scores: Array) -> tuple[Array, float]:
         """A further condition that the odds imply, and that is exact at these scores."""
-        others = np.where(np.arange(len(scores)) == self.own, -np.inf, scores)
+        others = np.where(np.arange(len(scores)) == self.wanted, -np.inf, scores)
         weights = -softmax(others)
-        weights[self.own] = 1
-        return weights, scores[self.own] - logsumexp(others) - self.odds - weights @ scores
+        weights[self.wanted] = 1
+        return weights, scores[self.wanted] - logsumexp(others) - self.log_odds - weights @ scores
 
     def also(self, weights: Array, offset: float, slack: float) -> "Goal":
         return self._replace(
             weights=np.vstack((self.weights, weights)),
             offsets=np.append(self.offsets, offset),
-            slack=max(self.slack, slack),
+            tolerance=max(self.tolerance, slack),
         )
 
 
@@ -83,17 +83,17 @@ def with_probability(goal: Goal, least: float, scores: Array, given: Array) -> G
     for stray, tolerance in zip(STRAYS, (1e-12, 1e-4), strict=True):
         fits = partial(np.allclose, given, rtol=0, atol=tolerance)
         if len(scores) == 1:
-            sign = np.array([1.0 if goal.own else -1.0])
+            sign = np.array([1.0 if goal.wanted else -1.0])
             if fits(0.5 + sign @ scores):
                 return goal.also(sign, 0.5 - least, stray)
             if is_telling and fits(expit(sign @ scores)):
                 return goal.also(sign, -odds, stray * stretch)
-        elif goal.own < len(scores):
-            total, is_own = scores.sum(axis=0), np.arange(len(scores)) == goal.own
-            if (total > 0).all() and fits(scores[goal.own] / total):
+        elif goal.wanted < len(scores):
+            total, is_own = scores.sum(axis=0), np.arange(len(scores)) == goal.wanted
+            if (total > 0).all() and fits(scores[goal.wanted] / total):
                 return goal.also(is_own - least, 0, stray * total.max())
-            if is_telling and fits(softmax(scores, axis=0)[goal.own]):
-                return goal._replace(odds=odds, slack=max(goal.slack, stray * stretch))
+            if is_telling and fits(softmax(scores, axis=0)[goal.wanted]):
+                return goal._replace(log_odds=odds, tolerance=max(goal.tolerance, stray * stretch))
     return None
 
 

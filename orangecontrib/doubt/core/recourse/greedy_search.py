@@ -12,8 +12,8 @@ import numpy as np
 from ..util.arrays import Array
 from .actions import EXAMPLES
 from .candidate_evaluator import CandidateEvaluator, Variants
-from .candidates import Candidates, cheapest_of_each
-from .line_scan import Lines, Scanner, counting
+from .candidates import Candidates, cheapest_per_key
+from .line_scan import Lines, LineScanner, ragged_arange
 
 #: The shares of its room, each way, at which a number is tried in one round.
 RUNGS = np.array([0.06, 0.2, 0.5, 1])
@@ -34,7 +34,7 @@ class _Round(NamedTuple):
 
 
 class GreedySearch:
-    def __init__(self, evaluator: CandidateEvaluator, scanner: Scanner, count: int) -> None:
+    def __init__(self, evaluator: CandidateEvaluator, scanner: LineScanner, count: int) -> None:
         self._evaluator, self._action_set, self._scanner = evaluator, evaluator.action_set, scanner
         #: Some will turn out to be the same way, so more are followed up than are wanted.
         self._count, self._kept = count, count + 1
@@ -43,15 +43,15 @@ class GreedySearch:
 
     def run(self, rows: Array, known: Candidates) -> Candidates:
         action_set = self._action_set
-        found = known.plus(self._afresh(rows, known.least_costs(action_set), self._kept))
+        found = known.plus(self._afresh(rows, known.min_costs(action_set), self._kept))
         trading = rows
         for _ in range(TRADES):
-            before = found.least_costs(action_set)
+            before = found.min_costs(action_set)
             best = found.take(np.isin(found.rows, trading)).cheapest(action_set, 1)
             found = found.plus(self._pulled(self._traded(best)))
-            trading = np.flatnonzero(found.least_costs(action_set) < 0.99 * before)
+            trading = np.flatnonzero(found.min_costs(action_set) < 0.99 * before)
         # A finer look at the single changes that would still be cheaper.
-        found = found.plus(self._scanner.singles(rows, found.least_costs(action_set)[rows]))
+        found = found.plus(self._scanner.singles(rows, found.min_costs(action_set)[rows]))
         for _ in range(self._count - 1):
             found = found.plus(self._unlike(found.take(np.isin(found.rows, rows))))
         return found
@@ -82,13 +82,13 @@ class GreedySearch:
         most = action_set.affordable(rows, (limits - own.sum(axis=1))[:, None] + own)
         lines = self._scanner.lines_from(most * ~self._locked[rows])
         is_listed = action_set.is_category[lines.action] | (lines.last <= len(RUNGS))
-        line, rank = counting(np.where(is_listed, lines.last, len(RUNGS)))
+        line, rank = ragged_arange(np.where(is_listed, lines.last, len(RUNGS)))
         # Along a number that has moved already, the rungs start from where it is.
         start = np.clip(bases[lines.base, lines.action] * lines.sign, 0, lines.last)[line]
         rungs = np.ceil(RUNGS[rank % len(RUNGS)] * (lines.last[line] - start)).astype(np.int64)
         variants = lines.variants(line, np.where(is_listed[line], rank + 1, start + rungs))
         variants = variants.take(variants.step != bases[variants.base, variants.action])
-        reached, margin = self._evaluator.vary(rows, bases, variants, steer=True)
+        reached, margin = self._evaluator.try_variants(rows, bases, variants, margins=True)
         extra = action_set.step_costs(rows[variants.base], variants.action, variants.step)
         extra -= own[variants.base, variants.action]
         return _Round(variants, extra, margin - margins[variants.base], reached)
@@ -107,13 +107,13 @@ class GreedySearch:
         )
         share = np.divide(lacking, gain, out=np.ones(len(gain)), where=is_partial & (extra > 0))
         costs = self._action_set.costs(rows, bases)[variants.base] + share * extra
-        kept = cheapest_of_each(variants.base * bases.shape[1] + variants.action, costs)
-        kept = kept[cheapest_of_each(variants.base[kept], costs[kept], self._kept)]
-        return Candidates(rows[variants.base[kept]], variants.take(kept).of(bases)), costs[kept]
+        kept = cheapest_per_key(variants.base * bases.shape[1] + variants.action, costs)
+        kept = kept[cheapest_per_key(variants.base[kept], costs[kept], self._kept)]
+        return Candidates(rows[variants.base[kept]], variants.take(kept).apply(bases)), costs[kept]
 
     def _climbed(self, rows: Array, least: Array, count: int) -> Candidates:
-        action_set, bases = self._action_set, self._action_set.blank(len(rows))
-        margins = self._evaluator.test(rows, bases, steer=True).margin
+        action_set, bases = self._action_set, self._action_set.zeros(len(rows))
+        margins = self._evaluator.evaluate(rows, bases, margins=True).margin
         found, costs, strides = Candidates(rows[:0], bases[:0]), np.empty(0), -margins / 4
         for _ in range(CLIMBS):
             tried = self._round(rows, bases, margins, np.maximum(OVERSHOOT * least[rows], 1e-9))
@@ -130,9 +130,9 @@ class GreedySearch:
             # Tiny gains, however cheap, would take too many rounds.
             worthy = np.flatnonzero((gain > 0) & (gain >= np.minimum(strides, most / 2)[base]))
             prices = np.maximum(tried.extra[worthy], 0) / gain[worthy]
-            if not len(chosen := worthy[cheapest_of_each(base[worthy], prices)]):
+            if not len(chosen := worthy[cheapest_per_key(base[worthy], prices)]):
                 break
-            bases, going = tried.variants.take(chosen).of(bases), base[chosen]
+            bases, going = tried.variants.take(chosen).apply(bases), base[chosen]
             rows, margins, strides = rows[going], margins[going] + gain[chosen], strides[going]
         return found.cheapest(action_set, count, costs)
 
@@ -140,12 +140,12 @@ class GreedySearch:
         """Each row, made as like each of the reference's examples as it may be."""
         action_set = self._action_set
         if not len(rows):
-            return Candidates(rows, action_set.blank(0))
+            return Candidates(rows, action_set.zeros(0))
         positions = np.array(
-            [action.around(action.examples)[1] - 1 for action in action_set.actions]
+            [action.neighbors(action.examples)[1] - 1 for action in action_set.actions]
         ).T
         is_known = np.isfinite([action.examples for action in action_set.actions]).T
-        found = Candidates(rows[:0], action_set.blank(0))
+        found = Candidates(rows[:0], action_set.zeros(0))
         for part in self._evaluator.batches(len(rows) * EXAMPLES):
             at, example = np.divmod(np.arange(*part.indices(len(rows) * EXAMPLES)), EXAMPLES)
             own = rows[at]
@@ -153,11 +153,11 @@ class GreedySearch:
                 own[:, None], np.arange(len(action_set.actions)), positions[example]
             )
             steps *= is_known[example] & ~self._locked[own]
-            points = np.clip(steps, -action_set.most[0, own], action_set.most[1, own])
+            points = np.clip(steps, -action_set.max_steps[0, own], action_set.max_steps[1, own])
             found = found.plus(
-                Candidates(own, points).take(self._evaluator.test(own, points).reached)
+                Candidates(own, points).take(self._evaluator.evaluate(own, points).reached)
             )
-        return found.take(cheapest_of_each(found.rows, action_set.costs(*found), count))
+        return found.take(cheapest_per_key(found.rows, action_set.costs(*found), count))
 
     def _traded(self, best: Candidates) -> Candidates:
         """With one change dropped or halved, and made up for by another."""
@@ -165,9 +165,11 @@ class GreedySearch:
         halves = (best.points[way, action] / 2).astype(np.int64) * ~action_set.is_category[action]
         drops, halved = Variants(way, action, 0 * halves), Variants(way, action, halves)
         less = Variants(*map(np.concatenate, zip(drops, halved.take(halves != 0), strict=True)))
-        less = less.take(np.count_nonzero(less.of(best.points), axis=1) > 0)  # not the row itself
-        rows, bases = best.rows[less.base], less.of(best.points)
-        margins = self._evaluator.test(rows, bases, steer=True).margin
+        less = less.take(
+            np.count_nonzero(less.apply(best.points), axis=1) > 0
+        )  # not the row itself
+        rows, bases = best.rows[less.base], less.apply(best.points)
+        margins = self._evaluator.evaluate(rows, bases, margins=True).margin
         tried = self._round(rows, bases, margins, OVERSHOOT * action_set.costs(*best)[less.base])
         tried = tried._replace(
             reached=tried.reached & (tried.variants.action != less.action[tried.variants.base])
@@ -187,7 +189,7 @@ class GreedySearch:
             nearer = self._nearer(rows, points, Variants(way, action, steps))
             saving = action_set.step_costs(rows[way], action, steps)
             saving -= action_set.step_costs(rows[way], action, nearer)
-            chosen = cheapest_of_each(way, -saving)
+            chosen = cheapest_per_key(way, -saving)
             chosen = chosen[saving[chosen] > 0]
             moving = way[chosen]
             points[moving, action[chosen]] = nearer[chosen]
@@ -195,7 +197,7 @@ class GreedySearch:
 
     def _nearer(self, rows: Array, points: Array, changes: Variants) -> Array:
         """For each change, the least step that would do in its place. Dropping comes first."""
-        needless = self._evaluator.vary(
+        needless = self._evaluator.try_variants(
             rows, points, changes._replace(step=0 * changes.step)
         ).reached
         nearer, sign = changes.step * ~needless, np.sign(changes.step)
@@ -205,7 +207,7 @@ class GreedySearch:
             & (np.abs(changes.step) > 1)
         )
         back = changes._replace(step=changes.step - sign).take(at)
-        has_slack = self._evaluator.vary(rows, points, back).reached
+        has_slack = self._evaluator.try_variants(rows, points, back).reached
         at, back = at[has_slack], back.take(has_slack)
         lines = Lines(back.base, back.action, sign[at], np.ones_like(at), np.abs(back.step))
         steps = self._scanner.first_where(rows, points, lines, True, PULLING_POINTS)

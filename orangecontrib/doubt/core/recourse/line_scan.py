@@ -6,7 +6,7 @@ import numpy as np
 
 from ..util.arrays import Array, groups
 from .candidate_evaluator import CandidateEvaluator, Variants
-from .candidates import Candidates, cheapest_of_each
+from .candidates import Candidates, cheapest_per_key
 from .solver import Solver
 
 #: How many steps of a line are tried: with an engine's smooth scores, and without.
@@ -33,7 +33,7 @@ class Lines(NamedTuple):
         return Variants(self.base[line], self.action[line], self.sign[line] * step)
 
 
-def counting(counts: Array) -> tuple[Array, Array]:
+def ragged_arange(counts: Array) -> tuple[Array, Array]:
     """For each count, its position that many times, and the numbers from 0 up to it."""
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
@@ -43,12 +43,12 @@ def spread(lines: Lines, most: int | Array, bend: float = 1) -> tuple[Array, Arr
     """Lines and steps: all of a short line's, or `most` that `bend` towards its start."""
     lengths = np.maximum(lines.last - lines.first + 1, 0)
     counts = np.minimum(lengths, most)
-    line, rank = counting(counts)
+    line, rank = ragged_arange(counts)
     share = (rank / np.maximum(counts - 1, 1)[line]) ** bend
     return line, lines.first[line] + rank + (share * (lengths - counts)[line]).astype(np.int64)
 
 
-class Scanner:
+class LineScanner:
     def __init__(self, evaluator: CandidateEvaluator, solver: Solver | None) -> None:
         self._evaluator, self._action_set = evaluator, evaluator.action_set
         self._cuts = solver.cuts if solver else {}
@@ -62,7 +62,9 @@ class Scanner:
 
     def is_complete(self, lines: Lines, points: int) -> Array:
         """Whether a line that starts within the goal cannot leave it unseen."""
-        is_all_tried = (lines.last - lines.first < points) & ~self._action_set.is_fine[lines.action]
+        is_all_tried = (lines.last - lines.first < points) & ~self._action_set.is_continuous[
+            lines.action
+        ]
         return np.isin(lines.action, self._known) | is_all_tried
 
     def first_where(
@@ -83,7 +85,10 @@ class Scanner:
         more = self._after_cuts(rows, lines)
         line, step = np.concatenate((line, *more[0])), np.concatenate((step, *more[1]))
         while len(line):
-            hits = self._evaluator.vary(rows, bases, lines.variants(line, step)).reached == reached
+            hits = (
+                self._evaluator.try_variants(rows, bases, lines.variants(line, step)).reached
+                == reached
+            )
             hit, miss = np.where(found[left] > 0, found[left], 2**62), lines.first - 1
             np.minimum.at(hit, line[hits], step[hits])
             before = step < hit[line]
@@ -122,9 +127,9 @@ class Scanner:
 
     def singles(self, rows: Array, budgets: Array | None = None) -> Candidates:
         """For each lever that will do alone, its cheapest change."""
-        action_set, bases = self._action_set, self._action_set.blank(len(rows))
+        action_set, bases = self._action_set, self._action_set.zeros(len(rows))
         most = (
-            action_set.most[:, rows]
+            action_set.max_steps[:, rows]
             if budgets is None
             else action_set.affordable(rows, budgets[:, None])
         )
@@ -133,6 +138,6 @@ class Scanner:
         found = lines.variants(np.flatnonzero(steps), steps[steps > 0])
         costs = action_set.step_costs(rows[found.base], found.action, found.step)
         found = found.take(
-            cheapest_of_each(found.base * len(action_set.actions) + found.action, costs)
+            cheapest_per_key(found.base * len(action_set.actions) + found.action, costs)
         )
-        return Candidates(rows[found.base], found.of(bases))
+        return Candidates(rows[found.base], found.apply(bases))

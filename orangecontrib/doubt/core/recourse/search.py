@@ -21,13 +21,13 @@ from .actions import Action
 from .advice import Advice, Way, way_of
 from .candidate_evaluator import CandidateEvaluator
 from .candidates import Candidates
-from .describe import confirmed, described, rounded_ways
+from .describe import confirm_ways, describe_ways, round_ways
 from .engine_context import EngineContext, context_for
 from .exhaustive import bound_boxes, can_bound, has_few_points, try_every_point
 from .greedy_search import GreedySearch
-from .line_scan import Scanner
+from .line_scan import LineScanner
 from .request import Request
-from .solver import Solution, Solver, SolverFor, is_undercut, unseen_cost
+from .solver import Solution, Solver, SolverFor, is_undercut, off_grid_cost
 
 #: The most rows in a block, and the most rows × levers.
 BLOCK_ROWS, BLOCK_CELLS = 200, 5000
@@ -196,7 +196,7 @@ def _work_on(
 def _gathered(action_set: ActionSet, solutions: dict[int, Solution]) -> Candidates:
     rows = np.array([row for row, own in solutions.items() for _ in own.points], int)
     points = [point for own in solutions.values() for point in own.points]
-    return Candidates(rows, np.array(points) if points else action_set.blank(0))
+    return Candidates(rows, np.array(points) if points else action_set.zeros(0))
 
 
 def _solve(block: _RecourseJob, evaluator: CandidateEvaluator, row: int) -> Solution:
@@ -213,7 +213,7 @@ def _solve(block: _RecourseJob, evaluator: CandidateEvaluator, row: int) -> Solu
 def _bounded(evaluator: CandidateEvaluator, found: Candidates, rows: Array) -> dict[int, Solution]:
     """A proof is tried where no way was found, or few levers are free."""
     action_set, solutions = evaluator.action_set, {}
-    least = found.least_costs(action_set)
+    least = found.min_costs(action_set)
     for row in rows.tolist() if can_bound(evaluator) else ():
         if np.isinf(least[row]) or action_set.is_free(row).sum() <= FEW_ACTIONS:
             solutions[row] = bound_boxes(evaluator, row, least[row])
@@ -221,18 +221,18 @@ def _bounded(evaluator: CandidateEvaluator, found: Candidates, rows: Array) -> d
 
 
 def _ways_by_row(
-    evaluator: CandidateEvaluator, scanner: Scanner, found: Candidates
+    evaluator: CandidateEvaluator, scanner: LineScanner, found: Candidates
 ) -> list[tuple[Way, ...]]:
     ways: list[list[Way]] = [[] for _ in range(len(evaluator.adapter))]
-    for row, way in zip(found.rows.tolist(), described(evaluator, scanner, found), strict=True):
+    for row, way in zip(found.rows.tolist(), describe_ways(evaluator, scanner, found), strict=True):
         ways[row].append(way)
     return list(map(tuple, ways))
 
 
 def _advise(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[Advice]:
     action_set, count = evaluator.action_set, block.request.count
-    lacking = evaluator.lacking(boxes=block.solver is None and can_bound(evaluator))
-    scanner = Scanner(evaluator, block.solver)
+    lacking = evaluator.rows_to_change(boxes=block.solver is None and can_bound(evaluator))
+    scanner = LineScanner(evaluator, block.solver)
     solutions = {row: _solve(block, evaluator, row) for row in lacking.tolist()}
     found = _gathered(action_set, solutions)
     proofs = dict(solutions)
@@ -243,17 +243,17 @@ def _advise(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[Advice]:
         proofs |= {row: solution for row, solution in bounded.items() if solution.proven}
     proven, undercut, costs = set(), set(), action_set.costs(*found)
     for row, solution in proofs.items():
-        own, unseen = found.rows == row, unseen_cost(action_set, row, solution, block.solver)
+        own, unseen = found.rows == row, off_grid_cost(action_set, row, solution, block.solver)
         if is_undercut(costs[own], found.points[own], unseen):
             undercut.add(row)
         elif solution.proven:
             proven.add(row)
 
-    found = rounded_ways(evaluator, found.distinct(action_set, count + 1))
-    claimed = found.least_costs(action_set)
-    found = confirmed(evaluator, found).distinct(action_set, count)
+    found = round_ways(evaluator, found.distinct(action_set, count + 1))
+    claimed = found.min_costs(action_set)
+    found = confirm_ways(evaluator, found).distinct(action_set, count)
     # A proof is void if the model refused the way that it was about.
-    is_kept = found.least_costs(action_set) <= claimed
+    is_kept = found.min_costs(action_set) <= claimed
     unchanged = Advice((way_of(evaluator.adapter, (), 0),), proven=True)
     return [
         Advice(
@@ -269,8 +269,10 @@ def _advise(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[Advice]:
 
 
 def _singles(evaluator: CandidateEvaluator, block: _RecourseJob) -> list[tuple[Way, ...]]:
-    scanner = Scanner(evaluator, block.solver)
-    found = confirmed(evaluator, rounded_ways(evaluator, scanner.singles(evaluator.lacking())))
+    scanner = LineScanner(evaluator, block.solver)
+    found = confirm_ways(
+        evaluator, round_ways(evaluator, scanner.singles(evaluator.rows_to_change()))
+    )
     return _ways_by_row(
         evaluator, scanner, found.distinct(evaluator.action_set, len(block.actions))
     )

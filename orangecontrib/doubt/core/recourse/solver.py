@@ -22,7 +22,7 @@ class Solution(NamedTuple):
     #: Whether it ended by itself, and not for lack of budget.
     finished: bool
     #: The least cost at which a way may lie unseen between the points of the grid.
-    unseen_cost: float = math.inf
+    off_grid_cost: float = math.inf
 
 
 class Solver(ABC):
@@ -48,18 +48,18 @@ SolverFor = Callable[[EngineContext], Solver | None]
 TOLERANCE = 2 * FINENESS
 
 
-def unseen_cost(
+def off_grid_cost(
     action_set: ActionSet, row: int, solution: Solution, solver: Solver | None
 ) -> float:
     """Return the least cost at which a way may lie unseen between the points of the grid."""
     is_free = action_set.is_free(row)
     # Floats run out of digits when a range is huge beside its deviation.
-    if (is_free & action_set.is_fine & (action_set.step_cost > TOLERANCE)).any():
+    if (is_free & action_set.is_continuous & (action_set.step_cost > TOLERANCE)).any():
         return 0
-    least = solution.unseen_cost
+    least = solution.off_grid_cost
     for action, boundaries in solver.crowded.items() if solver else ():
         changes = boundaries - action_set.origin[row, action]
-        is_allowed = action_set.most[(changes >= 0).astype(int), row, action] > 0
+        is_allowed = action_set.max_steps[(changes >= 0).astype(int), row, action] > 0
         costs = np.abs(changes[is_allowed]) / action_set.actions[action].deviation
         least = costs.min(initial=least)
     return least

@@ -90,7 +90,7 @@ class Ways:
 
     def _range(self, shift: Shift) -> Any:
         """A number's least and most, or the list of a category's values."""
-        values = [shift.value, *shift.onwards]
+        values = [shift.value, *shift.alternatives]
         if shift.is_category:
             return [self._value(shift.feature, value) for value in values]
         return min(values), max(values)

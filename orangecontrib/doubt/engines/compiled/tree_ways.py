@@ -43,8 +43,8 @@ class RowInput(NamedTuple):
     """One row: the model's input, and its part of the `ActionSet`."""
 
     inputs: Array
-    nearest: Array
-    most: Array
+    first_position: Array
+    max_steps: Array
     #: (3, 2, levers) the room's `first_cost`, `base_cost` and `last_cost`
     prices: Array
     step_cost: Array
@@ -103,10 +103,13 @@ class Gains(NamedTuple):
 def whole_box(case: RowInput) -> Array:
     box = np.zeros((len(case.step_cost), 2), np.int64)
     for action in range(len(box)):
-        down, up = case.most[0, action], case.most[1, action]
+        down, up = case.max_steps[0, action], case.max_steps[1, action]
         box[action, 0], box[action, 1] = -down, up
         if case.is_category[action]:
-            before, after = ((1 << down) - 1) << 1, ((1 << up) - 1) << (case.nearest[1, action] + 1)
+            before, after = (
+                ((1 << down) - 1) << 1,
+                ((1 << up) - 1) << (case.first_position[1, action] + 1),
+            )
             box[action, 0], box[action, 1] = 1 | before | after, 0
     return box
 
@@ -217,7 +220,7 @@ def _locate(case: RowInput, box: Array, banned: Array, point: Array, paid: Array
             position = 0
             while low >> (position + 2):
                 position += 1
-            below, above = case.nearest[0, action], case.nearest[1, action]
+            below, above = case.first_position[0, action], case.first_position[1, action]
             step = position - above + 1 if position >= above else position - below - 1
         point[action] = step
         paid[action] = _cost_of(case.prices, case.step_cost, action, step)
@@ -280,13 +283,13 @@ def _condition(goal: Goal, index: int, scores: Array, weights: Array) -> float:
         return margin
     top, total = -np.inf, 0.0
     for score in range(len(scores)):
-        top = top if score == goal.own else max(top, scores[score])
+        top = top if score == goal.wanted else max(top, scores[score])
     for score in range(len(scores)):
-        weights[score] = 0 if score == goal.own else np.exp(scores[score] - top)
+        weights[score] = 0 if score == goal.wanted else np.exp(scores[score] - top)
         total += weights[score]
     for score in range(len(scores)):
-        weights[score] = 1 if score == goal.own else -weights[score] / total
-    return scores[goal.own] - top - np.log(total) - goal.odds
+        weights[score] = 1 if score == goal.wanted else -weights[score] / total
+    return scores[goal.wanted] - top - np.log(total) - goal.log_odds
 
 
 @compiled
@@ -392,7 +395,7 @@ def search_leaves(
     scores, weights = np.empty(len(forest.offset)), np.empty(len(forest.offset))
     held, dearest = np.empty(len(forest.roots), np.int64), np.empty(n_leaves, np.int64)
     offers = np.empty(n_actions * SLOTS, np.int64)
-    n_conditions = len(goal.offsets) + (goal.odds > -np.inf)
+    n_conditions = len(goal.offsets) + (goal.log_odds > -np.inf)
     while count:
         top = count - 1
         box, start, stop, place = boxes[top], places[top, 0], places[top, 1], places[top, 2]
@@ -420,8 +423,8 @@ def search_leaves(
         worst = np.inf
         for index in range(n_conditions):
             worst = min(worst, _condition(goal, index, scores, weights))
-        if worst >= -goal.slack:
-            is_draw = worst <= goal.slack
+        if worst >= -goal.tolerance:
+            is_draw = worst <= goal.tolerance
             if place != start:  # or it is the row itself, or was noted before its box was cut
                 noted = draws[n_draws] if is_draw else best
                 for action in range(n_actions):
@@ -435,9 +438,9 @@ def search_leaves(
         slot = -1
         for index in range(n_conditions):
             margin = _condition(goal, index, scores, weights)
-            if margin > goal.slack or (margin > worst and worst < -goal.slack):
+            if margin > goal.tolerance or (margin > worst and worst < -goal.tolerance):
                 continue
-            need = -margin - goal.slack
+            need = -margin - goal.tolerance
             most = _credit(
                 value, leaves, is_category, box, paid, left, live, dearest, held, weights, gains
             )

@@ -31,7 +31,7 @@ class AdditiveSolver(Solver):
     def _options(self, evaluator: CandidateEvaluator, row: int) -> Variants:
         """Each category, the start of each stretch, and the ends of a straight number."""
         action_set, actions, steps = evaluator.action_set, [], []
-        for action, (down, up) in enumerate(action_set.most[:, row].T.tolist()):
+        for action, (down, up) in enumerate(action_set.max_steps[:, row].T.tolist()):
             if action in self.convex:
                 own = [-down, up]
             elif action in self.cuts:
@@ -55,7 +55,7 @@ class AdditiveSolver(Solver):
             evaluator.context.goal,
             self._options(evaluator, row),
         )
-        points = np.vstack((action_set.blank(1), options.of(action_set.blank(1))))
+        points = np.vstack((action_set.zeros(1), options.apply(action_set.zeros(1))))
         lower, upper = evaluator.scores(np.full(len(points), row), points)
         if not np.isfinite(upper - lower).all():
             return Solution([], proven=False, finished=False)
@@ -71,14 +71,14 @@ class AdditiveSolver(Solver):
             )
         ]
         # The engine's bounds are generous enough for a sum of several such differences.
-        slack = goal.slack + 2 * (upper - lower).sum(axis=0).max()
+        slack = goal.tolerance + 2 * (upper - lower).sum(axis=0).max()
         knapsack = Knapsack(
             items,
             gains[useful] / costs[useful, None],
             scores[:, 0],
-            goal._replace(slack=slack),
+            goal._replace(tolerance=slack),
             len(action_set.actions),
-            lambda point: bool(evaluator.ask(np.array([row]), point[None])[0]),
+            lambda point: bool(evaluator.ask_model(np.array([row]), point[None])[0]),
         )
         return knapsack.solve(count, effort * BUDGET, evaluator.tick)
 
@@ -96,7 +96,7 @@ class AdditiveSolver(Solver):
             last_cost=cost,
             base_cost=float(action_set.base_cost[at]),
             further_cost=float(action_set.step_cost[action]),
-            is_fine=action_set.actions[action].is_fine,
+            is_continuous=action_set.actions[action].is_continuous,
         )
 
 
@@ -117,7 +117,7 @@ def solver(engine: Engine, encoded_actions: Sequence[EncodedAction]) -> Solver |
         return None
     cuts, crowded, straight = {}, {}, set()
     for action, encoded in enumerate(encoded_actions):
-        if encoded.is_straight and type(engine) is LinearEngine:
+        if encoded.is_linear and type(engine) is LinearEngine:
             straight.add(action)
         elif not encoded.action.is_category:
             if (found := encoded.cuts()) is None or len(found[0]) > MOST_CUTS:

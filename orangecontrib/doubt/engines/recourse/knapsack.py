@@ -39,7 +39,7 @@ class Item(NamedTuple):
     base_cost: float
     further_cost: float
     #: Whether a fraction of it is a possible change too, which rounding up then stands in for.
-    is_fine: bool
+    is_continuous: bool
 
     def cost(self, amount: int) -> float:
         if amount <= 1:
@@ -85,7 +85,7 @@ class Knapsack:
     def _add_condition(self, weights: Array, offset: float) -> None:
         rates = self._rates @ weights
         best = np.argsort(-rates, kind="stable")[: np.count_nonzero(rates > 0)]
-        need = float(-(weights @ self._start + offset) - self._goal.slack)
+        need = float(-(weights @ self._start + offset) - self._goal.tolerance)
         self._conditions.append((need, rates.tolist(), best.tolist()))
 
     def solve(self, count: int, budget: float, tick: Callable[[], object]) -> Solution:
@@ -195,7 +195,7 @@ class Knapsack:
                 return None, list(self._cut(part, index, 0))
         amounts = {index: self._amount(part, index, cost) for index, cost in spending.items()}
         broken = [index for index, amount in amounts.items() if amount % 1]
-        if coarse := [index for index in broken if not items[index].is_fine]:
+        if coarse := [index for index in broken if not items[index].is_continuous]:
             return None, list(self._cut(part, coarse[0], int(amounts[coarse[0]])))
         whole = {index: math.ceil(amount) for index, amount in amounts.items()}
         # If that ends in a draw, the next fine step will not.
@@ -204,11 +204,11 @@ class Knapsack:
             if (point := self._accepted(trial)) is not None:
                 return point, []
         scores = self._scores(spending)
-        if self._goal.odds > -np.inf and self._margin(scores) < -self._goal.slack - 1e-6:
+        if self._goal.log_odds > -np.inf and self._margin(scores) < -self._goal.tolerance - 1e-6:
             self._add_condition(*self._goal.tangent(scores))
             return None, [part]
         # The parts below hold only whole amounts, but a fraction of a fine item might have done.
-        if any(item.is_fine and self._ends(part, i)[1] for i, item in enumerate(items)):
+        if any(item.is_continuous and self._ends(part, i)[1] for i, item in enumerate(items)):
             self._unseen_cost = min(self._unseen_cost, sum(spending.values()))
         if broken:
             return None, list(self._cut(part, broken[0], int(amounts[broken[0]])))
@@ -232,7 +232,7 @@ class Knapsack:
         for index, amount in amounts.items():
             point[items[index].action] = amount * items[index].step
         margin = self._margin(self._scores({i: items[i].cost(n) for i, n in amounts.items()}))
-        if abs(margin) > self._goal.slack:
+        if abs(margin) > self._goal.tolerance:
             return point if margin > 0 else None
         self._work += PROGRAMME_WORK
         return point if self._ask(point) else None

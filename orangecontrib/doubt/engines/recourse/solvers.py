@@ -16,6 +16,6 @@ def solver_for(context: EngineContext) -> Solver | None:
             engine, picks, routes = engine.opened()
             onwards = {at: (picks[at], own) for at, own in enumerate(routes) if varies(own)}
             return additive.solver(
-                engine, [encoded.onwards(onwards) for encoded in encoded_actions]
+                engine, [encoded.extended(onwards) for encoded in encoded_actions]
             )
         return trees.solver(engine, encoded_actions) or additive.solver(engine, encoded_actions)

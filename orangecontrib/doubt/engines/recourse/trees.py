@@ -113,12 +113,15 @@ class _RowSearch:
             row,
         )
         action_set, goal = evaluator.action_set, evaluator.context.goal
-        slack = goal.slack + np.abs(goal.weights).sum(axis=1).max() * engine.error
+        slack = goal.tolerance + np.abs(goal.weights).sum(axis=1).max() * engine.error
         self._goal = goal._replace(
-            weights=np.ascontiguousarray(goal.weights), slack=float(slack), odds=float(goal.odds)
+            weights=np.ascontiguousarray(goal.weights),
+            tolerance=float(slack),
+            log_odds=float(goal.log_odds),
         )
         nearest, most = (
-            np.ascontiguousarray(each[:, row]) for each in (action_set.nearest, action_set.most)
+            np.ascontiguousarray(each[:, row])
+            for each in (action_set.first_position, action_set.max_steps)
         )
         prices = np.stack(
             [
@@ -181,7 +184,7 @@ class _RowSearch:
         rows = np.full(len(draws), self._row)
         costs = self._evaluator.action_set.costs(rows, draws)
         order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs < radius)]
-        wins = order[self._evaluator.ask(rows[order], draws[order])]
+        wins = order[self._evaluator.ask_model(rows[order], draws[order])]
         return draws[wins[0]].copy() if len(wins) else None
 
 
