@@ -12,11 +12,12 @@ from common import learners, show
 from Orange.data import Table
 
 from orangecontrib.doubt import Validation
+from orangecontrib.doubt.adapters.orange.learners import DataInputs
 from orangecontrib.doubt.batch.command import example
 from orangecontrib.doubt.core.explain.explained_result import ExplainedResult
 from orangecontrib.doubt.core.features.planner import Settings
 from orangecontrib.doubt.presenters.analysis.builder import AnalysisBuilder, Options
-from orangecontrib.doubt.presenters.analysis.sources import DataInputs, ModelSource
+from orangecontrib.doubt.presenters.analysis.sources import ModelSource
 
 LIMIT, DRAWS, MOST_ROWS = 5, 200, 2000
 HEADER = [

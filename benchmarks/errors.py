@@ -4,11 +4,12 @@ from common import LIMIT, learners, show
 from Orange.data import Table
 
 from orangecontrib.doubt import Validation
+from orangecontrib.doubt.adapters.orange.learners import DataInputs
 from orangecontrib.doubt.batch.command import example
 from orangecontrib.doubt.core.evaluate.scorecard import Scorecard
 from orangecontrib.doubt.core.features.planner import Settings
 from orangecontrib.doubt.presenters.analysis.builder import AnalysisBuilder, Options
-from orangecontrib.doubt.presenters.analysis.sources import DataInputs, ModelSource
+from orangecontrib.doubt.presenters.analysis.sources import ModelSource
 
 HEADER = [
     "Model",

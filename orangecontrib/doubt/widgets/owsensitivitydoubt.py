@@ -16,6 +16,7 @@ from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler,
 from Orange.widgets.utils.sql import check_sql_input
 from Orange.widgets.widget import Input, Msg, MultiInput, Output, OWWidget
 
+from ..adapters.orange.learners import DataInputs
 from ..adapters.orange.targets import target_of
 from ..core.evaluate.validation import SCHEMES, Validation
 from ..core.explain.coverage import tally_words
@@ -27,7 +28,7 @@ from ..presenters.analysis.analysis import Analysis
 from ..presenters.analysis.builder import AnalysisBuilder, Options
 from ..presenters.analysis.evaluation import FORMS, evaluation_results
 from ..presenters.analysis.review import listed_chances, review_list
-from ..presenters.analysis.sources import DataInputs, ModelSource
+from ..presenters.analysis.sources import ModelSource
 from ..warming import warm_up
 from .base import DoubtWidget, for_canvas
 from .controls.cutoffs import CutoffList

@@ -12,7 +12,7 @@ from ...core.evaluate.elimination import Removal, accepted, check_stop, eliminat
 from ...core.util.arrays import Array
 from ...core.util.errors import DoubtError
 from ...core.util.progress import Progress
-from .learners import CANCEL, check_training, seeded
+from .learners import FIT_PROGRESS, check_training, seeded
 from .tables import frame_table
 from .targets import labelled
 
@@ -76,4 +76,4 @@ class RandElimination(Preprocess):
         return frame_table(pd.DataFrame(columns), "Rand elimination")
 
     def __call__(self, data: Table) -> Table:
-        return self.select(data, list(self.removals(data, progress=CANCEL.get())))
+        return self.select(data, list(self.removals(data, progress=FIT_PROGRESS.get())))

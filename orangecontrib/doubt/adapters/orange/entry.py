@@ -1,4 +1,8 @@
-"""The juries for Orange's models and learners, when they are called from Python."""
+"""Where `analyze`, `recourse` and `validate` in api.py hand over Orange's models and learners.
+
+Both functions return the models, joined to a copy of the data, and the reference: a function that
+gives a column of the rows from which scales and typical values are read.
+"""
 
 from functools import partial
 
@@ -9,18 +13,18 @@ from ...core.evaluate.validation import Validation
 from ...core.features.reference import Reference
 from ...core.model.cutoffs import Cutoffs, check_kind
 from ...core.model.folds import FoldModels
-from ...core.run import fit_fold_models
 from ...core.util.progress import Progress
 from .adapter import OrangeAdapter
 from .checks import check_data, check_model_classes
 from .dummies import groups_in
-from .learners import divide, fit_on, is_shareable
+from .learners import DataInputs, FoldFitter, check_training
 from .reference import reference_of
 
 
 def models_of_fitted(
     model: Model, data: Table, reference: Table | None, cutoffs: Cutoffs
 ) -> tuple[FoldModels, Reference]:
+    """Let one fitted model judge all rows. The reference is by default its training data."""
     check_data(data)
     check_model_classes(model, data)
     if reference is None:
@@ -34,11 +38,11 @@ def models_of_fitted(
 def models_of_learner(
     learner: Learner, data: Table, validation: Validation, cutoffs: Cutoffs, progress: Progress
 ) -> tuple[FoldModels, Reference]:
-    folds = divide(data, None, validation)
+    """Fit the learner on each fold of the data, which is also the reference."""
+    check_training(data)
+    inputs = DataInputs(data, None, validation)
+    _ = inputs.folds  # This raises if the rows cannot be divided.
     check_kind(data.domain.has_continuous_class, cutoffs)
     bind = partial(OrangeAdapter, data=data.copy(), cutoffs=cutoffs, groups=groups_in(data, data))
-    models = fit_fold_models(
-        folds, partial(fit_on, learner, data), bind, progress, is_shareable(learner, data)
-    )
-    models.scheme = str(validation)
+    models = FoldFitter(learner, inputs).fold_models(bind, progress)
     return models, models.first.sample

@@ -13,6 +13,7 @@ from ...adapters.orange.adapter import OrangeAdapter
 from ...adapters.orange.checks import check_data, check_model_classes, misread_columns
 from ...adapters.orange.dummies import groups_in
 from ...adapters.orange.hesitant import HesitantModel
+from ...adapters.orange.learners import DataInputs
 from ...adapters.orange.reference import reference_of
 from ...adapters.orange.targets import labelled, target_of
 from ...core.explain.coverage import headline, stable_words
@@ -27,7 +28,7 @@ from ...core.util.errors import DoubtError
 from ...core.util.progress import Cancelled, Progress, portion
 from .analysis import Analysis, ModelRun
 from .remarks import cautions_on_model, cautions_on_moves, notes_on, reference_words
-from .sources import ClassThreshold, DataInputs, ModelSource
+from .sources import ClassThreshold, ModelSource
 
 
 @dataclass(frozen=True)

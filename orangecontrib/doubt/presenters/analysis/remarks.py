@@ -7,6 +7,7 @@ from Orange.data import Table
 
 from ...adapters.orange.checks import unseen_categories
 from ...adapters.orange.copies import count_seen
+from ...adapters.orange.learners import DataInputs
 from ...adapters.orange.trace import DETACHED
 from ...core.features.default_rule import Choice
 from ...core.features.reference import MIN_REFERENCE
@@ -14,7 +15,7 @@ from ...core.model.cutoffs import band_names
 from ...core.search.result import Result
 from ...core.util.words import counted, listing
 from .analysis import ModelRun
-from .sources import DataInputs, ModelSource
+from .sources import ModelSource
 
 
 def cautions_on_model(run: ModelRun, source: ModelSource, has_threshold: bool) -> Iterator[str]:

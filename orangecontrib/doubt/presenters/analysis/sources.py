@@ -1,108 +1,54 @@
-"""Sensitivity Doubt's learners and models, each remembering the work that need not be redone."""
+"""The learners and models that are connected to Sensitivity Doubt, with the work done for each.
 
-import threading
+The widget runs again after every change of a control. A `ModelSource` outlives those runs, so that
+a new limit or nudge needs no new fit, and a lower limit needs no new search.
+"""
+
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 from Orange.base import Learner, Model
-from Orange.data import Table
-from Orange.preprocess import Preprocess
 
 from ...adapters.orange.adapter import OrangeAdapter
-from ...adapters.orange.learners import divide, fit_on, is_shareable, with_threshold
+from ...adapters.orange.learners import DataInputs, FoldFitter, with_threshold
 from ...adapters.orange.targets import labelled
-from ...core.evaluate.validation import Folds, Validation
 from ...core.explain.explained_result import ExplainedResult
 from ...core.features.plan import Plan
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Bands
 from ...core.model.dummies import DummyGroups
 from ...core.model.folds import FoldModels
-from ...core.run import fit_fold_models, run_plan
+from ...core.run import run_plan
 from ...core.util.arrays import Array
-from ...core.util.errors import DoubtError
 from ...core.util.progress import Progress, portion
 from .analysis import ModelRun
 
-#: A class, and the probability from which it is the answer.
+#: A class's name and the probability from which it is predicted; None for the model's own rule.
 ClassThreshold = tuple[str, float] | None
-#: The rows that are explained before anything is shown: more than a screen or a report holds.
-FIRST_READ = 100
-
-
-@dataclass(frozen=True, eq=False)
-class DataInputs:
-    """The data, and how it is divided."""
-
-    data: Table | None
-    test_data: Table | None
-    validation: Validation
-    #: Fitted on each fold's training rows, before the learner's own preprocessing.
-    preprocessor: Preprocess | None = None
-
-    def is_same(self, other: "DataInputs") -> bool:
-        names = ("data", "test_data", "preprocessor")
-        same = all(getattr(self, name) is getattr(other, name) for name in names)
-        return same and self.validation == other.validation
-
-    @property
-    def judged(self) -> Table:
-        return self.data if self.test_data is None else self.test_data
-
-    @cached_property
-    def folds(self) -> Folds:
-        if self.data is None:
-            raise DoubtError("A learner needs training rows. Connect them to Data.")
-        return divide(self.data, self.test_data, self.validation)
-
-
-class _Timed(NamedTuple):
-    value: Any
-    seconds: float
-
-
-def _timed(compute: Callable[[], Any]) -> _Timed:
-    began = time.perf_counter()
-    return _Timed(compute(), time.perf_counter() - began)
+#: This many rows are explained before anything is shown: more than a screen or a report holds.
+FIRST_EXPLAINED = 100
 
 
 class ModelSource:
-    """A learner or a model, with one set of inputs."""
+    """A learner or a fitted model, which is its `source`, with one set of inputs."""
 
     def __init__(self, source: Learner | Model, inputs: DataInputs) -> None:
         self.source, self.inputs = source, inputs
         self.is_learner = isinstance(source, Learner)
-        #: Both by the training rows.
-        self._models: dict[bytes, _Timed] = {}
-        self._locks: dict[bytes, threading.Lock] = {}
-        self._juries: dict[object, FoldModels] = {}
-        #: At the highest limit since the jury or the rest of the plan changed.
-        self._last: ModelRun | None = None
-
-    def _fitted(self, rows: Array, progress: Progress) -> Model:
-        key, inputs = rows.tobytes(), self.inputs
-        # A cancelled job may still be fitting; its successor waits for that fit.
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._models:
-                self._models[key] = _timed(
-                    lambda: fit_on(self.source, inputs.data, rows, progress, inputs.preprocessor)
-                )
-            return self._models[key].value
-
-    def _fitting_seconds(self) -> float:
-        training = self.inputs.folds.training if self.is_learner else []
-        return sum(self._models[rows.tobytes()].seconds for rows in training)
+        #: Only a learner uses it.
+        self._fitter = FoldFitter(source, inputs)
+        #: The last answer of `models`, under the arguments that it depends on.
+        self._last_models: dict[object, FoldModels] = {}
+        #: The last search. A plan that differs only by a lower limit is read from it.
+        self._last_run: ModelRun | None = None
 
     def final_model(self, threshold: ClassThreshold, progress: Progress) -> Model:
-        """The model, or the learner fitted on all of the data."""
+        """Return the model, or the learner fitted on all labelled rows, with the threshold."""
         model = self.source
         if self.is_learner:
             progress(0)
-            model = self._fitted(np.flatnonzero(labelled(self.inputs.data)), progress)
+            model = self._fitter.fit(np.flatnonzero(labelled(self.inputs.data)), progress)
         return with_threshold(model, *threshold) if threshold else model
 
     def models(
@@ -113,49 +59,53 @@ class ModelSource:
         groups: DummyGroups,
         progress: Progress,
     ) -> FoldModels:
+        """Return the one model, or the learner's model for each fold, joined to the judged rows.
+
+        Labels will index `class_names`. `groups` are the categories found in dummy columns.
+        """
+
         def bind(model: Model) -> OrangeAdapter:
             model = with_threshold(model, *threshold) if threshold else model
             return OrangeAdapter(model, self.inputs.judged, cutoffs, class_names, groups=groups)
 
         key = class_names, threshold, cutoffs, groups
-        if (models := self._juries.get(key)) is None:
+        if (models := self._last_models.get(key)) is None:
             if self.is_learner:
-                folds, inputs = self.inputs.folds, self.inputs
-                shared = is_shareable(self.source, inputs.data, inputs.preprocessor)
-                models = fit_fold_models(folds, self._fitted, bind, progress, shared)
-                has_test = self.inputs.test_data is not None
-                models.scheme = "separate test data" if has_test else str(self.inputs.validation)
+                models = self._fitter.fold_models(bind, progress)
             else:
                 models = FoldModels([bind(self.source)])
-            self._juries = {key: models}
+            self._last_models = {key: models}
         return models
 
     def run(self, name: str, models: FoldModels, plan: Plan, progress: Progress) -> ModelRun:
-        last = self._last if self._last and self._last.result.models is models else None
-        if last is None or not last.result.plan.covers(plan):
-            result, seconds = _timed(
-                lambda: run_plan(models, plan, progress=portion(progress, 0, 3))
-            )
-            # The widgets show the verdicts long before all of their sentences.
+        """Search the plan's moves for flips, unless the last search already covers them."""
+        last = self._last_run
+        if last is None or last.result.models is not models or not last.result.plan.covers(plan):
+            began = time.perf_counter()
+            result = run_plan(models, plan, progress=portion(progress, 0, 3))
+            seconds = time.perf_counter() - began
+            if self.is_learner:
+                seconds += self._fitter.fold_seconds()
+            # The widgets show verdicts long before all sentences, so the verdicts must be final.
             result.confirm(lambda _: progress(1 / 3))
             probabilities, margin = _confidence(result, portion(progress, 1, 3))
-            seconds += self._fitting_seconds()
-            self._last = last = ModelRun(name, result, probabilities, margin, seconds)
+            self._last_run = last = ModelRun(name, result, probabilities, margin, seconds)
         result = last.result.within(plan.limit)
-        # The tipping points ask the model, so they can fail too.
-        result.flips(np.sort(result.most_fragile()[:FIRST_READ]), portion(progress, 2, 3))
+        # Explaining asks the model again. If that fails, it must fail here, as this model's error.
+        result.flips(np.sort(result.most_fragile()[:FIRST_EXPLAINED]), portion(progress, 2, 3))
         return replace(last, name=name, result=result)
 
 
 def _confidence(result: ExplainedResult, progress: Progress) -> tuple[Array, Array]:
-    """A ModelRun's probabilities and margins."""
+    """Return the probabilities, shaped (judged rows, classes), and each row's margin.
+
+    The margin is the decision score of the predicted class, less the highest of any other class.
+    """
     probabilities, adapter = result.models.probabilities(progress), result.models.first
     assert isinstance(adapter, OrangeAdapter)
     if adapter.cutoffs:
-        decision_scores = Bands.at(adapter.cutoffs).decision_scores(
-            result.models.numbers(progress)[:, None]
-        )
+        scores = Bands.at(adapter.cutoffs).decision_scores(result.models.numbers(progress)[:, None])
     else:
-        decision_scores = adapter.decision_scores_at(probabilities)
-    own = result.prediction[:, None] == np.arange(decision_scores.shape[1])
-    return probabilities, decision_scores[own] - np.where(own, -np.inf, decision_scores).max(axis=1)
+        scores = adapter.decision_scores_at(probabilities)
+    is_predicted = result.prediction[:, None] == np.arange(scores.shape[1])
+    return probabilities, scores[is_predicted] - np.where(is_predicted, -np.inf, scores).max(axis=1)
