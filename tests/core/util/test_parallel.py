@@ -20,6 +20,8 @@ from threadpoolctl import threadpool_info
 
 from orangecontrib.doubt import analyze, validate
 from orangecontrib.doubt.core.search import blocks
+from orangecontrib.doubt.core.util.parallel import dispatch
+from orangecontrib.doubt.core.util.progress import Cancelled
 
 
 def test_the_same_call_runs_on_a_dask_cluster():
@@ -100,3 +102,28 @@ def test_folds_share_the_cores_only_where_that_keeps_their_answers(learner, thre
     assert len(seen) == threads
     np.testing.assert_array_equal(result.first_steps, expected.first_steps)
     np.testing.assert_array_equal(result.models.probabilities(), expected.models.probabilities())
+
+
+def test_a_cancel_does_not_wait_for_a_fit_on_another_thread():
+    caller = threading.current_thread()
+    started, released, ended = (threading.Event() for _ in range(3))
+
+    def fit(_piece, _tick):
+        if threading.current_thread() is caller:
+            started.wait(20)
+        else:
+            started.set()
+            released.wait(20)
+            ended.set()
+
+    def cancel_after_the_first_fit(done):
+        if done in seen:
+            raise Cancelled
+        if done:
+            seen.append(done)
+
+    seen = []
+    with joblib.parallel_backend("threading", n_jobs=2), pytest.raises(Cancelled):
+        dispatch(fit, range(2), 2, cancel_after_the_first_fit)
+    assert not ended.is_set()
+    released.set()

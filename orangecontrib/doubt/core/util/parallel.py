@@ -104,7 +104,8 @@ def _on_threads(
         helper.start()
     serve()
     for helper in helpers:
-        while helper.is_alive() and report.stop is None:
+        while helper.is_alive():
+            report()  # raises on a cancel, which a thread inside a fit would not notice
             helper.join(0.05)
     if report.stop is not None:
         raise report.stop
