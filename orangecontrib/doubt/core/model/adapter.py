@@ -24,6 +24,7 @@ from .decision import Bands, changed
 from .engine import IS_LARGE_JOB, AttachedEngine, engine_at_work
 from .lineage import Lineage, Route
 from .matrices import dense
+from .outputs import Fingerprint, Outputs
 from .perturbations import Change, Perturbations
 from .sample import Sample
 
@@ -47,47 +48,6 @@ class FoundEngine(NamedTuple):
     read: Callable[["ModelAdapter", Perturbations | None], Array]
     #: Of the members that have preprocessing of their own.
     member_lineages: Sequence[Lineage]
-
-
-class Outputs(NamedTuple):
-    """All that a model says about some questions."""
-
-    #: (questions) its classes or, with cut-offs, the indices of the bands.
-    labels: Array
-    #: Its scores for the first few questions, by the name of scikit-learn's method for them:
-    #: "predict" for a regression's number, "predict_proba" or "decision_function". Each is
-    #: (questions, scores). A model may give none.
-    scores: dict[str, Array]
-
-
-class Fingerprint(NamedTuple):
-    """Some questions, and what the untraced model answered to them during an analysis."""
-
-    adapter: "ModelAdapter"
-    perturbations: Perturbations
-    outputs: Outputs
-
-    def check_unchanged(self) -> None:
-        """Refuse to go on if the model now answers otherwise, as it does after a refit."""
-        then = self.outputs
-        now = self.adapter.outputs(
-            self.perturbations, len(self.perturbations), "decision_function" in then.scores
-        )
-        if then.scores:
-            is_same = all(
-                are_close(then.scores[name], now.scores.get(name)) for name in then.scores
-            )
-        else:
-            is_same = np.array_equal(then.labels, now.labels)
-        if not is_same:
-            raise DoubtError("The model has changed since this analysis. Run it again.")
-
-
-def are_close(scores: Array, others: Array | None) -> bool:
-    """Whether two sets of a model's scores differ by no more than single-precision rounding."""
-    if others is None or scores.shape != others.shape:
-        return False
-    return np.allclose(scores, others, rtol=1e-6, atol=1e-7, equal_nan=True)
 
 
 class ModelAdapter(ABC):
@@ -120,7 +80,7 @@ class ModelAdapter(ABC):
     #: How many questions the model gets at once, until its pace is known.
     first_batch = 512
     #: What the model answered when it was analysed, by which a later refit is noticed.
-    fingerprint: "Fingerprint | None" = None
+    fingerprint: Fingerprint | None = None
 
     def __init__(self, cutoffs: Cutoffs) -> None:
         #: For a model that predicts numbers. Its labels are then the indices of the bands.
@@ -258,10 +218,9 @@ class ModelAdapter(ABC):
 
     def _forget(self) -> None:
         """Drop what was worked out for the rows."""
-        for kind in type(self).__mro__:
-            for name, member in vars(kind).items():
-                if isinstance(member, cached_property):
-                    vars(self).pop(name, None)
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
 
     @cached_property
     def _parts(self) -> dict["ModelAdapter", "ModelAdapter"]:
@@ -280,7 +239,8 @@ class ModelAdapter(ABC):
         if not self._found_engine and not self._is_distrusted:
             with engine_at_work():
                 IS_LARGE_JOB.set(large)
-                self._found_engine += filter(None, [self._engine()])
+                if found := self._engine():
+                    self._found_engine.append(found)
         if not self._found_engine:
             return None
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
@@ -288,7 +248,7 @@ class ModelAdapter(ABC):
 
     def engine_work(self) -> int:
         """Roughly how many numbers its engine handles for a row; 0 without one."""
-        return sum(found.attached.engine.work for found in self._found_engine)
+        return self._found_engine[0].attached.engine.work if self._found_engine else 0
 
     @property
     def lineage(self) -> Lineage:
@@ -297,10 +257,8 @@ class ModelAdapter(ABC):
 
     def all_lineages(self) -> list[Lineage]:
         """Return the model's own lineage, and that of each member that its engine follows."""
-        return [
-            self.traced,
-            *(own for found in self._found_engine for own in found.member_lineages),
-        ]
+        members = self._found_engine[0].member_lineages if self._found_engine else ()
+        return [self.traced, *members]
 
     @cached_property
     def _matrix(self) -> Array | None:
@@ -321,14 +279,10 @@ class ModelAdapter(ABC):
 
     def model_input(self, perturbations: Perturbations) -> Array:
         """`matrix`, with the changes."""
-        if (matrix := self.matrix()) is not None and self._reaches_as_routed(perturbations):
+        matrix, names = self.matrix(), perturbations.changes
+        if matrix is not None and self.inexact.isdisjoint(names) and self.lineage.knows(names):
             return self.lineage.patched(matrix, perturbations)
         return self._read(perturbations)
-
-    def _reaches_as_routed(self, perturbations: Perturbations) -> bool:
-        return self.inexact.isdisjoint(perturbations.changes) and self.lineage.knows(
-            perturbations.changes
-        )
 
     def binnings(self, name: Name) -> list[Route]:
         """The ways in which a column is binned; none unless the model sees only its bins."""
@@ -365,19 +319,17 @@ class ModelAdapter(ABC):
     def probabilities(self, perturbations: Perturbations) -> Array:
         return self._ask(self._probabilities, perturbations)
 
-    def outputs(
-        self, perturbations: Perturbations, n_scored: int, margins: bool = False
-    ) -> Outputs:
+    def outputs(self, probes: Perturbations, n_scored: int, margins: bool = False) -> Outputs:
         """Ask in one batch for all labels, and for the scores of the first `n_scored` questions.
 
         The scores include the decision function if `margins` is set, or if there is no other.
         """
         with self.asking():
             try:
-                labels, scores = self._outputs(perturbations, n_scored, margins)
+                labels, scores = self._outputs(probes, n_scored, margins)
             except (IndexError, TypeError, ValueError, NotImplementedError):
                 # A model may predict and yet fail to score, as an SVM with a weightless class does.
-                labels, scores = self._outputs(perturbations, 0, False)
+                labels, scores = self._outputs(probes, 0, False)
         if not self.cutoffs:
             return Outputs(labels, scores)
         return Outputs(np.digitize(labels, self.cutoffs), {"predict": labels[:n_scored, None]})

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..util.arrays import Array
-from .adapter import ModelAdapter, Outputs, are_close
+from .adapter import ModelAdapter
 from .decision import UNSURE, Bounds
 from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
 from .grid import ListedGrid, Paths
 from .lineage import travel
+from .outputs import Outputs
 from .perturbations import Perturbations
 
 #: A score may lie this far outside the engine's bounds, relative to its size.
@@ -27,10 +28,10 @@ Claim = tuple[Array, Bounds]
 
 def compare_lineage(adapter: ModelAdapter, probes: Perturbations, truth: Outputs) -> None:
     """Fail unless the model answers the same when the lineage does its preprocessing."""
-    labels, scores = adapter.outputs(probes, len(probes), "decision_function" in truth.scores)
-    if not all(are_close(own, scores.get(name)) for name, own in truth.scores.items()):
+    outputs = adapter.outputs(probes, len(probes), "decision_function" in truth.scores)
+    if not truth.scores_match(outputs):
         raise EngineFailure("the model's scores contradicted its copy of the preprocessing")
-    if not np.array_equal(labels, truth.labels):
+    if not np.array_equal(outputs.labels, truth.labels):
         raise EngineFailure("the model contradicted its copy of the preprocessing")
 
 
@@ -41,21 +42,19 @@ def compare_engine(
     truth: Outputs,
     boxes: bool,
 ) -> None:
-    """Fail unless each way of asking the engine gives bounds that hold the model's answers."""
     engine, matrix = attached.engine, adapter.matrix()
     assert matrix is not None
     with engine_at_work():
         points = adapter.model_input(probes)
         accepted = np.flatnonzero(engine.accepted_rows(points))
+        probes, points = probes.take(accepted), points[accepted]
         origins = matrix[probes.rows]
-        claims = [(accepted, engine.at(points[accepted]))]
-        claims += _sweep_claims(
-            adapter, attached, probes.take(accepted), origins[accepted], accepted
-        )
+        claims = [(np.arange(len(points)), engine.at(points))]
+        claims += _sweep_claims(adapter, attached, probes, origins)
         if boxes and engine.bounds_boxes:
-            claims += _box_claims(attached, origins[accepted], points[accepted], accepted)
-        is_right = all(_holds(adapter, attached, truth, *claim) for claim in claims)
-    if not is_right:
+            claims += _box_claims(engine, origins, points)
+        holds = [_holds(adapter, attached, truth, accepted[at], bounds) for at, bounds in claims]
+    if not all(holds):
         raise EngineFailure("the model contradicted it")
 
 
@@ -72,26 +71,22 @@ def _holds(
         if name == "predict_proba":
             scores = scores[(attached.labels[:, None] == adapter.classes).argmax(axis=1)]
             # The result shows this probability in place of the model's, where it is known.
-            shown = attached.probability_of(np.maximum(classes, 0), own)
-            given = scores[np.maximum(classes, 0), np.arange(len(at))]
+            winners = np.maximum(classes, 0)  # any class will do for an unsure one
+            shown = attached.probability_of(winners, own)
+            given = scores[winners, np.arange(len(at))]
             if (np.abs(shown - given) > 1e-5).any():
                 return False
             scores = scores[-len(lower) :]  # of two classes, an engine has only the second
         slack = TOLERANCE * (1 + np.abs(scores))
-        if (
-            scores.shape != lower.shape
-            or ((scores < lower - slack) | (scores > upper + slack)).any()
-        ):
+        if scores.shape != lower.shape:
+            return False
+        if ((scores < lower - slack) | (scores > upper + slack)).any():
             return False
     return True
 
 
 def _sweep_claims(
-    adapter: ModelAdapter,
-    attached: AttachedEngine,
-    probes: Perturbations,
-    origins: Array,
-    positions: Array,
+    adapter: ModelAdapter, attached: AttachedEngine, probes: Perturbations, origins: Array
 ) -> Iterator[Claim]:
     """Yield a sweep's bounds for the probes that change one feature which the engine follows."""
     n_changes, column = np.zeros(len(probes), int), np.full(len(probes), -1)
@@ -112,22 +107,20 @@ def _sweep_claims(
     values = np.tile(origins[at].T[columns][:, None, None], (1, 2, 1, 1))
     values[move, 0, 0, paths.row] = moved[at]
     sweep = attached.engine.sweep(origins[at], columns, ListedGrid(values))
-    yield positions[at], Bounds(*(end[:, move, 0, paths.row] for end in sweep.spans()))
-    yield positions[at], Bounds(*(end[:, 0] for end in sweep.steps(paths)))
+    yield at, Bounds(*(end[:, move, 0, paths.row] for end in sweep.spans()))
+    yield at, Bounds(*(end[:, 0] for end in sweep.steps(paths)))
     if sweep.tighten_at_once:
         first = slice(sweep.tighten_at_once)
-        yield positions[at[first]], sweep.tighten(paths.take(first), 0)
+        yield at[first], sweep.tighten(paths.take(first), 0)
 
 
-def _box_claims(
-    attached: AttachedEngine, origins: Array, points: Array, positions: Array
-) -> Iterator[Claim]:
+def _box_claims(engine: Engine, origins: Array, points: Array) -> Iterator[Claim]:
     """Yield the bounds over boxes that reach from some of the rows to their probes."""
     differs = (origins != points) & ~(np.isnan(origins) & np.isnan(points))
     at = np.flatnonzero(~(differs & np.isnan(origins + points)).any(axis=1))
     at = at[:: max(1, -(-len(at) // MOST_BOXES))]
-    if not len(sides := np.flatnonzero(differs[at].any(axis=0))):
-        return
-    low, high = np.minimum(origins[at], points[at]), np.maximum(origins[at], points[at])
-    # The base class bounds a box by the engine's peaks, which are what proofs use.
-    yield positions[at], Engine.box(attached.engine, low, high, sides)
+    sides = np.flatnonzero(differs[at].any(axis=0))
+    if len(sides):
+        low, high = np.minimum(origins[at], points[at]), np.maximum(origins[at], points[at])
+        # Subclasses may have a quicker `box`, but this one goes by `upper_bound`, as proofs do.
+        yield at, Engine.box(engine, low, high, sides)

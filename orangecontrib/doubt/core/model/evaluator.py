@@ -7,7 +7,7 @@ run again without them: a wrong copy costs time, but does not change the answer.
 
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -15,10 +15,11 @@ import numpy as np
 from ..util.arrays import Array
 from ..util.batches import batches
 from ..util.errors import DoubtError
-from .adapter import Fingerprint, ModelAdapter, Outputs
+from .adapter import ModelAdapter
 from .consistency import compare_engine, compare_lineage
 from .decision import CHANGED, UNSURE, Bounds, changed
 from .engine import AttachedEngine, EngineFailure, engine_at_work
+from .outputs import Fingerprint, Outputs
 from .perturbations import Perturbations
 
 T = TypeVar("T")
@@ -120,7 +121,7 @@ class Evaluator:
         for part in self.batches(len(points), points.shape[1] + engine.work, cached=True):
             with engine_at_work():
                 parts.append(engine.at(points[part]))
-        return parts[0] if len(parts) == 1 else Bounds(*map(np.hstack, zip(*parts, strict=True)))
+        return Bounds(*np.concatenate(parts, axis=-1))
 
     def compare(self, expected: Array, bounds: Bounds) -> Array:
         """Return the outcomes of bounds. `expected` has a label for each entry of the last axis."""
@@ -131,7 +132,9 @@ class Evaluator:
     def outcomes(self, perturbations: Perturbations, expected: Array) -> Array:
         """Return the engine's outcome for each question, given the label expected of each."""
         outcomes = np.full(len(perturbations), UNSURE, np.int8)
-        for part in self.batches(len(perturbations) if self.attached else 0, self.adapter.width):
+        if not self.attached:
+            return outcomes
+        for part in self.batches(len(perturbations), self.adapter.width):
             with engine_at_work():
                 points = self.adapter.model_input(perturbations.part(part.start, part.stop))
             if self.accepts(points):
@@ -191,7 +194,8 @@ class Evaluator:
         probes and then for the `others`, which share their call if they are few. Also returns
         its fingerprint.
         """
-        others, sharing = others or Perturbations(probes.rows[:0]), self.untraced.first_batch
+        others = others or Perturbations(probes.rows[:0])
+        sharing = self.untraced.first_batch
         perturbations = Perturbations.joined([probes, others.part(0, sharing)])
         margins = self.attached is not None and "decision_function" in self.attached.outputs
         try:
@@ -215,4 +219,5 @@ class Evaluator:
             raise
         rows, places = np.unique(probes.rows, return_inverse=True)
         asked = Perturbations(places, probes.changes)
-        return labels, Fingerprint(self.untraced.take(rows), asked, truth)
+        ask_again = partial(self.untraced.take(rows).outputs, asked, len(asked))
+        return labels, Fingerprint(ask_again, truth)
