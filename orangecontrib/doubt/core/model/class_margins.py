@@ -1,6 +1,5 @@
 """The ways in which a class can lose, each as a difference of scores."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -24,29 +23,22 @@ class ClassMargins(NamedTuple):
     @classmethod
     def of(cls, decision: Decision, n_scores: int) -> "ClassMargins":
         if isinstance(decision, Bands):
-            return cls._of_bands(decision, n_scores)
+            # A band's rivals are the band above and the band below. One that is absent never leads.
+            low, high = np.array(decision.edges).T
+            offset = np.column_stack((np.append(-low, -np.inf), np.append(-np.inf, high)))
+            plus = np.broadcast_to((n_scores - 1, n_scores), offset.shape)
+            return cls(plus, plus[:, ::-1], offset, n_scores)
+        n_classes = decision.n_classes if isinstance(decision, Votes) else n_scores
+        classes, rivals = np.indices((n_classes, n_classes - 1))
+        rivals += rivals >= classes  # skip the class itself
         if isinstance(decision, Votes):
-            return cls._of_votes(decision.n_classes, n_scores)
+            # A pair's score is the lead of its first class, and the negative of its second's.
+            pairs = np.full((n_classes, n_classes), n_scores)
+            pairs[np.triu_indices(n_classes, 1)] = np.arange(n_scores)
+            plus, minus = pairs[rivals, classes], pairs[classes, rivals]
+            return cls(plus, minus, np.zeros(rivals.shape), n_scores)
         assert isinstance(decision, Highest)
-        others = _others(n_scores)
-        own = np.broadcast_to(np.arange(n_scores)[:, None], others.shape)
-        return cls(others, own, decision.handicap * (own - others), n_scores)
-
-    @classmethod
-    def _of_bands(cls, bands: Bands, n_scores: int) -> "ClassMargins":
-        """The band above, and the band below."""
-        low, high = np.array(bands.edges).T
-        offset = np.column_stack((np.append(-low, -np.inf), np.append(-np.inf, high)))
-        plus = np.broadcast_to((n_scores - 1, n_scores), offset.shape)
-        return cls(plus, plus[:, ::-1], offset, n_scores)
-
-    @classmethod
-    def _of_votes(cls, n_classes: int, n_scores: int) -> "ClassMargins":
-        plus = np.full((n_classes, n_classes), n_scores)
-        for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
-            plus[second, first] = pair
-        places = np.arange(n_classes)[:, None], _others(n_classes)
-        return cls(plus[places], plus.T[places], np.zeros(places[1].shape), n_scores)
+        return cls(rivals, classes, decision.handicap * (classes - rivals), n_scores)
 
     def weights(self, own: Array, rival: Array) -> Array:
         """(n, scores) the weights that give each lead, less its offset."""
@@ -56,11 +48,7 @@ class ClassMargins(NamedTuple):
 
     def leads(self, own: Array, scores: Array) -> Array:
         """(n, rivals) from (scores, n)."""
-        padded, each = np.vstack((scores, np.zeros(len(own)))), np.arange(len(own))[:, None]
-        return padded[self.plus[own], each] - padded[self.minus[own], each] + self.offset[own]
-
-
-def _others(n_classes: int) -> Array:
-    """(classes, classes − 1) for each class, all the others."""
-    places = np.arange(n_classes - 1)
-    return places + (places >= np.arange(n_classes)[:, None])
+        padded = np.vstack((scores, np.zeros(len(own))))
+        points = np.arange(len(own))[:, None]
+        added, subtracted = padded[self.plus[own], points], padded[self.minus[own], points]
+        return added - subtracted + self.offset[own]

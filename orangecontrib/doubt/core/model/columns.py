@@ -46,9 +46,8 @@ class Column:
 
 def as_dummy(column: Column, level: Level) -> Column:
     """Describe a column as a dummy, which changes only when its category does."""
-    return replace(
-        column, level=level, follows=True, left_out=f"follows {listing([level.category])}"
-    )
+    reason = f"follows {listing([level.category])}"
+    return replace(column, level=level, follows=True, left_out=reason)
 
 
 def groups_of(columns: Iterable[Column]) -> DummyGroups:

@@ -57,18 +57,18 @@ def number_in_band(number: float, cutoffs: Cutoffs) -> str:
     """Rounded, but never across a cut-off: 19.9996 must not read as 20."""
     band = np.digitize(number, cutoffs)
     texts = (rounded(number, digits) for digits in range(4, 17))
-    return next(
-        (text for text in texts if np.digitize(float(text), cutoffs) == band), exact(number)
-    )
+    in_band = (text for text in texts if np.digitize(float(text), cutoffs) == band)
+    return next(in_band, exact(number))
 
 
 def round_cutoff(values: Array) -> float:
     """The roundest number that is near the median, and has values on both sides."""
-    if not len(values := values[np.isfinite(values)]):
+    values = values[np.isfinite(values)]
+    if not len(values):
         return 0.0
     lowest = values.min()
     if np.median(values) == lowest < values.max():  # such as claims, most of which are zero
         values = values[values > lowest]
     median = float(np.median(values))
-    near = np.quantile(values, (0.5 - NEAR_THE_MEDIAN, 0.5 + NEAR_THE_MEDIAN))
-    return next((c for c in roundings(median) if near[0] <= c <= near[1] and c > lowest), median)
+    low, high = np.quantile(values, (0.5 - NEAR_THE_MEDIAN, 0.5 + NEAR_THE_MEDIAN))
+    return next((c for c in roundings(median) if low <= c <= high and c > lowest), median)

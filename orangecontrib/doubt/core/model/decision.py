@@ -29,10 +29,7 @@ class Bounds(NamedTuple):
         """From (scores, rows) bounds, those for all changes up to (scores, ..., rows) ones."""
         shape = (len(least), *[1] * (least.ndim - 2), -1)
         lower, upper = self.lower.reshape(shape), self.upper.reshape(shape)
-        least, most = np.minimum(least, 0), np.maximum(most, 0)
-        least += lower
-        most += upper
-        return Bounds(least, most)
+        return Bounds(lower + np.minimum(least, 0), upper + np.maximum(most, 0))
 
 
 def changed(own: Array, labels: Array) -> Array:
@@ -61,8 +58,7 @@ class Decision(ABC):
     def compare(self, own: Array, bounds: Bounds) -> Array:
         """SAME, CHANGED or UNSURE. `own` has a class for each entry of the last axis."""
         classes = self.classes(bounds)
-        unsure = (classes == UNSURE).view(np.int8)
-        return changed(own, classes).view(np.int8) - unsure - unsure
+        return np.where(classes == UNSURE, np.int8(UNSURE), changed(own, classes))
 
 
 @dataclass(frozen=True)
@@ -77,14 +73,8 @@ class Highest(Decision):
         if self.handicap:
             handicaps = self.handicap * np.arange(len(lower)).reshape(-1, *[1] * (lower.ndim - 1))
             lower, upper = lower - handicaps, upper - handicaps
-        top = lower.max(axis=0)
-        contenders = np.zeros(top.shape, np.int16)
-        winner = np.zeros(top.shape, np.int16)
-        for index, bound in enumerate(upper):
-            contends = ~(bound < top)  # so that NaN contends
-            contenders += contends
-            winner += contends * np.int16(index)
-        return np.where(contenders == 1, winner, np.int16(UNSURE))
+        may_win = ~(upper < lower.max(axis=0))  # written so, a class whose bound is NaN may win
+        return np.where(may_win.sum(axis=0) == 1, may_win.argmax(axis=0), UNSURE)
 
     def margin(self, scores: Array) -> Array:
         return np.ptp(np.sort(scores, axis=0)[-2:], axis=0)
@@ -101,12 +91,11 @@ class Votes(Decision):
         fewest = np.zeros((self.n_classes, *bounds.lower.shape[1:]), np.int16)
         most = fewest + np.int16(self.n_classes - 1)
         for pair, (first, second) in enumerate(itertools.combinations(range(self.n_classes), 2)):
-            for winner, loser, won in (
-                (first, second, bounds.lower[pair] > 0),
-                (second, first, bounds.upper[pair] < 0),
-            ):
-                fewest[winner] += won
-                most[loser] -= won
+            first_wins, second_wins = bounds.lower[pair] > 0, bounds.upper[pair] < 0
+            fewest[first] += first_wins
+            fewest[second] += second_wins
+            most[first] -= second_wins
+            most[second] -= first_wins
         return Highest(handicap=1 / self.n_classes).classes(Bounds(fewest, most))
 
     def margin(self, scores: Array) -> Array:
@@ -131,7 +120,7 @@ class Bands(Decision):
             above = lower > high
             band += above
             sure &= above | (upper < low)
-        return (band + np.int16(1)) * sure - np.int16(1)
+        return np.where(sure, band, UNSURE)
 
     def margin(self, scores: Array) -> Array:
         return np.min([np.abs(scores[-1] - low) for low, _ in self.edges], axis=0)

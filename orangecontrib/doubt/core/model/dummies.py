@@ -34,9 +34,9 @@ class DummyGroup:
 
     def codes(self, read: Callable[[Name], Array]) -> Array:
         """(rows) the index of each row's category, or NaN if its dummies stand for none."""
-        first = read(self.columns[0])
-        codes = np.full(len(first), np.nan if self.base is None else 0.0)
-        is_set, is_unclear = np.zeros((2, len(first)), bool)
+        n_rows = len(read(self.columns[0]))
+        codes = np.full(n_rows, np.nan if self.base is None else 0.0)
+        is_set, is_unclear = np.zeros((2, n_rows), bool)
         for column in self.columns:
             values = read(column)
             ones = values == 1

@@ -163,21 +163,17 @@ class Engine(ABC):
         """Follow the rows of `matrix` as each of `columns` goes through the grid."""
 
     def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
-        """(scores, steps, rows) as each row's own column goes through its (steps, rows) values.
-
-        The rows have their first values already, and later ones lead further away.
-        """
         parts = []
-        for column, rows in (pieces := list(groups(columns))):
-            own = values[:, rows]
-            grid = ListedGrid(np.array([[own, np.broadcast_to(own[0], own.shape)]]))
-            first = np.zeros(len(rows), int)
-            paths = Paths(first, first, np.arange(len(rows)))
+        for column, rows in groups(columns):
+            # A grid has two sides. The values go on the first, and the second stays at the start.
+            moving = values[:, rows]
+            grid = ListedGrid(np.array([[moving, np.broadcast_to(moving[0], moving.shape)]]))
+            zeros = np.zeros(len(rows), int)
+            paths = Paths(zeros, zeros, np.arange(len(rows)))
             parts.append(self.sweep(matrix[rows], np.array([column]), grid).steps(paths))
-        order = np.argsort(np.concatenate([rows for _, rows in pieces]))
-        return Bounds(
-            *(np.concatenate(end, axis=2)[..., order] for end in zip(*parts, strict=True))
-        )
+        # The parts are sorted by column, so put the rows back in their order.
+        order = np.argsort(np.argsort(columns, kind="stable"))
+        return Bounds(*np.concatenate(parts, axis=-1)[..., order])
 
     def at(self, points: Array) -> Bounds:
         """Return (scores, rows) bounds at the rows of a matrix.
@@ -231,13 +227,11 @@ class AttachedEngine:
         return (labels[:, None] == self.labels).argmax(axis=1)
 
     def probability_of(self, classes: Array, scores: Bounds) -> Array:
-        """(rows) NaN where only the model can tell."""
         lower, upper = scores
-        if self.probabilities is None or (each := self.probabilities((lower + upper) / 2)) is None:
+        by_class = self.probabilities((lower + upper) / 2) if self.probabilities else None
+        if by_class is None:
             return np.full(len(classes), np.nan)
-        own = (
-            np.where(classes, each[0], 1 - each[0])
-            if len(each) == 1
-            else each[classes, np.arange(len(classes))]
-        )
-        return np.where((upper - lower).max(axis=0) < TIGHT, own, np.nan)
+        if len(by_class) == 1:
+            by_class = np.vstack((1 - by_class, by_class))
+        chosen = by_class[classes, np.arange(len(classes))]
+        return np.where((upper - lower).max(axis=0) < TIGHT, chosen, np.nan)

@@ -94,7 +94,9 @@ class FoldModels:
     def classes(self) -> Array | None:
         """Those of all judges, if they tell them. A fold may not have met a rare one."""
         known = [adapter.classes for adapter in self.adapters if adapter.classes is not None]
-        return known[0] if len(known) == 1 else np.unique(np.concatenate(known)) if known else None
+        if len(known) > 1:
+            return np.unique(np.concatenate(known))
+        return known[0] if known else None
 
     def probabilities(self, progress: Progress | None = None) -> Array:
         """(rows, classes). A predicted number has none, so its band gets it all."""

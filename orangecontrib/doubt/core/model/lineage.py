@@ -25,14 +25,10 @@ class Affine(NamedTuple):
     add: float = 0
 
     def apply(self, values: Array) -> None:
-        if self.subtract:
-            values -= self.subtract
-        if self.divide != 1:
-            values /= self.divide
-        if self.multiply != 1:
-            values *= self.multiply
-        if self.add:
-            values += self.add
+        values -= self.subtract
+        values /= self.divide
+        values *= self.multiply
+        values += self.add
 
 
 class Fill(NamedTuple):
@@ -41,8 +37,7 @@ class Fill(NamedTuple):
     value: float
 
     def apply(self, values: Array) -> None:
-        if (missing := np.isnan(values)).any():
-            values[missing] = self.value
+        values[np.isnan(values)] = self.value
 
 
 class Clip(NamedTuple):
@@ -72,10 +67,8 @@ class Lookup(NamedTuple):
     table: Array
 
     def apply(self, values: Array) -> None:
-        values[...] = self.table.take(self.positions(values))
-
-    def positions(self, values: Array) -> Array:
-        return np.fmin(values, len(self.table) - 1).astype(np.intp)
+        codes = np.fmin(values, len(self.table) - 1)  # NaN becomes the last position
+        values[...] = self.table.take(codes.astype(np.intp))
 
 
 Step = Affine | Fill | Clip | Bins | Lookup
@@ -102,9 +95,10 @@ def monotone_part(route: Route) -> Route:
 
 
 def binning(route: Route) -> Route | None:
-    """The steps up to its bins, if it has any."""
-    ends = (at for at, step in enumerate(route, 1) if isinstance(step, Bins))
-    return route[: next(ends, 0)] or None
+    for index, step in enumerate(route):
+        if isinstance(step, Bins):
+            return route[: index + 1]
+    return None
 
 
 def same_bins(binnings: Sequence[Route], start: Array, values: Array) -> Array:
@@ -179,18 +173,10 @@ class Lineage:
         return all(self.columns[position].route is not None for position in reached)
 
     def fill(self, columns: Array, name: Name, values: Array) -> None:
-        """Write the model's columns that are known to come from these values of the user's."""
-        codes = None
         for position in self.reached(name):
-            match self.columns[position].route:
-                case None:
-                    pass
-                case (Lookup() as lookup,):  # a category's dummies share the work
-                    codes = lookup.positions(values) if codes is None else codes
-                    lookup.table.take(codes, out=columns[position], mode="clip")
-                case route:
-                    columns[position] = values
-                    travel(route, columns[position])
+            if (route := self.columns[position].route) is not None:
+                columns[position] = values
+                travel(route, columns[position])
 
     def patched(self, matrix: Any, perturbations: Perturbations) -> Any:
         """The model's input for each question, given that for the unchanged rows."""

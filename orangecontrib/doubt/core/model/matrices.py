@@ -44,8 +44,6 @@ def patched(matrix: Any, rows: Array, changes: Mapping[int, Change]) -> Any:
     )
     kept, stored = ~replaced, new_values != 0
     values = np.append(old.data[kept], new_values[stored]).astype(old.dtype)
-    places = (
-        np.append(old.row[kept], new_rows[stored]),
-        np.append(old.col[kept], new_columns[stored]),
-    )
-    return sp.csr_matrix((values, places), shape=old.shape)
+    row_indices = np.append(old.row[kept], new_rows[stored])
+    column_indices = np.append(old.col[kept], new_columns[stored])
+    return sp.csr_matrix((values, (row_indices, column_indices)), shape=old.shape)

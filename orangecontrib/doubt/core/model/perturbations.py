@@ -19,12 +19,11 @@ class Change(NamedTuple):
     @classmethod
     def where(cls, changes: Array, values: Array) -> "Change":
         """From a mask and a value for every question."""
-        at = np.flatnonzero(changes)
-        return cls(at, values if len(at) == len(values) else values[at])
+        return cls(np.flatnonzero(changes), values[changes])
 
     def write(self, column: Array) -> Array:
         """Put the values into an array with an entry for every question."""
-        column[slice(None) if len(self.at) == len(column) else self.at] = self.values
+        column[self.at] = self.values
         return column
 
 
@@ -46,11 +45,10 @@ class Perturbations:
     def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Perturbations":
         """`names` are those of the cells' columns, and may repeat."""
         firsts: dict[Name, int] = {}
-        first_of = np.array([firsts.setdefault(name, at) for at, name in enumerate(names)], int)
-        changes = {
-            names[column]: Change(cells.perturbation[own], cells.value[own])
-            for column, own in groups(first_of[cells.column])
-        }
+        first_of = np.array([firsts.setdefault(name, i) for i, name in enumerate(names)], int)
+        changes = {}
+        for column, in_column in groups(first_of[cells.column]):
+            changes[names[column]] = Change(cells.perturbation[in_column], cells.value[in_column])
         return cls(rows, changes)
 
     @classmethod
@@ -69,10 +67,9 @@ class Perturbations:
             for name, (at, values) in part.changes.items():
                 pieces.setdefault(name, []).append(Change(at + start, values))
             start += len(part)
-        changes = {
-            name: Change(*map(np.concatenate, zip(*own, strict=True)))
-            for name, own in pieces.items()
-        }
+        changes = {}
+        for name, column_changes in pieces.items():
+            changes[name] = Change(*map(np.concatenate, zip(*column_changes, strict=True)))
         return cls(np.concatenate([part.rows for part in parts]), changes)
 
     def __len__(self) -> int:
@@ -80,8 +77,6 @@ class Perturbations:
 
     def take(self, positions: Array) -> "Perturbations":
         """`positions` are ascending."""
-        if len(positions) == len(self):
-            return self
         new_position = np.full(len(self), -1)
         new_position[positions] = np.arange(len(positions))
         changes = {}
@@ -91,8 +86,6 @@ class Perturbations:
         return Perturbations(self.rows[positions], changes)
 
     def part(self, start: int, stop: int) -> "Perturbations":
-        if start == 0 and stop >= len(self):
-            return self
         changes = {}
         for name, (at, values) in self.changes.items():
             first, last = at.searchsorted((start, stop))

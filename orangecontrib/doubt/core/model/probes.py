@@ -34,55 +34,28 @@ PARTS, ROUNDS = 16, 3
 
 
 def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
-    """Return positions in `rows` that hold each category, a missing value, a zero or an extreme.
-
-    If there are too many such values, the rarest are kept.
-    """
-    positions: list[int] = []
-    counts: list[int] = []
+    examples: list[tuple[int, int]] = []  # a row's position, and how many rows are like it
     for column in adapter.columns:
-        if not column.read or column.role not in (Role.NUMBER, Role.CATEGORY):
-            continue
-        values = adapter.values(column.name)
-        values = values if len(rows) == len(values) else values[rows]
-        if column.role is Role.CATEGORY:
-            kinds = _rare_categories(values, adapter.categories(column.name) is not None)
-        else:
-            kinds = _rare_numbers(np.ascontiguousarray(values))
-        for position, count in kinds:
-            positions.append(position)
-            counts.append(count)
-    rarest_first = np.array(positions, int)[np.argsort(counts, kind="stable")]
-    most = int(np.clip(RARE_SHARE * len(rows), *RARE_BOUNDS))
-    return np.array(list(dict.fromkeys(rarest_first.tolist()))[:most], int)
-
-
-def _rare_categories(values: Array, are_indices: bool) -> Iterator[tuple[int, int]]:
-    """Return the position of one row with each value, missing ones too, and how many have it."""
-    if are_indices:
-        keys = np.fmax(values + 1, 0).astype(np.intp)
-    else:
-        keys = np.unique(values, return_inverse=True)[1]
-    counts, last = np.bincount(keys), np.empty(keys.max() + 1, int)
-    last[keys] = np.arange(len(keys))
-    return zip(last[counts > 0].tolist(), counts[counts > 0].tolist(), strict=True)
+        if column.read and column.role is Role.CATEGORY:
+            values = adapter.values(column.name)[rows]
+            _, firsts, counts = np.unique(values, return_index=True, return_counts=True)
+            examples += zip(firsts.tolist(), counts.tolist(), strict=True)
+        elif column.read and column.role is Role.NUMBER:
+            examples += _rare_numbers(adapter.values(column.name)[rows])
+    examples.sort(key=lambda example: example[1])
+    rarest_first = list(dict.fromkeys(position for position, _ in examples))
+    limit = int(np.clip(RARE_SHARE * len(rows), *RARE_BOUNDS))
+    return np.array(rarest_first[:limit], int)
 
 
 def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
-    """Yield the position of a missing value, a zero and both extremes, and how common each is.
-
-    Every column has extremes, so they count as the commonest.
-    """
-    low, high = int(values.argmin()), int(values.argmax())
-    if np.isnan(values[low]):
-        is_missing = np.isnan(values)
-        yield low, int(np.count_nonzero(is_missing))
-        if is_missing.all():
-            return
-        low, high = int(np.nanargmin(values)), int(np.nanargmax(values))
-    if values[low] <= 0 and len(zeros := np.flatnonzero(values == 0)):
-        yield int(zeros[0]), len(zeros)
-    yield from ((low, len(values)), (high, len(values)))
+    is_missing = np.isnan(values)
+    for is_special in (is_missing, values == 0):
+        if is_special.any():
+            yield int(is_special.argmax()), int(np.count_nonzero(is_special))
+    if not is_missing.all():
+        yield int(np.nanargmin(values)), len(values)
+        yield int(np.nanargmax(values)), len(values)
 
 
 def structure_probes(adapter: ModelAdapter, rows: Array) -> Perturbations:
@@ -106,8 +79,8 @@ def _other_values(adapter: ModelAdapter, name: Name) -> Array:
     """Return two values far apart, of a column that should make no difference."""
     if (categories := adapter.categories(name)) is not None:
         return np.unique([0.0, len(categories) - 1.0])[: len(categories)]
-    values = adapter.values(name)
-    if not len(values := values[np.isfinite(values)]):
+    values = adapter.sample(name).known()
+    if not len(values):
         return values
     low, high = values.min(), values.max()
     return np.array([low, high] if low < high else [low + 1, 2 * low])
@@ -115,9 +88,11 @@ def _other_values(adapter: ModelAdapter, name: Name) -> Array:
 
 def _beside_edges(adapter: ModelAdapter) -> dict[Name, Array]:
     """Return, for each number that is binned or clipped, values on both sides of each edge."""
+    if not (adapter.uses_lineage or adapter.engine_work()):
+        return {}
     numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER}
     found: dict[Name, set[float]] = {}
-    for lineage in adapter.all_lineages() if adapter.uses_lineage or adapter.engine_work() else ():
+    for lineage in adapter.all_lineages():
         for sources, route, _ in lineage.columns:
             if route and sources <= numbers:
                 found.setdefault(next(iter(sources)), set()).update(_edges_of(route))
@@ -131,11 +106,13 @@ def _edges_of(route: Route) -> Iterator[float]:
             continue
         scaling = tuple(earlier for earlier in route[:index] if isinstance(earlier, Affine))
         zero, one = travel(scaling, np.array([0.0, 1.0])).tolist()
-        for edge in step.edges if isinstance(step, Bins) else step:
-            if one != zero and np.isfinite(value := (edge - zero) / (one - zero)):
-                gap = EDGE_GAP * (abs(value) + abs(zero / (one - zero))) or EDGE_GAP
-                # Just past a clip's edge, the value is much the same whether it is clipped or not.
-                gap = gap if isinstance(step, Bins) else 0.1 / abs(one - zero)
+        slope = one - zero
+        for edge in step.edges if isinstance(step, Bins) else (step.low, step.high):
+            if slope and np.isfinite(value := (edge - zero) / slope):
+                gap = EDGE_GAP * (abs(value) + abs(zero / slope)) or EDGE_GAP
+                if isinstance(step, Clip):
+                    # Just past the edge, a value is much the same whether it is clipped or not.
+                    gap = 0.1 / abs(slope)
                 yield from (value - gap, value + gap)
         if isinstance(step, Bins):  # later steps work on the bins' numbers
             return
@@ -176,10 +153,8 @@ def boundary_probes(evaluator: Evaluator, moves: Perturbations, prediction: Arra
 
     def perturbations_at(values: Array) -> Perturbations:
         """`values` is (segments, points)."""
-        each = values.shape[1]
-        return Perturbations.one_change_each(
-            np.repeat(rows, each), names, np.repeat(features, each), values.ravel()
-        )
+        row, feature = np.repeat([rows, features], values.shape[1], axis=1)
+        return Perturbations.one_change_each(row, names, feature, values.ravel())
 
     # Only an engine is asked beyond the moves: the model might refuse such values.
     stretched = perturbations_at(low[:, None] + STRETCHES * (high - low)[:, None])

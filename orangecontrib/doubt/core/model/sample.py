@@ -25,11 +25,8 @@ class Sample(NamedTuple):
     def measured(self) -> Array:
         """The known values, without a mean that was filled in among whole numbers."""
         values = self.known()
-        for part in (values[:100], values):  # most columns give themselves away at once
-            fractions = part[part != np.rint(part)]
-            if (fractions != fractions[:1]).any():
-                return values
-        if not 0 < len(fractions) < len(values):
+        fractions = values[values != np.rint(values)]
+        if not 0 < len(fractions) < len(values) or np.ptp(fractions):
             return values
         fill, whole = fractions[0], values[values != fractions[0]]
         is_mean = fill != round(fill, 2) and abs(fill - whole.mean()) < whole.std() / 2
@@ -58,4 +55,5 @@ class Sample(NamedTuple):
         counts = self.counts()
         ranked = sorted(counts, key=counts.__getitem__, reverse=True)[:MOST_COMMON]
         least = RARE * sum(counts.values())
-        return (*ranked[:ALWAYS_COMMON], *(v for v in ranked[ALWAYS_COMMON:] if counts[v] >= least))
+        frequent = [value for value in ranked[ALWAYS_COMMON:] if counts[value] >= least]
+        return (*ranked[:ALWAYS_COMMON], *frequent)
