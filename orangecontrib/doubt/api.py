@@ -116,7 +116,8 @@ def recourse(
     models, scales = _models_of_fitted(model, data, reference, as_cutoffs(cutoffs))
     for caution in models.first.cautions():
         warnings.warn(caution, stacklevel=2)
-    from_judged_rows = {column.name for column in models.first.columns if reference is None}
+    # The features whose range is known only from `data`, so that no way can be ruled out.
+    from_judged_rows = {c.name for c in models.first.columns} if reference is None else set()
     if is_orange(model, "Orange.base", "Model"):
         from .adapters.orange.reference import features_lacking
 
@@ -146,9 +147,15 @@ def validate(
         estimator with its inputs and targets. Rows with a missing label are judged too.
     validation: by default, five-fold cross-validation, stratified if there are classes.
     """
-    settings = Settings(features, limit, step, joint, missing, as_cutoffs(cutoffs))
+    cutoffs = as_cutoffs(cutoffs)
+    settings = Settings(features, limit, step, joint, missing, cutoffs)
     settings.check()
-    _check_places(target, features, joint, progress)
+    # Refuse arguments that slipped into another's place, before any model is fitted.
+    if isinstance(target, Validation) or isinstance(features, Validation):
+        raise DoubtError("The Validation is in the wrong place. Write validation=Validation(...).")
+    if not isinstance(joint, Hashable) or joint not in (True, False):
+        raise DoubtError(f"Give joint as True or False, not as {joint!r}.")
+    _check_progress(progress)
     validation, fitting = _as_validation(validation), portion(progress, 0, 2)
     if is_orange(learner, "Orange.base", "Learner"):
         from .adapters.orange import entry as orange
@@ -158,9 +165,7 @@ def validate(
                 "An Orange learner takes its target from the Table. Leave the target out, "
                 "and name the other arguments, as in features=[...]."
             )
-        models, scales = orange.models_of_learner(
-            learner, data, validation, settings.cutoffs, fitting
-        )
+        models, scales = orange.models_of_learner(learner, data, validation, cutoffs, fitting)
     elif is_orange(learner, "Orange.base", "Model"):
         raise DoubtError("This model is fitted already. Give its learner, or give it to analyze.")
     elif is_orange(data, "Orange.data", "Table"):
@@ -171,20 +176,10 @@ def validate(
         from .adapters.sklearn import entry as scikit
 
         models, scales = scikit.models_of_learner(
-            learner, data, target, validation, settings.cutoffs, fitting
+            learner, data, target, validation, cutoffs, fitting
         )
-    return run_plan(
-        models, plan_or_warn(models, scales, settings), progress=portion(progress, 1, 2)
-    )
-
-
-def _check_places(target: Any, features: Any, joint: Any, progress: Any) -> None:
-    """Refuse arguments that slipped into another's place, before any model is fitted."""
-    if isinstance(target, Validation) or isinstance(features, Validation):
-        raise DoubtError("The Validation is in the wrong place. Write validation=Validation(...).")
-    if not isinstance(joint, Hashable) or joint not in (True, False):
-        raise DoubtError(f"Give joint as True or False, not as {joint!r}.")
-    _check_progress(progress)
+    plan = plan_or_warn(models, scales, settings)
+    return run_plan(models, plan, progress=portion(progress, 1, 2))
 
 
 def _check_progress(progress: Any) -> None:

@@ -33,7 +33,9 @@ def audit(
         raise DoubtError(
             f"audit takes what analyze or validate returns, not a {type(result).__name__}."
         )
-    names = _names(protected)
+    names = as_names(protected)
+    if not all(isinstance(name, Hashable) for name in names):
+        raise DoubtError("Give protected as a list of the columns' names, such as ['sex', 'age'].")
     if not is_orange(result.models.first.data, "Orange.data", "Table"):
         from .adapters.sklearn import facts as scikit
 
@@ -44,11 +46,5 @@ def audit(
         auditor = Auditor(result, orange.facts_of)
     else:
         raise DoubtError("An Orange Table has its own target. Leave the target out.")
-    return auditor.audit(names, "" if decision is None else str(decision), progress)
-
-
-def _names(protected: Any) -> list[Any]:
-    names = as_names(protected)
-    if not all(isinstance(name, Hashable) for name in names):
-        raise DoubtError("Give protected as a list of the columns' names, such as ['sex', 'age'].")
-    return list(dict.fromkeys(names))
+    class_name = "" if decision is None else str(decision)
+    return auditor.audit(list(dict.fromkeys(names)), class_name, progress)

@@ -56,9 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if not (find_spec("PyQt6") or find_spec("PyQt5")):
             raise DoubtError("Orange needs Qt. Install it: pip install PyQt6 PyQt6-WebEngine")
         if arguments.command == "run":
-            os.environ["QT_QPA_PLATFORM"] = (
-                WINDOWS_PLATFORM if sys.platform == "win32" else "offscreen"
-            )
+            platform = WINDOWS_PLATFORM if sys.platform == "win32" else "offscreen"
+            os.environ["QT_QPA_PLATFORM"] = platform
             from .runner import run_and_save
 
             return run_and_save(arguments.workflow, arguments.out)

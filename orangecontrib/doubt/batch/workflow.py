@@ -33,7 +33,8 @@ def application() -> QApplication:
 def registry() -> WidgetRegistry:
     """Every installed widget, as the canvas would discover them."""
     application()
-    config.set_default(settings := Config())
+    settings = Config()
+    config.set_default(settings)
     found = WidgetRegistry()
     settings.widget_discovery(found).run(settings.widgets_entry_points())
     return found
@@ -43,7 +44,8 @@ class Workflow:
     def __init__(self, path: Path) -> None:
         #: Exceptions that escaped from widgets.
         self.crashes: list[str] = []
-        self.scheme, widgets = self._empty(path), registry()
+        widgets = registry()  # also starts the application, which the scheme needs
+        self.scheme = WidgetsScheme(env={"basedir": str(path.resolve().parent)})
         self.scheme.signal_manager.pause()
         options = {}
         if "pickle_fallback" in inspect.signature(readwrite.scheme_load).parameters:
@@ -55,15 +57,8 @@ class Workflow:
             except Exception as error:
                 raise DoubtError(f"{path} is not an Orange workflow: {error}") from error
         if problems:
-            causes = "; ".join(
-                f"{type(problem).__name__} {problem.args[0]}" for problem in problems
-            )
+            causes = "; ".join(f"{type(error).__name__} {error.args[0]}" for error in problems)
             raise DoubtError(f"{path} cannot be loaded whole; is an add-on missing? {causes}")
-
-    @staticmethod
-    def _empty(path: Path) -> WidgetsScheme:
-        application()
-        return WidgetsScheme(env={"basedir": str(path.resolve().parent)})
 
     def __enter__(self) -> "Workflow":
         self._hook, sys.excepthook = sys.excepthook, self._crashed
@@ -98,15 +93,12 @@ class Workflow:
 
     def wait(self) -> None:
         manager, quiet_polls = self.scheme.signal_manager, 0
+        doubt_widgets = [widget for _, widget in self.widgets if hasattr(widget, "sent")]
         while quiet_polls < QUIET_POLLS:
             application().processEvents()
             busy = manager.active_nodes() or manager.invalidated_nodes() or manager.has_pending()
             # A widget may finish its unlinked outputs after it has let the others go on.
-            busy = busy or any(
-                getattr(widget, "task", None)
-                for _, widget in self.widgets
-                if hasattr(widget, "sent")
-            )
+            busy = busy or any(getattr(widget, "task", None) for widget in doubt_widgets)
             quiet_polls = 0 if busy else quiet_polls + 1
             time.sleep(POLL_SECONDS)
 

@@ -29,9 +29,8 @@ def fit_fold_models(
     """`fit` makes a model from some training rows, and `bind` gives it the rows to judge."""
     count = len(folds.training)
     if side_by_side:
-        unheard = portion(None, 0, 1)
         models = dispatch(
-            lambda rows, _: fit(rows, unheard), folds.training, count, progress, here=True
+            lambda rows, _: fit(rows, lambda done: None), folds.training, count, progress, here=True
         )
         return FoldModels(list(map(bind, models)), folds.fold_of_row)
     adapters = []

@@ -24,12 +24,10 @@ AnnotationColumns = dict[str, Array | Coded]
 def as_frame(sheet: AnnotationColumns) -> "pd.DataFrame":
     import pandas as pd  # here, as it takes long to import
 
-    return pd.DataFrame(
-        {
-            name: pd.Categorical.from_codes(*column) if isinstance(column, Coded) else column
-            for name, column in sheet.items()
-        }
-    )
+    series = {}
+    for name, column in sheet.items():
+        series[name] = pd.Categorical.from_codes(*column) if isinstance(column, Coded) else column
+    return pd.DataFrame(series)
 
 
 def as_sheet(frame: "pd.DataFrame | AnnotationColumns") -> AnnotationColumns:

@@ -30,7 +30,8 @@ def decimals_of(values: Array) -> Array:
     """How many each one has."""
     decimals, left = np.zeros(len(values)), np.arange(len(values))
     for count in range(MOST_DECIMALS):
-        if not len(left := left[~is_decimal(values[left], np.array(count))]):
+        left = left[~is_decimal(values[left], np.array(count))]
+        if not len(left):
             break
         decimals[left] += 1
     return decimals
@@ -40,9 +41,8 @@ def rounded_along(values: Array, way: Array, decimals: Array) -> Array:
     """Each value, or the next decimal from it in its `way`, which is 1 or -1."""
     multiple = np.rint(way * values * 10.0**decimals)
     multiple += decimal(multiple, decimals) < way * values
-    return (
-        np.where(np.abs(multiple) < MOST_MULTIPLES, way * decimal(multiple, decimals), values) + 0.0
-    )
+    rounded = np.where(np.abs(multiple) < MOST_MULTIPLES, way * decimal(multiple, decimals), values)
+    return rounded + 0.0  # turns -0.0 into 0.0
 
 
 def roundings(value: float, halves: bool = False) -> Iterator[float]:

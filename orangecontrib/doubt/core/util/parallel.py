@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from itertools import islice
+from math import ceil
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,11 +33,11 @@ def _workers() -> tuple[int, bool]:
 
 def split(rows: Array, most: int, cells_a_row: int = 0) -> list[Array]:
     """Cut `rows` into equal blocks of at most `most`, as many for each core if that pays."""
-    count = -(-len(rows) // max(most, 1))
+    count = ceil(len(rows) / max(most, 1))
     if count > 1 or len(rows) * cells_a_row > WORTH_SHARING:
         cores = effective_n_jobs(_workers()[0])
         shares = min(cores, max(count, len(rows) * cells_a_row // (WORTH_SHARING // 2)))
-        count = min(len(rows), -(-count // shares) * shares)
+        count = min(len(rows), ceil(count / shares) * shares)
     return np.array_split(rows, count) if count else []
 
 
@@ -95,7 +96,8 @@ def _on_threads(
                 with taking:
                     if (taken := next(waiting, None)) is None:
                         return
-                answers[taken[0]] = _beside_others(work, taken[1])
+                index, piece = taken
+                answers[index] = _beside_others(work, piece)
         except BaseException as error:
             report.stop = report.stop or error  # the other threads hear of it at their next tick
 
@@ -143,9 +145,8 @@ def dispatch(
             answers: list[T] = []
             waiting = iter(pieces)
             while batch := list(islice(waiting, PIECES_A_ROUND * cores)):
-                answers += parallel(
-                    delayed(_beside_others)(work, piece, never_cancel) for piece in batch
-                )
+                calls = [delayed(_beside_others)(work, piece, never_cancel) for piece in batch]
+                answers += parallel(calls)
                 report(finished=len(batch))
             return answers
     except BaseException as error:

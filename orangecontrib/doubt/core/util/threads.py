@@ -10,9 +10,8 @@ from threadpoolctl import ThreadpoolController
 class _Uses:
     """How many uses of a limit are open, and the pools' sizes from before the first of them."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        self.former_sizes: list[int] = []
+    count = 0
+    former_sizes: list[int]
 
 
 class _UsesInThisThread(_Uses, threading.local):

@@ -1,6 +1,5 @@
 """Names and numbers as text."""
 
-import itertools
 import math
 from collections.abc import Iterable
 
@@ -74,8 +73,11 @@ def unique_names(taken: Iterable[Name], names: Iterable[str]) -> list[str]:
     taken, names = set(taken), list(names)
 
     def free(group: list[str]) -> list[str]:
-        numbered = ([f"{name} ({number})" for name in group] for number in itertools.count(1))
-        return next(own for own in itertools.chain([group], numbered) if taken.isdisjoint(own))
+        numbered, number = group, 0
+        while taken.intersection(numbered):
+            number += 1
+            numbered = [f"{name} ({number})" for name in group]
+        return numbered
 
     if taken.intersection(names) <= _COMMON_NAMES:
         return [free([name])[0] for name in names]
@@ -83,4 +85,4 @@ def unique_names(taken: Iterable[Name], names: Iterable[str]) -> list[str]:
 
 
 def decisions(count: int) -> str:
-    return f"{count:,} decision{'s' * (count != 1)}"
+    return "1 decision" if count == 1 else f"{count:,} decisions"
