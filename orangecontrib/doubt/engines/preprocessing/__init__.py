@@ -1,1 +1,4 @@
-"""Lets an engine read the user's features through the model's preprocessing."""
+"""Lets an engine follow the user's features through the model's preprocessing.
+
+Start with `input_binder.py`, which decides what to put in front of an estimator's engine.
+"""

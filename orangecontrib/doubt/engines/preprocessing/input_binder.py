@@ -1,159 +1,163 @@
-"""Plugs the engine of one estimator into the wiring of the whole model."""
+"""Connects the engine of one estimator to the matrix that all of a model's engines share.
+
+`families.py` and the adapters pass each engine through `InputBinder.plug`. Where a feature feeds
+several columns, or the model has several estimators, the engine is wrapped so that it makes its
+own columns from the features. A column is made either by a *route*, a chain of known steps on one
+feature (scaling, imputing, binning), or by a *mix*, a weighted sum of columns such as a principal
+component. Any other column is *supplied*: the model's own preprocessing computes it.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...core.model.adapter import ModelAdapter
 from ...core.model.engine import Engine
-from ...core.model.lineage import ModelColumn, Route, monotone_part
+from ...core.model.lineage import ModelColumn, Route
 from ...core.model.matrices import dense
 from ...core.util.arrays import Array, Name
 from ..common.decomposed_model import DecomposedModel, Reader
-from .input_layout import InputLayout, Supply
+from .input_layout import EstimatorInput, InputLayout
 from .mapped import behind_map
-from .routed import RoutedEngine, is_direct
+from .routed import RoutedEngine, is_direct, is_monotone
 
-#: Takes a member of a judge's model apart: into its last estimator and, if it has preprocessing
-#: of its own, a judge that follows the user's columns through that. None if it cannot.
+#: Takes a member of an ensemble, and the ensemble's adapter. Returns the member's final estimator
+#: and, if it has preprocessing of its own, an adapter that traces that. Returns None if it cannot.
 Opener = Callable[[Any, ModelAdapter], tuple[Any, ModelAdapter | None] | None]
 
 
 @dataclass(frozen=True)
 class InputBinder:
-    """Where an estimator gets its columns from."""
+    """Knows where one estimator gets its columns from, and connects its engine to them."""
 
     layout: InputLayout
-    #: The whole model's judge.
+    #: The adapter of the whole model.
     adapter: ModelAdapter
     opener: Opener
-    #: Whether other engines read the wiring too.
+    #: Whether other engines read the layout's matrix too, as in an ensemble.
     is_shared: bool = False
-    #: The judge of the member whose preprocessing comes last, if any.
-    part: ModelAdapter | None = None
+    #: The adapter of the innermost member around the estimator that has its own preprocessing.
+    member_adapter: ModelAdapter | None = None
     #: The positions of the columns that the estimator gets; None for all.
     subset: Sequence[int] | None = None
 
     @property
     def source(self) -> ModelAdapter:
-        return self.adapter if self.part is None else self.part
+        """The adapter whose traced columns are the estimator's input."""
+        return self.adapter if self.member_adapter is None else self.member_adapter
 
     def open(
         self, member: Any, subset: Sequence[int] | None = None
     ) -> "tuple[Any, InputBinder] | None":
-        """A member's last estimator, with its socket."""
+        """Return the final estimator of an ensemble's member, and the binder for that estimator.
+
+        `subset` has the positions of the ensemble's columns that the member gets. Return None if
+        the member's own preprocessing cannot be traced.
+        """
         if (opened := self.opener(member, self.source)) is None:
             return None
-        estimator, part = opened
-        if part is not None:
-            self.layout.member_lineages.append(part.traced)
+        estimator, adapter = opened
         if self.subset is not None:
             subset = self.subset if subset is None else [self.subset[index] for index in subset]
-        if part is not None and subset is not None:  # its own judge gives it all the columns
-            if list(subset) != list(range(len(self.source.traced.columns))):
-                return None
-            subset = None
-        return estimator, replace(
-            self, is_shared=True, part=self.part if part is None else part, subset=subset
-        )
+        if adapter is None:
+            return estimator, replace(self, is_shared=True, subset=subset)
+        self.layout.member_lineages.append(adapter.traced)
+        # The member's adapter feeds its preprocessing all the columns, so no subset can apply.
+        if subset is not None and list(subset) != list(range(len(self.source.traced.columns))):
+            return None
+        return estimator, replace(self, is_shared=True, member_adapter=adapter, subset=None)
 
     def plug(self, decomposed: DecomposedModel | None) -> DecomposedModel | None:
-        """The same, reading the wiring's matrix in place of its estimator's input."""
+        """Return a copy whose engine reads the layout's matrix, not the estimator's input.
+
+        The columns that it needs are added to the layout. Return None if that cannot be done.
+        """
         if decomposed is None:
             return None
         reader = decomposed.reader or Reader(dense)
         if reader.recoded and self.subset is not None:
             return None
-        columns, supply = (
-            self._columns(reader),
-            Supply(self.part, reader.read, self.subset is not None),
-        )
-        places = range(len(columns)) if self.subset is None else self.subset
-        plug = _Plug(self, supply, [(place, columns[place]) for place in places], decomposed.engine)
-        if self.is_shared or plug.is_needed():
-            engine = plug.engine()
-        else:
-            self.layout.keep(supply, columns)
-            engine = decomposed.engine
-        return replace(decomposed, engine=engine, reader=None) if engine else None
-
-    def _columns(self, reader: Reader) -> list[ModelColumn]:
-        columns = list(self.source.traced.columns)
-        for place in reader.recoded:
-            columns[place] = columns[place].opaque()
-        coded = frozenset().union(*(columns[place].sources for place in reader.recoded))
-        return columns + [ModelColumn(coded, None)] * reader.further
+        router = _Router(self, reader, decomposed.engine)
+        if self.is_shared or router.is_needed():
+            engine = router.engine()
+            return replace(decomposed, engine=engine, reader=None) if engine else None
+        self.layout.use_only(router.input, router.columns)
+        return replace(decomposed, reader=None)
 
 
-class _Wire(NamedTuple):
-    """One of the wiring's columns, on its way to an engine."""
+def _engine_columns(adapter: ModelAdapter, reader: Reader) -> list[ModelColumn]:
+    """Return how each column of the reader's matrix is made. What it recodes has no route."""
+    columns = list(adapter.traced.columns)
+    for position in reader.recoded:
+        columns[position] = columns[position].opaque()
+    sources = frozenset().union(*(columns[position].sources for position in reader.recoded))
+    return columns + [ModelColumn(sources, None)] * reader.further
 
-    position: int
-    route: Route = ()
 
+class _Router:
+    """Works out how one engine's columns are made from the layout's, and wraps the engine."""
 
-class _Plug:
-    def __init__(
-        self,
-        binder: InputBinder,
-        supply: Supply,
-        columns: list[tuple[int, ModelColumn]],
-        inner: Engine,
-    ) -> None:
-        """`columns` are the engine's, each with its place in the supply."""
-        self._layout, self._supply, self._columns, self._inner = (
-            binder.layout,
-            supply,
-            columns,
-            inner,
-        )
-        #: The terms of each sum. The components of one projection share theirs.
-        self._sums = {id(c.mix.inputs): c.mix.inputs for _, c in columns if c.mix}
-        terms = [c for _, c in columns] + [term for each in self._sums.values() for term in each]
-        numbers = {c.name for c in binder.adapter.columns if c.numeric} - binder.adapter.inexact
-        #: For the features that the engine is to follow.
+    def __init__(self, binder: InputBinder, reader: Reader, inner: Engine) -> None:
+        self._layout, self._inner = binder.layout, inner
+        self.input = EstimatorInput(binder.member_adapter, reader.read, binder.subset is not None)
+        available = _engine_columns(binder.source, reader)
+        #: The engine's columns, and their positions in `input`.
+        self._positions = range(len(available)) if binder.subset is None else binder.subset
+        self.columns = [available[position] for position in self._positions]
+        #: The terms of each mix, by their id. The components of one projection share theirs.
+        self._mixes = {id(c.mix.inputs): c.mix.inputs for c in self.columns if c.mix}
+        terms = [term for inputs in self._mixes.values() for term in inputs]
+        numeric = {c.name for c in binder.adapter.columns if c.numeric} - binder.adapter.inexact
+        #: The routes that start at each feature which the engine is to follow.
         self._routes: dict[Name, list[Route]] = {}
-        for term in terms:
-            if term.route is not None and term.sources <= numbers:
-                self._routes.setdefault(next(iter(term.sources)), []).append(term.route)
-        if not inner.bounds_boxes:  # so it can follow only one column at a time
-            self._routes = {name: own for name, own in self._routes.items() if is_direct(own)}
+        for column in (*self.columns, *terms):
+            if column.route is not None and column.sources <= numeric:
+                self._routes.setdefault(next(iter(column.sources)), []).append(column.route)
+        if not inner.bounds_boxes:  # Such an engine can follow only one moving column at a time.
+            self._routes = {name: r for name, r in self._routes.items() if is_direct(r)}
 
     def is_needed(self) -> bool:
-        """Whether some feature is more than one column in its own order."""
+        """Return whether a feature needs more than one monotone route, or there is a mix."""
         return any(
-            self._sums or len(routes) > 1 or monotone_part(routes[0]) is not routes[0]
+            self._mixes or len(routes) > 1 or not is_monotone(routes[0])
             for routes in self._routes.values()
         )
 
-    def _wire(self, column: ModelColumn, is_anchor: bool = False) -> _Wire | None:
+    def _routed(self, column: ModelColumn, is_anchor: bool = False) -> tuple[int, Route] | None:
+        """Return the position in the layout of the column's feature, and the route from there.
+
+        Return None if it is not followed. An anchor is a copy of the feature that never moves.
+        """
         if column.route is None or not column.sources <= self._routes.keys():
             return None
-        return _Wire(self._layout.feature(next(iter(column.sources)), is_anchor), column.route)
+        return self._layout.feature(next(iter(column.sources)), is_anchor), column.route
 
     def engine(self) -> Engine | None:
-        """A sum is its supplied value, plus the change of the terms that have routes."""
-        wires: list[_Wire] = []
-        changes: list[Array] = []
+        """Return the engine wrapped so that it reads the layout's matrix, or None if it cannot.
+
+        A mix is its supplied value plus, for each term with a route, the term's weight times its
+        change: its value from the moving feature minus that from the unmoved copy, the anchor.
+        """
+        inputs: list[tuple[int, Route]] = []  # Each is a position in the layout, and a route.
+        changes: list[Array] = []  # These say what the first inputs add to the engine's columns.
         unrouted: dict[int, frozenset[Name]] = {}
-        for key, terms in self._sums.items():
-            weights = np.zeros((len(terms), len(self._columns)))
-            for index, (_, column) in enumerate(self._columns):
+        for key, terms in self._mixes.items():
+            weights = np.zeros((len(terms), len(self.columns)))
+            for index, column in enumerate(self.columns):
                 if column.mix and column.mix.inputs is terms:
                     weights[:, index] = column.mix.weights
-            unrouted[key] = frozenset().union(*(t.sources for t in terms if not self._wire(t)))
+            unrouted[key] = frozenset().union(*(t.sources for t in terms if not self._routed(t)))
             for term, row in zip(terms, weights, strict=True):
-                if (moving := self._wire(term)) and (anchor := self._wire(term, True)):
-                    wires += [moving, anchor]
+                if (moving := self._routed(term)) and (anchor := self._routed(term, True)):
+                    inputs += [moving, anchor]
                     changes += [row, -row]
-        for place, column in self._columns:
+        for position, column in zip(self._positions, self.columns, strict=True):
             sources = unrouted[id(column.mix.inputs)] if column.mix else column.sources
-            wires.append(
-                self._wire(column) or _Wire(self._layout.supplied(self._supply, place, sources))
-            )
+            routed = self._routed(column)
+            inputs.append(routed or (self._layout.supplied(self.input, position, sources), ()))
         inner: Engine | None = self._inner
         if changes:
-            inner = behind_map(self._inner, np.vstack((changes, np.eye(len(self._columns)))))
-        return inner and RoutedEngine(inner, *zip(*wires, strict=True))
+            inner = behind_map(self._inner, np.vstack((changes, np.eye(len(self.columns)))))
+        return inner and RoutedEngine(inner, *zip(*inputs, strict=True))

@@ -1,8 +1,9 @@
-"""The matrix that a model's engines read.
+"""The layout of the matrix that a model's engines read, and the code that fills it.
 
 It is the estimator's own input, as long as there is one estimator and each feature makes one of
-its columns. Otherwise it has the features themselves, from which the engines make the columns
-that have routes, and the other columns as the model's own code gives them.
+its columns. Otherwise it has the raw features, from which the engines make what columns they can,
+and the other columns as the model's own preprocessing supplies them. `InputBinder` adds the
+columns, and the model adapter calls `read`.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,65 +18,75 @@ from ...core.model.perturbations import Perturbations
 from ...core.util.arrays import Array, Name
 
 
-class Supply(NamedTuple):
-    """An estimator's input, as an engine needs it."""
+class EstimatorInput(NamedTuple):
+    """Says how to get one estimator's preprocessed input, as a matrix for its engine."""
 
-    #: A member's own judge; None for that of the whole model.
-    part: ModelAdapter | None
+    #: The adapter of an ensemble's member with its own preprocessing; None for the whole model's.
+    member_adapter: ModelAdapter | None
+    #: Turns the estimator's input into the matrix.
     read: Callable[[Any], Array]
-    #: Whether a wrapper makes an array of a frame on the way.
-    as_array: bool = False
+    #: Whether the ensemble turns a data frame into an array before the estimator gets it.
+    as_array: bool
 
-    def of(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
-        own = adapter if self.part is None else adapter.part_like(self.part)
-        data = own.estimator_input(perturbations)
+    def matrix(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
+        """Return the matrix for these changed rows or, given None, for all the adapter's rows."""
+        if self.member_adapter is not None:
+            adapter = adapter.part_like(self.member_adapter)
+        data = adapter.estimator_input(perturbations)
         return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 
 
 class InputLayout:
-    """Its methods add a column, unless that is there already, and return its position."""
+    """The columns of the engines' matrix, collected as each engine asks for those it needs."""
 
     def __init__(self) -> None:
+        #: How each column of the matrix depends on the user's features.
         self.columns: list[ModelColumn] = []
-        #: Of the model's members that have preprocessing of their own.
+        #: The traced preprocessing of the ensemble's members that have their own.
         self.member_lineages: list[Lineage] = []
+        #: The position in the matrix of each (feature, is_anchor).
         self._features: dict[tuple[Name, bool], int] = {}
-        self._supplied: dict[Supply, dict[int, int]] = {}
-        self._only: Supply | None = None
+        #: For each estimator's input, a map from its columns to their positions in the matrix.
+        self._supplied: dict[EstimatorInput, dict[int, int]] = {}
+        self._only: EstimatorInput | None = None
 
-    def keep(self, supply: Supply, columns: Sequence[ModelColumn]) -> None:
-        """Make the matrix simply this input."""
-        self._only, self.columns = supply, list(columns)
+    def use_only(self, source: EstimatorInput, columns: Sequence[ModelColumn]) -> None:
+        """Make the matrix simply this estimator's input, which has these columns."""
+        self._only, self.columns = source, list(columns)
 
-    def feature(self, name: Name, is_anchor: bool = False) -> int:
-        """An engine does not move an anchor: it stays what the supplied columns were made from."""
+    def feature(self, name: Name, is_anchor: bool) -> int:
+        """Return the position of a column with the feature's raw values, adding it if it is new.
+
+        An anchor is a second copy that engines never move. It keeps the value from which the
+        supplied columns were computed.
+        """
         if (name, is_anchor) not in self._features:
             self._features[name, is_anchor] = len(self.columns)
             self.columns.append(ModelColumn(frozenset(() if is_anchor else [name]), ()))
         return self._features[name, is_anchor]
 
-    def supplied(self, supply: Supply, place: int, sources: frozenset[Name]) -> int:
-        """`sources` are the features that an engine cannot follow into it."""
-        positions = self._supplied.setdefault(supply, {})
-        if place not in positions:
-            positions[place] = len(self.columns)
+    def supplied(self, source: EstimatorInput, column: int, features: frozenset[Name]) -> int:
+        """Return the position of a column of an estimator's input, adding it if it is new.
+
+        `features` are those that affect the column in a way that no engine can follow.
+        """
+        position = self._supplied.setdefault(source, {}).setdefault(column, len(self.columns))
+        if position == len(self.columns):
             self.columns.append(ModelColumn(frozenset(), None))
-        known = self.columns[positions[place]].sources
-        self.columns[positions[place]] = ModelColumn(known | sources, None)
-        return positions[place]
+        self.columns[position] = ModelColumn(self.columns[position].sources | features, None)
+        return position
 
     def read(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
+        """Return the (rows, columns) matrix for these changed rows or, given None, for all rows."""
         if self._only:
-            return self._only.of(adapter, perturbations)
-        columns = np.empty(
-            (len(self.columns), len(adapter if perturbations is None else perturbations))
-        )
+            return self._only.matrix(adapter, perturbations)
+        rows = np.arange(len(adapter)) if perturbations is None else perturbations.rows
+        columns = np.empty((len(self.columns), len(rows)))
         for (name, _), position in self._features.items():
-            columns[position] = adapter.values(name)[
-                slice(None) if perturbations is None else perturbations.rows
-            ]
+            columns[position] = adapter.values(name)[rows]
             if perturbations is not None and name in perturbations.changes:
                 perturbations.changes[name].write(columns[position])
-        for supply, positions in self._supplied.items():
-            columns[list(positions.values())] = supply.of(adapter, perturbations).T[list(positions)]
+        for source, positions in self._supplied.items():
+            matrix = source.matrix(adapter, perturbations)
+            columns[list(positions.values())] = matrix.T[list(positions)]
         return np.ascontiguousarray(columns.T)

@@ -1,4 +1,9 @@
-"""An engine behind a linear map, such as PCA, that it cannot take into its own numbers."""
+"""Puts an engine behind a linear map, such as PCA. `input_binder.py` calls `behind_map`.
+
+Some engines can multiply the map into their own weights. For the others, interval arithmetic takes
+each box to an enclosing box in the inner engine's columns, widened by `ROUNDING` times the size of
+each sum's terms. A box's "sides" are the columns that vary in it.
+"""
 
 import numpy as np
 
@@ -12,48 +17,55 @@ from .sweeps import PointSweep
 
 
 def behind_map(engine: Engine, weights: Array) -> Engine | None:
-    """For rows that are multiplied by the (columns, the engine's columns) weights first."""
-    return engine.behind(weights) or (
-        MappedEngine(engine, weights) if engine.bounds_boxes else None
-    )
+    """Return an engine for rows that are multiplied by (columns, engine's columns) weights first.
+
+    Return None if the engine can neither fold the weights into its own nor bound boxes.
+    """
+    if folded := engine.behind(weights):
+        return folded
+    return MappedEngine(engine, weights) if engine.bounds_boxes else None
 
 
 class MappedEngine(PreprocessedEngine):
-    """The model rounds its sums in its own way, so even a point reaches it as a tiny box."""
+    """Bounds the inner engine's scores at `row @ weights`."""
 
     def __init__(self, inner: Engine, weights: Array) -> None:
         super().__init__(inner, len(weights))
         self._weights, self._sizes = weights, np.abs(weights)
-        self._is_sum = (np.count_nonzero(weights, axis=0) > 1) | ~np.isin(weights, (0, 1)).all(
-            axis=0
-        )
+        is_copy = (np.count_nonzero(weights, axis=0) <= 1) & np.isin(weights, (0, 1)).all(axis=0)
+        #: A mask of the inner columns that take arithmetic, and so have rounding error.
+        self._is_sum = ~is_copy
 
-    def _hull(self, low: Array, high: Array, sides: Array) -> tuple[Array, Array, Array]:
+    def _inner_box(self, low: Array, high: Array, sides: Array) -> tuple[Array, Array, Array]:
+        """Return the `low`, `high` and `sides` of inner boxes that enclose these boxes' images."""
         rising, falling = np.maximum(self._weights, 0), np.minimum(self._weights, 0)
         error = ROUNDING * (np.maximum(-low, high) @ self._sizes) * self._is_sum
         reached = np.flatnonzero(self._is_sum | self._weights[sides].any(axis=0))
         return low @ rising + high @ falling - error, high @ rising + low @ falling + error, reached
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
-        return self._inner.box(*self._hull(low, high, sides))
+        """Return (scores, boxes) bounds over the boxes between the rows of `low` and `high`."""
+        return self._inner.box(*self._inner_box(low, high, sides))
 
     def at(self, points: Array) -> Bounds:
+        """Bound each point as a tiny box, since the model rounds the sums in its own way."""
         return self.box(points, points, np.empty(0, int))
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        inner = Boxes(*self._hull(boxes.low, boxes.high, boxes.sides), boxes.weights)
-        upper_bound, weights = (
-            self._inner.upper_bound(inner),
-            self._weights[np.ix_(boxes.sides, inner.sides)],
-        )
-        leans = np.nan_to_num(np.sign(upper_bound.point - inner.centre()[:, inner.sides]))
-        widening = np.abs(weights.T[upper_bound.side]) * boxes.radius()
-        halved = UpperBound.halving(
-            boxes, upper_bound.most, boxes.corner(leans @ weights.T), widening
-        )
-        return halved._replace(gain=upper_bound.gain, flat=upper_bound.flat)
+        """Take the inner engine's bound, and translate its best point and cut to our columns.
+
+        The side to halve is the one that adds most width to the side that the inner engine cuts.
+        """
+        inner = Boxes(*self._inner_box(boxes.low, boxes.high, boxes.sides), boxes.weights)
+        bound = self._inner.upper_bound(inner)
+        weights = self._weights[np.ix_(boxes.sides, inner.sides)]
+        directions = np.nan_to_num(np.sign(bound.point - inner.centre()[:, inner.sides]))
+        widths = np.abs(weights.T[bound.side]) * boxes.radius()
+        halved = UpperBound.halving(boxes, bound.most, boxes.corner(directions @ weights.T), widths)
+        return halved._replace(gain=bound.gain, flat=bound.flat)
 
     def bound_work(self, n_sides: int) -> int:
+        """Count every inner column as a side, since one moving column may move them all."""
         return super().bound_work(len(self._is_sum))
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:

@@ -1,4 +1,10 @@
-"""An engine behind routes: each of its columns is made from one of the columns that are given."""
+"""Puts an engine behind preprocessing that makes each of its columns from one outer column.
+
+A *route* is such a chain of steps: scaling, imputing, clipping, binning and, last, a `Lookup`
+table. Several inner columns may come from one outer column, as the dummies of its bins do. Routes
+repeat the model's own arithmetic, so they add no rounding error. All steps but a lookup are
+monotone, so the ends of a box give the ends of the inner box. `input_binder.py` builds the engine.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,28 +16,34 @@ from ...core.model.grid import Grid, ListedGrid, RoutedGrid
 from ...core.model.lineage import Lookup, Route, binning, monotone_part, same_bins, travel
 from ...core.util.arrays import Array, groups
 from ...core.util.bisection import Bracket, narrow
-from .sweeps import PointSweep, SharedSweep, never_idle
+from .sweeps import PointSweep, SplitSweep
 
-#: To find where a route reaches a value, a side is cut into this many pieces.
+#: The bisection for a cut divides the side of a box into this many equal pieces.
 PIECES = 2.0**52
 
 
 def varies(route: Route) -> bool:
-    """False if it tells only whether a value is missing."""
+    """Return whether the route's output depends on the value, not only on its being missing."""
     steps = binning(route)
     return steps is None or len(getattr(steps[-1], "edges", ())) > 0
 
 
+def is_monotone(route: Route) -> bool:
+    """Return whether the route has no lookup table, and so keeps or reverses the values' order."""
+    return monotone_part(route) is route
+
+
 def is_direct(routes: Sequence[Route]) -> bool:
-    """Whether a column that takes these routes moves one column at most, and keeps its order."""
-    varying = [route for route in routes if varies(route)]
-    return len(varying) <= 1 and all(monotone_part(route) is route for route in varying)
+    """Return whether a column with these routes moves one inner column at most, monotonically."""
+    varying = list(filter(varies, routes))
+    return len(varying) <= 1 and all(map(is_monotone, varying))
 
 
 class PreprocessedEngine(Engine):
-    """Passes on what does not depend on the columns."""
+    """The base of engines that transform their matrix and pass it to an inner engine."""
 
     def __init__(self, inner: Engine, width: int) -> None:
+        """`width` is how many numbers the transformation handles per row."""
         self._inner, self.name, self.bounds_boxes = inner, inner.name, inner.bounds_boxes
         self.work, self.worst_bound_work = inner.work + width, inner.worst_bound_work
         self._width = width
@@ -44,118 +56,136 @@ class PreprocessedEngine(Engine):
 
 
 class RoutedEngine(PreprocessedEngine):
+    """Makes inner column `i` by taking outer column `sources[i]` through `routes[i]`."""
+
     takes_missing = True
 
-    def __init__(self, inner: Engine, picks: Sequence[int], routes: Sequence[Route]) -> None:
-        """For each of the inner engine's columns: the one that it is made from, and how."""
-        super().__init__(inner, len(picks))
-        self._picks, self._routes = np.array(picks), routes
-        self._varying = np.array([varies(route) for route in routes])
+    def __init__(self, inner: Engine, sources: Sequence[int], routes: Sequence[Route]) -> None:
+        super().__init__(inner, len(sources))
+        self._sources, self._routes = np.array(sources), routes
+        self._varies = np.array([varies(route) for route in routes])
 
     def opened(self) -> tuple[Engine, Array, Sequence[Route]]:
-        """What it was made from."""
-        return self._inner, self._picks, self._routes
+        """Return the inner engine, and the outer column and the route of each of its columns."""
+        return self._inner, self._sources, self._routes
 
     def _reached(self, columns: Array | int) -> Array:
-        return np.flatnonzero(
-            np.equal.outer(np.atleast_1d(columns), self._picks).any(axis=0) & self._varying
-        )
+        """Return the positions of the inner columns that move if these outer columns do."""
+        is_fed = np.equal.outer(np.atleast_1d(columns), self._sources).any(axis=0)
+        return np.flatnonzero(is_fed & self._varies)
 
-    def _input(self, matrix: Array) -> Array:
-        columns = matrix.T[self._picks]
+    def _inner_matrix(self, matrix: Array) -> Array:
+        """Return the inner engine's matrix for these rows."""
+        columns = matrix.T[self._sources]
         for route, column in zip(self._routes, columns, strict=True):
             travel(route, column)
         return np.ascontiguousarray(columns.T)
 
     def accepts(self, matrix: Array) -> bool:
-        return self._inner.accepts(self._input(matrix))
+        return self._inner.accepts(self._inner_matrix(matrix))
 
     def at(self, points: Array) -> Bounds:
-        return self._inner.at(self._input(points))
+        return self._inner.at(self._inner_matrix(points))
 
-    def _idle(self, column: int, start: Array, values: Array) -> Array:
+    def _same_input(self, column: int, start: Array, values: Array) -> Array | bool:
+        """Return where a column's (steps, paths) values stay in the bins of the step before.
+
+        Return False if the model sees more of the column than its bins.
+        """
         binnings = [binning(self._routes[index]) or () for index in self._reached(column)]
-        if all(binnings):
-            return same_bins(binnings, start, values)
-        return never_idle(column, start, values)
+        return all(binnings) and same_bins(binnings, start, values)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        reached = [self._reached(column) for column in columns]
-        moves = np.flatnonzero([len(own) for own in reached])
-        by_inner = np.array([is_direct([self._routes[i] for i in reached[m]]) for m in moves], bool)
-        direct, others = moves[by_inner], moves[~by_inner]
-        inner, parts = self._input(matrix), []
-        if len(direct):
-            own = np.array([reached[move][0] for move in direct])
-            routed = RoutedGrid(grid, direct, [self._routes[index] for index in own])
-            parts.append((direct, self._inner.sweep(inner, own, routed)))
-        if len(others):
-            routed = RoutedGrid(grid, others, [()] * len(others))
-            parts.append((others, PointSweep(self, matrix, columns[others], routed, self._idle)))
-        if not parts:  # it reads none of them, so only its start is wanted
-            still = ListedGrid(np.tile(inner[:, 0], (1, 2, 1, 1)))
-            parts.append((moves, self._inner.sweep(inner, np.zeros(1, int), still)))
-        if len(parts[0][0]) == len(columns):
-            return parts[0][1]
-        return SharedSweep(parts, len(columns), grid.n_steps)
+        """Return a sweep that follows each of the moving `columns` in the quickest way it can.
 
-    def _hull(self, low: Array, high: Array, sides: Array) -> tuple[Array, Array, Array]:
-        """The inner box that holds all of this one, and its sides: at least one."""
-        ends, reached = (self._input(low), self._input(high)), self._reached(sides)
-        least, most = np.minimum(*ends), np.maximum(*ends)
+        A column that moves one inner column monotonically is left to the inner engine's sweep.
+        One that moves several is followed point by point, and one that moves none is skipped.
+        """
+        reached = [self._reached(column) for column in columns]
+        moves = np.flatnonzero([len(indices) for indices in reached])
+        mask = np.array([is_direct([self._routes[i] for i in reached[m]]) for m in moves], bool)
+        direct, others = moves[mask], moves[~mask]
+        inner, sweeps = self._inner_matrix(matrix), []
+        if len(direct):
+            inner_columns = np.array([reached[move][0] for move in direct])
+            routed = RoutedGrid(grid, direct, [self._routes[index] for index in inner_columns])
+            sweeps.append((direct, self._inner.sweep(inner, inner_columns, routed)))
+        if len(others):
+            selected = RoutedGrid(grid, others, [()] * len(others))
+            by_points = PointSweep(self, matrix, columns[others], selected, self._same_input)
+            sweeps.append((others, by_points))
+        if not sweeps:  # Nothing moves, but the scores of the unchanged rows are still needed.
+            still = ListedGrid(np.tile(inner[:, 0], (1, 2, 1, 1)))
+            sweeps.append((moves, self._inner.sweep(inner, np.zeros(1, int), still)))
+        if len(sweeps[0][0]) == len(columns):
+            return sweeps[0][1]
+        return SplitSweep(sweeps, len(columns), grid.n_steps)
+
+    def _inner_box(self, low: Array, high: Array, sides: Array) -> tuple[Array, Array, Array]:
+        """Return the `low`, `high` and `sides` of inner boxes that enclose these boxes' images.
+
+        The sides are the columns that may vary. Engines need one, so column 0 stands in for none.
+        """
+        ends, reached = (self._inner_matrix(low), self._inner_matrix(high)), self._reached(sides)
+        lower, upper = np.minimum(*ends), np.maximum(*ends)
         for index in reached:
-            route, pick = self._routes[index], self._picks[index]
-            if route and isinstance(lookup := route[-1], Lookup):  # the bins in between count too
-                first, last = (travel(route[:-1], end[:, pick].copy()) for end in (low, high))
+            route, source = self._routes[index], self._sources[index]
+            if route and isinstance(lookup := route[-1], Lookup):
+                # A table is not monotone, so the bins between those of the ends count too.
+                first, last = (travel(route[:-1], end[:, source].copy()) for end in (low, high))
                 for code, value in enumerate(lookup.table[:-1]):
                     rows = np.flatnonzero((code - first) * (code - last) < 0)
-                    least[rows, index] = np.minimum(least[rows, index], value)
-                    most[rows, index] = np.maximum(most[rows, index], value)
-        return least, most, reached if len(reached) else np.zeros(1, int)
+                    lower[rows, index] = np.minimum(lower[rows, index], value)
+                    upper[rows, index] = np.maximum(upper[rows, index], value)
+        return lower, upper, reached if len(reached) else np.zeros(1, int)
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
-        return self._inner.box(*self._hull(low, high, sides))
+        return self._inner.box(*self._inner_box(low, high, sides))
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        inner = Boxes(*self._hull(boxes.low, boxes.high, boxes.sides), boxes.weights)
-        upper_bound, is_open = self._inner.upper_bound(inner), inner.radius() > 0
-        # (inner sides, sides)
-        belongs = self._picks[inner.sides, None] == boxes.sides
-        rises = np.sign(self._input(boxes.high) - self._input(boxes.low))[:, inner.sides]
-        leans = np.nan_to_num(
-            rises * (upper_bound.point - inner.centre()[:, inner.sides]) / inner.radius()
-        )
-        side = np.where(
-            is_open[np.arange(len(is_open)), upper_bound.side],
-            upper_bound.side,
-            is_open.argmax(axis=1),
-        )
-        outer_side = belongs.argmax(axis=1)[side]
-        aim = np.where(side == upper_bound.side, upper_bound.cut, np.nan)
-        cut = self._cut(boxes, boxes.sides[outer_side], inner.sides[side], aim)
-        flat = upper_bound.flat | ~is_open.any(axis=1)
-        return UpperBound(
-            upper_bound.most, boxes.corner(leans @ belongs), outer_side, cut, upper_bound.gain, flat
-        )
+        """Take the inner engine's bound, and translate its best point and cut to our columns."""
+        inner = Boxes(*self._inner_box(boxes.low, boxes.high, boxes.sides), boxes.weights)
+        bound, has_width = self._inner.upper_bound(inner), inner.radius() > 0
+        comes_from = self._sources[inner.sides, None] == boxes.sides  # (inner sides, sides)
+        # Each inner side votes for the end of its outer side that is nearer to the best point.
+        signs = np.sign(self._inner_matrix(boxes.high) - self._inner_matrix(boxes.low))
+        offsets = signs[:, inner.sides] * (bound.point - inner.centre()[:, inner.sides])
+        point = boxes.corner(np.nan_to_num(offsets / inner.radius()) @ comes_from)
+        # If the inner engine would cut a side of no width, halve the first that has some.
+        can_cut = has_width[np.arange(len(has_width)), bound.side]
+        inner_side = np.where(can_cut, bound.side, has_width.argmax(axis=1))
+        side = comes_from.argmax(axis=1)[inner_side]
+        targets = np.where(inner_side == bound.side, bound.cut, np.nan)
+        cut = self._cut(boxes, boxes.sides[side], inner.sides[inner_side], targets)
+        flat = bound.flat | ~has_width.any(axis=1)
+        return bound._replace(point=point, side=side, cut=cut, flat=flat)
 
-    def _cut(self, boxes: Boxes, columns: Array, inner_columns: Array, aim: Array) -> Array:
-        """The last values before the inner columns pass the aim; without one, their middle."""
-        each = np.arange(len(aim))
-        low, high = boxes.low[each, columns], boxes.high[each, columns]
+    def _cut(self, boxes: Boxes, columns: Array, inner_columns: Array, targets: Array) -> Array:
+        """Return each box's last value in its column before its inner column passes the target.
 
-        def value(at: Array, pieces: Array) -> Array:
-            return np.minimum(low[at] + (high[at] - low[at]) * (pieces / PIECES), high[at])
+        The routes are inverted by bisection. Where the target is NaN, or the route ends in a
+        lookup, the target is the middle of what the route's monotone steps give in the box.
+        """
+        all_boxes = np.arange(len(targets))
+        low, high = boxes.low[all_boxes, columns], boxes.high[all_boxes, columns]
 
-        def routed(at: Array, pieces: Array) -> Array:
-            values = value(at, pieces)
-            for index, own in groups(inner_columns[at]):
-                values[own] = travel(monotone_part(self._routes[index]), values[own])
+        def outer_values(indices: Array, pieces: Array) -> Array:
+            """Return the values that lie so many pieces above the low ends of these boxes."""
+            shifts = (high[indices] - low[indices]) * (pieces / PIECES)
+            return np.minimum(low[indices] + shifts, high[indices])
+
+        def inner_values(indices: Array, pieces: Array) -> Array:
+            """Return the outer values after the monotone steps of each box's route."""
+            values = outer_values(indices, pieces)
+            for column, group in groups(inner_columns[indices]):
+                values[group] = travel(monotone_part(self._routes[column]), values[group])
             return values
 
-        pieces = np.outer((0, PIECES), np.ones(len(aim)))
-        ends = np.array([routed(each, end) for end in pieces])
-        is_plain = np.array([monotone_part(route) is route for route in self._routes])
-        aim = np.where(is_plain[inner_columns] & ~np.isnan(aim), aim, ends.mean(axis=0))
+        pieces = np.outer((0, PIECES), np.ones(len(targets)))
+        ends = np.array([inner_values(all_boxes, end) for end in pieces])
+        monotone = np.array([is_monotone(route) for route in self._routes])[inner_columns]
+        targets = np.where(monotone & ~np.isnan(targets), targets, ends.mean(axis=0))
         falls = ends[0] > ends[1]
         bracket = Bracket(np.where(falls, pieces[::-1], pieces), np.sort(ends, axis=0))
-        return value(each, narrow(routed, bracket, aim, exact=True).arguments.min(axis=0))
+        bracket = narrow(inner_values, bracket, targets, exact=True)
+        return outer_values(all_boxes, bracket.arguments.min(axis=0))
