@@ -1,4 +1,9 @@
-"""Finds the family that serves an estimator."""
+"""Finds the engine for a fitted scikit-learn-style estimator, by trying each model family.
+
+The adapters call `decompose`, then `found_engine`. A family is a module whose `classifier` and
+`regressor` return a `DecomposedModel`, or None for an estimator that is not theirs. An
+`InputBinder` connects the engine to the model's preprocessing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,90 +19,79 @@ from . import neighbors, network, thresholds
 from .additive import bayes, linear
 from .common.decomposed_model import DecomposedModel
 from .common.recognition import is_patched
-from .ensembles import Parts, decompose_ensemble
+from .ensembles import Decomposers, decompose_ensemble
 from .preprocessing.input_binder import InputBinder
 from .svm import from_libsvm
 from .trees import from_catboost, from_lightgbm, from_sklearn, from_xgboost
 
-_FAMILIES = (
-    linear,
-    from_libsvm,
-    network,
-    from_sklearn,
-    from_xgboost,
-    from_lightgbm,
-    from_catboost,
-    neighbors,
-)
+_TREE_FAMILIES = (from_sklearn, from_xgboost, from_lightgbm, from_catboost)
+_REGRESSOR_FAMILIES = (linear, from_libsvm, network, *_TREE_FAMILIES, neighbors)
+_CLASSIFIER_FAMILIES = (*_REGRESSOR_FAMILIES, bayes)
 
 
 def decompose(
     estimator: Any, cutoffs: Cutoffs, binder: InputBinder | None = None
 ) -> DecomposedModel | None:
-    """For a fitted estimator of exactly a known class.
+    """Return the estimator's engine and decision, or None unless it is of exactly a known class.
 
-    Without a socket, its engine reads the estimator's own input, and ensembles get none.
+    With `cutoffs` it is a regressor, whose classes are the bands between them. Without a `binder`,
+    the engine reads the estimator's own input, and ensembles of other models get none.
     """
     if not cutoffs:
-        return _decomposed(estimator, False, binder)
-    if decomposed := _decomposed(estimator, True, binder):
+        return _decompose(estimator, binder, is_regressor=False)
+    if decomposed := _decompose(estimator, binder, is_regressor=True):
         return replace(decomposed, decision=Bands.at(cutoffs))
     if is_patched(estimator):
         return None
-    return _plugged(from_sklearn.median_regressor(estimator, cutoffs), binder)
-
-
-def _plugged(
-    decomposed: DecomposedModel | None, binder: InputBinder | None
-) -> DecomposedModel | None:
+    # AdaBoost predicts a weighted median, so its engine depends on the cutoffs.
+    decomposed = from_sklearn.median_regressor(estimator, cutoffs)
     return binder.plug(decomposed) if binder else decomposed
 
 
-def _decomposed(
-    estimator: Any, numbers: bool, binder: InputBinder | None
+def _decompose(
+    estimator: Any, binder: InputBinder | None, is_regressor: bool
 ) -> DecomposedModel | None:
-    """With `numbers`, for a regressor."""
+    """Try the estimator as a threshold wrapper, as each family, and as an ensemble."""
     if is_patched(estimator):
         return None
     if (threshold := thresholds.second_class_threshold(estimator)) is not None:
-        inner = _decomposed(estimator.estimator_, numbers, binder)
+        inner = _decompose(estimator.estimator_, binder, is_regressor)
         return inner and inner.with_threshold(threshold)
-    readers = (
-        [f.regressor for f in _FAMILIES] if numbers else [f.classifier for f in (*_FAMILIES, bayes)]
-    )
-    for read in readers:
-        if decomposed := read(estimator):
-            return _plugged(decomposed, binder)
-    return decompose_ensemble(estimator, _parts(numbers, binder)) if binder else None
+    for family in _REGRESSOR_FAMILIES if is_regressor else _CLASSIFIER_FAMILIES:
+        if decomposed := (family.regressor if is_regressor else family.classifier)(estimator):
+            return binder.plug(decomposed) if binder else decomposed
+    return decompose_ensemble(estimator, _decomposers(binder, is_regressor)) if binder else None
 
 
-def _parts(numbers: bool, binder: InputBinder) -> Parts:
+def _decomposers(binder: InputBinder, is_regressor: bool) -> Decomposers:
+    """Return the functions by which an ensemble decomposes the estimators in it."""
+
     def member(estimator: Any, subset: Sequence[int] | None = None) -> DecomposedModel | None:
+        """Decompose a member, which may be a pipeline, and may get only a subset of the columns."""
         opened = binder.open(estimator, subset)
-        return opened and _decomposed(opened[0], numbers, opened[1])
+        return opened and _decompose(*opened, is_regressor)
 
-    def last(estimator: Any) -> DecomposedModel | None:
-        decomposed = _decomposed(estimator, numbers, None)
-        return (
-            None if decomposed and decomposed.reader and decomposed.reader.recoded else decomposed
-        )
+    def final(estimator: Any) -> DecomposedModel | None:
+        """Decompose a stack's final estimator, unless it takes some of its input for categories."""
+        decomposed = _decompose(estimator, None, is_regressor)
+        if decomposed and decomposed.reader and decomposed.reader.recoded:
+            return None
+        return decomposed
 
-    return Parts(member, last, replace(binder, is_shared=True).plug)
+    return Decomposers(member, final, replace(binder, is_shared=True).plug)
 
 
 def found_engine(
     decomposed: DecomposedModel | None, labels: Array, binder: InputBinder
 ) -> FoundEngine | None:
-    """As a judge keeps it. `labels` are those of the decision's classes."""
+    """Pack the engine, and the way to make its matrix, in the form that a model adapter keeps.
+
+    `labels` has the model's label for each of the decision's classes. The adapter adds the routes
+    of the features later.
+    """
     if decomposed is None:
         return None
-    layout, link = binder.layout, decomposed.link
-    attached = AttachedEngine(
-        decomposed.engine,
-        decomposed.decision,
-        labels,
-        {},
-        decomposed.outputs(),
-        link.exactly if link else None,
-    )
+    layout, outputs = binder.layout, decomposed.outputs()
+    exactly = decomposed.link.exactly if decomposed.link else None
+    attached = AttachedEngine(decomposed.engine, decomposed.decision, labels, {}, outputs, exactly)
     return FoundEngine(attached, Lineage(layout.columns), layout.read, layout.member_lineages)

@@ -1,1 +1,1 @@
-"""What all engines share."""
+"""What the engines share. Start with `decomposed_model.py`, which each model family returns."""

@@ -1,4 +1,9 @@
-"""Engines made of other engines: a function of one's scores, or a weighted sum of several."""
+"""Engines made of other engines, for ensembles, calibration and link functions.
+
+The method is interval arithmetic: each member bounds its own scores, and a function combines
+those intervals and widens them for its own rounding. This ignores that the members move together,
+so the result is true but may be loose. `Bounds` have the scores on their first axis.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -13,18 +18,17 @@ from ...core.util.arrays import Array
 from .limits import ROUNDING
 from .recognition import is_exactly
 
-#: Bounds on the whole's scores, given those on each member's.
-Combine = Callable[[Sequence[Bounds]], Bounds]
+#: Takes one `Bounds` for each member's scores, and returns bounds on the combined scores.
+Combine = Callable[..., Bounds]
 
-
-#: Roughly how many numbers a member's sweep holds on to, per row.
+#: Roughly how many numbers per row a member's sweep keeps while the other members work.
 KEPT_WORK = 100
-#: A member's pull on the whole where none shows, as on a plateau.
-FAINT_PULL = 1e-6
+#: The slope that a member is given where it has no measurable effect, as on a plateau.
+FAINT_SLOPE = 1e-6
 
 
 class ComposedEngine(Engine):
-    """All members read the same columns."""
+    """Bounds a function of the scores of member engines, which all read the same matrix."""
 
     def __init__(self, members: Sequence[Engine], combine: Combine) -> None:
         self._members, self._combine = members, combine
@@ -32,7 +36,6 @@ class ComposedEngine(Engine):
         self.worst_bound_work = 3 * sum(member.worst_bound_work for member in members)
         names = (name for member in members for name in member.name.split(" + "))
         self.name = " + ".join(dict.fromkeys(names))
-        # The members work one after the other, but each keeps its bounds.
         self.work = max(member.work for member in members) + KEPT_WORK * (len(members) - 1)
         self.takes_missing = all(member.takes_missing for member in members)
 
@@ -40,58 +43,72 @@ class ComposedEngine(Engine):
         return all(member.accepts(matrix) for member in self._members)
 
     def behind(self, weights: Array) -> Engine | None:
-        members = [member.behind(weights) for member in self._members]
-        folded = [member for member in members if member]
-        return ComposedEngine(folded, self._combine) if all(members) else None
+        """Return the engine for rows that are multiplied by `weights` first, or None.
+
+        Every member must be able to fold the weights into its own parameters.
+        """
+        folded = all_or_empty([member.behind(weights) for member in self._members])
+        return ComposedEngine(folded, self._combine) if folded else None
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         sweeps = [member.sweep(matrix, columns, grid) for member in self._members]
         return _ComposedSweep(sweeps, self._combine)
 
     def at(self, points: Array) -> Bounds:
-        return self._combine([member.at(points) for member in self._members])
+        return self._combine(*(member.at(points) for member in self._members))
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
-        return self._combine([member.box(low, high, sides) for member in self._members])
+        return self._combine(*(member.box(low, high, sides) for member in self._members))
 
-    def _pulls(self, parts: list[Bounds], weights: Array) -> Iterator[Array]:
-        """For each member, (boxes, scores) roughly how the weighted sum follows its scores."""
-        ends = [Bounds(*(np.clip(np.nan_to_num(end), -1e6, 1e6) for end in p)) for p in parts]
-        middles = [(lower + upper) / 2 for lower, upper in ends]
+    def _slopes(self, member_bounds: list[Bounds], weights: Array) -> Iterator[Array]:
+        """Yield, for each member, how the weighted sum of the combined scores follows its scores.
 
-        def total(index: int, score: int, values: Array) -> Array:
-            points = [*middles[:index], middles[index].copy(), *middles[index + 1 :]]
-            points[index][score] = values
-            whole = self._combine([Bounds(point, point) for point in points])
-            return (weights.T * (whole.lower + whole.upper)).sum(axis=0) / 2
+        The (boxes, member's scores) slopes are finite differences from one end of a score's bounds
+        to the other, with all other scores in the middle of theirs. They only steer the search.
+        """
+        finite = [np.clip(np.nan_to_num(bounds), -1e6, 1e6) for bounds in member_bounds]
+        middles = [(lower + upper) / 2 for lower, upper in finite]
 
-        for index, (lower, upper) in enumerate(ends):
+        def total(member: int, score: int, values: Array) -> Array:
+            """Return the weighted sum if one score of one member has these values."""
+            points = [*middles[:member], middles[member].copy(), *middles[member + 1 :]]
+            points[member][score] = values
+            combined = self._combine(*(Bounds(point, point) for point in points))
+            return (weights.T * (combined.lower + combined.upper)).sum(axis=0) / 2
+
+        for member, (lower, upper) in enumerate(finite):
             rises = [
-                total(index, score, upper[score]) - total(index, score, lower[score])
+                total(member, score, upper[score]) - total(member, score, lower[score])
                 for score in range(len(lower))
             ]
-            pulls = np.nan_to_num(np.array(rises) / (upper - lower), posinf=0, neginf=0).T
-            pulls[~pulls.any(axis=1), -1] = FAINT_PULL
-            yield pulls
+            slopes = np.nan_to_num(np.array(rises) / (upper - lower), posinf=0, neginf=0).T
+            slopes[~slopes.any(axis=1), -1] = FAINT_SLOPE
+            yield slopes
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        """The member that gains most from a cut says where to look and to cut."""
-        parts = [member.box(boxes.low, boxes.high, boxes.sides) for member in self._members]
-        lower, upper = self._combine(parts)
-        most = (boxes.weights * np.where(boxes.weights > 0, upper.T, lower.T)).sum(axis=1)
-        upper_bounds = [
-            member.upper_bound(boxes._replace(weights=pulls))
-            for member, pulls in zip(self._members, self._pulls(parts, boxes.weights), strict=True)
+        """Bound each box's weighted sum of scores by combining the members' intervals.
+
+        The member that gains most from a cut says where to look for a flip, and where to cut.
+        """
+        bounds = [member.box(boxes.low, boxes.high, boxes.sides) for member in self._members]
+        lower, upper = self._combine(*bounds)
+        highest = (boxes.weights * np.where(boxes.weights > 0, upper.T, lower.T)).sum(axis=1)
+        answers = [
+            member.upper_bound(boxes._replace(weights=slopes))
+            for member, slopes in zip(
+                self._members, self._slopes(bounds, boxes.weights), strict=True
+            )
         ]
-        each = UpperBound(*map(np.array, zip(*upper_bounds, strict=True)))
-        leader = np.where(each.flat, -1, each.gain).argmax(axis=0), np.arange(len(most))
-        led = UpperBound(*(field[leader] for field in each))
-        point = led.point
-        for other in each.point:  # where the leader does not care
+        stacked = UpperBound(*map(np.array, zip(*answers, strict=True)))  # (members, boxes, ...)
+        leader = np.where(stacked.flat, -1, stacked.gain).argmax(axis=0)
+        chosen = UpperBound(*(field[leader, np.arange(len(leader))] for field in stacked))
+        point = chosen.point
+        for other in stacked.point:  # The others fill in the sides that the leader leaves as NaN.
             point = np.where(np.isnan(point), other, point)
-        return led._replace(most=most, point=point, flat=np.logical_and.reduce(each.flat))
+        return chosen._replace(most=highest, point=point, flat=stacked.flat.all(axis=0))
 
     def bound_work(self, n_sides: int) -> int:
+        """Count three bounds for each member: both ends of its interval, and one for the cut."""
         return 3 * sum(member.bound_work(n_sides) for member in self._members)
 
     def prepare_upper_bounds(self) -> Iterator[None]:
@@ -100,75 +117,81 @@ class ComposedEngine(Engine):
 
 
 class _ComposedSweep(Sweep):
+    """Passes each request on to the members' sweeps, and combines their bounds."""
+
     def __init__(self, sweeps: Sequence[Sweep], combine: Combine) -> None:
         self._sweeps, self._combine = sweeps, combine
-        self.start = combine([sweep.start for sweep in sweeps])
+        self.start = combine(*(sweep.start for sweep in sweeps))
         self.tighten_at_once = min(filter(None, (s.tighten_at_once for s in sweeps)), default=0)
 
     def spans(self) -> Bounds:
-        return self._combine([sweep.spans() for sweep in self._sweeps])
+        return self._combine(*(sweep.spans() for sweep in self._sweeps))
 
     def steps(self, paths: Paths) -> Bounds:
-        return self._combine([sweep.steps(paths) for sweep in self._sweeps])
+        return self._combine(*(sweep.steps(paths) for sweep in self._sweeps))
 
     def tighten(self, paths: Paths, step: int) -> Bounds:
-        return self._combine([sweep.tighten(paths, step) for sweep in self._sweeps])
+        return self._combine(*(sweep.tighten(paths, step) for sweep in self._sweeps))
 
     def repeats(self, paths: Paths) -> Array | bool:
+        """Return a (steps, paths) mask of where every member answers as at the step before."""
         repeats: Array | bool = True
         for sweep in self._sweeps:
             repeats = repeats & sweep.repeats(paths)
         return repeats
 
 
+def all_or_empty(engines: Sequence[Engine | None]) -> list[Engine]:
+    """Return the engines, or an empty list if any of them is None."""
+    return [engine for engine in engines if engine] if all(engines) else []
+
+
 def through(engine: Engine, function: Callable[[Bounds], Bounds]) -> Engine:
-    return ComposedEngine([engine], partial(_of_one, function))
+    """Return an engine whose bounds are those of `engine`, passed through `function`."""
+    return ComposedEngine([engine], function)
 
 
 def side_by_side(members: Sequence[Engine]) -> Engine:
-    """All their scores, in order."""
+    """Return an engine whose scores are those of all the members, in order."""
     return ComposedEngine(members, _concatenated)
 
 
 def linked(engine: Engine, link: Callable[[Array], Array], rounding: float = ROUNDING) -> Engine:
-    """Each score goes through `link`, which never falls. `rounding` is its relative error."""
-    return through(engine, partial(_rising, link, rounding))
+    """Return an engine for `link(score)`, given a non-decreasing link and its relative error."""
+    return through(engine, partial(_monotone, link, rounding))
 
 
 def weighted_sum(members: Sequence[Engine], weights: Sequence[float], offset: float = 0) -> Engine:
+    """Return an engine for `offset` plus the weighted sum of the members' scores."""
     return ComposedEngine(members, partial(_summed, weights, offset))
 
 
-def weighted_mean(members: Sequence[Engine], weights: Sequence[float] | None = None) -> Engine:
-    shares = np.array([1] * len(members) if weights is None else weights, float)
-    return weighted_sum(members, list(shares / shares.sum()))
-
-
 def with_link_of(loss: Any, engine: Engine) -> Engine | None:
-    """From raw scores to the predictions of a scikit-learn regressor with this loss."""
+    """Return an engine for the predictions of a scikit-learn regressor with this loss.
+
+    `engine` bounds its raw scores. A link other than the identity or the logarithm gives None.
+    """
     if is_exactly(loss.link, "sklearn._loss.link", "LogLink"):
         return linked(engine, np.exp)
     return engine if is_exactly(loss.link, "sklearn._loss.link", "IdentityLink") else None
 
 
-def _of_one(function: Callable[[Bounds], Bounds], parts: Sequence[Bounds]) -> Bounds:
-    return function(parts[0])
+def _concatenated(*members: Bounds) -> Bounds:
+    return Bounds(*map(np.concatenate, zip(*members, strict=True)))
 
 
-def _concatenated(parts: Sequence[Bounds]) -> Bounds:
-    return Bounds(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _rising(link: Callable[[Array], Array], rounding: float, scores: Bounds) -> Bounds:
+def _monotone(link: Callable[[Array], Array], rounding: float, scores: Bounds) -> Bounds:
+    """Apply a non-decreasing function to both bounds, and widen them by its relative error."""
     lower, upper = map(link, scores)
     return Bounds(lower - rounding * np.abs(lower), upper + rounding * np.abs(upper))
 
 
-def _summed(weights: Sequence[float], offset: float, parts: Sequence[Bounds]) -> Bounds:
-    lower = np.full(parts[0].lower.shape, offset - ROUNDING * abs(offset))
+def _summed(weights: Sequence[float], offset: float, *members: Bounds) -> Bounds:
+    """Return bounds on `offset` plus the weighted sum, widened for the rounding of each term."""
+    lower = np.full(members[0].lower.shape, offset - ROUNDING * abs(offset))
     upper = np.full(lower.shape, offset + ROUNDING * abs(offset))
-    for weight, part in zip(weights, parts, strict=True):
-        least, most = (weight * bound for bound in (part if weight >= 0 else reversed(part)))
-        lower += least - ROUNDING * np.abs(least)
-        upper += most + ROUNDING * np.abs(most)
+    for weight, bounds in zip(weights, members, strict=True):
+        low, high = (weight * end for end in (bounds if weight >= 0 else reversed(bounds)))
+        lower += low - ROUNDING * np.abs(low)
+        upper += high + ROUNDING * np.abs(high)
     return Bounds(lower, upper)

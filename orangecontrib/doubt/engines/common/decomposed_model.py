@@ -1,4 +1,8 @@
-"""A model taken apart: the engine for its scores, and what it makes of them."""
+"""A fitted model, split into an engine for its scores and the rules that read those scores.
+
+The `classifier` and `regressor` functions of each model family return a `DecomposedModel`.
+Ensembles build theirs from their members', and `families.py` hands the result to the adapter.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -13,51 +17,68 @@ from ...core.util.arrays import Array
 from .composed import through
 from .links import SLACK, Link, Shares
 
+#: How far rounding can move a probability that was computed in single precision.
 SINGLE_SLACK = 1e-5
 
 
 class Reader(NamedTuple):
-    """For an engine that needs more than the estimator's input as numbers."""
+    """Makes an engine's matrix of an estimator's input, if converting to floats is not enough."""
 
-    #: Gives the engine's matrix: the same columns, then any further ones. It raises ValueError
-    #: for what the engine must not be trusted with.
+    #: Returns the matrix: the input's columns, then any further ones. It raises ValueError for
+    #: input that the engine must not be trusted with.
     read: Callable[[Any], Array]
-    #: The positions of the columns whose values it changes.
+    #: The positions of the columns whose values it changes, such as categories to codes.
     recoded: Sequence[int] = ()
-    #: How many further columns it makes from those.
+    #: How many further columns it makes from the recoded ones.
     further: int = 0
 
 
 @dataclass(frozen=True)
 class DecomposedModel:
-    """A regressor's one score is its number."""
+    """An engine that bounds a model's scores, with the ways from scores to the model's outputs."""
 
     engine: Engine
+    #: Turns scores into a class. For a regressor, the classes are bands of its prediction.
     decision: Decision
+    #: Turns scores into probabilities; None if the model has none that can be bounded.
     link: Link | None = None
-    #: From the scores to scikit-learn's `decision_function`.
+    #: Turns bounds on the scores into bounds on scikit-learn's `decision_function`.
     margins: Callable[[Bounds], Bounds] | None = None
+    #: None if the engine reads the estimator's input as it is.
     reader: Reader | None = None
 
     @classmethod
     def of_probabilities(cls, engine: Engine, n_classes: int) -> "DecomposedModel":
-        """For the likeliest class. Of two classes, the one score is the second's probability."""
+        """Return a classifier whose scores are probabilities, and whose likeliest class wins.
+
+        With two classes there is one score, the probability of the second.
+        """
         return cls(engine, Bands.at([0.5]) if n_classes == 2 else Highest(), Shares())
 
     @classmethod
     def of_number(
         cls, engine: Engine | None, reader: Reader | None = None
     ) -> "DecomposedModel | None":
-        """It has no bands yet."""
+        """Return a regressor whose one score is its prediction, or None without an engine.
+
+        Its decision has no cutoffs yet; the caller sets them.
+        """
         return cls(engine, Bands(()), reader=reader) if engine else None
 
     @property
     def slack(self) -> float:
-        """The rounding in the model's own probabilities, which single precision makes larger."""
+        """How far rounding can move the model's own probabilities.
+
+        The cap leaves out the rest of a link's slack, such as the tolerance of libsvm's solver.
+        """
         return min(self.link.slack, SINGLE_SLACK) if self.link else SLACK
 
     def with_threshold(self, probability: float) -> "DecomposedModel | None":
-        """The same scores, deciding for the second class from this probability on."""
+        """Return a copy that decides for the second of two classes from this probability on.
+
+        The threshold becomes an interval of scores, in which rounding leaves the class unsure.
+        Return None if the probability cannot be turned into a score.
+        """
         if (link := self.link) is None or not isinstance(self.decision, Bands):
             return None
         low, high = link.score_at(probability - link.slack), link.score_at(probability + link.slack)
@@ -81,13 +102,15 @@ class DecomposedModel:
         return outputs
 
     def probabilities(self) -> Engine | None:
+        """Return an engine for `predict_proba` (of two classes, the second's only), or None."""
         return through(self.engine, self.link.between) if self.link else None
 
     def decision_function(self) -> Engine | None:
+        """Return an engine for scikit-learn's `decision_function`, or None."""
         return through(self.engine, self.margins) if self.margins else None
 
     def votes(self, n_classes: int) -> Engine:
-        """A score for each class: 1 if it is the answer, else 0."""
+        """Return an engine with a score for each class: 1 if it is predicted, else 0."""
         return through(self.engine, partial(_votes, self.decision, n_classes))
 
 
@@ -96,6 +119,7 @@ def unchanged(scores: Bounds) -> Bounds:
 
 
 def _votes(decision: Decision, n_classes: int, scores: Bounds) -> Bounds:
+    """Return bounds on the one-hot prediction. Where it is unsure, all range from 0 to 1."""
     classes = decision.classes(scores)
     won = np.equal.outer(np.arange(n_classes), classes)
     return Bounds(won * 1.0, (won | (classes == UNSURE)) * 1.0)

@@ -1,8 +1,9 @@
 """The sizes and tolerances that engines share."""
 
-#: A generous bound on float64 rounding in a sum, relative to the size of its terms.
+#: A generous bound on the float64 rounding error of a sum, relative to the sum of its terms'
+#: absolute values. Engines widen their bounds by it, to cover their own error and the model's.
 ROUNDING = 1e-12
-#: Training rows or support vectors with more numbers than this are not made dense.
+#: A model whose training rows or support vectors hold more numbers than this gets no engine.
 MAX_DENSE = 50_000_000
-#: Numbers per pass of an inner loop: few enough to stay in the processor's cache.
+#: How many numbers one pass of an inner loop handles: few enough to stay in the processor's cache.
 PASS_CELLS = 50_000

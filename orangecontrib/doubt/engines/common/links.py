@@ -1,109 +1,120 @@
-"""Links: how a model turns its scores into probabilities.
+"""Link functions, by which a model turns its scores into probabilities.
 
-Of two classes, only the second's probability is given.
+They are monotone, so interval arithmetic takes bounds on scores to bounds on probabilities. A
+fixed `slack` then widens those for rounding. Arrays have the scores or classes on their first
+axis. With two classes there is one score, and only the second class's probability is given.
 """
 
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 from ...core.model.decision import Bounds
 from ...core.util.arrays import Array
 
-#: How far probabilities stray by rounding, if they are computed in double precision.
+#: How far rounding can move a probability that was computed in double precision.
 SLACK = 1e-9
 
 
-def logit(probability: float) -> float:
-    if not 0 < probability < 1:
-        return math.copysign(math.inf, probability - 0.5)
-    return math.log(probability / (1 - probability))
-
-
-def widened(probabilities: Bounds, slack: float) -> Bounds:
-    """What is not known is somewhere from 0 to 1."""
+def _widened(probabilities: Bounds, slack: float) -> Bounds:
+    """Widen the bounds by `slack`, within 0 and 1. A NaN bound becomes 0 or 1."""
     return Bounds(np.fmax(probabilities.lower - slack, 0), np.fmin(probabilities.upper + slack, 1))
 
 
 def normalised(weights: Bounds) -> Bounds:
-    """Each one's share of their sum."""
-    others = 1 - np.eye(len(weights.lower))
-    fewest, most = (np.tensordot(others, bound, 1) for bound in weights)
+    """Return bounds on each class's share of the sum of non-negative weights.
+
+    A share is lowest where its own weight is lowest and all the others are highest.
+    """
     lower, upper = weights
-    return widened(Bounds(lower / (lower + most), upper / (upper + fewest)), SLACK)
+    others = 1 - np.eye(len(lower))
+    others_lower, others_upper = (np.tensordot(others, bound, 1) for bound in weights)
+    return _widened(Bounds(lower / (lower + others_upper), upper / (upper + others_lower)), SLACK)
 
 
 def for_each_class(probabilities: Bounds) -> Bounds:
-    """With the first of two classes too."""
+    """Return bounds for every class, adding the first of two if only the second is given."""
     lower, upper = probabilities
     if len(lower) > 1:
         return probabilities
     return Bounds(np.concatenate((1 - upper, lower)), np.concatenate((1 - lower, upper)))
 
 
+def log_odds(logs: Bounds) -> Bounds:
+    """Return `Logistic` scores for log-probabilities: the same, or of two, their difference."""
+    lower, upper = logs
+    return Bounds(lower[1:] - upper[:1], upper[1:] - lower[:1]) if len(lower) == 2 else logs
+
+
 @dataclass(frozen=True)
 class Link(ABC):
-    #: The scores are multiplied by this first. It is positive.
+    """A function from `scale * scores + offset` to probabilities."""
+
+    #: This must be positive.
     scale: float = 1
-    #: How far the model's own probabilities may stray from the formula.
+    #: How far the model's own probabilities may be from the formula's.
     slack: float = SLACK
+    offset: float = 0
+
+    def scaled(self, scores: Array) -> Array:
+        return self.scale * scores + self.offset
 
     @abstractmethod
     def formula(self, scores: Array) -> Array:
-        """Unless `between` is overridden, each probability rises with its own score alone."""
+        """Return the probabilities for these scores."""
 
     def score_at(self, probability: float) -> float | None:
-        """The one score of two classes that gives this probability."""
+        """Return the score at which the second of two classes has this probability, if known."""
         return None
 
     def between(self, scores: Bounds) -> Bounds:
-        return widened(Bounds(*map(self.formula, scores)), self.slack)
+        """Return bounds on the model's probabilities, given bounds on its scores.
+
+        This holds if each probability rises with its own score alone. Other links override it.
+        """
+        return _widened(Bounds(*map(self.formula, scores)), self.slack)
 
     def exactly(self, scores: Array) -> Array | None:
-        """The model's own probabilities, to double precision, if the link can tell them."""
+        """Return the model's own probabilities to double precision, or None if that cannot be."""
         return self.formula(scores) if self.slack < 10 * SLACK else None
 
 
-@dataclass(frozen=True)
 class Shares(Link):
-    """The scores are the probabilities, but for a scale and an offset."""
-
-    offset: float = 0
+    """The identity link: the scaled scores are the probabilities, as a forest's votes are."""
 
     def formula(self, scores: Array) -> Array:
-        return self.scale * scores + self.offset
+        return self.scaled(scores)
 
     def score_at(self, probability: float) -> float:
         return (probability - self.offset) / self.scale
 
 
 class Logistic(Link):
-    """The scores are log-odds: softmax, or the sigmoid of a single one."""
+    """The softmax of the scaled scores, or the sigmoid of a single one."""
 
     def formula(self, scores: Array) -> Array:
-        scores = self.scale * scores
+        scores = self.scaled(scores)
         return expit(scores) if len(scores) == 1 else softmax(scores, axis=0)
 
     def score_at(self, probability: float) -> float:
-        return logit(probability) / self.scale
+        return float(logit(np.clip(probability, 0, 1)) - self.offset) / self.scale
 
     def between(self, scores: Bounds) -> Bounds:
         if len(scores.lower) == 1:
             return super().between(scores)
-        top = scores.upper.max(axis=0)
+        top = scores.upper.max(axis=0)  # Subtracting it keeps the exponential from overflowing.
         weights = Bounds(*(np.exp(self.scale * (bound - top)) for bound in scores))
-        return widened(normalised(weights), self.slack)
+        return _widened(normalised(weights), self.slack)
 
 
 class Sigmoids(Link):
-    """One against the rest: each class has a sigmoid, and they are scaled to add up to 1."""
+    """One against the rest: each class has a sigmoid, and they are divided by their sum."""
 
     def formula(self, scores: Array) -> Array:
-        weights = expit(self.scale * scores)
+        weights = expit(self.scaled(scores))
         return weights / weights.sum(axis=0)
 
     def between(self, scores: Bounds) -> Bounds:
-        return normalised(Bounds(*(expit(self.scale * bound) for bound in scores)))
+        return normalised(Bounds(*(expit(self.scaled(bound)) for bound in scores)))

@@ -1,4 +1,8 @@
-"""How high a function can get in a box, given its series up to the squares."""
+"""Bounds a function over boxes, given its Taylor series up to second order and a remainder.
+
+The polynomial and RBF SVM engines expand their scores around each box's centre and pass the
+terms here. A box's "sides" are the columns that vary in it. The caller allows for rounding.
+"""
 
 from typing import NamedTuple
 
@@ -9,45 +13,53 @@ from ...core.util.arrays import Array
 
 
 class Quadratic(NamedTuple):
-    """slopes · z + z · squares · z, for each z from −1 to 1."""
+    """For each box, the function `slopes @ z + z @ squares @ z` on the cube −1 ≤ z ≤ 1."""
 
-    #: (boxes, sides)
+    #: The linear coefficients, as (boxes, sides).
     slopes: Array
-    #: (boxes, sides, sides), symmetric; None for none
+    #: The symmetric (boxes, sides, sides) quadratic coefficients; None for a linear function.
     squares: Array | None
 
     @classmethod
     def over(cls, radius: Array, slopes: Array, squares: Array | None) -> "Quadratic":
-        """From a series in the shift from each box's centre."""
+        """Rescale a series in the shift from each box's centre, so that the box is the cube."""
         if squares is not None:
             squares = squares * radius[:, :, None] * radius[:, None]
         return cls(slopes * radius, squares)
 
-    def swing(self) -> Array:
-        """(boxes) no value is further from zero."""
+    def max_abs(self) -> Array:
+        """Return a bound on the absolute value in each box, by the triangle inequality."""
         curved = 0 if self.squares is None else np.abs(self.squares).sum(axis=(1, 2))
         return np.abs(self.slopes).sum(axis=1) + curved
 
-    def _top(self) -> tuple[Array, Array]:
-        """A bound on the values, and the signs of a high corner."""
-        if self.squares is None:
-            return self.swing(), self.slopes
-        signs = np.where(self.slopes < 0, -1.0, 1.0)
-        turned = self.squares * signs[:, :, None] * signs[:, None]
-        at_corner = np.abs(self.slopes).sum(axis=1) + turned.sum(axis=(1, 2))
-        # Leaving the corner along a side loses by the slope there, and gains at most by the
-        # positive squares. What remains of both is the negative ones.
-        against = np.maximum(-turned, 0).sum(axis=2)
-        gained = 2 * np.maximum(2 * against - np.abs(self.slopes), 0).sum(axis=1)
-        outward = np.abs(self.slopes) + 2 * turned.sum(axis=2)
-        return np.minimum(at_corner + gained, self.swing()), signs * outward
+    def _maximum(self) -> tuple[Array, Array]:
+        """Return an upper bound for each box, and (boxes, sides) whose signs give a high corner.
 
-    def upper_bound(self, boxes: Boxes, base: Array, rest: Array) -> UpperBound:
-        """Of a function that is at most `base` + this + `rest`, which shrinks with the box."""
-        top, signs = self._top()
-        widths = np.square(boxes.radius())
-        shares = widths / widths.sum(axis=1, keepdims=True)
-        gains = np.abs(self.slopes) + 3 * rest[:, None] * shares
+        The bound is the value at the corner that the slopes point to, plus the most that can be
+        gained by leaving that corner. The signs are those of the gradient there.
+        """
+        if self.squares is None:
+            return self.max_abs(), self.slopes
+        # Mirror the sides, so that all slopes are positive and the corner is at z = 1.
+        signs, slopes = np.where(self.slopes < 0, -1.0, 1.0), np.abs(self.slopes)
+        squares = self.squares * signs[:, :, None] * signs[:, None]
+        at_corner = slopes.sum(axis=1) + squares.sum(axis=(1, 2))
+        # Positive coefficients are at their best in the corner. Going inward along a side, by up
+        # to 2, gains at most twice its negative coefficients per unit, and loses its slope.
+        negative = np.maximum(-squares, 0).sum(axis=2)
+        gain = 2 * np.maximum(2 * negative - slopes, 0).sum(axis=1)
+        gradient = signs * (slopes + 2 * squares.sum(axis=2))
+        return np.minimum(at_corner + gain, self.max_abs()), gradient
+
+    def upper_bound(self, boxes: Boxes, base: Array, remainder: Array) -> UpperBound:
+        """Bound a function that is at most `base` + this quadratic + `remainder` in each box.
+
+        The side to halve is the one with the largest coefficients and share of the remainder.
+        """
+        maximum, gradient = self._maximum()
+        squared_radius = np.square(boxes.radius())
+        shares = squared_radius / squared_radius.sum(axis=1, keepdims=True)
+        gains = np.abs(self.slopes) + 3 * remainder[:, None] * shares
         if self.squares is not None:
             gains += np.abs(self.squares).sum(axis=2)
-        return UpperBound.halving(boxes, base + top + rest, boxes.corner(signs), gains)
+        return UpperBound.halving(boxes, base + maximum + remainder, boxes.corner(gradient), gains)

@@ -1,4 +1,8 @@
-"""The sweep of a compiled engine, which works out all steps at once and keeps a table."""
+"""The sweep of the tree and k-NN engines, whose compiled loops work out all steps at once.
+
+A loop fills a `StepTable`, and `TabulatedSweep` looks the bounds up in it. A path is all the steps
+of one feature, down or up, in one row.
+"""
 
 from typing import NamedTuple
 
@@ -11,46 +15,55 @@ from ...core.util.arrays import Array
 
 
 class StepTable(NamedTuple):
-    """Has a line for each row as it is, then one for each path along which scores change."""
+    """Bounds on scores, with a line for each unchanged row, then for each path that differs."""
 
-    #: (features, 2, rows) each path's line; at first, that of its row
+    #: Each path's line, as (features, 2, rows). A path that changes nothing has that of its row.
     line: Array
-    #: (lines, steps, scores)
+    #: The bounds at each step, as (lines, steps, scores).
     lower: Array
     upper: Array
-    #: (scores, lines) over all steps
-    least: Array
-    most: Array
-    #: (lines, steps) whether the model answers as at the step before
+    #: The bounds over all steps, as (scores, lines).
+    span_lower: Array
+    span_upper: Array
+    #: A (lines, steps) mask of where the model is sure to answer as at the step before.
     repeats: Array
 
     @classmethod
     def blank(cls, grid_shape: tuple[int, ...], n_scores: int, exact: bool) -> "StepTable":
-        """If the scores are `exact`, one array serves as `lower` and `upper`."""
+        """Return an unfilled table for a (features, 2, steps, rows) grid.
+
+        If the scores are `exact`, one array serves as both `lower` and `upper`.
+        """
         n_features, _, n_steps, n_rows = grid_shape
-        n_lines = n_rows * (1 + 2 * n_features)  # the unused ones never take up memory
-        line = np.empty((n_features, 2, n_rows), np.intp)
-        line[:] = np.arange(n_rows)
+        n_lines = n_rows * (1 + 2 * n_features)  # Lines that are never written take no memory.
+        line = np.tile(np.arange(n_rows, dtype=np.intp), (n_features, 2, 1))
         lower = np.empty((n_lines, n_steps, n_scores))
         upper = lower if exact else np.empty_like(lower)
-        least, most = np.empty((n_scores, n_lines)), np.empty((n_scores, n_lines))
-        return cls(line, lower, upper, least, most, np.empty((n_lines, n_steps), bool))
+        spans = np.empty((2, n_scores, n_lines))
+        return cls(line, lower, upper, spans[0], spans[1], np.empty((n_lines, n_steps), bool))
 
 
 class TabulatedSweep(Sweep):
+    """Reads a filled table, and widens each bound by `error` to allow for rounding."""
+
     def __init__(self, table: StepTable, error: float) -> None:
         self._table, self._error = table, error
-        rows = slice(table.line.shape[2])
-        self.start = Bounds(table.least[:, rows] - error, table.most[:, rows] + error)
+        self.start = self._spans_of(np.arange(table.line.shape[2]))
+
+    def _spans_of(self, lines: Array) -> Bounds:
+        """Return (scores, *lines.shape) bounds that hold at all steps of these lines."""
+        lower = self._table.span_lower.take(lines, axis=1)
+        upper = self._table.span_upper.take(lines, axis=1)
+        lower -= self._error
+        upper += self._error
+        return Bounds(lower, upper)
 
     def spans(self) -> Bounds:
-        table = self._table
-        least, most = table.least.take(table.line, axis=1), table.most.take(table.line, axis=1)
-        least -= self._error
-        most += self._error
-        return Bounds(least, most)
+        """Return (scores, features, 2, rows) bounds that hold at all steps of each path."""
+        return self._spans_of(self._table.line)
 
     def steps(self, paths: Paths) -> Bounds:
+        """Return (scores, steps, paths) bounds at each step of these paths."""
         table, lines = self._table, self._table.line[paths]
         lower = upper = np.ascontiguousarray(table.lower.take(lines, axis=0).T)
         if table.upper is not table.lower:
@@ -58,4 +71,5 @@ class TabulatedSweep(Sweep):
         return Bounds(lower - self._error, upper + self._error)
 
     def repeats(self, paths: Paths) -> Array:
+        """Return a (steps, paths) mask of where the model answers as at the step before."""
         return self._table.repeats[self._table.line[paths]].T
