@@ -70,8 +70,7 @@ def wrong_thresholds(engine):
 
 
 def wrong_tables(engine):
-    for table in (*engine.tables, engine._joined):
-        table *= 1 + ERROR
+    engine.table *= 1 + ERROR
 
 
 def wrong_points(engine):

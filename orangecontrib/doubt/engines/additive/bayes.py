@@ -1,4 +1,9 @@
-"""Naive Bayes: each column adds its own term to the scores, so a nudge swaps one term."""
+"""The engines for naive Bayes: Orange's tables of categories, and scikit-learn's GaussianNB.
+
+A class's log-probability is its prior plus one term for each column. So a step swaps one term,
+and over a box each column is maximised on its own, which is exact. For rounding, each bound is
+widened by `ROUNDING` times the sum of the terms' absolute values.
+"""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -8,72 +13,77 @@ import numpy as np
 
 from ...core.model.decision import SIGN, Bounds, Highest
 from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
-from ...core.model.grid import Grid, Paths
+from ...core.model.grid import ALL, Grid, Paths
 from ...core.util.arrays import Array
 from ..common.decomposed_model import DecomposedModel
 from ..common.limits import ROUNDING
-from ..common.links import Logistic
+from ..common.links import Logistic, log_odds
 from ..common.recognition import is_exactly
+
+#: Which columns the last axis of some values stands for. A list of one serves for all of it.
+Columns = slice | list[int]
 
 
 class BayesEngine(Engine):
-    """Its scores are the log-probabilities or, of two classes, their difference."""
+    """Its scores are the joint log-probabilities or, with two classes, their difference."""
 
     name = "naive Bayes"
     bounds_boxes = True
+    #: The part of each class's log-probability that does not depend on the row.
     prior: Array
 
     @abstractmethod
-    def term(self, column: int, values: Array) -> Array:
-        """(classes, ...) what these values add to the log-probabilities."""
-
-    @abstractmethod
-    def terms(self, points: Array) -> Array:
-        """(classes, rows, columns) the terms of all columns at once."""
+    def terms(self, values: Array, columns: Columns = ALL) -> Array:
+        """Return what 2-D values add to the log-probabilities, as (classes, *values.shape)."""
 
     @abstractmethod
     def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
-        """Matrices that hold, with the ends, every value at which a sum of terms can peak."""
+        """Return (boxes, columns) matrices of the inner values at which a column may peak.
+
+        What peaks is the sum of its terms, weighted by the (boxes, classes) `weights`.
+        """
 
     @abstractmethod
     def span(self, column: int, start: Array, ends: Array) -> Bounds:
-        """Bounds on the terms between `start` and each of `ends`."""
+        """Return (classes, 2, rows) bounds on the term between `start` and the (2, rows) `ends`."""
 
     def as_scores(self, logs: Bounds) -> Bounds:
-        if len(self.prior) > 2:
-            return logs
-        return Bounds(logs.lower[1:] - logs.upper[:1], logs.upper[1:] - logs.lower[:1])
+        """Return bounds on the scores, given bounds on the classes' log-probabilities."""
+        return log_odds(logs)
 
-    def _summed(self, least: Array, most: Array) -> tuple[Bounds, Array]:
-        """The scores between two sets of terms, and the (classes, rows) rounding in them."""
+    def summed(self, lower: Array, upper: Array) -> tuple[Bounds, Array]:
+        """Add up bounds on (classes, rows, columns) terms.
+
+        Return bounds on the scores, and on the (classes, rows) rounding of the log-probabilities.
+        """
         prior = self.prior[:, None]
-        error = ROUNDING * (1 + np.abs(prior) + np.maximum(-least, most).sum(axis=2))
-        logs = Bounds(prior + least.sum(axis=2) - error, prior + most.sum(axis=2) + error)
+        error = ROUNDING * (1 + np.abs(prior) + np.maximum(-lower, upper).sum(axis=2))
+        logs = Bounds(prior + lower.sum(axis=2) - error, prior + upper.sum(axis=2) + error)
         return self.as_scores(logs), error
 
     def at(self, points: Array) -> Bounds:
+        """Return (scores, rows) bounds at the rows of `points`."""
         terms = self.terms(points)
-        return self._summed(terms, terms)[0]
+        return self.summed(terms, terms)[0]
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        """Each column is at its best whatever the others do, so the bound is reached."""
+        """Maximise each box's weighted sum of scores, by taking each column at its best value."""
         weights = boxes.weights if len(self.prior) > 2 else boxes.weights * (-1, 1)
-        point, least = boxes.low, self.terms(boxes.low)
-        most = least
-        best = worst = np.einsum("bk,kbc->bc", weights, least)
+        point = boxes.low
+        lower = upper = self.terms(point)
+        best = worst = np.einsum("bk,kbc->bc", weights, lower)  # (boxes, columns)
         for values in (boxes.high, *self.turning_points(boxes, weights)):
             terms = self.terms(values)
-            least, most = np.minimum(least, terms), np.maximum(most, terms)
-            summed = np.einsum("bk,kbc->bc", weights, terms)
-            point = np.where(summed > best, values, point)
-            best, worst = np.maximum(best, summed), np.minimum(worst, summed)
-        scores, error = self._summed(least, most)
-        top = best.sum(axis=1) + weights @ self.prior + (np.abs(weights) * error.T).sum(axis=1)
-        top[np.isinf(scores.upper).any(axis=0)] = np.inf
+            lower, upper = np.minimum(lower, terms), np.maximum(upper, terms)
+            weighted = np.einsum("bk,kbc->bc", weights, terms)
+            point = np.where(weighted > best, values, point)
+            best, worst = np.maximum(best, weighted), np.minimum(worst, weighted)
+        scores, error = self.summed(lower, upper)
+        highest = best.sum(axis=1) + weights @ self.prior + (np.abs(weights) * error.T).sum(axis=1)
+        highest[np.isinf(scores.upper).any(axis=0)] = np.inf
         gains = (best - worst)[:, boxes.sides]
-        return UpperBound.halving(
-            boxes, top, np.where(gains > 0, point[:, boxes.sides], np.nan), gains
-        )
+        point = np.where(gains > 0, point[:, boxes.sides], np.nan)
+        return UpperBound.halving(boxes, highest, point, gains)
 
     def bound_work(self, n_sides: int) -> int:
         return self.work * n_sides
@@ -82,85 +92,85 @@ class BayesEngine(Engine):
         return _BayesSweep(self, matrix, columns, grid)
 
     def decomposed(self) -> DecomposedModel:
+        """Return this engine with the decision and the probabilities of naive Bayes."""
         return DecomposedModel(self, SIGN if len(self.prior) == 2 else Highest(), Logistic())
 
 
 class _BayesSweep(Sweep):
+    """Replaces the moving column's term in the log-probabilities of the unchanged row."""
+
     def __init__(self, engine: BayesEngine, matrix: Array, columns: Array, grid: Grid) -> None:
         self._engine, self._matrix, self._columns, self._grid = engine, matrix, columns, grid
-        logs = np.repeat(engine.prior[:, None], len(matrix), axis=1)
-        size = np.ones_like(logs)
-        for column, values in enumerate(matrix.T):
-            logs += (term := engine.term(column, values))
-            size += np.abs(term)
-        self._error = ROUNDING * size
-        #: For each moving column, the sum without its term.
-        self._rests = [logs - engine.term(column, matrix[:, column]) for column in columns]
-        self.start = engine.as_scores(Bounds.around(logs, self._error))
+        terms = engine.terms(matrix)
+        self.start, self._error = engine.summed(terms, terms)
+        logs = engine.prior[:, None] + terms.sum(axis=2)
+        #: For each moving column, the (classes, rows) log-probabilities without its term.
+        self._others = [logs - terms[..., column] for column in columns]
 
-    def _with_terms(self, rest: Array, error: Array, terms: Bounds) -> Bounds:
-        error = error + ROUNDING * np.abs(terms.lower)
-        return self._engine.as_scores(
-            Bounds(rest + terms.lower - error, rest + terms.upper + error)
-        )
+    def _scores(self, move: int, rows: Array | slice, terms: Bounds) -> Bounds:
+        """Return bounds on the scores, if a moving column has these (classes, n, rows) terms."""
+        others = self._others[move][:, None, rows]
+        error = self._error[:, None, rows] + ROUNDING * np.abs(terms.lower)
+        logs = Bounds(others + terms.lower - error, others + terms.upper + error)
+        return self._engine.as_scores(logs)
 
     def spans(self) -> Bounds:
+        """Return (scores, columns, 2, rows) bounds from each path's start to its last step."""
         ends = self._grid.ends()
         lower, upper = np.empty((2, len(self.start.lower), *ends.shape))
-        for index, column in enumerate(self._columns):
-            terms = self._engine.span(column, self._matrix[:, column], ends[index])
-            rest, error = self._rests[index][:, None], self._error[:, None]
-            lower[:, index], upper[:, index] = self._with_terms(rest, error, terms)
+        for move, column in enumerate(self._columns):
+            terms = self._engine.span(column, self._matrix[:, column], ends[move])
+            lower[:, move], upper[:, move] = self._scores(move, ALL, terms)
         return Bounds(lower, upper)
 
     def steps(self, paths: Paths) -> Bounds:
+        """Return (scores, steps, paths) bounds at each step of these paths."""
         values = self._grid.of(paths)
         lower, upper = np.empty((2, len(self.start.lower), *values.shape))
-        for index, part in paths.by_move():
-            rows = paths.row[part]
-            term = self._engine.term(self._columns[index], values[:, part])
-            rest, error = self._rests[index][:, None, rows], self._error[:, None, rows]
-            lower[..., part], upper[..., part] = self._with_terms(rest, error, Bounds(term, term))
+        for move, group in paths.by_move():
+            terms = self._engine.terms(values[:, group], [self._columns[move]])
+            scores = self._scores(move, paths.row[group], Bounds(terms, terms))
+            lower[..., group], upper[..., group] = scores
         return Bounds(lower, upper)
 
 
 class TableBayes(BayesEngine):
-    """Orange's: a (classes, categories) table per column; a missing value adds nothing."""
+    """Orange's naive Bayes, which looks each column's term up by its category's code."""
 
     takes_missing = True
 
     def __init__(self, prior: Array, tables: Sequence[Array]) -> None:
+        """Take the classes' probabilities, and each column's (classes, categories) terms."""
         with np.errstate(divide="ignore"):
             self.prior = np.maximum(np.log(prior), -1e6)
-        self.tables = [np.column_stack((table, np.zeros(len(prior)))) for table in tables]
         self.work = 4 * len(prior)
-        #: All tables side by side, and where each has its first category and its missing value.
-        self._joined = np.hstack([np.empty((len(prior), 0)), *self.tables])
-        widths = np.array([table.shape[1] for table in self.tables], np.intp)
+        padded = [np.pad(table, ((0, 0), (0, 1))) for table in tables]
+        #: All the tables side by side. Each ends with zeros, which a missing value adds.
+        self.table = np.hstack([np.empty((len(prior), 0)), *padded])
+        widths = np.array([table.shape[1] for table in padded], np.intp)
+        #: For each column, the positions in `table` of its missing value and first category.
         self._missing = np.cumsum(widths) - 1
         self._first = self._missing - widths + 1
 
-    def terms(self, points: Array) -> Array:
-        places = np.fmin(np.floor(points) + self._first, self._missing)
-        return self._joined.take(places.astype(np.intp), axis=1)
+    def terms(self, values: Array, columns: Columns = ALL) -> Array:
+        positions = np.fmin(np.floor(values) + self._first[columns], self._missing[columns])
+        return self.table.take(positions.astype(np.intp), axis=1)
 
     def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
+        """Return a (boxes, columns) matrix for each category between the ends of the boxes."""
         first = np.floor(boxes.low)
         widest = int(np.nan_to_num(boxes.high - first).max())
         return [np.minimum(first + code, boxes.high) for code in range(1, widest)]
 
-    def term(self, column: int, values: Array) -> Array:
-        table = self.tables[column]
-        return table.take(np.fmin(values, table.shape[1] - 1).astype(np.intp), axis=1)
-
     def span(self, column: int, start: Array, ends: Array) -> Bounds:
-        table, stays = self.tables[column][:, None, None], ends == start
-        own = self.term(column, start)[:, None]
-        return Bounds(np.where(stays, own, table.min(-1)), np.where(stays, own, table.max(-1)))
+        """Bound the term by the column's whole table, except on paths that keep their category."""
+        table = self.table[:, None, None, self._first[column] : self._missing[column] + 1]
+        stays, term = ends == start, self.terms(start[None], [column])
+        return Bounds(np.where(stays, term, table.min(-1)), np.where(stays, term, table.max(-1)))
 
     def as_scores(self, logs: Bounds) -> Bounds:
-        lower, upper = super().as_scores(logs)
-        # The model exponentiates its sums, which fails out here.
+        """Return bounds on the scores, infinite where Orange's `exp` may under- or overflow."""
+        lower, upper = log_odds(logs)
         unsafe = (logs.lower.max(axis=0) < -600) | (logs.upper.max(axis=0) > 600)
         if unsafe.any():
             lower, upper = np.where(unsafe, -np.inf, lower), np.where(unsafe, np.inf, upper)
@@ -168,31 +178,32 @@ class TableBayes(BayesEngine):
 
 
 class GaussianBayes(BayesEngine):
+    """scikit-learn's GaussianNB, in which a term is a parabola that peaks at the class's mean."""
+
     def __init__(self, model: Any) -> None:
         self.means, self.variances = model.theta_, model.var_
         self.prior = np.log(model.class_prior_) - np.log(2 * np.pi * model.var_).sum(axis=1) / 2
         self.work = 4 * len(self.prior)
 
-    def terms(self, points: Array) -> Array:
-        return (points - self.means[:, None]) ** 2 * (-0.5 / self.variances[:, None])
+    def terms(self, values: Array, columns: Columns = ALL) -> Array:
+        deviations = values - self.means[:, None, columns]
+        return deviations**2 * (-0.5 / self.variances[:, None, columns])
 
     def turning_points(self, boxes: Boxes, weights: Array) -> list[Array]:
+        """Return the vertex of each column's weighted sum of parabolas, clipped to the box."""
         vertex = (weights @ (self.means / self.variances)) / (weights @ (1 / self.variances))
         return [np.fmin(np.fmax(vertex, boxes.low), boxes.high)]
 
-    def term(self, column: int, values: Array) -> Array:
-        shape = (-1, *[1] * values.ndim)
-        deviation = values - self.means[:, column].reshape(shape)
-        return deviation**2 * (-0.5 / self.variances[:, column]).reshape(shape)
-
     def span(self, column: int, start: Array, ends: Array) -> Bounds:
-        near, far = self.term(column, start)[:, None], self.term(column, ends)
+        """Bound the term by its values at both ends, or by 0 where the path passes the mean."""
+        near, far = self.terms(start[None], [column]), self.terms(ends, [column])
         mean = self.means[:, column, None, None]
-        passes_peak = (start - mean) * (ends - mean) <= 0
-        return Bounds(np.minimum(near, far), np.where(passes_peak, 0, np.maximum(near, far)))
+        passes_mean = (start - mean) * (ends - mean) <= 0
+        return Bounds(np.minimum(near, far), np.where(passes_mean, 0, np.maximum(near, far)))
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
+    """Decompose a GaussianNB in double precision with no zero variance or prior, or return None."""
     if (
         is_exactly(estimator, "sklearn.naive_bayes", "GaussianNB")
         and estimator.var_.dtype == estimator.class_prior_.dtype == np.float64

@@ -1,10 +1,15 @@
-"""Linear models: a score moves in proportion to the step."""
+"""The engine for linear models, whose scores are `weights @ row + bias`.
+
+Interval arithmetic is exact here: a score moves in proportion to a step, and is highest in a
+corner of a box. For rounding, each bound is widened by `ROUNDING` times the sum of the terms'
+absolute values. `families.py` calls `classifier` and `regressor`.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from ...core.model.decision import SIGN, Bounds, Highest, sign_or_highest
+from ...core.model.decision import Bounds, sign_or_highest
 from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, Paths
 from ...core.model.matrices import dense
@@ -15,50 +20,60 @@ from ..common.limits import ROUNDING
 from ..common.links import Link, Logistic, Sigmoids
 from ..common.recognition import is_exactly
 
-_MODELS = ("LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron")
-_RIDGES = ("RidgeClassifier", "RidgeClassifierCV")
+_CLASSIFIERS = (
+    "LogisticRegression", "LogisticRegressionCV", "SGDClassifier", "Perceptron", "RidgeClassifier",
+    "RidgeClassifierCV",
+)  # fmt: skip
 _REGRESSORS = (
     "LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV",
     "Lars", "LassoLars", "SGDRegressor", "HuberRegressor", "QuantileRegressor", "BayesianRidge",
-    "ARDRegression", "TheilSenRegressor",
+    "ARDRegression", "TheilSenRegressor", "PoissonRegressor", "GammaRegressor", "TweedieRegressor",
 )  # fmt: skip
-_GENERALISED = ("PoissonRegressor", "GammaRegressor", "TweedieRegressor")
 
 
 class LinearEngine(Engine):
+    """Bounds `weights @ row + bias`, for (scores, columns) weights."""
+
     name = "linear"
     bounds_boxes = True
 
     def __init__(self, weights: Any, bias: Any, sizes: Array | None = None) -> None:
-        """`sizes` are those of the terms that make each weight, if they may cancel."""
+        """If each weight is itself a sum, `sizes` has the sum of its terms' absolute values.
+
+        Those terms may cancel, so the model's rounding can be larger than the weights suggest.
+        """
         self.weights = np.atleast_2d(dense(weights))
         self.bias = np.broadcast_to(bias, len(self.weights)).astype(float)[:, None]
         self.sizes = np.abs(self.weights) if sizes is None else sizes
         self.work = 4 * len(self.weights) ** 2
 
-    def _rounding(self, sizes: Array) -> Array:
-        return ROUNDING * (self.sizes @ sizes.T + np.abs(self.bias))
+    def rounding(self, magnitudes: Array) -> Array:
+        """Return (scores, rows) bounds on the rounding, for rows up to these absolute values."""
+        return ROUNDING * (self.sizes @ magnitudes.T + np.abs(self.bias))
 
     def at(self, points: Array) -> Bounds:
-        return Bounds.around(self.weights @ points.T + self.bias, self._rounding(np.abs(points)))
+        """Return (scores, rows) bounds at the rows of `points`."""
+        return Bounds.around(self.weights @ points.T + self.bias, self.rounding(np.abs(points)))
 
     def behind(self, weights: Array) -> Engine:
+        """Return the engine for rows that are multiplied by `weights` first, as by a PCA."""
         sizes = self.sizes @ np.abs(weights).T
         return LinearEngine(self.weights @ weights.T, self.bias[:, 0], sizes)
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
-        reach = np.abs(self.weights) @ (high - low).T / 2 + self._rounding(np.maximum(-low, high))
-        return Bounds.around(self.weights @ (low + high).T / 2 + self.bias, reach)
+        """Return (scores, boxes) bounds over the boxes between the rows of `low` and `high`."""
+        radius = np.abs(self.weights) @ (high - low).T / 2 + self.rounding(np.maximum(-low, high))
+        return Bounds.around(self.weights @ (low + high).T / 2 + self.bias, radius)
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
+        """Bound each box's weighted sum of scores by its value in the highest corner."""
         slopes = boxes.weights @ self.weights
-        most = np.maximum(slopes * boxes.low, slopes * boxes.high).sum(axis=1)
-        most += boxes.weights @ self.bias[:, 0]
-        most += (np.abs(boxes.weights) * self._rounding(boxes.size()).T).sum(axis=1)
+        highest = np.maximum(slopes * boxes.low, slopes * boxes.high).sum(axis=1)
+        highest += boxes.weights @ self.bias[:, 0]
+        highest += (np.abs(boxes.weights) * self.rounding(boxes.size()).T).sum(axis=1)
         slopes = slopes[:, boxes.sides]
-        return UpperBound.halving(
-            boxes, most, boxes.corner(slopes), np.abs(slopes) * boxes.radius()
-        )
+        gains = np.abs(slopes) * boxes.radius()
+        return UpperBound.halving(boxes, highest, boxes.corner(slopes), gains)
 
     def bound_work(self, n_sides: int) -> int:
         return 4 * len(self.weights)
@@ -68,21 +83,25 @@ class LinearEngine(Engine):
 
 
 class _LinearSweep(Sweep):
+    """Adds the moving column's weight times its shift to the scores of the unchanged row."""
+
     def __init__(self, engine: LinearEngine, matrix: Array, columns: Array, grid: Grid) -> None:
         self._grid, self._values = grid, matrix.T[columns]
+        #: The shift at each path's last step, down and up, as (columns, 2, rows).
         self._shifts = grid.ends() - self._values[:, None]
         self._slopes = engine.weights[:, columns]
         self._scores = engine.weights @ matrix.T + engine.bias
-        reach = np.abs(self._shifts).max(axis=1)
-        size = engine.sizes @ np.abs(matrix).T + engine.sizes[:, columns] @ reach
-        self._error = ROUNDING * (size + np.abs(engine.bias))
+        shift_sizes = engine.sizes[:, columns] @ np.abs(self._shifts).max(axis=1)
+        self._error = engine.rounding(np.abs(matrix)) + ROUNDING * shift_sizes
         self.start = Bounds.around(self._scores, self._error)
 
     def spans(self) -> Bounds:
+        """Return (scores, columns, 2, rows) bounds from each path's start to its last step."""
         change = self._slopes[:, :, None, None] * self._shifts
         return self.start.reaching(change, change)
 
     def steps(self, paths: Paths) -> Bounds:
+        """Return (scores, steps, paths) bounds at each step of these paths."""
         shifts = self._grid.of(paths) - self._values[paths.move, paths.row]
         scores = self._slopes[:, None, paths.move] * shifts
         scores += self._scores[:, None, paths.row]
@@ -90,29 +109,33 @@ class _LinearSweep(Sweep):
 
 
 def _link(estimator: Any, n_scores: int) -> Link | None:
+    """Return the link to the classifier's probabilities, or None unless they are logistic."""
     loss = getattr(estimator, "loss", "log_loss")
     if not hasattr(estimator, "predict_proba") or loss != "log_loss":
         return None
-    scheme = getattr(estimator, "multi_class", "")  # of old scikit-learn
-    if n_scores == 1:
+    scheme = getattr(estimator, "multi_class", "")  # Only old scikit-learn has this parameter.
+    if n_scores == 1:  # A multinomial model takes the softmax of the score and its negative.
         return Logistic(2 if scheme == "multinomial" else 1)
-    is_each_alone = scheme == "ovr" or getattr(estimator, "solver", "liblinear") == "liblinear"
-    return Sigmoids() if is_each_alone else Logistic()
+    is_one_vs_rest = scheme == "ovr" or getattr(estimator, "solver", "liblinear") == "liblinear"
+    return Sigmoids() if is_one_vs_rest else Logistic()
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
+    """Decompose a linear classifier, or return None for any other estimator.
+
+    Multinomial naive Bayes counts as one, since its log-probabilities are linear in the columns.
+    """
     if is_exactly(estimator, "sklearn.naive_bayes", "MultinomialNB"):
-        weights, bias = estimator.feature_log_prob_, estimator.class_log_prior_
-        if len(bias) == 2:
-            weights, sizes = np.diff(weights, axis=0), np.abs(weights).sum(axis=0)[None]
-            return DecomposedModel(LinearEngine(weights, np.diff(bias), sizes), SIGN, Logistic())
-        return (
-            DecomposedModel(LinearEngine(weights, bias), Highest(), Logistic())
-            if len(bias) > 1
-            else None
-        )
+        weights, bias, sizes = estimator.feature_log_prob_, estimator.class_log_prior_, None
+        if len(bias) < 2:
+            return None
+        if len(bias) == 2:  # The one score is the difference of the two log-probabilities.
+            sizes = np.abs(weights).sum(axis=0)[None]
+            weights, bias = np.diff(weights, axis=0), np.diff(bias)
+        engine = LinearEngine(weights, bias, sizes)
+        return DecomposedModel(engine, sign_or_highest(len(bias)), Logistic())
     if not (
-        is_exactly(estimator, "sklearn.linear_model", *_MODELS, *_RIDGES)
+        is_exactly(estimator, "sklearn.linear_model", *_CLASSIFIERS)
         or is_exactly(estimator, "sklearn.svm", "LinearSVC")
         or is_exactly(estimator, "sklearn.discriminant_analysis", "LinearDiscriminantAnalysis")
     ):
@@ -123,13 +146,14 @@ def classifier(estimator: Any) -> DecomposedModel | None:
 
 
 def regressor(estimator: Any) -> DecomposedModel | None:
+    """Decompose a linear or generalised linear regressor of one target, or return None."""
     if not (
-        is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS, *_GENERALISED)
+        is_exactly(estimator, "sklearn.linear_model", *_REGRESSORS)
         or is_exactly(estimator, "sklearn.svm", "LinearSVR")
     ):
         return None
     engine = LinearEngine(estimator.coef_, estimator.intercept_)
-    if len(engine.weights) > 1:  # several targets
+    if len(engine.weights) > 1:
         return None
     loss = getattr(estimator, "_base_loss", None)
     return DecomposedModel.of_number(with_link_of(loss, engine) if loss else engine)
