@@ -1,5 +1,5 @@
-"""Support vector machines: each score is a power series in the step.
+"""Engines for support vector machines. Start with `from_libsvm.py`, then `series.py`.
 
-One matrix product per power serves every feature and every step. Over a box, a score is its
-series around the centre up to the squares, and a bound on the rest.
+Along one column, a score is a power series in the step. Over a box, it is its Taylor series around
+the centre up to second order, plus a bound on the remainder.
 """

@@ -1,8 +1,12 @@
-"""Reads scikit-learn's SVMs, which keep libsvm's layout."""
+"""Builds the engine for scikit-learn's SVC, NuSVC, SVR and NuSVR, which keep libsvm's layout.
+
+`families.py` calls `classifier` and `regressor`. A score is `duals @ kernel(vectors, row) + bias`,
+where the duals are the coefficients of the support vectors. A classifier has a score for each pair
+of classes, and the pairs vote.
+"""
 
 import itertools
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -21,30 +25,26 @@ from .platt import Platt
 from .polynomial import PolynomialEngine
 from .radial import RadialEngine
 
-#: More classes than this make more pairs than sharing the work can pay for.
+#: With more classes there are so many pairs that an engine is no faster than the model.
 MAX_CLASSES = 12
 
 
-def _linear_engine(svm: Any, vectors: Array, duals: Array) -> Engine:
-    # libsvm keeps the weights as a sum that may cancel badly.
-    return LinearEngine(duals @ vectors, svm.intercept_, np.abs(duals) @ np.abs(vectors))
-
-
-_KERNELS: dict[str, Callable[[Any, Array, Array], Engine]] = {
-    "linear": _linear_engine,
-    "poly": PolynomialEngine,
-    "rbf": RadialEngine,
-}
-
-
 def _engine(svm: Any, duals: Array) -> Engine | None:
-    if svm.kernel not in _KERNELS or not 0 < math.prod(svm.support_vectors_.shape) <= MAX_DENSE:
+    """Return the engine for the SVM's kernel, or None for another kernel or too many vectors."""
+    is_known = svm.kernel in ("linear", "poly", "rbf")
+    if not is_known or not 0 < math.prod(svm.support_vectors_.shape) <= MAX_DENSE:
         return None
-    return _KERNELS[svm.kernel](svm, dense(svm.support_vectors_), duals)
+    vectors = dense(svm.support_vectors_)
+    if svm.kernel == "linear":  # libsvm sums over the vectors, whose terms may cancel badly.
+        return LinearEngine(duals @ vectors, svm.intercept_, np.abs(duals) @ np.abs(vectors))
+    return (PolynomialEngine if svm.kernel == "poly" else RadialEngine)(svm, vectors, duals)
 
 
 def _pair_duals(svm: Any) -> Array:
-    """(scores, vectors): libsvm's packed coefficients, laid out by pair of classes."""
+    """Return the (pairs of classes, vectors) coefficients, unpacked from libsvm's layout.
+
+    libsvm sorts the vectors by class, and gives each a coefficient for every class but its own.
+    """
     packed = dense(svm.dual_coef_)
     if len(svm.classes_) == 2:
         return packed
@@ -52,19 +52,26 @@ def _pair_duals(svm: Any) -> Array:
     pairs = list(itertools.combinations(range(len(svm.classes_)), 2))
     duals = np.zeros((len(pairs), packed.shape[1]))
     for row, (first, second) in zip(duals, pairs, strict=True):
-        for own, other in ((first, second - 1), (second, first)):
-            row[edges[own] : edges[own + 1]] = packed[other, edges[own] : edges[own + 1]]
+        for label, opponent in ((first, second - 1), (second, first)):
+            vectors = slice(edges[label], edges[label + 1])
+            row[vectors] = packed[opponent, vectors]
     return duals
 
 
 def _link(svm: Any) -> Link | None:
-    """libsvm fits its sigmoid for the first class."""
+    """Return the link to a two-class SVM's probability, or None unless it rises with the score.
+
+    libsvm fits its sigmoid for the first class, and the link is for the second.
+    """
     slope, offset = svm._probA, svm._probB
     return Platt(-slope[0], offset=offset[0]) if len(slope) == 1 and slope[0] < 0 else None
 
 
-def _against_the_rest(n_classes: int, pairs: Bounds) -> Bounds:
-    """scikit-learn's decision function: each class's votes, and a little for their strength."""
+def _one_vs_rest(n_classes: int, pairs: Bounds) -> Bounds:
+    """Return bounds on scikit-learn's one-vs-rest decision function, given the pairs' scores.
+
+    A class gets its number of votes, plus its summed scores squeezed to less than a third.
+    """
     votes, strength = np.zeros((2, 2, n_classes, *pairs.lower.shape[1:]))
     for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
         ends = np.array([pairs.lower[pair], pairs.upper[pair]])
@@ -77,6 +84,7 @@ def _against_the_rest(n_classes: int, pairs: Bounds) -> Bounds:
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
+    """Decompose an SVC or NuSVC that decides by libsvm's votes, or return None."""
     if not is_exactly(estimator, "sklearn.svm", "SVC", "NuSVC"):
         return None
     n_classes = len(estimator.classes_)
@@ -87,11 +95,12 @@ def classifier(estimator: Any) -> DecomposedModel | None:
     if n_classes == 2:
         return DecomposedModel(engine, SIGN, _link(estimator), unchanged)
     by_pairs = estimator.decision_function_shape == "ovo"
-    margins = unchanged if by_pairs else partial(_against_the_rest, n_classes)
+    margins = unchanged if by_pairs else partial(_one_vs_rest, n_classes)
     return DecomposedModel(engine, Votes(n_classes), margins=margins)
 
 
 def regressor(estimator: Any) -> DecomposedModel | None:
+    """Decompose an SVR or NuSVR, or return None."""
     if not is_exactly(estimator, "sklearn.svm", "SVR", "NuSVR"):
         return None
     return DecomposedModel.of_number(_engine(estimator, dense(estimator.dual_coef_)))
