@@ -15,8 +15,8 @@ from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
 from orangecontrib.doubt.adapters.sklearn.adapter import SklearnAdapter
 from orangecontrib.doubt.core.model.engine import Boxes
 from orangecontrib.doubt.core.search.joint import search as joint
-from orangecontrib.doubt.engines import network
 from orangecontrib.doubt.engines.common import quadratic
+from orangecontrib.doubt.engines.network.relaxation import LinearRelaxation
 from orangecontrib.doubt.engines.svm import series
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
 
@@ -244,8 +244,8 @@ def test_bounds_contain_the_models_own_numbers(estimator):
 
 
 def without_gaps(monkeypatch):
-    around = network.LinearRelaxation.around
-    monkeypatch.setattr(network.LinearRelaxation, "around", lambda *a: around(*a)._replace(gap=0))
+    around = LinearRelaxation.around
+    monkeypatch.setattr(LinearRelaxation, "around", lambda *a: around(*a)._replace(gap=0))
     return classifiers.net((8, 6, 7))
 
 

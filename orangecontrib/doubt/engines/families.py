@@ -15,11 +15,12 @@ from ..core.model.decision import Bands
 from ..core.model.engine import AttachedEngine
 from ..core.model.lineage import Lineage
 from ..core.util.arrays import Array
-from . import neighbors, network, thresholds
+from . import neighbors, thresholds
 from .additive import bayes, linear
 from .common.decomposed_model import DecomposedModel
 from .common.recognition import is_patched
 from .ensembles import Decomposers, decompose_ensemble
+from .network import engine as network
 from .preprocessing.input_binder import InputBinder
 from .svm import from_libsvm
 from .trees import from_catboost, from_lightgbm, from_sklearn, from_xgboost

@@ -30,8 +30,8 @@ from orangecontrib.doubt.core.model import lineage
 from orangecontrib.doubt.core.model.decision import Bands, Bounds
 from orangecontrib.doubt.core.search import blocks
 from orangecontrib.doubt.engines import neighbors as neighbors_engine
-from orangecontrib.doubt.engines import network
 from orangecontrib.doubt.engines.additive import bayes, linear
+from orangecontrib.doubt.engines.network import engine as network
 from orangecontrib.doubt.engines.svm import from_libsvm
 from orangecontrib.doubt.engines.trees.engine import TreeEngine
 

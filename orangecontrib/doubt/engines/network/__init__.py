@@ -1,0 +1,1 @@
+"""The engine for scikit-learn's neural nets, of any depth. Start with `engine.py`."""
