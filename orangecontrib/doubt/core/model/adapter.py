@@ -1,4 +1,14 @@
-"""The subject of an analysis: a model with the rows that it judges."""
+"""A fitted model together with the rows that it judges, behind one interface for all libraries.
+
+The core never touches an Orange Table or a scikit-learn estimator. It asks a `ModelAdapter` what
+the model would say about `Perturbations`, which are copies of the rows with some values changed.
+Each such copy is called a point. `adapters/orange` and `adapters/sklearn` have one subclass each.
+
+The data has two forms. The user's columns, known by name, are what is nudged. The model's columns,
+known by position, are what its estimator reads after preprocessing. A `Lineage` is our copy of that
+preprocessing, and an engine is our quick stand-in for the estimator. `untraced` returns an adapter
+that uses neither, against which both are checked.
+"""
 
 import copy
 import time
@@ -33,7 +43,7 @@ if TYPE_CHECKING:
 
     from ..util.annotation_columns import AnnotationColumns
 
-#: Calls are sized to take about this long, so that a cancel is heard in time.
+#: Calls to the model are sized to take about this long, so that a cancel is heard in time.
 BATCH_SECONDS = 0.15
 #: About how many numbers a model handles in that time.
 FIRST_BATCH_CELLS = 10_000_000
@@ -42,26 +52,36 @@ A = TypeVar("A", bound="ModelAdapter")
 
 
 class FoundEngine(NamedTuple):
+    """An engine that was built for a model, and how to make the input that it reads."""
+
     attached: AttachedEngine
-    #: Of the columns that it reads, and how to get them for some questions, or for all rows.
+    #: How the columns that the engine reads are made from the user's.
     lineage: Lineage
+    #: Returns those columns for some points of an adapter or, given None, for its unchanged rows.
     read: Callable[["ModelAdapter", Perturbations | None], Array]
-    #: Of the members that have preprocessing of their own.
+    #: The lineages of an ensemble's members that have preprocessing of their own.
     member_lineages: Sequence[Lineage]
 
 
 class ModelAdapter(ABC):
-    """Answers "what would the model say if these values were different?"
+    """Answers "what would the model say if these values of these rows were different?"
 
-    Each library has one subclass.
+    A subclass sets the attributes that have no default, and implements the abstract methods. This
+    class adds what all libraries share: asking in batches that can be cancelled, turning numbers
+    into bands, caching the engine and its input, and wording the model's errors.
+
+    Adapters are copied freely, as by `take`. Keep whatever depends on the rows in a
+    `cached_property`, because those are dropped from such a copy.
     """
 
+    #: The user's model and data, as their library has them.
     model: Any
     data: Any
+    #: What is known of each of the user's columns.
     columns: Sequence[Column]
-    #: Of the columns that the last estimator reads.
+    #: How the columns that the last estimator reads are made from the user's.
     traced: Lineage
-    #: The labels that the columns of standings and probabilities stand for, if known.
+    #: The labels that the columns of decision scores and probabilities stand for, if known.
     classes: Array | None = None
     #: The name of what the model predicts, if it is known.
     target_name = ""
@@ -69,98 +89,117 @@ class ModelAdapter(ABC):
     has_probabilities = True
     #: How many numbers make one row of the model's input.
     width: int
-    #: Whether the model is known to repeat its answers.
+    #: Whether the model is known to give the same answer whenever it gets the same row.
     repeatable = False
-    #: Whether the model runs code other than that of the libraries whose habits we know.
+    #: Whether the model runs code from outside the libraries whose behaviour we know.
     runs_foreign_code = True
     #: Whether changed rows are preprocessed by our lineage, and not by the model's own code.
     uses_lineage = True
     #: The columns whose new values may not reach the model as they are: see `as_asked`.
     inexact: frozenset[Name] = frozenset()
-    #: How many questions the model gets at once, until its pace is known.
+    #: How many points the model gets in one call, until its speed has been measured.
     first_batch = 512
     #: What the model answered when it was analysed, by which a later refit is noticed.
     fingerprint: Fingerprint | None = None
 
     def __init__(self, cutoffs: Cutoffs) -> None:
-        #: For a model that predicts numbers. Its labels are then the indices of the bands.
+        #: Empty for a classifier. A regression's labels are the indices of the bands between these.
         self.cutoffs = cutoffs
         if cutoffs:
             self.classes, self._band_names = np.arange(len(cutoffs) + 1), band_names(cutoffs)
-        #: Both are shared with the copies that `take` makes.
+        #: The size of the next batch, by the name of the method that is asked.
         self._batch_sizes: dict[str, int] = {}
+        #: Holds the engine once it is built. It is a list so that the copies that `take` makes
+        #: share it, as they share the batch sizes.
         self._found_engine: list[FoundEngine] = []
         from sklearn import get_config  # here, as it takes long to import
 
         self._config = get_config()
+        # `_row_work` is an untraced model's cost for a row, in numbers handled, or 0 if unknown.
         self._is_distrusted, self._row_work = False, 0
         #: Called between calls to the model, so that the work can be cancelled.
         self.tick: Tick = never_cancel
 
     @abstractmethod
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """Return the number of rows."""
 
     @abstractmethod
     def values(self, name: Name) -> Array:
-        """A column in the user's units, or as indices into its `categories`. NaN is missing."""
+        """Return a column in the user's units, or as indices into its `categories`.
+
+        The result has one float for each row, and NaN stands for a missing value.
+        """
 
     @abstractmethod
     def categories(self, name: Name) -> Sequence[Any] | None:
-        """None if the column is stored as numbers."""
+        """Return the categories of a column, or None if it is stored as numbers."""
 
     @abstractmethod
     def estimator_input(self, perturbations: Perturbations | None) -> Any:
-        """The `traced` columns, as the estimator gets them. None is for the rows as they are."""
+        """Return the points after preprocessing, as the last estimator gets them.
+
+        The result is (points, columns of `traced`), and may be sparse. None asks for the unchanged
+        rows.
+        """
 
     @abstractmethod
     def with_changes(self, changes: Mapping[Name, Change]) -> Any:
-        """A copy of the data, in the form that it came in."""
+        """Return a copy of the data with these changes, in the form that the user gave it in."""
 
     @abstractmethod
     def cautions(self) -> list[str]:
-        """Messages about data that seems to have been misread."""
+        """Return warnings for the user about data that seems to have been misread."""
 
     @abstractmethod
     def to_frame(self) -> "pd.DataFrame":
-        """The data, as a new frame."""
+        """Return the data as a new frame."""
 
     @abstractmethod
     def to_table(self, annotations: "pd.DataFrame | AnnotationColumns") -> Any:
-        """The data as an Orange Table, with `annotations` as metas."""
+        """Return the data as an Orange Table, with `annotations` as metas."""
 
     @abstractmethod
     def _keep(self, rows: Array) -> None:
-        """Narrow this copy down to `rows`."""
+        """Drop all rows but those at these indices, in place. It is called on a fresh copy."""
 
     @abstractmethod
     def _share_rows(self: A, other: A) -> None:
-        """Give this copy the rows of another model's judge."""
+        """Replace the rows with those of `other`, in place. It is called on a fresh copy."""
 
     @abstractmethod
-    def _engine(self) -> FoundEngine | None: ...
+    def _engine(self) -> FoundEngine | None:
+        """Build an engine for the model, or return None if there is none for its kind."""
 
     @abstractmethod
     def _predict(self, perturbations: Perturbations) -> Array:
-        """Labels or, with cut-offs, numbers."""
+        """Return the model's label for each point of one batch or, with cut-offs, its number."""
 
     @abstractmethod
-    def _probabilities(self, perturbations: Perturbations) -> Array: ...
+    def _probabilities(self, perturbations: Perturbations) -> Array:
+        """Return the model's (points, classes) probabilities for one batch."""
 
     @abstractmethod
-    def _decision_scores(self, perturbations: Perturbations) -> Array: ...
+    def _decision_scores(self, perturbations: Perturbations) -> Array:
+        """Return (points, classes) scores for one batch, which rise as a class gets ahead."""
 
     @abstractmethod
     def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
-        """As `outputs`, but with numbers in place of the bands, and no scores for those."""
+        """Return each point's label, and the scores of the first `n_scored` points.
+
+        `margins` asks for the decision function too. With cut-offs, return the predicted numbers in
+        place of labels, and no scores.
+        """
 
     def untraced(self: A) -> A:
-        """Return a judge of the same rows that leaves all preprocessing to the model itself.
+        """Return an adapter of the same rows that leaves all preprocessing to the model itself.
 
-        It writes each change into the user's data, and has neither lineage nor engine.
+        It writes each change into the user's data, and uses neither lineage nor engine.
         """
         adapter = copy.copy(self)
         adapter.uses_lineage, adapter._found_engine, adapter._batch_sizes = False, [], {}
-        # Its own preprocessing costs much for each call, and an engine tells what a row costs.
+        # Each call to the whole model has a high fixed cost, so start with a large batch if the
+        # engine can tell what a row costs.
         if self._found_engine:
             adapter._row_work = self.engine_work()
             rows = FIRST_BATCH_CELLS // (self.width + adapter._row_work)
@@ -168,9 +207,10 @@ class ModelAdapter(ABC):
         return adapter
 
     def distrusted(self: A) -> A:
-        """Return the judge to go on with once the model has contradicted an engine or the lineage.
+        """Return the adapter to go on with after the model has contradicted a shortcut.
 
-        It assumes nothing of the model's inside, not even which columns are read.
+        It assumes nothing of the model's inside: it has no engine and no lineage, takes every
+        column to be read, and does not count on the model to repeat its answers.
         """
         adapter = self.untraced()
         adapter._forget()
@@ -179,80 +219,100 @@ class ModelAdapter(ABC):
         return adapter
 
     def class_name(self, label: Any) -> str:
+        """Return the name that users see for a label, which with cut-offs is a band's index."""
         return self._band_names[int(label)] if self.cutoffs else str(label)
 
     def as_asked(self, name: Name, values: Array) -> Array:
-        """New values as the data holds them: rounded, or NaN if the model takes them so."""
+        """Return new values of a column as they would reach the model.
+
+        A subclass rounds them if the column has a narrow type, and gives NaN for a value that the
+        model takes for missing. Only the columns in `inexact` are affected.
+        """
         return values
 
     def value_name(self, name: Name, value: float) -> str | None:
-        """The category that a value stands for; None if the column is stored as numbers."""
+        """Return the name of the category with this index, or None for a column of numbers."""
         categories = self.categories(name)
         return None if categories is None else str(categories[int(value)])
 
     def encode(self, name: Name, labels: Sequence[Any]) -> Array:
-        """Categories as `values` has them, without those that the model cannot take."""
+        """Return a column's categories as the floats that `values` uses for them.
+
+        Those that the model cannot take are left out, so the result may be shorter than `labels`.
+        """
         if (categories := self.categories(name)) is None:
             return np.array(labels, float)
         codes = {label: code for code, label in enumerate(categories)}
         return np.array([codes[label] for label in labels if label in codes], float)
 
     def sample(self, name: Name) -> Sample:
-        """So that the judged rows can be their own reference."""
+        """Return a column as a `Sample`, so that the judged rows can be their own reference."""
         return Sample(self.values(name), self.categories(name))
 
     def values_of(self, names: Sequence[Name]) -> Array:
-        """(names, rows)"""
+        """Return the values of several columns, as (names, rows)."""
         return np.array([self.values(name) for name in names], dtype=float)
 
     def take(self: A, rows: Array, tick: Tick = never_cancel) -> A:
-        """The same model with only these rows."""
-        part = copy.copy(self)
-        part._forget()
-        part._keep(rows)
-        part.tick = tick
-        return part
+        """Return an adapter of the same model with only the rows at these indices.
+
+        It calls `tick` between calls to the model, which can cancel the work by raising.
+        """
+        adapter = copy.copy(self)
+        adapter._forget()
+        adapter._keep(rows)
+        adapter.tick = tick
+        return adapter
 
     def preprocess_once(self) -> None:  # noqa: B027
-        """Preprocess all rows now, if that is quicker than doing it for each part that is taken."""
+        """Preprocess all rows now, if that is quicker than doing it again after each `take`."""
 
     def _forget(self) -> None:
-        """Drop what was worked out for the rows."""
+        """Drop the value of every `cached_property`, as those belong to the former rows."""
         for name in list(vars(self)):
             if isinstance(getattr(type(self), name, None), cached_property):
                 delattr(self, name)
 
     @cached_property
-    def _parts(self) -> dict["ModelAdapter", "ModelAdapter"]:
+    def _members(self) -> dict["ModelAdapter", "ModelAdapter"]:
+        """The copies that `part_like` has made, by the adapter that each was made from."""
         return {}
 
     def part_like(self, member: "ModelAdapter") -> "ModelAdapter":
-        """The judge of one of the model's members, with these rows."""
-        if member not in self._parts:
-            self._parts[member] = part = copy.copy(member)
-            part._forget()
-            part._share_rows(self)
-        return self._parts[member]
+        """Return a copy of `member` that holds this adapter's rows.
+
+        `member` adapts one of the models inside an ensemble, which has preprocessing of its own.
+        The copy is kept, so that its rows are preprocessed only once.
+        """
+        if member not in self._members:
+            self._members[member] = adapter = copy.copy(member)
+            adapter._forget()
+            adapter._share_rows(self)
+        return self._members[member]
 
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
-        """An engine for these features. Only a `large` job may wait for a compiler."""
+        """Return the model's engine, with routes for those of the features that it can follow.
+
+        Return None if the model has no engine, or has contradicted it. The engine is built on first
+        use. Only for a `large` job may that wait for Numba to compile.
+        """
         if not self._found_engine and not self._is_distrusted:
             with engine_at_work():
                 IS_LARGE_JOB.set(large)
-                if found := self._engine():
-                    self._found_engine.append(found)
+                if engine := self._engine():
+                    self._found_engine.append(engine)
         if not self._found_engine:
             return None
         routes = {name: route for name in features if (route := self.lineage.monotone_route(name))}
         return replace(self._found_engine[0].attached, routes=routes)
 
     def engine_work(self) -> int:
-        """Roughly how many numbers its engine handles for a row; 0 without one."""
+        """Return roughly how many numbers the engine handles for a row, or 0 if none is built."""
         return self._found_engine[0].attached.engine.work if self._found_engine else 0
 
     @property
     def lineage(self) -> Lineage:
-        """Of the columns that the engine reads."""
+        """The lineage of the columns that the engine reads or, without one, the estimator."""
         return self._found_engine[0].lineage if self._found_engine else self.traced
 
     def all_lineages(self) -> list[Lineage]:
@@ -262,6 +322,7 @@ class ModelAdapter(ABC):
 
     @cached_property
     def _matrix(self) -> Array | None:
+        """The engine's input for the unchanged rows, or None if it cannot be made into floats."""
         with engine_at_work():
             try:
                 return self._read(None)
@@ -269,28 +330,44 @@ class ModelAdapter(ABC):
                 return None
 
     def _read(self, perturbations: Perturbations | None) -> Array:
+        """Return the dense (points, columns) input of the engine, or else of the estimator.
+
+        None asks for the unchanged rows.
+        """
         if self._found_engine:
             return self._found_engine[0].read(self, perturbations)
         return dense(self.estimator_input(perturbations))
 
     def matrix(self) -> Array | None:
-        """The columns of `lineage`, dense; None if no engine may read them."""
+        """Return the engine's dense (rows, columns) input for the unchanged rows.
+
+        Return None if no engine has been built, or if the input is not numeric.
+        """
         return self._matrix if self._found_engine else None
 
     def model_input(self, perturbations: Perturbations) -> Array:
-        """`matrix`, with the changes."""
+        """Return the engine's dense (points, columns) input for the perturbed rows.
+
+        Where the lineage knows the changed features, only their cells are computed anew.
+        """
         matrix, names = self.matrix(), perturbations.changes
         if matrix is not None and self.inexact.isdisjoint(names) and self.lineage.knows(names):
             return self.lineage.patched(matrix, perturbations)
         return self._read(perturbations)
 
     def binnings(self, name: Name) -> list[Route]:
-        """The ways in which a column is binned; none unless the model sees only its bins."""
+        """Return the preprocessing routes that bin a feature, if the model sees only its bins.
+
+        Otherwise the list is empty. Values within the same bins need be asked about only once.
+        """
         is_known = self.uses_lineage and name not in self.inexact
         return self.traced.binnings(name) if is_known else []
 
     def predict(self, perturbations: Perturbations) -> Array:
-        """The model's own answers: classes, or numbers."""
+        """Return the model's own answer for each point: a label or, with cut-offs, a number.
+
+        Raise a DoubtError if the answers are of the wrong shape or kind, or if some are missing.
+        """
         answers = self._ask(self._predict, perturbations)
         kind = "number" if self.cutoffs else "label"
         if answers.shape != perturbations.rows.shape:
@@ -299,28 +376,30 @@ class ModelAdapter(ABC):
                 f"for {len(perturbations)} rows. "
                 "Give a model of one target, and not its probabilities."
             )
-        if (answers != answers).any():
+        if (answers != answers).any():  # finds NaN among labels of any type
             raise DoubtError(
                 f"The model gave no {kind} for some rows. Fill their missing values, "
                 "as Impute does."
             )
         if self.cutoffs and answers.dtype.kind not in "iuf":
-            check_kind(False, self.cutoffs)
+            check_kind(False, self.cutoffs)  # raises, as a classifier was given cut-offs
         return answers
 
     def labels(self, perturbations: Perturbations) -> Array:
+        """Return the model's label for each point or, with cut-offs, the index of its band."""
         answers = self.predict(perturbations)
         return np.digitize(answers, self.cutoffs) if self.cutoffs else answers
 
     def flips(self, perturbations: Perturbations, prediction: Array) -> Array:
-        """Whether each answer differs from the `prediction` for its row."""
+        """Return a mask of the points whose label is not the `prediction` for their row."""
         return changed(prediction[perturbations.rows], self.labels(perturbations))
 
     def probabilities(self, perturbations: Perturbations) -> Array:
+        """Return the model's (points, classes) probabilities, in the order of `classes`."""
         return self._ask(self._probabilities, perturbations)
 
     def outputs(self, probes: Perturbations, n_scored: int, margins: bool = False) -> Outputs:
-        """Ask in one batch for all labels, and for the scores of the first `n_scored` questions.
+        """Return the labels of all the probes and the scores of the first `n_scored`, in one batch.
 
         The scores include the decision function if `margins` is set, or if there is no other.
         """
@@ -335,14 +414,21 @@ class ModelAdapter(ABC):
         return Outputs(np.digitize(labels, self.cutoffs), {"predict": labels[:n_scored, None]})
 
     def decision_scores(self, perturbations: Perturbations) -> Array:
-        """How much the model leans to each class: a guide for searches, never a label."""
+        """Return (points, classes) scores that rise as the model leans to a class.
+
+        Searches steer by them. They never decide a label.
+        """
         if self.cutoffs:
             return Bands.at(self.cutoffs).decision_scores(self.predict(perturbations)[:, None])
         return self._ask(self._decision_scores, perturbations)
 
     @contextmanager
     def asking(self) -> Iterator[None]:
-        """Around every call to the model, so that it acts alike on any thread and at any time."""
+        """Wrap a call to the model, so that it acts alike on any thread and at any time.
+
+        It restores scikit-learn's configuration from when the adapter was made, holds OpenMP to one
+        thread, and turns the model's exceptions into a DoubtError.
+        """
         from sklearn import config_context
 
         try:
@@ -353,23 +439,28 @@ class ModelAdapter(ABC):
         except Exception as error:
             raise self.failure(error) from error
 
-    def _ask(self, answer: Callable[[Perturbations], Array], perturbations: Perturbations) -> Array:
+    def _ask(self, method: Callable[[Perturbations], Array], perturbations: Perturbations) -> Array:
+        """Call `method` on the points in batches, and return its answers joined.
+
+        Each full batch is timed, and the next is sized to take about `BATCH_SECONDS`. A fast model
+        thus gets few calls, and a slow one can still be cancelled soon.
+        """
         answers, start = [], 0
         while start < len(perturbations):
             self.tick()
-            most = max(BATCH_CELLS // self.width, 1)
-            size = min(self._batch_sizes.get(answer.__name__, self.first_batch), most)
+            largest = max(BATCH_CELLS // self.width, 1)
+            size = min(self._batch_sizes.get(method.__name__, self.first_batch), largest)
             began = time.perf_counter()
             with self.asking():
-                answers.append(answer(perturbations.part(start, start + size)))
+                answers.append(method(perturbations.part(start, start + size)))
             start += size
             if start <= len(perturbations):
-                pace = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)
-                self._batch_sizes[answer.__name__] = max(64, int(size * min(pace, 16)))
+                growth = BATCH_SECONDS / max(time.perf_counter() - began, 1e-6)
+                self._batch_sizes[method.__name__] = max(64, int(size * min(growth, 16)))
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
 
     def _sharing_cores(self, predict: Callable[[slice], Array], count: int) -> Array:
-        """Return the answers for `count` rows, from several threads if a row costs much."""
+        """Return `predict` for all `count` rows, with slices on several threads if that pays."""
 
         def on_this_thread(rows: slice) -> Array:
             with self.asking():
@@ -380,7 +471,7 @@ class ModelAdapter(ABC):
         return np.concatenate(on_idle_cores(on_this_thread, count, self._row_work))
 
     def failure(self, error: Exception) -> DoubtError:
-        """Put a model's exception in the user's terms."""
+        """Return a DoubtError that puts an exception of the model in the user's terms."""
         names = [c.name for c in self.columns if c.numeric and c.read]
         if infinite := [name for name in names if np.isinf(self.values(name)).any()]:
             return DoubtError(
@@ -394,10 +485,13 @@ class ModelAdapter(ABC):
 
 
 def log_scores(probabilities: Array) -> Array:
-    """Probabilities as scores that keep their slope near 0 and 1."""
+    """Return the logarithms of probabilities, which still differ visibly near 0 and 1.
+
+    A missing probability counts as 0, also in the given array. The result is always finite.
+    """
     return np.log(np.nan_to_num(probabilities, copy=False).astype(float) + 1e-300)
 
 
 def per_class_scores(decision: Array) -> Array:
-    """A scikit-learn decision function, with a column for each class."""
+    """Return a decision function as (rows, classes). For two, scikit-learn gives one column."""
     return decision if decision.ndim == 2 else np.column_stack((-decision, decision))

@@ -1,4 +1,19 @@
-"""The seam between the search and the engines, which bound a model's scores."""
+"""The interface between the searches and the engines, which bound a model's scores quickly.
+
+Asking a model about every nudge of every row is slow. An engine knows the inside of one family of
+models, and shares work between nearby points. It returns `Bounds` that are sure to hold the model's
+own scores, rounding included. It knows nothing of classes: a `Decision` turns the bounds into a
+class, and the model is asked wherever they are too wide to tell. The engines themselves are in
+`engines/`.
+
+A score is a number from which the model picks its class, such as a logit. A matrix is (rows,
+columns) in the model's own columns, after preprocessing. An engine answers in three ways:
+- `at` bounds the scores at single points.
+- `sweep` bounds them along paths. A path is the series of values, or steps, that one column of one
+  row takes as it moves down or up. The search for single flips uses this.
+- `upper_bound` and `box` bound them over boxes, in which many columns vary at once, each within an
+  interval. The joint search proves with these that no flip exists.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -14,9 +29,9 @@ from .decision import Bounds, Decision
 from .grid import Grid, ListedGrid, Paths
 from .lineage import Route
 
-#: Numbers beyond this overflow somewhere in most models: they get no engine.
+#: Values beyond this overflow somewhere in most models, so no engine accepts them.
 HUGE = 1e30
-#: Bounds this close together hold only rounding, so the score is in their middle.
+#: Bounds this close together differ only by rounding, so their middle can stand for the score.
 TIGHT = 1e-6
 
 
@@ -25,12 +40,19 @@ IS_LARGE_JOB = ContextVar("is_large_job", default=False)
 
 
 class EngineFailure(Exception):
-    """An engine, or the lineage, must not be trusted. The model is then asked everything."""
+    """Raised when an engine, or our copy of the preprocessing, cannot be trusted.
+
+    `with_fallback` catches it, and runs the job again by asking the model about everything.
+    """
 
 
 @contextmanager
 def engine_at_work() -> Iterator[None]:
-    """Engines read what libraries keep private, so any surprise in one is its failure."""
+    """Turn any exception in the block, other than a MemoryError, into an EngineFailure.
+
+    Engines read what libraries keep private, so a new release can break one in any way. That should
+    cost the user time, and not the analysis.
+    """
     try:
         with np.errstate(all="ignore"):  # what overflows comes out as unsure
             yield
@@ -40,81 +62,109 @@ def engine_at_work() -> Iterator[None]:
         raise EngineFailure(f"{type(error).__name__}: {error}") from error
 
 
-def coarse(guides: Array) -> Array:
-    """Finite and in single precision, so that a batch's rounding does not choose between equals."""
-    return np.fmin(np.fmax(guides, -1e30), 1e30).astype(np.float32)
+def coarse(values: Array) -> Array:
+    """Return the values in single precision, clipped to ±1e30, with NaN as the lowest.
+
+    Searches rank their candidates by such values. In double precision, rounding noise that depends
+    on the batch would choose between candidates that are really equal.
+    """
+    return np.fmin(np.fmax(values, -1e30), 1e30).astype(np.float32)
 
 
 class Sweep(ABC):
-    """The scores of a block of rows, as one column at a time goes through a grid.
+    """Bounds on the scores of a block of rows, as one column at a time moves away from its value.
 
-    The search asks from cheap to dear, each time about what is still open.
+    Each column of each row has two paths, down and up, whose values come from a `Grid`. The search
+    calls `spans`, `steps` and `tighten` in that order. Each costs more than the one before, and is
+    asked only about what that one left undecided.
     """
 
-    #: (scores, rows) before any move
+    #: The (scores, rows) bounds before anything has moved.
     start: Bounds
-    #: How many paths `tighten` takes at once; 0 if it knows no more than `steps`.
+    #: How many paths `tighten` takes in one call. It is 0 if that gives no more than `steps` does.
     tighten_at_once = 0
 
     @abstractmethod
     def spans(self) -> Bounds:
-        """(scores, columns, 2, rows) bounds that hold at all steps, down and up."""
+        """Return (scores, columns, 2, rows) bounds that each hold at all the steps of a path.
+
+        The axis of length 2 is the direction: down, then up.
+        """
 
     @abstractmethod
     def steps(self, paths: Paths) -> Bounds:
-        """(scores, steps, paths)"""
+        """Return (scores, steps, paths) bounds at each step of the given paths."""
 
     def tighten(self, paths: Paths, step: int) -> Bounds:
-        """(scores, paths) at one step, counted from 0."""
+        """Return the tightest (scores, paths) bounds at one step, counted from 0.
+
+        Engines whose `steps` only approximates override this with a full evaluation.
+        """
         lower, upper = self.steps(paths)
         return Bounds(lower[:, step], upper[:, step])
 
     def repeats(self, paths: Paths) -> Array | bool:
-        """(steps, paths) where the model is sure to answer as at the step before."""
+        """Return a (steps, paths) mask of where the model must answer as at the step before.
+
+        The model need not be asked again there. A plain False means that no such step is known.
+        """
         return False
 
 
 class Boxes(NamedTuple):
-    """Boxes in the model's columns, each with a weighted sum of the scores to be bounded."""
+    """Axis-aligned boxes in the model's columns, each with a weighted sum of scores to bound.
 
-    #: (boxes, columns)
+    The sum is usually one class's lead over another, with weights of 1 and -1. A side is a column
+    in which the boxes may have some width.
+    """
+
+    #: The lowest and the highest corner of each box, both as (boxes, columns).
     low: Array
     high: Array
-    #: The columns in which `low` and `high` may differ.
+    #: The indices of the columns in which `low` and `high` may differ.
     sides: Array
-    #: (boxes, scores)
+    #: The weight of each score in each box's sum, as (boxes, scores).
     weights: Array
 
     def ends(self) -> tuple[Array, Array]:
-        """(boxes, sides)"""
+        """Return the low and the high end of each side, both as (boxes, sides)."""
         return self.low[:, self.sides], self.high[:, self.sides]
 
     def centre(self) -> Array:
-        """(boxes, columns)"""
+        """Return the (boxes, columns) middle of each box."""
         return (self.low + self.high) / 2
 
     def radius(self) -> Array:
-        """(boxes, sides)"""
+        """Return half the width of each side, as (boxes, sides)."""
         low, high = self.ends()
         return (high - low) / 2
 
     def size(self) -> Array:
-        """(boxes, columns) the largest magnitudes, by which rounding grows."""
+        """Return each column's largest magnitude, as (boxes, columns). Rounding grows with it."""
         return np.maximum(np.abs(self.low), np.abs(self.high))
 
     def corner(self, slopes: Array) -> Array:
-        """(boxes, sides) the end that each slope rises to; NaN where there is no slope."""
+        """Return the corner at which a linear function with these slopes is highest.
+
+        The slopes and the result are (boxes, sides). Where a slope is zero, the result is NaN.
+        """
         low, high = self.ends()
         return np.where(slopes > 0, high, np.where(slopes < 0, low, np.nan))
 
 
 class UpperBound(NamedTuple):
-    """How high each box's sum can get. Proofs rest on `most` and `flat`; the rest only steers."""
+    """How high each box's weighted sum of scores can get, with hints for branch and bound.
 
+    Proofs rest on `most` and `flat`, so those must be right. The other fields only say where to
+    look for a flip and how to split the box. Each field has one entry for each box.
+    """
+
+    #: No point of the box has a higher sum than this.
     most: Array
-    #: (boxes, sides) where the sum may be highest; NaN where any value will do
+    #: A guess at where the sum is highest, as (boxes, sides). It is NaN where any value will do.
     point: Array
-    #: The side to cut, the last value of its lower part, and about how much that would help.
+    #: Where to split the box: an index into its sides, the last value of the lower part, and an
+    #: estimate of how much the split would lower the bound.
     side: Array
     cut: Array
     gain: Array
@@ -123,46 +173,68 @@ class UpperBound(NamedTuple):
 
     @classmethod
     def halving(cls, boxes: Boxes, most: Array, point: Array, gains: Array) -> "UpperBound":
-        """For smooth scores: cut in the middle of the side with the most (boxes, sides) gain."""
+        """Return a bound that advises cutting each box in half, across its most useful side.
+
+        `gains` is (boxes, sides), and estimates how much a cut of each side would lower the bound.
+        This suits smooth scores, which have no thresholds to cut at.
+        """
         side = coarse(gains).argmax(axis=1)
-        each, column = np.arange(len(side)), boxes.sides[side]
-        cut = (boxes.low[each, column] + boxes.high[each, column]) / 2
-        return cls(most, point, side, cut, gains[each, side], np.zeros(len(side), bool))
+        rows, column = np.arange(len(side)), boxes.sides[side]
+        cut = (boxes.low[rows, column] + boxes.high[rows, column]) / 2
+        return cls(most, point, side, cut, gains[rows, side], np.zeros(len(side), bool))
 
 
 class Engine(ABC):
-    """Bounds a model's scores, rounding included, by sharing the work of many changes."""
+    """Bounds the scores of one fitted model, faster than the model could compute them.
 
+    A subclass needs only `name` and `sweep`. To support proofs, it also sets `bounds_boxes`, and
+    overrides `at` and `upper_bound`. Bounds may be loose, but must always hold the score that the
+    model itself would compute, with its rounding.
+    """
+
+    #: The engine's name, as users see it.
     name: str
-    #: Roughly how many numbers it handles per row; blocks are sized by it.
+    #: Roughly how many numbers it handles for a row. Blocks of rows are sized by this.
     work = 0
+    #: Whether it accepts rows with NaN.
     takes_missing = False
-    #: Whether it gives `upper_bound` and a quick `at`, on which proofs rest.
+    #: Whether it has `upper_bound` and a quick `at`, on which proofs rest.
     bounds_boxes = False
     #: The most numbers that `upper_bound` handles for a box, if wide ones cost far more than usual.
     worst_bound_work = 0
 
     def accepts(self, matrix: Array) -> bool:
-        """Whether it can be trusted with these rows."""
+        """Return whether no value is huge, and none is missing unless the engine takes those."""
         if -HUGE < matrix.min() <= matrix.max() < HUGE:
             return True
         return self.takes_missing and not (np.abs(matrix) >= HUGE).any()
 
     def accepted_rows(self, matrix: Array) -> Array:
-        """Return a mask of the rows that it can be trusted with."""
+        """Return a mask of the rows of the matrix that the engine can be trusted with."""
         if self.accepts(matrix):
             return np.ones(len(matrix), bool)
         return np.array([self.accepts(row[None]) for row in matrix])
 
     def behind(self, weights: Array) -> "Engine | None":
-        """The engine for rows that are multiplied by this matrix first, if it can take that in."""
+        """Return an engine that scores `x` as this one scores `x @ weights`, or else None.
+
+        A linear model, for one, can fold a projection such as PCA into its own weights.
+        """
         return None
 
     @abstractmethod
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        """Follow the rows of `matrix` as each of `columns` goes through the grid."""
+        """Return the bounds for the rows of `matrix`, as each of `columns` moves by itself.
+
+        `columns` holds indices into the matrix. The grid has the values for each, in that order.
+        """
 
     def along(self, matrix: Array, columns: Array, values: Array) -> Bounds:
+        """Return (scores, steps, rows) bounds as each row moves one column of its own.
+
+        Row `i` gives the values `values[:, i]` to the column `columns[i]`. The matrix holds the
+        first of them already, and later ones lead ever further away.
+        """
         parts = []
         for column, rows in groups(columns):
             # A grid has two sides. The values go on the first, and the second stays at the start.
@@ -184,49 +256,63 @@ class Engine(ABC):
         return self.sweep(points, np.zeros(1, int), still).start
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
+        """Return how high each box's weighted sum can get. It needs `bounds_boxes`."""
         raise NotImplementedError
 
     def bound_work(self, n_sides: int) -> int:
-        """Roughly how many numbers `upper_bound` handles per box."""
+        """Return roughly how many numbers `upper_bound` handles for a box with so many sides."""
         return self.work
 
     def prepare_upper_bounds(self) -> Iterator[None]:
-        """Does ahead the long work that the first `upper_bound` would, pausing for a cancel."""
+        """Do any long set-up for `upper_bound`, yielding often so that the caller can cancel."""
         yield from ()
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
-        """(scores, rows) bounds between two matrices, which differ in these columns at most."""
+        """Return (scores, rows) bounds over the box between each row of `low` and of `high`.
 
-        def most(weights: Array) -> Array:
+        The two matrices differ only in the columns `sides`. Each score is bounded from above by
+        `upper_bound`, and from below by the upper bound of its negative.
+        """
+
+        def highest(weights: Array) -> Array:
             return self.upper_bound(Boxes(low, high, sides, np.tile(weights, (len(low), 1)))).most
 
-        each_score = np.eye(len(self.at(low[:1]).lower))
+        unit_weights = np.eye(len(self.at(low[:1]).lower))
         return Bounds(
-            np.array([-most(-weights) for weights in each_score]),
-            np.array([most(weights) for weights in each_score]),
+            np.array([-highest(-weights) for weights in unit_weights]),
+            np.array([highest(weights) for weights in unit_weights]),
         )
 
 
 @dataclass(frozen=True)
 class AttachedEngine:
-    """An engine, with the way from the user's features in, and from its scores out."""
+    """An engine, with all that connects it to one model's features, classes and outputs."""
 
     engine: Engine
+    #: The rule that turns the engine's scores into a class.
     decision: Decision
-    #: The label of each of the decision's classes.
+    #: The model's label for each of the decision's classes.
     labels: Array
-    #: For the features that reach exactly one column by monotone steps.
+    #: For each feature that a sweep can follow: the index of the one column that it becomes, and
+    #: the monotone preprocessing steps that lead there.
     routes: Mapping[Name, tuple[int, Route]]
-    #: From bounds on its scores to bounds on those of the model, by the names in `Outputs`.
+    #: Functions that turn bounds on the engine's scores into bounds on what the model returns, by
+    #: the name of scikit-learn's method, such as "predict_proba". They serve to test the engine.
     outputs: Mapping[str, Callable[[Bounds], Bounds]]
-    #: From scores to the model's own probabilities, if those can be told; of two, the second's.
+    #: Turns (scores, rows) into the model's (classes, rows) probabilities, if that is known. Of two
+    #: classes, it may give only the second's.
     probabilities: Callable[[Array], Array | None] | None = None
 
     def classes_of(self, labels: Array) -> Array:
-        """Their indices among the decision's classes."""
+        """Return the index of each of the model's labels among the decision's classes."""
         return (labels[:, None] == self.labels).argmax(axis=1)
 
     def probability_of(self, classes: Array, scores: Bounds) -> Array:
+        """Return the model's probability of each row's class, from (scores, rows) bounds.
+
+        It is NaN where only the model can tell: if the bounds are wide, or if it is not known how
+        scores become probabilities.
+        """
         lower, upper = scores
         by_class = self.probabilities((lower + upper) / 2) if self.probabilities else None
         if by_class is None:

@@ -1,8 +1,12 @@
 """The one place where the class at a point is decided: by the engine, and then by the model.
 
-An engine and the lineage are our copies of what a library does, and a copy can be wrong. So the
-evaluator also holds them to the user's whole, untraced model. If they differ from it, the job is
-run again without them: a wrong copy costs time, but does not change the answer.
+Every search makes an `Evaluator` for a block of rows. The engine's bounds decide most points
+quickly, and the model is asked about those that they leave UNSURE.
+
+The engine and the lineage (our copy of the preprocessing) are shortcuts, and a shortcut can be
+wrong. So `check` and `require` compare them with the untraced model: the user's whole model, run on
+the user's own columns by its own code. A mismatch raises an EngineFailure, and `with_fallback` runs
+the job again without them. A wrong shortcut thus costs time, but does not change the answer.
 """
 
 import warnings
@@ -23,14 +27,16 @@ from .outputs import Fingerprint, Outputs
 from .perturbations import Perturbations
 
 T = TypeVar("T")
-#: However few the rows are, a model that might be noisy is asked about this many.
+#: A model that might be noisy is asked again about at least this many rows, repeating some if need
+#: be.
 REPEATED_ROWS = 64
 
 
 def with_fallback(job: Callable[[], T], distrust: Callable[[], object]) -> T:
-    """Run a job. If an engine or the lineage fails, call `distrust`, and run the job again.
+    """Return `job()`. If it raises an EngineFailure, call `distrust`, run it again, and warn.
 
-    The warning comes last, because the second run may show that the model itself refuses the data.
+    `distrust` must switch off the engine and the lineage that the job uses. The warning comes last,
+    because the second run may show that the model itself refuses the data.
     """
     try:
         return job()
@@ -43,12 +49,14 @@ def with_fallback(job: Callable[[], T], distrust: Callable[[], object]) -> T:
 
 
 class Evaluator:
-    """Answers questions about one judge's rows.
+    """Decides the class of perturbed copies of one adapter's rows, as cheaply as it can.
 
-    An outcome is SAME, CHANGED or UNSURE, and compares a point's class with an expected one.
+    A point is one perturbed row. Its outcome is SAME, CHANGED or UNSURE, and compares its class
+    with an expected label, which is usually the prediction for the unchanged row.
     """
 
     def __init__(self, adapter: ModelAdapter, attached: AttachedEngine | None) -> None:
+        """`attached` is the engine on offer, or None to ask the model about everything."""
         self.adapter, self._offered = adapter, attached
 
     @cached_property
@@ -71,22 +79,30 @@ class Evaluator:
 
     @property
     def has_shortcuts(self) -> bool:
-        """Whether an engine or the lineage stands between the questions and the model."""
+        """Whether an engine or the lineage does some of the model's work, and needs checking."""
         return self._offered is not None or self.adapter.uses_lineage
 
     def accepts(self, points: Array) -> bool:
-        """Whether the engine can be trusted with all the rows of this matrix."""
+        """Return whether the engine can be trusted with all the rows of this matrix."""
         assert self._offered
         with engine_at_work():
             return self._offered.engine.accepts(points)
 
     def batches(self, count: int, cells_each: int, cached: bool = False) -> Iterator[slice]:
+        """Yield slices of `count` items that fit in memory, with a chance to cancel before each.
+
+        An item takes `cells_each` numbers. With `cached`, a slice fits in the processor's cache.
+        """
         return batches(count, cells_each, self.adapter.tick, cached)
 
     def predict(self, start: Bounds | None = None) -> Array:
-        """Return each row's label. `start` has the engine's bounds for the rows, if it serves."""
+        """Return the model's label for each unchanged row.
+
+        If `start` has the engine's (scores, rows) bounds for those rows, the model is asked only
+        about the ones that the bounds leave undecided.
+        """
         if start is None or self.attached is None:
-            return self._predict_steadily()
+            return self._predict_by_model()
         with engine_at_work():
             classes = self.attached.decision.classes(start)
         if len(unsure := np.flatnonzero(classes == UNSURE)):
@@ -96,8 +112,11 @@ class Evaluator:
             classes[unsure] = matches.argmax(axis=1)
         return self.attached.labels[classes]
 
-    def _predict_steadily(self) -> Array:
-        """Ask the model, and refuse one whose answers vary, as that would pass for doubt."""
+    def _predict_by_model(self) -> Array:
+        """Return the model's own label for each row, and refuse a model whose answers vary.
+
+        Such noise would pass for doubt, so a model that might have any is asked twice.
+        """
         adapter, rows = self.adapter, np.arange(len(self.adapter))
         prediction = adapter.labels(Perturbations(rows))
         if adapter.repeatable:
@@ -117,28 +136,35 @@ class Evaluator:
     def bounds_at(self, points: Array) -> Bounds:
         """Return the engine's (scores, points) bounds at the rows of a matrix that it accepts."""
         assert self.attached
-        engine, parts = self.attached.engine, []
-        for part in self.batches(len(points), points.shape[1] + engine.work, cached=True):
+        engine, bounds = self.attached.engine, []
+        for batch in self.batches(len(points), points.shape[1] + engine.work, cached=True):
             with engine_at_work():
-                parts.append(engine.at(points[part]))
-        return Bounds(*np.concatenate(parts, axis=-1))
+                bounds.append(engine.at(points[batch]))
+        return Bounds(*np.concatenate(bounds, axis=-1))
 
     def compare(self, expected: Array, bounds: Bounds) -> Array:
-        """Return the outcomes of bounds. `expected` has a label for each entry of the last axis."""
+        """Return SAME, CHANGED or UNSURE for each point of (scores, ..., rows) bounds.
+
+        `expected` has the model's label for each row, with which the bounds' class is compared.
+        """
         assert self.attached
         with engine_at_work():
             return self.attached.decision.compare(self.attached.classes_of(expected), bounds)
 
     def outcomes(self, perturbations: Perturbations, expected: Array) -> Array:
-        """Return the engine's outcome for each question, given the label expected of each."""
+        """Return SAME, CHANGED or UNSURE for each point, by the engine alone.
+
+        `expected` has a label for each point. All are UNSURE if there is no engine, and so is any
+        batch of points that it does not accept.
+        """
         outcomes = np.full(len(perturbations), UNSURE, np.int8)
         if not self.attached:
             return outcomes
-        for part in self.batches(len(perturbations), self.adapter.width):
+        for batch in self.batches(len(perturbations), self.adapter.width):
             with engine_at_work():
-                points = self.adapter.model_input(perturbations.part(part.start, part.stop))
+                points = self.adapter.model_input(perturbations.part(batch.start, batch.stop))
             if self.accepts(points):
-                outcomes[part] = self.compare(expected[part], self.bounds_at(points))
+                outcomes[batch] = self.compare(expected[batch], self.bounds_at(points))
         return outcomes
 
     def settle(
@@ -146,16 +172,20 @@ class Evaluator:
     ) -> Array:
         """Return a mask of the points that change class, asking the model about the unsure ones.
 
-        `perturbations_at` gives the questions for some of the points, by their ascending positions.
+        `outcomes` and the `expected` labels have an entry for each point. `perturbations_at` takes
+        ascending positions and builds those points, so that the others need never be built.
         """
         flips, unsure = outcomes == CHANGED, np.flatnonzero(outcomes == UNSURE)
-        for part in self.batches(len(unsure), self.adapter.width):
-            at = unsure[part]
-            flips[at] = changed(expected[at], self.adapter.labels(perturbations_at(at)))
+        for batch in self.batches(len(unsure), self.adapter.width):
+            points = unsure[batch]
+            flips[points] = changed(expected[points], self.adapter.labels(perturbations_at(points)))
         return flips
 
     def flips(self, perturbations: Perturbations, prediction: Array) -> Array:
-        """Return a mask of the questions whose class is not the `prediction` for their row."""
+        """Return a mask of the points whose class is not the `prediction` for their row.
+
+        The engine is tried first if it is quick at single points, and the model is asked the rest.
+        """
         expected, outcomes = prediction[perturbations.rows], np.full(len(perturbations), UNSURE)
         if self.bounds_boxes:
             outcomes = self.outcomes(perturbations, expected)
@@ -163,15 +193,18 @@ class Evaluator:
 
     @cached_property
     def untraced(self) -> ModelAdapter:
-        """The judge that asks the user's whole model, with no engine and no lineage."""
+        """The adapter that asks the user's whole model, with no engine and no lineage."""
         return self.adapter.untraced()
 
     def require(self, perturbations: Perturbations, holds: Array) -> None:
-        """Fail unless the untraced model has agreed with every claim about these questions.
+        """Raise an EngineFailure if a shortcut is to blame for a claim that the model denied.
 
-        `holds` is the mask of those claims. One denial is excused: an exact tie, which a model
-        such as k-NN breaks either way, depending on the batch. The engine is unsure of a tie, and
-        the lineage gives the model's own answers when both are asked in the same batch.
+        The caller has made a claim about each point, and `holds` marks those that the untraced
+        model confirmed. A denial is excused only as an exact tie, which a model such as k-NN breaks
+        either way, depending on the batch. At a tie the engine is unsure, and the lineage gives the
+        model's own answers when both are asked in the same batch.
+
+        If the model has been refitted since the analysis, raise a DoubtError instead.
         """
         if holds.all():
             return
@@ -179,6 +212,8 @@ class Evaluator:
             self.adapter.fingerprint.check_unchanged()
         denied = perturbations.take(np.flatnonzero(~holds))
         if self.attached:
+            # Only whether the engine is sure matters here, so any label will do as the expected
+            # one.
             any_label = np.repeat(self.attached.labels[:1], len(denied))
             if (self.outcomes(denied, any_label) != UNSURE).any():
                 raise EngineFailure("the model contradicted it")
@@ -188,20 +223,23 @@ class Evaluator:
     def check(
         self, probes: Perturbations, others: Perturbations | None = None, boxes: bool = False
     ) -> tuple[Array, Fingerprint]:
-        """Hold the engine and the lineage to the untraced model's scores at the probes.
+        """Test the engine or the lineage against the untraced model's scores at the probes.
 
-        `boxes` also tests the bounds on which proofs rest. Returns that model's labels for the
-        probes and then for the `others`, which share their call if they are few. Also returns
-        its fingerprint.
+        Raise an EngineFailure on a mismatch. `boxes` also tests the bounds on which proofs rest.
+        `others` are further points of which the caller wants only the labels. They share the
+        probes' call as far as they fit, because each call to a whole model is slow.
+
+        Return the untraced model's labels, for the probes and then for the others, and a
+        fingerprint by which a later refit of the model can be noticed.
         """
         others = others or Perturbations(probes.rows[:0])
-        sharing = self.untraced.first_batch
-        perturbations = Perturbations.joined([probes, others.part(0, sharing)])
+        n_shared = self.untraced.first_batch
+        perturbations = Perturbations.joined([probes, others.part(0, n_shared)])
         margins = self.attached is not None and "decision_function" in self.attached.outputs
         try:
             labels, scores = self.untraced.outputs(perturbations, len(probes), margins)
-            if len(others) > sharing:
-                labels = np.append(labels, self.untraced.labels(others.part(sharing, len(others))))
+            if len(others) > n_shared:
+                labels = np.append(labels, self.untraced.labels(others.part(n_shared, len(others))))
         except DoubtError as refusal:
             if not self.has_shortcuts:
                 raise
@@ -217,7 +255,8 @@ class Evaluator:
             if self.adapter.fingerprint:
                 self.adapter.fingerprint.check_unchanged()
             raise
-        rows, places = np.unique(probes.rows, return_inverse=True)
-        asked = Perturbations(places, probes.changes)
+        # The fingerprint keeps only the rows that the probes start from.
+        rows, positions = np.unique(probes.rows, return_inverse=True)
+        asked = Perturbations(positions, probes.changes)
         ask_again = partial(self.untraced.take(rows).outputs, asked, len(asked))
         return labels, Fingerprint(ask_again, truth)

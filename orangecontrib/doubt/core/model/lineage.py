@@ -1,7 +1,14 @@
-"""How the model's columns are made from the user's, as data. Both libraries give this form.
+"""Our copy of a model's preprocessing: how each of its columns is made from the user's columns.
 
-A step computes exactly what the model's own preprocessing does, rounding included. It works
-in place, as the arrays are large.
+Users nudge a feature in their own units, but the estimator reads it scaled, imputed or binned. The
+adapters trace that preprocessing, in Orange or in scikit-learn, into this one form. A nudge then
+costs only the columns that it reaches, and an engine can follow it.
+- A step is one operation on one column: `Affine`, `Fill`, `Clip`, `Bins` or `Lookup`. Its `apply`
+  works in place on an array of floats, and gives exactly what the library does, rounding included.
+- A route is a tuple of steps. The empty route leaves the values as they are.
+- A `ModelColumn` says which of the user's columns it comes from, and by which route if that is
+  known.
+- A `Lineage` holds all the columns of one model.
 """
 
 import math
@@ -17,7 +24,7 @@ from .perturbations import Change, Perturbations
 
 
 class Affine(NamedTuple):
-    """These operations, in this order."""
+    """A step that scales values. It has four operations, so that it rounds as the library does."""
 
     subtract: float = 0
     divide: float = 1
@@ -32,7 +39,7 @@ class Affine(NamedTuple):
 
 
 class Fill(NamedTuple):
-    """Replaces missing values."""
+    """A step that replaces missing values with a constant, as an imputer does."""
 
     value: float
 
@@ -41,6 +48,8 @@ class Fill(NamedTuple):
 
 
 class Clip(NamedTuple):
+    """A step that keeps values between two limits."""
+
     low: float
     high: float
 
@@ -49,21 +58,27 @@ class Clip(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """The number of edges at or below the value."""
+    """A step that replaces a value with its bin: the number of edges at or below it.
+
+    A missing value stays missing.
+    """
 
     edges: Sequence[float]
 
     def apply(self, values: Array) -> None:
         bins = np.zeros(values.shape)
-        for edge in self.edges:  # for the usual few, far faster than a search
+        for edge in self.edges:  # for the usual few edges, this beats a binary search
             bins += values >= edge
         np.copyto(values, bins, where=~np.isnan(values))
 
 
 class Lookup(NamedTuple):
-    """A value for each category's code. The only step that is not monotone."""
+    """A step that replaces the code of a category or a bin with its entry in a table.
 
-    #: Its last entry is for a missing value.
+    One column of a one-hot encoding is such a step. It is the only step that is not monotone.
+    """
+
+    #: The result for each code. The last entry is for a missing value.
     table: Array
 
     def apply(self, values: Array) -> None:
@@ -76,25 +91,30 @@ Route = tuple[Step, ...]
 
 
 def travel(route: Route, values: Array) -> Array:
-    """Take `values` through the steps, in place."""
+    """Apply the route's steps to `values`, in place, and return that same array."""
     for step in route:
         step.apply(values)
     return values
 
 
 def joined(first: Route, second: Route) -> Route:
-    """One after the other. Whatever follows a lookup is worked into its table."""
+    """Return the route that takes `first` and then `second`.
+
+    Steps after a lookup are applied to its table instead, so a lookup is always a route's last
+    step.
+    """
     if first and isinstance(last := first[-1], Lookup):
         return (*first[:-1], Lookup(travel(second, last.table.copy())))
     return (*first, *second)
 
 
 def monotone_part(route: Route) -> Route:
-    """All steps but a lookup, which can only be the last."""
+    """Return the route without its lookup, which can only be the last step."""
     return route[:-1] if route and isinstance(route[-1], Lookup) else route
 
 
 def binning(route: Route) -> Route | None:
+    """Return the route up to and including its first `Bins` step, or None if it has none."""
     for index, step in enumerate(route):
         if isinstance(step, Bins):
             return route[: index + 1]
@@ -102,9 +122,14 @@ def binning(route: Route) -> Route | None:
 
 
 def same_bins(binnings: Sequence[Route], start: Array, values: Array) -> Array:
-    """(steps, paths) where the values fall in the same bins as at the step before."""
+    """Return a (steps, paths) mask of the values that lie in the same bins as the one before.
+
+    Each column of the (steps, paths) `values` is a series that begins after its entry in `start`.
+    Each of the `binnings` is a route that ends in bins, and all of them must agree.
+    """
     same = np.ones(values.shape, bool)
-    for route in {id(route[-1]): route for route in binnings}.values():  # dummies share theirs
+    # The dummies of a binned feature share one `Bins` step, which need be tried only once.
+    for route in {id(route[-1]): route for route in binnings}.values():
         bins = travel(route, np.vstack((start, values)))
         same &= bins[1:] == bins[:-1]
     return same
@@ -112,36 +137,50 @@ def same_bins(binnings: Sequence[Route], start: Array, values: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Mix:
-    """A weighted sum of columns, but for a constant."""
+    """A weighted sum of other columns plus a constant, such as a principal component.
+
+    The constant is not kept, because only changes of the sum are worked out from this.
+    """
 
     inputs: Sequence["ModelColumn"]
     weights: Array
 
     def then(self, steps: Route) -> "Mix | None":
-        if not all(isinstance(step, Affine | Fill) for step in steps):  # it is never missing
+        """Return the sum after these further steps, or None if it is then no longer linear."""
+        # A sum is never missing, so filling it changes nothing.
+        if not all(isinstance(step, Affine | Fill) for step in steps):
             return None
         slope = math.prod(s.multiply / s.divide for s in steps if isinstance(s, Affine))
         return Mix(self.inputs, slope * self.weights)
 
 
 class ModelColumn(NamedTuple):
-    #: The user's columns whose changes reach it.
+    """One column of the estimator's input, and how it is made from the user's columns."""
+
+    #: The names of the user's columns on which it depends.
     sources: frozenset[Name]
-    #: How it is made from its one source; None if only the model's own code knows.
+    #: The steps that make it from its one source, or None if no such route is known.
     route: Route | None
-    #: Set if it is made from several, as a principal component is.
+    #: Set in place of a route if the column is a weighted sum of others.
     mix: Mix | None = None
 
     def then(self, *steps: Step) -> "ModelColumn":
+        """Return the column that results when these further steps are applied to this one."""
         if self.route is None:
             return ModelColumn(self.sources, None, self.mix and self.mix.then(steps))
         return ModelColumn(self.sources, joined(self.route, steps))
 
     def opaque(self) -> "ModelColumn":
+        """Return a column with the same sources, which only the model's own code can compute."""
         return ModelColumn(self.sources, None)
 
 
 class Lineage:
+    """All the columns of an estimator's input, with an index from the user's columns to them.
+
+    A `name` is always one of the user's columns, and a position is an index into `columns`.
+    """
+
     def __init__(self, columns: Sequence[ModelColumn]) -> None:
         self.columns = columns
         self._reached: dict[Name, list[int]] = {}
@@ -150,11 +189,15 @@ class Lineage:
                 self._reached.setdefault(name, []).append(position)
 
     def reached(self, name: Name) -> list[int]:
-        """The positions of the model's columns that a change of the user's column reaches."""
+        """Return the positions of the model's columns that depend on the user's column."""
         return self._reached.get(name, [])
 
     def monotone_route(self, name: Name) -> tuple[int, Route] | None:
-        """The one column that the user's becomes, and how, if that keeps values in order."""
+        """Return the position of the one column that a feature becomes, and the route there.
+
+        Return None unless there is exactly one, with a known and monotone route. Only then does a
+        move in one direction stay a move in one direction, as an engine's sweep needs.
+        """
         if len(positions := self.reached(name)) != 1:
             return None
         route = self.columns[positions[0]].route
@@ -163,27 +206,38 @@ class Lineage:
         return positions[0], route
 
     def binnings(self, name: Name) -> list[Route]:
-        """The ways in which the user's column is binned; none unless the model sees only bins."""
-        found = [binning(self.columns[position].route or ()) for position in self.reached(name)]
-        return [route for route in found if route] if all(found) else []
+        """Return the routes by which a feature is binned, one for each column that it reaches.
+
+        The list is empty if any of those columns is not known to depend on the bins alone.
+        """
+        routes = [binning(self.columns[position].route or ()) for position in self.reached(name)]
+        return [route for route in routes if route] if all(routes) else []
 
     def knows(self, names: Iterable[Name]) -> bool:
-        """Whether `patched` can answer for changes of all these columns of the user's."""
+        """Return whether every column that these features reach has a known route."""
         reached = (position for name in names for position in self.reached(name))
         return all(self.columns[position].route is not None for position in reached)
 
     def fill(self, columns: Array, name: Name, values: Array) -> None:
+        """Write into `columns` all that known routes make of one feature's values.
+
+        `columns` is the model's input transposed, as (columns, rows).
+        """
         for position in self.reached(name):
             if (route := self.columns[position].route) is not None:
                 columns[position] = values
                 travel(route, columns[position])
 
     def patched(self, matrix: Any, perturbations: Perturbations) -> Any:
-        """The model's input for each question, given that for the unchanged rows."""
+        """Return the model's (points, columns) input for the perturbed rows.
+
+        `matrix` is its dense or sparse input for the unchanged rows. Only the changed cells are
+        computed, so `knows` must hold for all the changed features.
+        """
         changes = {}
-        for name, (at, values) in perturbations.changes.items():
+        for name, (points, values) in perturbations.changes.items():
             for position in self.reached(name):
                 route = self.columns[position].route
                 assert route is not None
-                changes[position] = Change(at, travel(route, values.astype(float)))
+                changes[position] = Change(points, travel(route, values.astype(float)))
         return patched(matrix, perturbations.rows, changes)
