@@ -1,4 +1,9 @@
-"""The ways in which a class can lose, each as a difference of scores."""
+"""Writes a `Decision` as linear inequalities on the scores, which an engine can bound over a box.
+
+A rival of a class is another class that could take its place, and its lead is how far it is ahead.
+The joint search proves that a class is kept by showing that all leads stay negative. The search for
+ways uses the same inequalities as its goal.
+"""
 
 from typing import NamedTuple
 
@@ -9,12 +14,13 @@ from .decision import Bands, Decision, Highest, Votes
 
 
 class ClassMargins(NamedTuple):
-    """A rival's lead is one score minus another, plus an offset. All are (classes, rivals).
+    """The lead of each class's rivals, as `scores[plus] - scores[minus] + offset`.
 
-    A class is sure to win where all its rivals' leads are negative.
+    The three arrays are (classes, rivals). A class is sure to win where all its rivals' leads are
+    negative.
     """
 
-    #: The positions of the two scores. That after the last stands for zero.
+    #: The indices of the two scores. The index `n_scores`, one past the last, stands for zero.
     plus: Array
     minus: Array
     offset: Array
@@ -22,6 +28,7 @@ class ClassMargins(NamedTuple):
 
     @classmethod
     def of(cls, decision: Decision, n_scores: int) -> "ClassMargins":
+        """Return the leads for a decision that is made from `n_scores` scores."""
         if isinstance(decision, Bands):
             # A band's rivals are the band above and the band below. One that is absent never leads.
             low, high = np.array(decision.edges).T
@@ -40,15 +47,18 @@ class ClassMargins(NamedTuple):
         assert isinstance(decision, Highest)
         return cls(rivals, classes, decision.handicap * (classes - rivals), n_scores)
 
-    def weights(self, own: Array, rival: Array) -> Array:
-        """(n, scores) the weights that give each lead, less its offset."""
-        scores = np.arange(self.n_scores)
-        added, taken = self.plus[own, rival, None], self.minus[own, rival, None]
-        return (scores == added).astype(float) - (scores == taken)
+    def weights(self, classes: Array, rival: Array) -> Array:
+        """Return the (points, scores) weights that give each lead, apart from its offset.
 
-    def leads(self, own: Array, scores: Array) -> Array:
-        """(n, rivals) from (scores, n)."""
-        padded = np.vstack((scores, np.zeros(len(own))))
-        points = np.arange(len(own))[:, None]
-        added, subtracted = padded[self.plus[own], points], padded[self.minus[own], points]
-        return added - subtracted + self.offset[own]
+        For each point, `classes` has its class and `rival` has an index among that class's rivals.
+        """
+        scores = np.arange(self.n_scores)
+        added, subtracted = self.plus[classes, rival, None], self.minus[classes, rival, None]
+        return (scores == added).astype(float) - (scores == subtracted)
+
+    def leads(self, classes: Array, scores: Array) -> Array:
+        """Return the (points, rivals) leads over each point's class, from (scores, points)."""
+        padded = np.vstack((scores, np.zeros(len(classes))))
+        points = np.arange(len(classes))[:, None]
+        added, subtracted = padded[self.plus[classes], points], padded[self.minus[classes], points]
+        return added - subtracted + self.offset[classes]

@@ -1,4 +1,8 @@
-"""What is known of the user's own columns."""
+"""Describes the user's own columns, as a model sees them.
+
+An adapter makes a `Column` for each by tracing the model's preprocessing. The planner reads them to
+choose what is nudged, and how. A dummy is a column of zeros and ones for one value of a category.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,29 +33,31 @@ class Column:
     numeric: bool = True
     #: Whether its categories are known to be bins, of which only neighbours are alike.
     ordered: bool = False
-    #: Why it stays still by default, if not for its role.
+    #: The reason, in words for the user, why it is not nudged by default. It is empty if there is
+    #: none other than its role.
     left_out: str = ""
     #: What the user should know about its origin.
     note: str = ""
+    #: Whether the model reads it.
     read: bool = True
-    #: Whether it is recomputed when other columns move.
+    #: Whether it is recomputed when other columns move, and so cannot be moved by itself.
     follows: bool = False
     #: The values that the model knows, in its order, if it tells them.
     categories: tuple[Any, ...] = ()
-    #: For a category that was recognised in the data's dummy columns: those columns.
+    #: If this is a category that was recognised in the data's dummy columns, this holds those.
     dummies: DummyGroup | None = None
-    #: For a dummy column that follows its category: the value that it stands for.
+    #: If this is a dummy that follows its category, this is the value that it stands for.
     level: Level | None = None
 
 
 def as_dummy(column: Column, level: Level) -> Column:
-    """Describe a column as a dummy, which changes only when its category does."""
+    """Return the column described as a dummy, which changes only when its category does."""
     reason = f"follows {listing([level.category])}"
     return replace(column, level=level, follows=True, left_out=reason)
 
 
 def groups_of(columns: Iterable[Column]) -> DummyGroups:
-    """The categories that were recognised in dummy columns."""
+    """Return the categories that were recognised in dummy columns."""
     return tuple(column.dummies for column in columns if column.dummies)
 
 
@@ -61,13 +67,16 @@ def levels_of(columns: Iterable[Column]) -> dict[Name, Level]:
 
 
 def as_categories(names: Iterable[Name], columns: Iterable[Column]) -> tuple[Name, ...]:
-    """The names, with each dummy's replaced by its category's, and none of them twice."""
+    """Return the names, with each dummy's replaced by its category's, and none of them twice."""
     levels = levels_of(columns)
     return tuple(dict.fromkeys(levels[n].category if n in levels else n for n in names))
 
 
 def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:
-    """The columns of one data set as several models see it."""
+    """Merge several models' descriptions of one data set into one `Column` for each name.
+
+    A model that does not read a column has no say in it, unless no model reads it.
+    """
     merged: dict[Name, Column] = {}
     for columns in descriptions:
         for column in columns:
@@ -78,15 +87,18 @@ def shared_columns(descriptions: Iterable[Sequence[Column]]) -> list[Column]:
 
 
 def _merged(first: Column, second: Column) -> Column:
-    """A category to any model is one, with all the values that any of them knows."""
+    """Return one description of a column on which two models differ.
+
+    It is a category if it is one to either model, and has all the values that either knows.
+    """
     fuller, other = sorted((first.categories, second.categories), key=len, reverse=True)
     column = first if first.role is Role.CATEGORY else second
     return replace(column, categories=tuple(dict.fromkeys((*fuller, *other))))
 
 
 def as_names(given: Any) -> tuple[Name, ...]:
-    """From None, one feature or several. Orange's variables stand for their names."""
+    """Return a tuple of names from None, one feature or several. Orange's variables will do."""
     if given is None:
         return ()
     several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(getattr(each, "name", each) for each in (given if several else [given]))
+    return tuple(getattr(feature, "name", feature) for feature in (given if several else [given]))

@@ -1,4 +1,8 @@
-"""Cut-offs turn a predicted number into a class: the band that it falls in."""
+"""Cut-offs turn a predicted number into a class: the band that it falls in.
+
+This is how a regression model gets decisions that can flip. Band 0 lies below the first cut-off,
+and a number that equals a cut-off belongs to the band above it. A classifier has no cut-offs.
+"""
 
 import itertools
 import math
@@ -20,7 +24,7 @@ NEAR_THE_MEDIAN = 0.1
 
 
 def as_cutoffs(given: Any) -> Cutoffs:
-    """From None, a number or several."""
+    """Return the user's cut-offs, given as None, a number or several, as a checked tuple."""
     if given is None:
         return ()
     cutoffs = list(given) if isinstance(given, Iterable) else [given]
@@ -34,6 +38,7 @@ def as_cutoffs(given: Any) -> Cutoffs:
 
 
 def check_kind(is_regression: bool, cutoffs: Cutoffs) -> None:
+    """Raise a DoubtError if a regression model has no cut-offs, or a classifier has some."""
     if is_regression and not cutoffs:
         raise DoubtError(
             "The model is a regressor: it predicts a number, so it needs cut-offs, which "
@@ -48,13 +53,14 @@ def check_kind(is_regression: bool, cutoffs: Cutoffs) -> None:
 
 
 def band_names(cutoffs: Sequence[float]) -> list[str]:
+    """Return the name of each band, as in "under 10", "10 to under 20" and "20 or more"."""
     edges = [exact(cutoff) for cutoff in cutoffs]
     between = (f"{low} to under {high}" for low, high in itertools.pairwise(edges))
     return [f"under {edges[0]}", *between, f"{edges[-1]} or more"]
 
 
 def number_in_band(number: float, cutoffs: Cutoffs) -> str:
-    """Rounded, but never across a cut-off: 19.9996 must not read as 20."""
+    """Return the number as short text that stays in its band: 19.9996 must not read as 20."""
     band = np.digitize(number, cutoffs)
     texts = (rounded(number, digits) for digits in range(4, 17))
     in_band = (text for text in texts if np.digitize(float(text), cutoffs) == band)
@@ -62,7 +68,7 @@ def number_in_band(number: float, cutoffs: Cutoffs) -> str:
 
 
 def round_cutoff(values: Array) -> float:
-    """The roundest number that is near the median, and has values on both sides."""
+    """Return a default cut-off: the roundest number near the median, with values on both sides."""
     values = values[np.isfinite(values)]
     if not len(values):
         return 0.0

@@ -1,4 +1,9 @@
-"""Which model judges which row."""
+"""Says which model judges which row, and runs work on blocks of rows.
+
+Under cross-validation, each row is judged by the model of its fold, which was fitted without it. A
+model that the user fitted is treated as a single fold, so the rest of the code has one case. A
+position is an index into `FoldModels.rows`, the judged rows, and not into the data.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -25,14 +30,15 @@ T = TypeVar("T")
 def dispatch_to_adapters(
     work: Callable[..., T], pieces: Iterable[tuple], count: int, progress: Progress | None
 ) -> list[T]:
-    """Return `work(*piece)` for each piece, whose first item is the judge of a block of rows.
+    """Return `work(*piece)` for each of `count` pieces, in order, using all cores.
 
-    Each judge hears of a cancel, wherever its piece runs.
+    A piece's first item is the adapter of a block of rows, through which a cancel reaches the work.
     """
     return dispatch(partial(_with_tick, work), pieces, count, progress)
 
 
 def _with_tick(work: Callable[..., T], piece: tuple, tick: Tick) -> T:
+    """Return `work(*piece)`, after giving the piece's adapter the `tick` that can cancel it."""
     adapter = piece[0]
     adapter.tick = tick
     # An engine's work is spread over our own threads. After each product of matrices, those of
@@ -42,7 +48,7 @@ def _with_tick(work: Callable[..., T], piece: tuple, tick: Tick) -> T:
 
 
 class FoldModels:
-    """One judge for each fold, all holding the same data."""
+    """One adapter for each fold's model, all holding the same data, and the fold of each row."""
 
     #: How the rows were kept from the models' training, in words; empty for a fitted model.
     scheme = ""
@@ -50,11 +56,11 @@ class FoldModels:
     target: Array | None = None
 
     def __init__(self, adapters: Sequence[ModelAdapter], fold_of_row: Array | None = None) -> None:
-        """A row of fold -1 is not judged. Without folds, the one judge takes all rows."""
+        """A row of fold -1 is not judged. Without folds, the one adapter takes all rows."""
         self.adapters, self.validated = tuple(adapters), fold_of_row is not None
         if fold_of_row is None:
             fold_of_row = np.zeros(len(adapters[0]), int)
-        #: The rows that are judged, in the data's order, and the fold of each.
+        #: The indices of the judged rows in the data, ascending, and the fold of each.
         self.rows = np.flatnonzero(fold_of_row >= 0)
         self.fold = fold_of_row[self.rows]
         self._numbers: Array | None = None
@@ -62,11 +68,12 @@ class FoldModels:
 
     @property
     def first(self) -> ModelAdapter:
-        """For what all judges share: the data, and the names of the classes."""
+        """The first fold's adapter, which serves for what all share, such as the data."""
         return self.adapters[0]
 
     @property
     def columns(self) -> list[Column]:
+        """The descriptions of the user's columns, merged over the folds' models."""
         return shared_columns(adapter.columns for adapter in self.adapters)
 
     def distrust(self) -> None:
@@ -75,31 +82,34 @@ class FoldModels:
         self._numbers = self._probabilities = None
 
     def blocks(self, positions: Array, cells_a_row: int = 0) -> list[Array]:
-        """Cut `positions` into blocks that each have one judge."""
+        """Cut `positions` into blocks that each lie in one fold and fit in memory.
+
+        `cells_a_row` is how many numbers the caller needs for a row, besides the model's input.
+        """
         size = min(BLOCK_ROWS, BATCH_CELLS // (self.first.width + cells_a_row))
         by_fold = (positions[self.fold[positions] == fold] for fold in range(len(self.adapters)))
-        return [block for own in by_fold for block in split(own, size)]
+        return [block for in_fold in by_fold for block in split(in_fold, size)]
 
     def adapter_for(self, block: Array, tick: Tick = never_cancel) -> ModelAdapter:
-        """The model that judged the rows at these positions, with those rows alone."""
+        """Return an adapter with only the rows at these positions, which lie in one fold."""
         return self.adapters[self.fold[block[0]]].take(self.rows[block], tick)
 
     def numbers(self, progress: Progress | None = None) -> Array:
-        """(rows) what a regression model predicts."""
+        """Return the number that a regression model predicts for each judged row."""
         if self._numbers is None:
             self._numbers = self._ask(_numbers, np.arange(len(self.rows)), progress)
         return self._numbers
 
     @cached_property
     def classes(self) -> Array | None:
-        """Those of all judges, if they tell them. A fold may not have met a rare one."""
+        """The labels of all folds, or None if unknown. One fold may not have met a rare class."""
         known = [adapter.classes for adapter in self.adapters if adapter.classes is not None]
         if len(known) > 1:
             return np.unique(np.concatenate(known))
         return known[0] if known else None
 
     def probabilities(self, progress: Progress | None = None) -> Array:
-        """(rows, classes). A predicted number has none, so its band gets it all."""
+        """Return the (judged rows, classes) probabilities. A predicted number's band gets 1."""
         if self._probabilities is None:
             if cutoffs := self.first.cutoffs:
                 bands = np.digitize(self.numbers(progress), cutoffs)
@@ -109,7 +119,7 @@ class FoldModels:
         return self._probabilities
 
     def probabilities_at(self, positions: Array, progress: Progress | None = None) -> Array:
-        """A classifier's, for some rows, which ascend."""
+        """Return a classifier's (positions, classes) probabilities. The positions ascend."""
         if self._probabilities is not None:
             return self._probabilities[positions]
         return self._ask(partial(_probabilities, self.classes), positions, progress)
@@ -117,6 +127,7 @@ class FoldModels:
     def _ask(
         self, ask: Callable[[ModelAdapter], Array], positions: Array, progress: Progress | None
     ) -> Array:
+        """Call `ask` on each block's adapter, and join the answers in the order of the rows."""
         blocks = self.blocks(positions)
         pieces = ((self.adapter_for(block),) for block in blocks)
         answers = dispatch_to_adapters(ask, pieces, len(blocks), progress)
@@ -124,9 +135,11 @@ class FoldModels:
 
 
 def _numbers(adapter: ModelAdapter) -> Array:
+    """Return the number that the model predicts for each of the adapter's rows."""
     return adapter.predict(Perturbations(np.arange(len(adapter)))).astype(float)
 
 
 def _probabilities(classes: Array | None, adapter: ModelAdapter) -> Array:
-    own = adapter.probabilities(Perturbations(np.arange(len(adapter))))
-    return own @ (np.asarray(adapter.classes)[:, None] == classes)
+    """Return the (rows, classes) probabilities, with 0 for classes that this model has not met."""
+    probabilities = adapter.probabilities(Perturbations(np.arange(len(adapter))))
+    return probabilities @ (np.asarray(adapter.classes)[:, None] == classes)

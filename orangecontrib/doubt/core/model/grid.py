@@ -1,4 +1,9 @@
-"""The values that moves give to a block of rows, laid out for an engine."""
+"""The values that single moves give to a block of rows, laid out for an engine's sweep.
+
+A move changes one column. In each row it has two paths, down (side 0) and up (side 1), and a path
+is a series of values, or steps, that lead ever further from the row's own. A whole grid is thus
+(moves, 2, steps, rows). Most paths need only their last step, so a grid gives its parts on demand.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -13,7 +18,7 @@ ALL = slice(None)
 
 
 class Paths(NamedTuple):
-    """A path is all the steps of one move, one way, in one row. Sorted by move."""
+    """Some paths, sorted by move, as three index arrays with one entry for each path."""
 
     move: Array
     side: Array
@@ -21,14 +26,14 @@ class Paths(NamedTuple):
 
     @classmethod
     def where(cls, mask: Array) -> "Paths":
-        """The paths marked in a (moves, 2, rows) mask."""
+        """Return the paths that are marked in a (moves, 2, rows) mask."""
         return cls(*np.unravel_index(np.flatnonzero(mask), mask.shape))
 
     def take(self, positions: Array | slice) -> "Paths":
         return Paths(self.move[positions], self.side[positions], self.row[positions])
 
     def by_move(self) -> Iterator[tuple[int, slice]]:
-        """Each move that has paths, and where they stand."""
+        """Yield each move that has paths, with the slice of these arrays that holds them."""
         if len(self.move):
             edges = np.searchsorted(self.move, np.arange(self.move[-1] + 2))
             for move in np.flatnonzero(np.diff(edges)).tolist():
@@ -36,27 +41,30 @@ class Paths(NamedTuple):
 
 
 class Grid(ABC):
-    """For some columns, the values along two paths that lead away from each row's own."""
+    """The values along both paths of some moves, for each row of a block."""
 
     n_steps: int
 
     @abstractmethod
     def whole(self) -> Array:
-        """(columns, 2, steps, rows), as a new array."""
+        """Return all the values, as a new (moves, 2, steps, rows) array."""
 
     @abstractmethod
     def ends(self) -> Array:
-        """(columns, 2, rows): the last step. All others lie between it and the row."""
+        """Return each path's last value, as (moves, 2, rows). The others lie on the way to it."""
 
     @abstractmethod
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
-        """(steps, paths), as a new array."""
+        """Return the values of the given paths, as a new (steps, paths) array."""
 
     def at(self, paths: Paths, step: int) -> Array:
+        """Return the value of each of the given paths at one step, counted from 0."""
         return self.of(paths, slice(step, step + 1))[0]
 
 
 class ListedGrid(Grid):
+    """A grid whose values are all given, as a (moves, 2, steps, rows) array."""
+
     def __init__(self, values: Array) -> None:
         self._values, self.n_steps = values, values.shape[2]
 
@@ -71,13 +79,15 @@ class ListedGrid(Grid):
 
 
 class RoutedGrid(Grid):
-    """Some of a grid's columns, each taken along a monotone route."""
+    """Some of another grid's moves, with their values taken through monotone preprocessing."""
 
     def __init__(self, grid: Grid, moves: Array, routes: Sequence[Route]) -> None:
+        """`moves` are indices into `grid`, and `routes` has the preprocessing steps of each."""
         self._grid, self._moves, self._routes = grid, moves, routes
         self.n_steps = grid.n_steps
 
     def _routed(self, values: Array) -> Array:
+        """Return the chosen moves of the inner grid's (moves, ...) values, preprocessed."""
         values = values[self._moves]
         for route, column in zip(self._routes, values, strict=True):
             travel(route, column)
@@ -91,6 +101,6 @@ class RoutedGrid(Grid):
 
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
         values = self._grid.of(paths._replace(move=self._moves[paths.move]), steps)
-        for index, part in paths.by_move():
-            travel(self._routes[index], values[:, part])
+        for index, span in paths.by_move():
+            travel(self._routes[index], values[:, span])
         return values

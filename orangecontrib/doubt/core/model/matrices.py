@@ -1,4 +1,7 @@
-"""The few operations that must treat dense and sparse matrices alike."""
+"""The few operations that must treat NumPy arrays and SciPy's sparse matrices alike.
+
+The adapters and the lineage use them on the user's data and on the model's input.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,19 +18,24 @@ def dense(matrix: Any) -> Array:
 
 
 def by_columns(matrix: Any) -> Any:
-    """The form of a matrix that `column` reads."""
+    """Return the matrix in the form that `column` needs, which for a sparse one is CSC."""
     return matrix.tocsc() if sp.issparse(matrix) else matrix
 
 
 def column(matrix: Any, index: int) -> Array:
+    """Return one column of a dense or CSC matrix, as a flat array of floats."""
     if not sp.issparse(matrix):
         return np.asarray(matrix[:, index], dtype=float)
-    part = slice(*matrix.indptr[index : index + 2])  # SciPy's own slicing is far slower
-    return np.bincount(matrix.indices[part], matrix.data[part], matrix.shape[0]).astype(float)
+    stored = slice(*matrix.indptr[index : index + 2])  # SciPy's own slicing is far slower
+    return np.bincount(matrix.indices[stored], matrix.data[stored], matrix.shape[0]).astype(float)
 
 
 def patched(matrix: Any, rows: Array, changes: Mapping[int, Change]) -> Any:
-    """Some rows of a dense or sparse matrix, with changes to the columns at these positions."""
+    """Return a copy of some rows of a dense or sparse matrix, with some cells changed.
+
+    `changes` maps a column's index to its new values, whose positions count among `rows`. A sparse
+    result is CSR, and stores none of the new zeros.
+    """
     if not sp.issparse(matrix):
         result = matrix.take(rows, axis=0)
         for index, change in changes.items():

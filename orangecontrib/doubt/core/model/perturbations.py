@@ -1,4 +1,9 @@
-"""Questions to a model: rows, each with some of its values changed."""
+"""What a model is asked about: copies of rows, each with some of its values changed.
+
+Each such copy is a perturbation, or a point. The searches build them, and a `ModelAdapter` answers
+them. Only the changes are stored, by column and in the user's units, so many points of a wide table
+take little memory. A category is given by its index.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,25 +15,28 @@ from ..util.arrays import Array, Name, groups
 
 
 class Change(NamedTuple):
-    """New values of one column, in the user's units."""
+    """The new values of one column, for those points that change it."""
 
-    #: The positions of the questions that have one, ascending.
+    #: The positions of those points, ascending.
     at: Array
     values: Array
 
     @classmethod
-    def where(cls, changes: Array, values: Array) -> "Change":
-        """From a mask and a value for every question."""
-        return cls(np.flatnonzero(changes), values[changes])
+    def where(cls, mask: Array, values: Array) -> "Change":
+        """Return the change of the points in `mask`. Both arrays have an entry for every point."""
+        return cls(np.flatnonzero(mask), values[mask])
 
     def write(self, column: Array) -> Array:
-        """Put the values into an array with an entry for every question."""
+        """Put the new values into an array that has an entry for every point, and return it."""
         column[self.at] = self.values
         return column
 
 
 class Cells(NamedTuple):
-    """New values, each for one column of one question. Ascending by question."""
+    """Changes as three parallel arrays: a point's position, a column's index and the new value.
+
+    They are sorted by point.
+    """
 
     perturbation: Array
     column: Array
@@ -37,13 +45,20 @@ class Cells(NamedTuple):
 
 @dataclass(frozen=True)
 class Perturbations:
-    #: The row that each starts from. Rows may repeat.
+    """A list of points, each of which is a row of the data with any number of changes."""
+
+    #: The index of the row that each point starts from. Rows may repeat.
     rows: Array
+    #: The new values, by the name of the user's column.
     changes: Mapping[Name, Change] = field(default_factory=dict)
 
     @classmethod
     def of_cells(cls, rows: Array, names: Sequence[Name], cells: Cells) -> "Perturbations":
-        """`names` are those of the cells' columns, and may repeat."""
+        """Return the points that start from `rows` and have the changes in `cells`.
+
+        A cell's column is an index into `names`. A name may occur there more than once.
+        """
+        # Map each index into `names` to the first one that has the same name.
         firsts: dict[Name, int] = {}
         first_of = np.array([firsts.setdefault(name, i) for i, name in enumerate(names)], int)
         changes = {}
@@ -55,17 +70,17 @@ class Perturbations:
     def one_change_each(
         cls, rows: Array, names: Sequence[Name], which: Array, values: Array
     ) -> "Perturbations":
-        """Each question gives its value to the column `names[which]`."""
+        """Return points of which the `i`th is `rows[i]` with `names[which[i]]` at `values[i]`."""
         return cls.of_cells(rows, names, Cells(np.arange(len(rows)), which, values))
 
     @classmethod
     def joined(cls, parts: Sequence["Perturbations"]) -> "Perturbations":
-        """Return all the questions of the parts, in their order."""
+        """Return all the points of the parts, in their order."""
         pieces: dict[Name, list[Change]] = {}
         start = 0
         for part in parts:
-            for name, (at, values) in part.changes.items():
-                pieces.setdefault(name, []).append(Change(at + start, values))
+            for name, (points, values) in part.changes.items():
+                pieces.setdefault(name, []).append(Change(points + start, values))
             start += len(part)
         changes = {}
         for name, column_changes in pieces.items():
@@ -76,19 +91,20 @@ class Perturbations:
         return len(self.rows)
 
     def take(self, positions: Array) -> "Perturbations":
-        """`positions` are ascending."""
+        """Return the points at these positions, which must ascend."""
         new_position = np.full(len(self), -1)
         new_position[positions] = np.arange(len(positions))
         changes = {}
-        for name, (at, values) in self.changes.items():
-            if (kept := new_position[at] >= 0).any():
-                changes[name] = Change(new_position[at[kept]], values[kept])
+        for name, (points, values) in self.changes.items():
+            if (kept := new_position[points] >= 0).any():
+                changes[name] = Change(new_position[points[kept]], values[kept])
         return Perturbations(self.rows[positions], changes)
 
     def part(self, start: int, stop: int) -> "Perturbations":
+        """Return the points from `start` up to `stop`, which may lie past the end."""
         changes = {}
-        for name, (at, values) in self.changes.items():
-            first, last = at.searchsorted((start, stop))
+        for name, (points, values) in self.changes.items():
+            first, last = points.searchsorted((start, stop))
             if last > first:
-                changes[name] = Change(at[first:last] - start, values[first:last])
+                changes[name] = Change(points[first:last] - start, values[first:last])
         return Perturbations(self.rows[start:stop], changes)

@@ -1,7 +1,8 @@
-"""Chooses the points at which a wrong engine or lineage is most likely to show.
+"""Chooses probes: the points at which a wrong engine or lineage is most likely to show.
 
 They are the rows with rare values, both sides of each bin's edge, both sides of the boundary
-between the classes, and changes of the columns that the model is thought not to read.
+between the classes, and changes of the columns that the model is thought not to read. The searches
+pass them to `Evaluator.check`, which compares our shortcuts with the user's whole model there.
 """
 
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from .evaluator import Evaluator
 from .lineage import Affine, Bins, Clip, Route, travel
 from .perturbations import Cells, Perturbations
 
-#: The most rows with rare values: this share of the rows, but within these bounds.
+#: Rows with rare values are limited to this share of all rows, but to a count within these bounds.
 RARE_SHARE, RARE_BOUNDS = 0.01, (48, 1000)
 #: The values beside edges share this many probes, unless one feature alone has more.
 EDGE_PROBES = 64
@@ -27,13 +28,17 @@ EDGE_GAP = 1e-9
 #: The boundary is looked for along this many features. Smooth scores give an error away anywhere,
 #: but those of trees and tables only beside a threshold.
 SMOOTH_SEGMENTS, STEPPED_SEGMENTS = 4, 32
-#: The multiples of a move at which another class is first looked for.
+#: The multiples of a change at which another class is first looked for.
 STRETCHES = np.array([0.0, 1, 2, 4, 16])
 #: Each round of the search for the boundary cuts what is left of a segment into this many parts.
 PARTS, ROUNDS = 16, 3
 
 
 def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
+    """Return positions in `rows` that hold each category, a missing value, a zero or an extreme.
+
+    Every column that the model reads has its examples. If there are too many, the rarest are kept.
+    """
     examples: list[tuple[int, int]] = []  # a row's position, and how many rows are like it
     for column in adapter.columns:
         if column.read and column.role is Role.CATEGORY:
@@ -49,6 +54,11 @@ def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
 
 
 def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
+    """Yield a position and a count for a missing value, a zero and both extremes, if present.
+
+    The count says how many values are of that kind. Every column has extremes, so they are given
+    the highest count, and are the first to be dropped.
+    """
     is_missing = np.isnan(values)
     for is_special in (is_missing, values == 0):
         if is_special.any():
@@ -59,12 +69,16 @@ def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
 
 
 def structure_probes(adapter: ModelAdapter, rows: Array) -> Perturbations:
-    """Return changes of these rows that test what the lineage says of edges and unread columns."""
+    """Return changes of these rows that test our copy of the model's preprocessing.
+
+    They put values on both sides of the edges of bins and clips, and change the columns that the
+    model is thought not to read.
+    """
     values = _beside_edges(adapter)
     for column in adapter.columns:
         if not (column.read or column.follows) and (column.numeric or column.categories):
             values[column.name] = _other_values(adapter, column.name)
-    sizes = [len(own) for own in values.values()]
+    sizes = [len(tried) for tried in values.values()]
     if not sum(sizes):
         return Perturbations(rows[:0])
     # The values are dealt out in turn, so that no probe gets two of one feature.
@@ -76,7 +90,7 @@ def structure_probes(adapter: ModelAdapter, rows: Array) -> Perturbations:
 
 
 def _other_values(adapter: ModelAdapter, name: Name) -> Array:
-    """Return two values far apart, of a column that should make no difference."""
+    """Return up to two values, far apart, to try in a column that should make no difference."""
     if (categories := adapter.categories(name)) is not None:
         return np.unique([0.0, len(categories) - 1.0])[: len(categories)]
     values = adapter.sample(name).known()
@@ -91,12 +105,12 @@ def _beside_edges(adapter: ModelAdapter) -> dict[Name, Array]:
     if not (adapter.uses_lineage or adapter.engine_work()):
         return {}
     numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER}
-    found: dict[Name, set[float]] = {}
+    values: dict[Name, set[float]] = {}
     for lineage in adapter.all_lineages():
         for sources, route, _ in lineage.columns:
             if route and sources <= numbers:
-                found.setdefault(next(iter(sources)), set()).update(_edges_of(route))
-    return {name: np.array(sorted(own)) for name, own in found.items() if own}
+                values.setdefault(next(iter(sources)), set()).update(_edges_of(route))
+    return {name: np.array(sorted(beside)) for name, beside in values.items() if beside}
 
 
 def _edges_of(route: Route) -> Iterator[float]:
@@ -105,6 +119,7 @@ def _edges_of(route: Route) -> Iterator[float]:
         if not isinstance(step, Bins | Clip):
             continue
         scaling = tuple(earlier for earlier in route[:index] if isinstance(earlier, Affine))
+        # Map each edge back to the user's units, by inverting the scaling in front of it.
         zero, one = travel(scaling, np.array([0.0, 1.0])).tolist()
         slope = one - zero
         for edge in step.edges if isinstance(step, Bins) else (step.low, step.high):
@@ -119,7 +134,7 @@ def _edges_of(route: Route) -> Iterator[float]:
 
 
 def _can_preprocess(adapter: ModelAdapter, perturbations: Perturbations) -> bool:
-    """Whether the model's own steps in front of the engine take these values."""
+    """Return whether the model's own preprocessing takes these points without an error."""
     try:
         with engine_at_work():
             adapter.model_input(perturbations)
@@ -131,46 +146,51 @@ def _can_preprocess(adapter: ModelAdapter, perturbations: Perturbations) -> bool
 
 
 def boundary_probes(evaluator: Evaluator, moves: Perturbations, prediction: Array) -> Perturbations:
-    """Return pairs of points that lie just either side of the boundary that the shortcuts claim.
+    """Return pairs of points just either side of the class boundary, as our shortcuts place it.
 
-    Each of the `moves` changes one feature, and the first for each feature are tried. A move is
-    stretched until it changes the class, and the change is then narrowed down by multisection.
+    Each point of `moves` changes one feature, and `prediction` has each row's label. For each
+    numeric feature, up to four of those changes are taken as segments that start at the row. A
+    segment is stretched until it changes the class. Then the place of that change is narrowed down
+    by multisection, which is bisection with more than two parts. A feature gives one pair at most.
     """
     adapter, attached = evaluator.adapter, evaluator.attached
     is_smooth = attached is not None and not attached.engine.takes_missing
     numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER and c.read}
     names = [name for name in moves.changes if name in numbers]
     names = names[: SMOOTH_SEGMENTS if is_smooth else STEPPED_SEGMENTS]
-    candidates = []
+    # A segment is a feature, a row, the row's own value and the changed value.
+    segments = []
     for index, name in enumerate(names):
-        at, ends = moves.changes[name]
-        starts = adapter.values(name)[moves.rows[at]]
-        for own in np.flatnonzero(np.isfinite(starts))[:4].tolist():
-            candidates.append((index, moves.rows[at[own]], starts[own], ends[own]))
-    if not candidates:
+        points, ends = moves.changes[name]
+        starts = adapter.values(name)[moves.rows[points]]
+        for i in np.flatnonzero(np.isfinite(starts))[:4].tolist():
+            segments.append((index, moves.rows[points[i]], starts[i], ends[i]))
+    if not segments:
         return Perturbations(moves.rows[:0])
-    features, rows, low, high = map(np.array, zip(*candidates, strict=True))
+    features, rows, low, high = map(np.array, zip(*segments, strict=True))
 
     def perturbations_at(values: Array) -> Perturbations:
-        """`values` is (segments, points)."""
+        """Return the points that give each segment's feature its (segments, points) values."""
         row, feature = np.repeat([rows, features], values.shape[1], axis=1)
         return Perturbations.one_change_each(row, names, feature, values.ravel())
 
     # Only an engine is asked beyond the moves: the model might refuse such values.
     stretched = perturbations_at(low[:, None] + STRETCHES * (high - low)[:, None])
-    shares = STRETCHES if attached and _can_preprocess(adapter, stretched) else STRETCHES[:2]
+    fractions = STRETCHES if attached and _can_preprocess(adapter, stretched) else STRETCHES[:2]
     for round_ in range(1 + ROUNDS):
-        values = low[:, None] + shares * (high - low)[:, None]
-        values[:, shares == 1] = high[:, None]
+        values = low[:, None] + fractions * (high - low)[:, None]
+        # Hit the end exactly, whatever the rounding.
+        values[:, fractions == 1] = high[:, None]
         perturbations = perturbations_at(values)
         if attached:
             outcomes = evaluator.outcomes(perturbations, prediction[perturbations.rows])
         else:
             outcomes = np.where(adapter.flips(perturbations, prediction), CHANGED, SAME)
         outcomes = outcomes.reshape(values.shape)
+        # Keep the segments that change class, each cut down to the part in which it does.
         first_change = (outcomes == CHANGED).argmax(axis=1)
-        is_before = (outcomes == SAME) & (np.arange(len(shares)) < first_change[:, None])
-        last_same = np.where(is_before, np.arange(len(shares)), 0).max(axis=1)
+        is_before = (outcomes == SAME) & (np.arange(len(fractions)) < first_change[:, None])
+        last_same = np.where(is_before, np.arange(len(fractions)), 0).max(axis=1)
         kept = np.flatnonzero(first_change > 0)
         if round_ == 0:  # one segment for each feature is enough
             kept = kept[np.unique(features[kept], return_index=True)[1]]
@@ -178,5 +198,5 @@ def boundary_probes(evaluator: Evaluator, moves: Perturbations, prediction: Arra
         low, high = values[kept, last_same[kept]], values[kept, first_change[kept]]
         if not len(kept):
             break
-        shares = np.linspace(0, 1, PARTS + 1)
+        fractions = np.linspace(0, 1, PARTS + 1)
     return perturbations_at(np.column_stack((low, high)))
