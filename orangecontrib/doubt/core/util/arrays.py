@@ -1,4 +1,4 @@
-"""The type names that every layer shares."""
+"""The type names that every layer shares, and a group-by for arrays."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +12,10 @@ Name = Any
 
 
 def groups(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Each key that occurs, with its positions."""
+    """Yield each key that occurs, in ascending order, with the ascending positions that hold it.
+
+    The keys are small integers that are not negative.
+    """
     order = np.argsort(keys, kind="stable")
     ends = np.cumsum(np.bincount(keys)).tolist()
     for key, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):

@@ -12,7 +12,11 @@ CACHED_CELLS = 400_000
 
 
 def batches(count: int, cells_each: int, tick: Tick, cached: bool = False) -> Iterator[slice]:
-    """Yield slices of `count` items, each of which takes `cells_each` numbers to handle."""
+    """Yield slices of `count` items, each of which takes `cells_each` numbers to handle.
+
+    `tick` is called before each slice, and can cancel by raising. With `cached`, the slices are
+    small enough for the processor's cache.
+    """
     size = max(1, (CACHED_CELLS if cached else BATCH_CELLS) // max(cells_each, 1))
     for start in range(0, count, size):
         tick()

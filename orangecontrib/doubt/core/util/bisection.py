@@ -1,4 +1,8 @@
-"""Inverts monotone functions of whole numbers, many at once."""
+"""Inverts many monotone functions of whole numbers at once, by bisection.
+
+The searches use it to find the step of a feature at which a preprocessed column crosses a
+threshold.
+"""
 
 import itertools
 from collections.abc import Callable
@@ -10,7 +14,9 @@ from .arrays import Array
 
 
 class Bracket(NamedTuple):
-    #: (2, n) two arguments of each function, and its values there, the lower first
+    """Two arguments of each of `n` functions, between which it crosses its target."""
+
+    #: The arguments and the values there, both as (2, n). The end with the lower value is first.
     arguments: Array
     values: Array
 
@@ -18,27 +24,31 @@ class Bracket(NamedTuple):
 def narrow(
     function: Callable[[Array, Array], Array], bracket: Bracket, targets: Array, exact: bool
 ) -> Bracket:
-    """Close in, in place, until neighbours give a value up to the target and one above it.
+    """Narrow each bracket, in place, until its two arguments are neighbours, and return it.
 
-    `function` takes positions and their arguments. Unless `exact`, a hit on the target will do.
+    The first argument then gives a value up to the target, and the second a value above it. Unless
+    `exact` is set, a search also ends when its first argument hits the target.
+
+    `function(indices, arguments)` evaluates the functions with those indices, each at its argument.
     """
     arguments, values = bracket
-    left = np.arange(len(targets))
+    pending = np.arange(len(targets))
     for tries in itertools.count():
-        below, above = arguments[:, left]
+        below, above = arguments[:, pending]
         middle = np.floor((below + above) / 2)
         is_open = (middle != below) & (middle != above) & np.isfinite(middle)
         if not exact:
-            is_open &= values[0, left] != targets[left]
-        left, below, above, trial = left[is_open], below[is_open], above[is_open], middle[is_open]
-        if not len(left):
+            is_open &= values[0, pending] != targets[pending]
+        pending = pending[is_open]
+        below, above, tried = below[is_open], above[is_open], middle[is_open]
+        if not len(pending):
             break
-        if tries < 3:  # most are straight lines, for which these guesses are enough
-            low, high = values[:, left]
-            share = np.nan_to_num((targets[left] - low) / np.maximum(high - low, 1e-300))
-            guess = np.rint(below + np.clip(share, 0, 1) * (above - below))
-            trial = np.clip(guess, np.minimum(below, above) + 1, np.maximum(below, above) - 1)
-        found = function(left, trial)
-        end = (found > targets[left]).astype(np.intp)
-        arguments[end, left], values[end, left] = trial, found
+        if tries < 3:  # most functions are straight lines, so try interpolation first
+            low, high = values[:, pending]
+            fraction = np.nan_to_num((targets[pending] - low) / np.maximum(high - low, 1e-300))
+            guess = np.rint(below + np.clip(fraction, 0, 1) * (above - below))
+            tried = np.clip(guess, np.minimum(below, above) + 1, np.maximum(below, above) - 1)
+        results = function(pending, tried)
+        end = (results > targets[pending]).astype(np.intp)
+        arguments[end, pending], values[end, pending] = tried, results
     return bracket

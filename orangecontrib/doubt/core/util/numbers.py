@@ -1,4 +1,8 @@
-"""Rounds many numbers at once, each to decimals of its own."""
+"""Rounds arrays of numbers, each to decimals of its own, so that sentences can show short values.
+
+A count of decimals may be negative: -2 stands for whole hundreds. A number with `d` decimals is a
+whole multiple of `10 ** -d`.
+"""
 
 from collections.abc import Iterator
 
@@ -12,37 +16,47 @@ MOST_MULTIPLES = 1e15
 
 
 def decimals_for(width: Array) -> Array:
-    """Enough to cut a step in ten or more; whole units, unless the step is huge."""
+    """Return how many decimals it takes to cut each width into ten parts or more.
+
+    Wide intervals still get whole units, which is 0. Only from 100,000 on is the count negative.
+    """
     needed = np.ceil(1 - np.log10(np.maximum(width, 1e-20)) - 1e-9)
     return np.where(needed >= 0, needed, np.minimum(needed + 3, 0))
 
 
 def decimal(multiple: Array, decimals: Array) -> Array:
-    """Exactly the number that the decimal would be read as."""
+    """Return `multiple * 10 ** -decimals`, as exactly the float that its text would be read as.
+
+    Dividing by a power of ten rounds once, while multiplying by 0.1 would round twice.
+    """
     return multiple * 10.0 ** np.maximum(-decimals, 0) / 10.0 ** np.maximum(decimals, 0)
 
 
 def is_decimal(values: Array, decimals: Array) -> Array:
+    """Return a mask of the values that can be written exactly with so many decimals."""
     return decimal(np.rint(values * 10.0**decimals), decimals) == values
 
 
 def decimals_of(values: Array) -> Array:
-    """How many each one has."""
-    decimals, left = np.zeros(len(values)), np.arange(len(values))
+    """Return the fewest decimals that write each value exactly, up to `MOST_DECIMALS`."""
+    decimals, pending = np.zeros(len(values)), np.arange(len(values))
     for count in range(MOST_DECIMALS):
-        left = left[~is_decimal(values[left], np.array(count))]
-        if not len(left):
+        pending = pending[~is_decimal(values[pending], np.array(count))]
+        if not len(pending):
             break
-        decimals[left] += 1
+        decimals[pending] += 1
     return decimals
 
 
-def rounded_along(values: Array, way: Array, decimals: Array) -> Array:
-    """Each value, or the next decimal from it in its `way`, which is 1 or -1."""
-    multiple = np.rint(way * values * 10.0**decimals)
-    multiple += decimal(multiple, decimals) < way * values
-    rounded = np.where(np.abs(multiple) < MOST_MULTIPLES, way * decimal(multiple, decimals), values)
-    return rounded + 0.0  # turns -0.0 into 0.0
+def rounded_along(values: Array, sign: Array, decimals: Array) -> Array:
+    """Round each value to its decimals: up where `sign` is 1, and down where it is -1.
+
+    A value is left as it is if floats are too coarse for that many decimals.
+    """
+    multiple = np.rint(sign * values * 10.0**decimals)
+    multiple += decimal(multiple, decimals) < sign * values
+    rounded = sign * decimal(multiple, decimals)
+    return np.where(np.abs(multiple) < MOST_MULTIPLES, rounded, values) + 0.0  # no negative zero
 
 
 def roundings(value: float, halves: bool = False) -> Iterator[float]:

@@ -1,4 +1,9 @@
-"""Runs pieces of work where joblib is set to, with progress and cancel."""
+"""Runs pieces of work on several cores, with progress and cancel.
+
+`dispatch` is the entry point, and `split` cuts rows into pieces for it. Pieces run on threads,
+unless the user has set joblib to another backend, such as processes or Dask. A piece gets a tick: a
+function that it calls now and then, and that raises once the job has been cancelled.
+"""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -16,41 +21,47 @@ from .progress import Progress, Tick, never_cancel
 from .threads import ONE_BLAS_THREAD
 
 T = TypeVar("T")
-#: Other processes cannot report, so each gets this many pieces between two reports.
+#: Other processes cannot report progress, so each gets this many pieces between two reports.
 PIECES_A_ROUND = 4
-#: This many numbers of work outside Python outweigh a second block, and the waits for Python.
+#: Work on more numbers than this is worth a second thread, despite the waits for Python's lock.
 WORTH_SHARING = 1_000_000
 #: Its `is_busy` is set on a thread while the other cores have pieces of the same job.
 _THREAD = threading.local()
 
 
 def _workers() -> tuple[int, bool]:
-    """The number of jobs that joblib is set to, and whether they share our memory."""
+    """Return joblib's `n_jobs`, which is -1 for all cores if unset, and whether it uses threads."""
     backend, _ = get_active_backend(prefer="threads")
     _, n_jobs = get_active_backend()  # with a preference, joblib would say 1
     return n_jobs or -1, getattr(backend, "uses_threads", False)
 
 
-def split(rows: Array, most: int, cells_a_row: int = 0) -> list[Array]:
-    """Cut `rows` into equal blocks of at most `most`, as many for each core if that pays."""
-    count = ceil(len(rows) / max(most, 1))
+def split(rows: Array, max_rows: int, cells_a_row: int = 0) -> list[Array]:
+    """Cut `rows` into nearly equal blocks of at most `max_rows`.
+
+    If there are several, their count is rounded up so that the cores get as many each. Rows that
+    would fit in one block are still shared out if their work, `cells_a_row` numbers each, is large.
+    """
+    count = ceil(len(rows) / max(max_rows, 1))
     if count > 1 or len(rows) * cells_a_row > WORTH_SHARING:
         cores = effective_n_jobs(_workers()[0])
-        shares = min(cores, max(count, len(rows) * cells_a_row // (WORTH_SHARING // 2)))
-        count = min(len(rows), ceil(count / shares) * shares)
+        n_workers = min(cores, max(count, len(rows) * cells_a_row // (WORTH_SHARING // 2)))
+        count = min(len(rows), ceil(count / n_workers) * n_workers)
     return np.array_split(rows, count) if count else []
 
 
 class _Reporter:
-    """Lets any thread report; once the callback has raised, it stops them all."""
+    """Passes the progress of any thread on to one callback, and spreads a cancel to all threads."""
 
     def __init__(self, progress: Progress | None, count: int) -> None:
         self._done, self._count = 0, max(count, 1)
+        #: The exception that ended the job. Every later call raises it again.
         self.stop: BaseException | None = None
         self._progress = progress
         self._lock = threading.Lock()
 
     def __call__(self, finished: int = 0) -> None:
+        """Count `finished` more pieces as done, and report. Raise if the job has been stopped."""
         with self._lock:
             self._done += finished
             if self.stop is not None:
@@ -64,7 +75,7 @@ class _Reporter:
 
 
 def _beside_others(work: Callable[..., T], *arguments: Any) -> T:
-    """Run a piece of work that must keep to its own core."""
+    """Return `work(*arguments)`, with this thread marked so that it starts no threads itself."""
     was_busy, _THREAD.is_busy = getattr(_THREAD, "is_busy", False), True
     try:
         return work(*arguments)
@@ -80,21 +91,32 @@ def on_idle_cores(work: Callable[[slice], T], count: int, cells_each: int) -> li
     is_shared = count * cells_each > WORTH_SHARING and not getattr(_THREAD, "is_busy", False)
     if not is_shared or not _workers()[1]:
         return [work(slice(0, count))]
-    parts = [slice(rows[0], rows[-1] + 1) for rows in split(np.arange(count), count, cells_each)]
-    return dispatch(lambda part, _: work(part), parts, len(parts), None, here=True)
+    slices = [slice(rows[0], rows[-1] + 1) for rows in split(np.arange(count), count, cells_each)]
+    return dispatch(lambda items, _: work(items), slices, len(slices), None, here=True)
 
 
 def _on_threads(
     work: Callable[[Any], T], pieces: Iterable[Any], cores: int, report: _Reporter
 ) -> list[T]:
-    """Not by joblib, which looks for answers only every 10 ms. This thread works too."""
-    answers, waiting, taking = {}, enumerate(pieces), threading.Lock()
+    """Return `work(piece)` for each piece, in order, from this thread and `cores - 1` others.
+
+    A thread takes a piece only when it is free, so that few pieces are in memory at once. On a
+    cancel or an error this raises without waiting for the other threads, as soon as this one ticks
+    or is idle.
+
+    The threads are daemons, so a fit that was left behind does not keep the program from exiting.
+    That rules out `ThreadPoolExecutor`: it cancels as quickly and costs about as much, but Python
+    waits for its threads at exit. joblib's pool looks for answers only every 10 ms, which is too
+    slow for small jobs.
+    """
+    answers, remaining, lock = {}, enumerate(pieces), threading.Lock()
 
     def serve() -> None:
+        """Work on one piece after another, until none is left or something raises."""
         try:
             while True:
-                with taking:
-                    if (taken := next(waiting, None)) is None:
+                with lock:
+                    if (taken := next(remaining, None)) is None:
                         return
                 index, piece = taken
                 answers[index] = _beside_others(work, piece)
@@ -121,7 +143,11 @@ def dispatch(
     progress: Progress | None,
     here: bool = False,
 ) -> list[T]:
-    """`work(piece, tick)` for each of `count` pieces, in order. `here` keeps to this process."""
+    """Return `work(piece, tick)` for each of the `count` pieces, in their order.
+
+    `progress` is told the fraction of the pieces that is done. If it raises, so does `tick`, which
+    cancels the job. `here` keeps the work in this process, whatever joblib is set to.
+    """
     report = _Reporter(progress, count)
     report()
     n_jobs, threads = _workers()

@@ -1,4 +1,4 @@
-"""What keeps saved models open to later releases."""
+"""Keeps pickled models readable by later releases, although the code that made them has moved."""
 
 import sys
 from collections.abc import Mapping
@@ -22,10 +22,12 @@ FORMER_MODULES = (
 
 
 def check_format(data: Mapping[str, Any]) -> None:
+    """Raise a DoubtError if the saved data comes from a newer release than this one."""
     if data.get("format", 1) > FORMAT:
         raise DoubtError("This model was saved by a newer Orange3-Doubt. Upgrade the add-on.")
 
 
 def answer_to_former_modules() -> None:
+    """Make each former module an alias of the package, in which old pickles find their classes."""
     for name in FORMER_MODULES:
         sys.modules[f"{PUBLIC_MODULE}.{name}"] = sys.modules[PUBLIC_MODULE]

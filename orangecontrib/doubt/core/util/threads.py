@@ -1,4 +1,8 @@
-"""Holds the libraries' own thread pools to one thread while we work."""
+"""Holds the thread pools of BLAS and OpenMP to one thread while we work.
+
+threadpoolctl's own limits restore the wrong sizes if they overlap on several threads, so the two
+context managers here count their uses.
+"""
 
 import sys
 import threading
@@ -50,6 +54,7 @@ class _OneThread:
                 self._resize(self._uses.former_sizes)
 
     def _resize(self, sizes: list[int]) -> None:
+        """Set the number of threads of each of the loaded libraries' pools."""
         for pool, size in zip(self._controller.lib_controllers, sizes, strict=True):
             pool.set_num_threads(size)
         if self._api == "blas":
