@@ -1,4 +1,9 @@
-"""The public functions: they tell the libraries apart and hand over to the core."""
+"""The public functions `analyze`, `recourse` and `validate`.
+
+Each checks its arguments, has the adapter for Orange or for scikit-learn wrap the model, and hands
+over to the core. An adapter is imported only when it is needed, so that a user of scikit-learn
+never waits for Orange to load.
+"""
 
 import sys
 import warnings
@@ -20,6 +25,10 @@ from .core.util.progress import Progress, portion
 
 
 def is_orange(thing: Any, module: str, name: str) -> bool:
+    """Return whether `thing` is an instance of the class `name` in one of Orange's modules.
+
+    This never imports Orange. If the module is not loaded, no such instance can exist.
+    """
     return isinstance(thing, getattr(sys.modules.get(module), name, ()))
 
 
@@ -61,6 +70,7 @@ def analyze(
 def _models_of_fitted(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
 ) -> tuple[FoldModels, Reference]:
+    """Wrap a fitted model of either library, and return it with the source of feature scales."""
     if is_orange(model, "Orange.base", "Learner"):
         raise DoubtError("This is a learner. Fit it first, or give it to validate.")
     if is_orange(model, "Orange.base", "Model"):
@@ -116,7 +126,7 @@ def recourse(
     models, scales = _models_of_fitted(model, data, reference, as_cutoffs(cutoffs))
     for caution in models.first.cautions():
         warnings.warn(caution, stacklevel=2)
-    # The features whose range is known only from `data`, so that no way can be ruled out.
+    # The features whose range is known only from `data`, and so cannot support a proof.
     from_judged_rows = {c.name for c in models.first.columns} if reference is None else set()
     if is_orange(model, "Orange.base", "Model"):
         from .adapters.orange.reference import features_lacking
@@ -188,6 +198,7 @@ def _check_progress(progress: Any) -> None:
 
 
 def _as_validation(given: Any) -> Validation:
+    """Return the user's `Validation`, or the default for None. Refuse settings that conflict."""
     default = Validation()
     if given is None:
         return default

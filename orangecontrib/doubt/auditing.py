@@ -1,4 +1,8 @@
-"""The public `audit`: it tells the libraries apart and hands over to the core."""
+"""The public function `audit`.
+
+It checks its arguments, picks the adapter that reads true labels and groups from Orange's or
+scikit-learn's data, and hands over to `core/audit`.
+"""
 
 from collections.abc import Hashable
 from functools import partial

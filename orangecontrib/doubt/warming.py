@@ -1,4 +1,7 @@
-"""Has the compiled loops ready before they are needed."""
+"""Has Numba compile the engines' loops in the background, before a user of the canvas needs them.
+
+The Sensitivity Doubt widget calls `warm_up`.
+"""
 
 import threading
 from functools import cache
@@ -11,15 +14,19 @@ from .engines.common.recognition import COMPILING
 
 @cache
 def warm_up() -> threading.Thread:
-    """Starts once. Meanwhile small jobs ask the model, and large ones share the wait."""
+    """Start compiling on another thread, and return that thread. Later calls return the same.
+
+    Meanwhile, small jobs ask the model instead of a compiled engine, and large ones wait.
+    """
     COMPILING.set()
-    # No daemon: a compiler that is cut off at exit can crash the program.
+    # It is not a daemon, because a compiler that is cut off at exit can crash the program.
     thread = threading.Thread(target=_run_each_loop, name="doubt-compiler")
     thread.start()
     return thread
 
 
 def _run_each_loop() -> None:
+    """Run tiny jobs on a tree and a k-NN, which makes Numba compile every loop that they use."""
     from sklearn.neighbors import KNeighborsClassifier
     from sklearn.tree import DecisionTreeClassifier
 

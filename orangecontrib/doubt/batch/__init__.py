@@ -1,1 +1,4 @@
-"""The `orange-doubt` command, which runs workflows without the canvas."""
+"""The `orange-doubt` command, which runs saved workflows without the canvas.
+
+Start at `command.py`, which reads the arguments, and go on to `runner.py`.
+"""

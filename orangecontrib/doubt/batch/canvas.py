@@ -1,4 +1,4 @@
-"""Orange's canvas, opened on an example."""
+"""Opens Orange's canvas on an example workflow, as `orange-doubt` does when given no command."""
 
 from pathlib import Path
 
@@ -7,10 +7,12 @@ from Orange.canvas.mainwindow import MainWindow
 
 
 class ExampleCanvas(OMain):
+    """Orange's main program, which shows an example in place of its welcome screen."""
+
     def __init__(self, example: Path) -> None:
         super().__init__()
         self.example = example
 
     def show_welcome_screen(self, parent: MainWindow) -> None:
-        """As Help → Example Workflows opens it: with no path, so that Save asks for one."""
+        """Open the example as Help → Example Workflows does, so that Save asks for a new path."""
         parent.open_example_scheme(str(self.example))

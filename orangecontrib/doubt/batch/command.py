@@ -1,4 +1,8 @@
-"""The `orange-doubt` command."""
+"""The entry point of the `orange-doubt` command.
+
+`orange-doubt run FLOW.ows` runs a workflow with no display and saves its results. With no command,
+it opens the canvas on an example. Qt is imported late, because its environment must be set first.
+"""
 
 import argparse
 import io
@@ -18,6 +22,7 @@ WINDOWS_PLATFORM = "windows:darkmode=0"
 
 
 def example() -> Path:
+    """Return the path of the shipped German credit workflow."""
     return Path(str(files("orangecontrib.doubt.tutorials") / "1-german-credit.ows"))
 
 
@@ -39,12 +44,14 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def has_display() -> bool:
+    """Return whether Qt can open a window. Only on Linux may there be no display."""
     return not sys.platform.startswith("linux") or any(
         os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     )
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the program's own, and return the exit status."""
     interrupts.end_from_python()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As stderr does: redirected on Windows, it has a code page that lacks most letters.

@@ -1,4 +1,9 @@
-"""Changes the files of a folder all together, or not at all."""
+"""Changes the files of a folder all together, or not at all.
+
+A batch run saves its results through this, so that a failure never leaves old and new files mixed.
+Each new file is first written as a draft under a hidden name, and then renamed. Every action puts
+its reverse on an `ExitStack` named `undo`, which runs if a later action fails.
+"""
 
 import shutil
 from collections.abc import Callable, Iterator, Mapping
@@ -9,14 +14,15 @@ from uuid import uuid4
 from ..core.util.errors import DoubtError
 from . import interrupts
 
-#: Writes a file's contents to the given path.
+#: A function that writes a file's contents to the given path.
 Writer = Callable[[Path], object]
 
 
 def replace_files(folder: Path, writers: Mapping[str, Writer | None]) -> None:
-    """Writes each named file, or removes it if its writer is None.
+    """Write each named file in the folder, or remove it if its writer is None.
 
-    Ctrl-C counts only while the drafts are written. After that it is too late to stop.
+    If anything fails, the folder is left as it was. Ctrl-C counts only while the drafts are
+    written, and is ignored from then on.
     """
     interrupts.ignore()
     drafts = {name: _spare_path(folder) for name, write in writers.items() if write}
@@ -47,7 +53,7 @@ def replace_files(folder: Path, writers: Mapping[str, Writer | None]) -> None:
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
-    """The system's own message would name a draft, or no file."""
+    """Turn an OSError into a DoubtError that names `path`, and not a draft or no file at all."""
     try:
         yield
     except OSError as error:
@@ -55,11 +61,12 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _spare_path(folder: Path) -> Path:
-    """In the folder itself, since a rename cannot leave the file system."""
+    """Return an unused hidden path in the folder, since a rename cannot leave the file system."""
     return folder / f".orange-doubt-{uuid4().hex}"
 
 
 def _create(folder: Path, undo: ExitStack) -> None:
+    """Create the folder and its missing parents, and have `undo` remove them again."""
     for path in (*reversed(folder.parents), folder):
         if not path.is_dir():
             path.mkdir(exist_ok=True)
@@ -67,6 +74,7 @@ def _create(folder: Path, undo: ExitStack) -> None:
 
 
 def _set_aside(path: Path, undo: ExitStack) -> Path:
+    """Rename a writable file to a hidden path and return that. `undo` would rename it back."""
     if not path.is_file():
         raise OSError("Something other than a file has that name")
     path.open("r+b").close()  # a rename alone would get past a read-only file

@@ -1,6 +1,6 @@
-"""A plot as the contents of image files.
+"""Renders a widget's plot as PNG, SVG and PDF, for a batch run to save.
 
-They are made in memory because Qt says nothing when it cannot write a file.
+The images are made in memory, because Qt says nothing when it cannot write a file.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,10 @@ MARGINS = QMargins(15, 15, 15, 15)  # as in Orange's PNG and PDF
 
 
 def _write_svg(buffer: QBuffer, view: QGraphicsView) -> None:
-    """Orange's writer needs a file, and rereads it in the locale's encoding, which can fail."""
+    """Draw the view into the buffer as SVG.
+
+    Orange's own writer needs a file, and rereads it in the locale's encoding, which can fail.
+    """
     svg = QSvgGenerator()
     svg.setOutputDevice(buffer)
     svg.setResolution(view.logicalDpiX())
@@ -32,7 +35,7 @@ WRITERS: dict[str, Callable[[QBuffer, QGraphicsView], object]] = {
 
 
 def images(view: QGraphicsView) -> dict[str, bytes]:
-    """By the file's suffix."""
+    """Return the contents of an image file of the view in each format, by the file's suffix."""
     contents = {}
     for suffix, write in WRITERS.items():
         buffer = QBuffer()

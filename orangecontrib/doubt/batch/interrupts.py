@@ -1,4 +1,8 @@
-"""What Ctrl-C and `kill` do at each stage of a run."""
+"""Sets what Ctrl-C (SIGINT) and `kill` (SIGTERM) do at each stage of a batch run.
+
+While libraries are imported and the workflow runs, they end the process. While files are written,
+they raise `Interrupted`, so that the drafts are removed. While files are renamed, they are ignored.
+"""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -9,6 +13,8 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Interrupted(BaseException):
+    """Raised in place of a signal. `number` is the signal's number."""
+
     def __init__(self, number: int) -> None:
         self.number = number
 
@@ -19,22 +25,25 @@ def _handle_with(handler: signal.Handlers | Callable[[int, Any], None]) -> None:
 
 
 def end(number: int, _frame: Any = None) -> None:
-    """Ends the process by the signal itself, so that a shell's loop stops too."""
+    """End the process by the signal itself, so that a shell's loop around it stops too."""
     end_at_once()
     signal.raise_signal(number)
 
 
 def end_from_python() -> None:
-    """For the time of imports.
+    """Make both signals end the process through a Python handler, while libraries are imported.
 
-    Polars, which CatBoost imports, takes Ctrl-C over. It passes it on to a handler such as this
-    one, but not to the system.
+    Polars, which CatBoost imports, takes Ctrl-C over. It passes the signal on to a handler such as
+    this one, but not to the system's default.
     """
     _handle_with(end)
 
 
 def end_at_once() -> None:
-    """A handler in Python would wait for a fit to end, and Qt would swallow its exception."""
+    """Leave both signals to the system, which ends the process at once.
+
+    A handler in Python would wait for a fit to end, and Qt would swallow its exception.
+    """
     _handle_with(signal.SIG_DFL)
 
 
@@ -43,13 +52,14 @@ def ignore() -> None:
 
 
 def _raise(number: int, _frame: Any) -> None:
+    """Handle a signal by raising `Interrupted`, and ignore any further one."""
     ignore()  # a second Ctrl-C must not cut the cleaning up short
     raise Interrupted(number)
 
 
 @contextmanager
 def raised() -> Iterator[None]:
-    """Inside, they raise `Interrupted`; afterwards they are ignored."""
+    """Make both signals raise `Interrupted` inside the block, and ignore them after it."""
     _handle_with(_raise)
     try:
         yield

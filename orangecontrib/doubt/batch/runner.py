@@ -1,4 +1,8 @@
-"""`orange-doubt run`: saves what the Doubt widgets of a workflow make."""
+"""Carries out `orange-doubt run`: runs a workflow, and saves what its Doubt widgets make.
+
+Each widget's tables become CSV files, its plot becomes images, and an audit's note becomes HTML.
+The files are named after the widget's title. A `Writer` is a function that writes one to a path.
+"""
 
 import os
 import re
@@ -26,6 +30,7 @@ SLUG_BYTES = 200
 
 
 def _say(line: str) -> None:
+    """Print a line, and carry on silently if nobody reads the output any more."""
     try:
         print(line, flush=True)
     except BrokenPipeError:  # the reader has left, as `head` does; the files are still wanted
@@ -33,11 +38,16 @@ def _say(line: str) -> None:
 
 
 def _slug(text: str) -> str:
+    """Return the text as part of a file's name: short, in lower case and with hyphens."""
     slug = re.sub(r"\W+", "-", text.lower()).strip("-")[:80]
     return slug.encode()[:SLUG_BYTES].decode(errors="ignore") or "widget"
 
 
 def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
+    """Return a writer for each of a widget's files, by a name that starts with `stem`.
+
+    None in place of a writer means that the widget has no such result, so the file must be removed.
+    """
     files: dict[str, Writer | None] = {}
     for output in widget.get_signals("outputs"):
         if output.type is Table:
@@ -56,7 +66,10 @@ def _files(widget: DoubtWidget, stem: str) -> dict[str, Writer | None]:
 
 
 def _run(path: Path) -> dict[str, Writer | None] | None:
-    """Prints what the widgets say. Returns their files, or None if the workflow fails."""
+    """Run the workflow, and print its widgets' summaries, warnings and errors.
+
+    Return the writers of the Doubt widgets' files by name, or None if the workflow has errors.
+    """
     files: dict[str, Writer | None] = {}
     workflow = Workflow(path)
     interrupts.end_at_once()  # only now that every widget's libraries are imported
@@ -87,7 +100,7 @@ def _run(path: Path) -> dict[str, Writer | None] | None:
 
 
 def run_and_save(path: Path, folder: Path) -> int:
-    """Returns the exit status."""
+    """Run the workflow at `path`, save its results in `folder`, and return the exit status."""
     qInstallMessageHandler(lambda *_: None)  # Qt's remarks on having no screen
     warnings.showwarning = lambda *_, **__: None  # as on the canvas, only widgets speak
     files = _run(path)

@@ -1,4 +1,7 @@
-"""A saved workflow, running without the canvas."""
+"""Loads a saved Orange workflow and runs it without the canvas.
+
+`orange-doubt run` uses this, and so do the tests and the script that draws the screenshots.
+"""
 
 import inspect
 import sys
@@ -24,6 +27,7 @@ QUIET_POLLS, POLL_SECONDS = 40, 0.005
 
 @cache
 def application() -> QApplication:
+    """Return the Qt application, creating it if there is none yet."""
     QApplication.setAttribute(Qt.AA_ShareOpenGLContexts)  # for widgets that show web pages
     # Qt WebEngine aborts if the program has no name.
     return QApplication.instance() or QApplication(["orange-doubt"])
@@ -31,22 +35,29 @@ def application() -> QApplication:
 
 @cache
 def registry() -> WidgetRegistry:
-    """Every installed widget, as the canvas would discover them."""
+    """Return the registry of all installed widgets, discovered as the canvas does it."""
     application()
     settings = Config()
     config.set_default(settings)
-    found = WidgetRegistry()
-    settings.widget_discovery(found).run(settings.widgets_entry_points())
-    return found
+    widgets = WidgetRegistry()
+    settings.widget_discovery(widgets).run(settings.widgets_entry_points())
+    return widgets
 
 
 class Workflow:
+    """A saved workflow. Entering it as a context creates the widgets, and runs them until idle.
+
+    Inside the context, `workflow[title]` is the widget with that title.
+    """
+
     def __init__(self, path: Path) -> None:
-        #: Exceptions that escaped from widgets.
+        """Load the .ows file, or raise a DoubtError if any part of it cannot be loaded."""
+        #: The tracebacks of exceptions that escaped from widgets.
         self.crashes: list[str] = []
         widgets = registry()  # also starts the application, which the scheme needs
         self.scheme = WidgetsScheme(env={"basedir": str(path.resolve().parent)})
         self.scheme.signal_manager.pause()
+        # Newer releases of the canvas load pickled settings only if they are told to.
         options = {}
         if "pickle_fallback" in inspect.signature(readwrite.scheme_load).parameters:
             options["pickle_fallback"] = readwrite.PickleFallback.UNRESTRICTED
@@ -61,8 +72,9 @@ class Workflow:
             raise DoubtError(f"{path} cannot be loaded whole; is an add-on missing? {causes}")
 
     def __enter__(self) -> "Workflow":
+        """Create the widgets, let signals flow between them, and wait until all have finished."""
         self._hook, sys.excepthook = sys.excepthook, self._crashed
-        #: (title, widget) in the workflow's order
+        #: Each widget with its title, in the workflow's order.
         self.widgets: list[tuple[str, Any]] = []
         for node in self.scheme.nodes:
             try:
@@ -75,6 +87,7 @@ class Workflow:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Close and delete the widgets, without saving their settings."""
         self.scheme.signal_manager.stop()
         for _title, widget in self.widgets:
             widget.saveSettings = lambda: None  # a batch run must not change the user's defaults
@@ -89,9 +102,11 @@ class Workflow:
         return dict(self.widgets)[title]
 
     def _crashed(self, kind: type[BaseException], error: BaseException, trace: Any) -> None:
+        """Record an exception that escaped from a widget. This stands in for `sys.excepthook`."""
         self.crashes.append("".join(traceback.format_exception(kind, error, trace)))
 
     def wait(self) -> None:
+        """Process Qt's events until no widget has been busy for `QUIET_POLLS` polls in a row."""
         manager, quiet_polls = self.scheme.signal_manager, 0
         doubt_widgets = [widget for _, widget in self.widgets if hasattr(widget, "sent")]
         while quiet_polls < QUIET_POLLS:
@@ -103,7 +118,7 @@ class Workflow:
             time.sleep(POLL_SECONDS)
 
     def messages(self, group: str) -> list[str]:
-        """What the widgets show in their "Error", "Warning" or "Information" group."""
+        """Return what the widgets show in their "Error", "Warning" or "Information" group."""
         return [
             f"{title}: {message}"
             for title, widget in self.widgets
@@ -111,4 +126,5 @@ class Workflow:
         ]
 
     def errors(self) -> list[str]:
+        """Return the widgets' error messages, and the tracebacks of any that crashed."""
         return self.messages("Error") + self.crashes

@@ -1,4 +1,8 @@
-"""The run behind every interface: fit a jury, plan the moves, search them."""
+"""The three stages of an analysis: fit a model for each fold, plan the moves, and search them.
+
+The Python functions, the scikit-learn estimator and the widgets all go through these. A plan says
+which features move and how far. A reference is the data from which their scales are read.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -26,7 +30,11 @@ def fit_fold_models(
     progress: Progress | None,
     side_by_side: bool = False,
 ) -> FoldModels:
-    """`fit` makes a model from some training rows, and `bind` gives it the rows to judge."""
+    """Fit a model on each fold's training rows, and return them with the fold of each row.
+
+    `fit` makes a model from the indices of some rows, and `bind` wraps it in an adapter with the
+    data to judge. `side_by_side` fits the folds on several threads, and reports only whole fits.
+    """
     count = len(folds.training)
     if side_by_side:
         models = dispatch(
@@ -41,14 +49,18 @@ def fit_fold_models(
     return FoldModels(adapters, folds.fold_of_row)
 
 
-def planner_for(juries: Sequence[FoldModels], reference: Reference, settings: Settings) -> Planner:
-    """Models that are compared share one plan."""
-    columns = shared_columns(adapter.columns for models in juries for adapter in models.adapters)
+def planner_for(models: Sequence[FoldModels], reference: Reference, settings: Settings) -> Planner:
+    """Return one planner for all the models that are compared, so that they get the same moves."""
+    columns = shared_columns(adapter.columns for folds in models for adapter in folds.adapters)
     return Planner(columns, reference, settings)
 
 
 def plan_or_warn(models: FoldModels, reference: Reference, settings: Settings) -> Plan:
-    """For callers in Python, who are told of misread data by warnings."""
+    """Return the plan for these models.
+
+    If the default rule chooses the features, first warn of any data that seems to have been
+    misread.
+    """
     if settings.features is None:
         for caution in models.first.cautions():
             warnings.warn(caution, stacklevel=3)
@@ -58,4 +70,8 @@ def plan_or_warn(models: FoldModels, reference: Reference, settings: Settings) -
 def run_plan(
     models: FoldModels, plan: Plan, method: str = "auto", progress: Progress | None = None
 ) -> ExplainedResult:
+    """Search the plan's moves for flips, and return a result that can explain them.
+
+    The `method` is "auto", or "general" to use no engine.
+    """
     return ExplainedResult.of(Explainer(search_all(models, plan, method, progress), models))
