@@ -1,4 +1,7 @@
-"""What `recourse` returns."""
+"""`Ways`, which `recourse` returns: the advice for all rows, as arrays, a frame or changed data.
+
+The What If widget also builds one for its output table. Nothing here asks the model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +23,7 @@ COLUMNS = (ROW_NUMBER, "Way", "Cost", "Optimal", "Features", "Changes", "Ranges"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Ways:
-    """For each row of the data, the cheapest ways to the wanted answer. It asks no model."""
+    """The cheapest ways to the wanted answer, for each row of the data."""
 
     adapter: ModelAdapter
     advice: Sequence[Advice]
@@ -37,41 +40,44 @@ class Ways:
 
     @property
     def found(self) -> Array:
-        return np.array([bool(own.ways) for own in self.advice], bool)
+        """Whether each row has a way. One with the wanted answer has a way without changes."""
+        return np.array([bool(row.ways) for row in self.advice], bool)
 
     @property
     def optimal(self) -> Array:
-        """Whether it is proven that no way is cheaper or, if none was found, that there is none."""
-        return np.array([own.proven for own in self.advice], bool)
+        """For each row, whether it is proven that no way is cheaper, or that there is none."""
+        return np.array([row.proven for row in self.advice], bool)
 
     @property
     def impossible(self) -> Array:
+        """Whether each row is proven to have no way."""
         return self.optimal & ~self.found
 
     @property
     def cost(self) -> Array:
-        """Of the cheapest way; 0 if the row needs none, and infinite if none was found."""
-        return np.array([own.cost for own in self.advice], float)
+        """The cost of each row's cheapest way; 0 if it needs none, infinite if none was found."""
+        return np.array([row.cost for row in self.advice], float)
 
     def best(self) -> Any:
-        """The data, in the form it came in, with each row's cheapest way applied."""
-        return applied(self.adapter, [own.ways[0] if own.ways else None for own in self.advice])
+        """Return the data, in the form it came in, with each row's cheapest way applied."""
+        return applied(self.adapter, [row.ways[0] if row.ways else None for row in self.advice])
 
     def lines(self) -> list[tuple[int, int, Way | None]]:
-        """Each way with its row and its rank from 1. A row without any has one line, of rank 0."""
+        """Return (row, rank from 1, way) for every way, and (row, 0, None) for a row with none."""
         return [
             (row, rank, way)
-            for row, own in enumerate(self.advice)
-            for rank, way in (enumerate(own.ways, 1) if own.ways else [(0, None)])
+            for row, advice in enumerate(self.advice)
+            for rank, way in (enumerate(advice.ways, 1) if advice.ways else [(0, None)])
         ]
 
     def to_frame(self) -> "pd.DataFrame":
-        """A line for each way, and one for each row that has none."""
-        import pandas as pd  # here, as it takes long to import
+        """Return a frame with a line for each way, and one for each row that has none."""
+        import pandas as pd  # It is imported here, as that takes long.
 
         return pd.DataFrame([self._line(*line) for line in self.lines()], columns=COLUMNS)
 
     def _line(self, row: int, rank: int, way: Way | None) -> tuple[Any, ...]:
+        """Return the cells of one line of the frame, in the order of `COLUMNS`."""
         advice, shifts = self.advice[row], way.shifts if way else ()
         return (
             row + 1,
@@ -85,11 +91,12 @@ class Ways:
         )
 
     def _value(self, name: Name, value: float) -> Any:
+        """Return a feature's value as the user knows it: a number, or the category of a code."""
         categories = self.adapter.categories(name)
         return value if categories is None else categories[int(value)]
 
     def _range(self, shift: Shift) -> Any:
-        """A number's least and most, or the list of a category's values."""
+        """Return the values at which a change works: a (low, high) pair, or the categories."""
         values = [shift.value, *shift.alternatives]
         if shift.is_category:
             return [self._value(shift.feature, value) for value in values]
@@ -97,11 +104,13 @@ class Ways:
 
 
 def applied(adapter: ModelAdapter, ways: Sequence[Way | None]) -> Any:
-    """The judge's data, with a way for each row."""
-    cells: dict[Name, list[tuple[int, float]]] = {}
+    """Return the adapter's data with one way applied to each row. None leaves a row as it is."""
+    cells: dict[Name, dict[int, float]] = {}
     for row, way in enumerate(ways):
         for shift in way.shifts if way else ():
-            cells.setdefault(shift.feature, []).append((row, shift.value))
-    return adapter.with_changes(
-        {name: Change(*map(np.array, zip(*own, strict=True))) for name, own in cells.items()}
-    )
+            cells.setdefault(shift.feature, {})[row] = shift.value
+    changes = {
+        name: Change(np.array(list(by_row)), np.array(list(by_row.values())))
+        for name, by_row in cells.items()
+    }
+    return adapter.with_changes(changes)
