@@ -1,7 +1,8 @@
-"""Where each of some rows can go, and at what cost.
+"""The action sets of a block of rows: the points that each row may move to, and their costs.
 
-A point is a whole step for each lever: 0 is the row's own value, 2 the second possible value
-above it, and -1 the first below.
+A point has a whole, signed step for each action: 0 is the row's own value, 2 the second possible
+value above it, and -1 the first below. Points come as a (points, actions) array, with a `rows`
+array that names the row which each starts from. All the searches and solvers work on such points.
 """
 
 from collections.abc import Sequence
@@ -16,83 +17,101 @@ from .request import Request
 
 
 class ActionSet:
-    """Arrays with a first axis of 2 have down, and then up."""
+    """Converts between steps, values and costs, for the rows of one adapter.
+
+    In its (2, rows, actions) arrays the first axis is the direction: down, and then up.
+    """
 
     def __init__(self, adapter: ModelAdapter, actions: Sequence[Action], request: Request) -> None:
-        self.actions, self._names = actions, [action.name for action in actions]
-        #: (rows, levers) in the user's units
-        self.origin = adapter.values_of(self._names).reshape(len(actions), len(adapter)).T
+        self.actions, self.names = actions, [action.name for action in actions]
+        #: The rows' own (rows, actions) values, in the user's units.
+        self.origin = adapter.values_of(self.names).reshape(len(actions), len(adapter)).T
         self.is_category = np.array([action.is_category for action in actions], bool)
-        #: (2, rows, levers) the position of the first step, and how many steps there are
-        self.first_position, self.max_steps = np.zeros((2, 2, *self.origin.shape), np.int64)
         self.is_continuous = np.array([action.is_continuous for action in actions], bool)
-        #: (2, rows, levers) the costs of the first step and of the last
-        self.first_cost, self.last_cost = np.ones((2, *self.max_steps.shape))
-        #: Between those, step k costs `base_cost` (2, rows, levers) plus k times `step_cost`
-        #: (levers). The first and the last may differ, as the range can end between two decimals.
-        self.base_cost, self.step_cost = np.ones(self.max_steps.shape), np.zeros(len(actions))
+        shape = (2, *self.origin.shape)
+        #: Where the first step lands among the action's values, and how many steps are allowed.
+        self.first_position, self.max_steps = np.zeros((2, *shape), np.int64)
+        #: The first step costs `first_cost` and the last `last_cost`. Step k between them costs
+        #: `base_cost` plus k times the action's `step_cost`. The first and last are stored apart,
+        #: because a range can end between two values of the grid.
+        self.first_cost, self.last_cost, self.base_cost = np.ones((3, *shape))
+        self.step_cost = np.zeros(len(actions))
         for index, action in enumerate(actions):
-            self._measure(index, action, request)
+            self._add_action(index, action, request)
 
-    def _measure(self, index: int, action: Action, request: Request) -> None:
-        own = self.origin[:, index]
-        below, above = action.neighbors(own)
-        if request.rounded and not action.is_category:  # 3.2 is no change from 3.200000047683716
-            before, after = action.neighbors(as_written(own))
+    def _add_action(self, index: int, action: Action, request: Request) -> None:
+        """Fill in one action's allowed steps and their costs, for all the rows."""
+        start = self.origin[:, index]
+        below, above = action.neighbors(start)
+        if request.rounded and not action.is_category:  # 3.2 is no change from 3.200000047683716.
+            before, after = action.neighbors(as_written(start))
             below, above = np.minimum(below, before), np.maximum(above, after)
         self.first_position[:, :, index] = below, above
-        is_known = np.isfinite(own) & ~np.isin(own, action.kept)
-        self.max_steps[0, :, index] = (below + 1) * is_known * (action.name not in request.up)
-        self.max_steps[1, :, index] = (
-            (action.count - above) * is_known * (action.name not in request.down)
-        )
+        can_move = np.isfinite(start) & ~np.isin(start, action.kept)
+        if action.name not in request.up:
+            self.max_steps[0, :, index] = (below + 1) * can_move
+        if action.name not in request.down:
+            self.max_steps[1, :, index] = (action.count - above) * can_move
         if action.is_category:
             return
 
         def cost_of(values: Array) -> Array:
-            return np.where(is_known, np.array([[-1], [1]]) * (values - own), 0) / action.deviation
+            """Return the (2, rows) costs of going down to `values[0]`, and up to `values[1]`."""
+            return np.where(can_move, [[-1], [1]] * (values - start), 0) / action.deviation
 
-        ends, firsts = np.array([0, action.count - 1]), np.clip((below, above), 0, action.count - 1)
-        step_cost = np.ptp(action.evenly_at(ends)) / (action.count - 1) / action.deviation
-        self.step_cost[index] = step_cost
-        self.base_cost[:, :, index] = cost_of(action.evenly_at(firsts)) - step_cost
+        last = action.count - 1
+        ends, firsts = np.array([0, last]), np.clip((below, above), 0, last)
+        self.step_cost[index] = np.ptp(action.evenly_at(ends)) / last / action.deviation
+        self.base_cost[:, :, index] = cost_of(action.evenly_at(firsts)) - self.step_cost[index]
         self.first_cost[:, :, index] = np.abs(cost_of(action.value_at(firsts)))
         self.last_cost[:, :, index] = np.abs(cost_of(action.value_at(ends)[:, None]))
 
     def is_free(self, row: int) -> Array:
-        """(levers) whether the row has any step to take."""
+        """Return a mask of the actions in which the row has any step to take."""
         return self.max_steps[:, row].any(axis=0)
 
     def zeros(self, count: int) -> Array:
-        """Points that change nothing."""
+        """Return `count` points that change nothing."""
         return np.zeros((count, len(self.actions)), np.int64)
 
     def positions(self, rows: Array | int, actions: Array | int, steps: Array) -> Array:
-        """Among the levers' values. No step may be 0."""
+        """Return the position among its action's values at which each non-zero step lands."""
         return self.first_position[(steps > 0).astype(int), rows, actions] + steps - np.sign(steps)
 
     def steps_to(self, rows: Array | int, actions: Array | int, positions: Array) -> Array:
-        below, above = self.first_position[0, rows, actions], self.first_position[1, rows, actions]
+        """Return the signed step that takes each row to a position among its action's values."""
+        below, above = self.first_position[:, rows, actions]
         return np.maximum(positions - above + 1, 0) + np.minimum(positions - below - 1, 0)
 
     def values(self, rows: Array, actions: Array, steps: Array) -> Array:
+        """Return the value, in the user's units, at which each non-zero step lands."""
         positions, values = self.positions(rows, actions, steps), np.empty(len(steps))
-        for index, own in groups(actions):
-            values[own] = self.actions[index].value_at(positions[own])
+        for index, in_group in groups(actions):
+            values[in_group] = self.actions[index].value_at(positions[in_group])
         return values
 
     def step_costs(self, rows: Array | int, actions: Array, steps: Array) -> Array:
-        at = (steps > 0).astype(int), rows, actions
-        even = self.base_cost[at] + np.abs(steps) * self.step_cost[actions]
-        return np.minimum(np.maximum(even, self.first_cost[at]), self.last_cost[at]) * (steps != 0)
+        """Return the cost of each step of an action from a row. The arguments are broadcast."""
+        cells = (steps > 0).astype(int), rows, actions
+        costs = self.base_cost[cells] + np.abs(steps) * self.step_cost[actions]
+        costs = np.minimum(np.maximum(costs, self.first_cost[cells]), self.last_cost[cells])
+        return costs * (steps != 0)
+
+    def action_costs(self, rows: Array, points: Array) -> Array:
+        """Return the (points, actions) cost of every step of the points."""
+        return self.step_costs(rows[:, None], np.arange(len(self.actions)), points)
 
     def costs(self, rows: Array, points: Array) -> Array:
-        at, actions = np.nonzero(points)
-        each = self.step_costs(rows[at], actions, points[at, actions])
-        return np.bincount(at, each, len(points)).astype(float)
+        """Return each point's cost, which is the sum of the costs of its steps."""
+        point, action = np.nonzero(points)
+        costs = self.step_costs(rows[point], action, points[point, action])
+        return np.bincount(point, costs, len(points)).astype(float)
 
     def affordable(self, rows: Array, budgets: Array) -> Array:
-        """(2, n, levers) how many steps each way stay within (n, levers) budgets."""
+        """Return how many steps, down and up, each action can take within its budget of cost.
+
+        The budgets are (rows, actions) or (rows, 1), and the result is (2, rows, actions).
+        """
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             steps = np.maximum(np.floor((budgets - self.base_cost[:, rows]) / self.step_cost), 1)
         steps = np.where(budgets >= self.last_cost[:, rows], np.inf, steps)
@@ -100,6 +119,7 @@ class ActionSet:
         return np.fmin(steps, self.max_steps[:, rows]).astype(np.int64)
 
     def perturbations(self, rows: Array, points: Array) -> Perturbations:
-        at, actions = np.nonzero(points)
-        values = self.values(rows[at], actions, points[at, actions])
-        return Perturbations.of_cells(rows, self._names, Cells(at, actions, values))
+        """Return the points as changed rows in the user's units, which the model can be asked."""
+        point, action = np.nonzero(points)
+        values = self.values(rows[point], action, points[point, action])
+        return Perturbations.of_cells(rows, self.names, Cells(point, action, values))

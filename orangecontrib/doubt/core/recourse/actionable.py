@@ -1,7 +1,10 @@
-"""The features that the model reads but that no way may change, each with the reason."""
+"""Decides which features are actionable, which means that recourse may change them.
+
+`WaySearch` calls `actions_of` once for a request. For a row that has no way, `held_features` gives
+the reason why each other feature was held as it is.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -15,24 +18,98 @@ from ..util.errors import DoubtError
 from .actions import EXAMPLES, Action, examples_of, numeric_action
 from .request import Request
 
-MOST_ACTIONS = 1000
-LOCKED, UNKNOWN = "locked", "unknown"
+MAX_ACTIONS = 1000
+UNKNOWN = "unknown"
+
+
+def unfixed_columns(adapter: ModelAdapter, request: Request) -> list[Column]:
+    """Return the columns that the model reads, except those that are computed or fixed."""
+    fixed = as_categories(request.fixed, adapter.columns)
+    return [c for c in adapter.columns if c.read and not c.follows and c.name not in fixed]
+
+
+def actions_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Action]:
+    """Return an action for each category, and each number that the default rule would nudge.
+
+    Features that the request fixes get none.
+    """
+    for column in adapter.columns:
+        if column.follows and not column.level and column.name in request.constrained:
+            raise DoubtError(
+                f"'{column.name}' is computed from other features, and follows them. "
+                "Limit those instead."
+            )
+    choices = choose_all(unfixed_columns(adapter, request), reference, paper=False)
+    built = (_action(adapter, choice, reference, request) for choice in choices)
+    actions = [action for action in built if action and action.count > 0]
+    if len(actions) > MAX_ACTIONS:
+        raise DoubtError(
+            f"{len(actions)} features could change, and at most {MAX_ACTIONS} can be searched. "
+            "Fix those that cannot be changed, or select fewer."
+        )
+    return actions
+
+
+def _action(
+    adapter: ModelAdapter, choice: Choice, reference: Reference, request: Request
+) -> Action | None:
+    """Return the action for the column of a default `choice`; None if it cannot change."""
+    column, name = choice.column, choice.column.name
+    if choice.refusal:
+        raise choice.refusal
+    if column.role is Role.NUMBER and (choice.nudge or choice.is_category):
+        return numeric_action(name, reference(name), choice.is_category, request.rounded)
+    if not choice.is_category:
+        return None
+    labels = categories_of(column, reference)
+    if hides_numbers(labels) or len(labels) > MOST_CATEGORIES:
+        return None
+    # If a dummy may only rise, no row leaves its category. If it may only fall, none enters.
+    codes = adapter.encode(name, labels)
+    listed = codes[~np.isin(codes, _dummy_codes(adapter, name, request.down))]
+    kept = tuple(_dummy_codes(adapter, name, request.up))
+    return Action(name, 0, _coded_examples(adapter, name, reference), listed, kept=kept)
+
+
+def _dummy_codes(adapter: ModelAdapter, category: Name, names: Sequence[Name]) -> Array:
+    """Return the codes of those values of a category whose dummy columns are among `names`."""
+    levels = levels_of(adapter.columns)
+    named = [levels[name] for name in names if name in levels]
+    labels = [label for owner, label in named if owner == category and label is not None]
+    return adapter.encode(category, labels)
+
+
+def _coded_examples(adapter: ModelAdapter, name: Name, reference: Reference) -> Array:
+    """Return a category's values in some reference rows, as the adapter's codes or else NaN."""
+    coded = np.full(EXAMPLES, np.nan)
+    try:
+        sample = reference(name)
+    except DoubtError:  # The model's own list of the categories is enough for a search.
+        return coded
+    examples = examples_of(sample.values)
+    if sample.categories is None:
+        return examples
+    for code in np.unique(examples[np.isfinite(examples)]):
+        for new_code in adapter.encode(name, [sample.categories[int(code)]]):
+            coded[examples == code] = new_code
+    return coded
 
 
 def held_features(
     adapter: ModelAdapter, reference: Reference, request: Request, actions: Sequence[Action]
 ) -> dict[Name, str]:
-    """Return those that are held in every row. A single row's unknown values are held too."""
+    """Map each feature that the model reads, but that no row may change, to the reason."""
     free = {action.name for action in actions if action.count > 1}
     fixed = as_categories(request.fixed, adapter.columns)
     return {
-        column.name: LOCKED if column.name in fixed else _reason(column, reference)
+        column.name: "locked" if column.name in fixed else _reason(column, reference)
         for column in adapter.columns
         if column.read and not column.follows and column.name not in free
     }
 
 
 def _reason(column: Column, reference: Reference) -> str:
+    """Return, in words for the user, why a column cannot change although it was not fixed."""
     if column.role in (Role.DATE, Role.TEXT):
         return column.role.value
     if column.role is Role.NUMBER:
@@ -48,77 +125,3 @@ def _reason(column: Column, reference: Reference) -> str:
         if count > 1:
             return "limited by its dummies"
     return "no other value in the data" if count else UNKNOWN
-
-
-def actions_of(adapter: ModelAdapter, reference: Reference, request: Request) -> list[Action]:
-    """What the default rule moves, and the categories, unless they are fixed."""
-    fixed = as_categories(request.fixed, adapter.columns)
-    free = [c for c in adapter.columns if c.read and not c.follows and c.name not in fixed]
-    computed = (c.name for c in adapter.columns if c.follows and not c.level)
-    if bound := [name for name in computed if name in _limited(request)]:
-        raise DoubtError(
-            f"'{bound[0]}' is computed from other features, and follows them. Limit those instead."
-        )
-    choices = choose_all(free, reference, paper=False)
-    found = (_action(adapter, choice, reference, request.rounded) for choice in choices)
-    limited = (_limited_by_dummies(action, adapter, request) for action in found if action)
-    actions = [action for action in limited if action.count > 0]
-    if len(actions) > MOST_ACTIONS:
-        raise DoubtError(
-            f"{len(actions)} features could change, and at most {MOST_ACTIONS} can be searched. "
-            "Fix those that cannot be changed, or select fewer."
-        )
-    return actions
-
-
-def _limited(request: Request) -> Sequence[Name]:
-    return (*request.fixed, *request.up, *request.down)
-
-
-def _limited_by_dummies(action: Action, adapter: ModelAdapter, request: Request) -> Action:
-    """If a dummy may only rise, no row leaves its category. If it may only fall, none enters."""
-    if not action.is_category or action.listed is None:
-        return action
-    levels = levels_of(adapter.columns)
-
-    def codes(names: Sequence[Name]) -> Array:
-        named = [levels[name] for name in names if name in levels]
-        labels = [
-            label for category, label in named if category == action.name and label is not None
-        ]
-        return adapter.encode(action.name, labels)
-
-    listed = action.listed[~np.isin(action.listed, codes(request.down))]
-    return replace(action, listed=listed, kept=tuple(codes(request.up)))
-
-
-def _action(
-    adapter: ModelAdapter, choice: Choice, reference: Reference, rounded: bool
-) -> Action | None:
-    column = choice.column
-    if choice.refusal:
-        raise choice.refusal
-    if column.role is Role.NUMBER and (choice.nudge or choice.is_category):
-        return numeric_action(column.name, reference(column.name), choice.is_category, rounded)
-    if not choice.is_category:
-        return None
-    labels = categories_of(column, reference)
-    if hides_numbers(labels) or len(labels) > MOST_CATEGORIES:
-        return None
-    codes = adapter.encode(column.name, labels)
-    return Action(column.name, 0, _coded_examples(adapter, column.name, reference), codes)
-
-
-def _coded_examples(adapter: ModelAdapter, name: Name, reference: Reference) -> Array:
-    try:
-        sample = reference(name)
-    except DoubtError:  # the model's own list of the categories is enough
-        return np.full(EXAMPLES, np.nan)
-    examples = examples_of(sample.values)
-    if sample.categories is None:
-        return examples
-    coded = np.full(EXAMPLES, np.nan)
-    for code in np.unique(examples[np.isfinite(examples)]):
-        for own in adapter.encode(name, [sample.categories[int(code)]]):
-            coded[examples == code] = own
-    return coded

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..util.arrays import Array
 from .action_set import ActionSet
-from .actions import FINENESS
+from .actions import MAX_STEP_COST
 from .candidate_evaluator import CandidateEvaluator
 from .engine_context import EngineContext
 
@@ -45,7 +45,7 @@ SolverFor = Callable[[EngineContext], Solver | None]
 
 #: An unseen way must be cheaper by more than this, for each change, to void a proof. Some allowance
 #: is needed, because there is no least number above a threshold.
-TOLERANCE = 2 * FINENESS
+TOLERANCE = 2 * MAX_STEP_COST
 
 
 def off_grid_cost(

@@ -1,4 +1,8 @@
-"""Checks whether ways are lacking only because of how `recourse` was called."""
+"""Checks whether rows lack ways only because of how `recourse` was called.
+
+`recourse` passes its advice through `vetted` before returning it, so that a misspelt class or a
+missing reference is not reported as "There is no way".
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,23 +17,23 @@ from ..util.words import listing
 from .actionable import actions_of
 from .actions import example_perturbations
 from .advice import Advice
-from .request import Request
+from .request import Request, listed_classes
 from .search import WaySearch
 
 
 def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) -> Sequence[Advice]:
-    """Return the advice for all the judge's rows, without the proofs that would mislead.
+    """Return the advice for all the rows, without proofs if the model was never seen to give `to`.
 
-    Raises if the wanted class seems misspelt, or if only the training rows could tell the ways.
+    Raise if the wanted class seems misspelt, or if only the training rows could tell the ways.
     """
-    if all(own.ways for own in advice):
+    if all(row.ways for row in advice):
         return advice
-    if search.adapter.classes is None and not any(own.ways for own in advice):
+    if listed_classes(search.adapter) is None and not any(row.ways for row in advice):
         given = _classes_given(search, reference)
         if search.label not in given:
             _check_spelling(search.label, given)
-            advice = [own._replace(proven=False) for own in advice]
-    if any(own.needs_training_rows for own in advice) and all(own.cost for own in advice):
+            advice = [row._replace(proven=False) for row in advice]
+    if any(row.needs_training_rows for row in advice) and all(row.cost for row in advice):
         raise DoubtError(
             f"None of these rows has the class {search.request.to!r}, so they do not show how far "
             "a value can go, and some have no way within their range. "
@@ -39,18 +43,21 @@ def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) ->
 
 
 def _classes_given(search: WaySearch, reference: Reference) -> list[Any]:
-    """Return the classes that a function is seen to give, as it cannot list its own."""
+    """Return the classes that the model gives to the judged rows and to some reference rows."""
     adapter, actions = search.adapter, search.actions
-    if isinstance(listed := getattr(adapter.model, "classes_", None), np.ndarray):
-        return listed.tolist()
-    with suppress(DoubtError):  # the class may depend on a feature that is fixed
+    with suppress(DoubtError):  # Free all features, as the class may depend on a fixed one.
         actions = actions_of(adapter, reference, Request(search.request.to))
-    asked = (Perturbations(np.arange(len(adapter))), example_perturbations(actions))
-    return list(dict.fromkeys(label for own in asked for label in adapter.labels(own).tolist()))
+    labels = adapter.labels(Perturbations(np.arange(len(adapter)))).tolist()
+    labels += adapter.labels(example_perturbations(actions)).tolist()
+    return list(dict.fromkeys(labels))
 
 
 def _check_spelling(wanted: Any, given: list[Any]) -> None:
-    """A function that gave one class only may simply not have been asked in the right place."""
+    """Raise if the wanted class, which is not among those `given`, is probably misspelt.
+
+    A model that gave one class only may simply not have been asked in the right place, so that is
+    refused only if the two differ in nothing but case or spaces.
+    """
     spellings = {str(label).strip().casefold() for label in given}
     if len(given) > 1 or str(wanted).strip().casefold() in spellings:
         raise DoubtError(
