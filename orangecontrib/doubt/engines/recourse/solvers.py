@@ -18,4 +18,4 @@ def solver_for(context: EngineContext) -> Solver | None:
             return additive.solver(
                 engine, [encoded.extended(onwards) for encoded in encoded_actions]
             )
-        return trees.solver(engine, encoded_actions) or additive.solver(engine, encoded_actions)
+        return trees.tree_solver(engine, encoded_actions) or additive.solver(engine, encoded_actions)
