@@ -1,13 +1,16 @@
-"""Branch and bound for the cheapest amounts of items whose gains add up to a goal.
+"""A minimum-cost knapsack, solved by best-first branch and bound on its linear relaxation.
 
-A part of the problem is relaxed by letting items come in any fraction. The part whose relaxed
-cost is lowest is always cut next, so ways come out cheapest first.
+`additive.py` supplies the items: changes of one action each, whose gains in the scores add up. The
+goal is one or more constraints on those scores, and an action may use only one of its items. A node
+of the search limits the amounts of some items, and its relaxation allows fractions of them. The
+node with the lowest relaxed cost is always expanded next, so ways come out cheapest first.
 """
 
 import heapq
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -17,41 +20,61 @@ from ...core.recourse.engine_context import Goal
 from ...core.recourse.solver import Solution
 from ...core.util.arrays import Array
 
-#: A linear programme takes about as long as this many greedy fills.
+#: A linear programme, or a call to the model, counts as this many greedy fills of the knapsack.
 PROGRAMME_WORK = 100
 
-#: The least and the most of some items. The others are free.
-Part = dict[int, tuple[int, int]]
-#: What is spent on each item that is used.
+#: A node maps the indices of some items to their lowest and highest amounts. The others are free.
+Node = dict[int, tuple[int, int]]
+#: A relaxed solution maps the index of each item that is used to the cost spent on it.
 Spending = dict[int, float]
 
 
 class Item(NamedTuple):
-    """One way to move a lever. An amount of it is that many times its `step`."""
+    """One change of an action. An amount of it moves the action by that many times `step`."""
 
     action: int
     step: int
-    most: int
-    #: The costs of an amount of 1, and of the most.
+    max_amount: int
+    #: The costs of an amount of 1, and of the maximum amount.
     first_cost: float
     last_cost: float
-    #: An amount between those costs `base_cost`, plus that many times `further_cost`.
-    base_cost: float
-    further_cost: float
+    #: An amount between those costs `base_cost`, plus that many times `unit_cost`.
+    base_cost: float = 0
+    unit_cost: float = 0
     #: Whether a fraction of it is a possible change too, which rounding up then stands in for.
-    is_continuous: bool
+    is_continuous: bool = False
 
     def cost(self, amount: int) -> float:
+        """Return the cost of a whole amount of the item."""
         if amount <= 1:
             return amount * self.first_cost
-        return (
-            self.last_cost if amount == self.most else self.base_cost + amount * self.further_cost
-        )
+        if amount == self.max_amount:
+            return self.last_cost
+        return self.base_cost + amount * self.unit_cost
 
-    def amount(self, cost: float) -> float:
+    def amount(self, cost: float, low: int, high: int) -> float:
+        """Return the amount that a cost buys, within the limits and exactly whole at them."""
+        if cost <= self.cost(low):
+            return low
+        if cost >= self.cost(high):
+            return high
         if cost <= self.first_cost:
             return cost / self.first_cost
-        return (cost - self.base_cost) / self.further_cost
+        return min(max((cost - self.base_cost) / self.unit_cost, low), high)
+
+
+class _Constraint(NamedTuple):
+    """One linear constraint of the goal: the spending times the `rates` must reach the `need`."""
+
+    need: float
+    #: Each item's gain for a cost of 1.
+    rates: list[float]
+    #: The indices of the items that gain, with the highest rate first.
+    order: list[int]
+
+    def gain(self, spending: Spending) -> float:
+        """Return what a spending contributes towards the need."""
+        return sum(self.rates[index] * cost for index, cost in spending.items())
 
 
 class _Unsolved(Exception):
@@ -59,6 +82,8 @@ class _Unsolved(Exception):
 
 
 class Knapsack:
+    """The search for one row. It returns points, which have a signed step for each action."""
+
     def __init__(
         self,
         items: Sequence[Item],
@@ -66,168 +91,176 @@ class Knapsack:
         start: Array,
         goal: Goal,
         n_actions: int,
-        ask: Callable[[Array], bool],
+        ask_model: Callable[[Array], bool],
     ) -> None:
-        """`rates` are (items, scores) gains for a cost of 1. `ask` settles a draw."""
-        self._items, self._rates, self._start, self._goal = items, rates, start, goal
-        self._n_actions, self._ask, self._work = n_actions, ask, 0
-        #: The least relaxed cost of the parts that were cut between two amounts of a fine item.
-        self._unseen_cost = math.inf
-        self._free = [(0, item.most) for item in items]
-        self._of_action: dict[int, list[int]] = {}
-        for index, item in enumerate(items):
-            self._of_action.setdefault(item.action, []).append(index)
-        #: For each condition: the gain that it needs, the items' rates, and the best items first.
-        self._conditions: list[tuple[float, list[float], list[int]]] = []
-        for weights, offset in zip(goal.weights, goal.offsets, strict=True):
-            self._add_condition(weights, offset)
+        """Set up the problem of moving the scores from `start` into the goal.
 
-    def _add_condition(self, weights: Array, offset: float) -> None:
+        `rates` are the (items, scores) gains for a cost of 1. `ask_model` decides a point that is
+        too close to the goal's boundary for the scores to tell.
+        """
+        self._items, self._rates, self._start, self._goal = items, rates, start, goal
+        self._n_actions, self._ask_model, self._work = n_actions, ask_model, 0
+        #: The least relaxed cost of the nodes in which a fraction of an item might have sufficed.
+        self._off_grid_cost = math.inf
+        self._items_of: dict[int, list[int]] = {}
+        for index, item in enumerate(items):
+            self._items_of.setdefault(item.action, []).append(index)
+        self._constraints = list(map(self._constraint, goal.weights, goal.offsets))
+
+    def _constraint(self, weights: Array, offset: float) -> _Constraint:
+        """Return the constraint `weights @ scores + offset >= -tolerance`, in terms of items."""
         rates = self._rates @ weights
-        best = np.argsort(-rates, kind="stable")[: np.count_nonzero(rates > 0)]
+        order = np.argsort(-rates, kind="stable")[: np.count_nonzero(rates > 0)]
         need = float(-(weights @ self._start + offset) - self._goal.tolerance)
-        self._conditions.append((need, rates.tolist(), best.tolist()))
+        return _Constraint(need, rates.tolist(), order.tolist())
 
     def solve(self, count: int, budget: float, tick: Callable[[], object]) -> Solution:
+        """Return up to `count` cheapest ways, within a budget of work. `tick` may cancel."""
         ways: list[Array] = []
-        taken: list[set[int]] = []
-        waiting: list[tuple[float, int, Part, Spending]] = []
-        parts: list[Part] = [{}] if self._may_suffice() else []
-        order = itertools.count()
-        try:
-            for rounds in itertools.count():
-                for part in parts:
-                    if (spending := self._relax(part)) is not None:
-                        heapq.heappush(
-                            waiting, (sum(spending.values()), next(order), part, spending)
-                        )
-                if not waiting or self._work > budget:
+        used: list[set[int]] = []
+        queue: list[tuple[float, int, Node, Spending]] = []
+        children: Iterable[Node] = [{}] if self._may_suffice() else []
+        order, finished = itertools.count(), False
+        with suppress(_Unsolved):
+            for n_expanded in itertools.count():
+                for node in children:
+                    if (spending := self._relax(node)) is not None:
+                        heapq.heappush(queue, (sum(spending.values()), next(order), node, spending))
+                if not queue or self._work > budget:
+                    finished = not queue
                     break
-                if rounds % 64 == 63:
+                if n_expanded % 64 == 63:
                     tick()
-                *_, part, spending = heapq.heappop(waiting)
-                point, parts = self._examine(part, spending, taken)
+                *_, node, spending = heapq.heappop(queue)
+                point, children = self._expand(node, spending, used)
                 if point is not None:
                     ways.append(point)
-                    taken.append(set(np.flatnonzero(point).tolist()))
-                    if len(ways) == count:
-                        return self._solution(ways, proven=True, finished=True)
-                    parts = list(self._without(part, taken[-1]))
-        except _Unsolved:
-            return self._solution(ways, proven=bool(ways), finished=False)
-        return self._solution(ways, proven=bool(ways) or not waiting, finished=not waiting)
-
-    def _solution(self, ways: list[Array], proven: bool, finished: bool) -> Solution:
-        return Solution(ways, proven, finished, self._unseen_cost)
+                    used.append(set(np.flatnonzero(point).tolist()))
+                    if finished := len(ways) == count:
+                        break
+                    children = self._without(node, used[-1])
+        return Solution(ways, bool(ways) or finished, finished, self._off_grid_cost)
 
     def _may_suffice(self) -> bool:
-        """Whether each condition could be met, with every lever at its best for that one."""
-        full = [item.cost(item.most) for item in self._items]
-        return all(
-            sum(max(0, *(rates[i] * full[i] for i in own)) for own in self._of_action.values())
-            >= need
-            for need, rates, _ in self._conditions
-        )
+        """Return whether each constraint could be met, if every action took its best item for it.
 
-    def _ends(self, part: Part, index: int) -> tuple[int, int]:
-        return part.get(index) or self._free[index]
+        The relaxation may use several items of one action, so it is slow to find that out.
+        """
+        max_costs = [item.cost(item.max_amount) for item in self._items]
+        for need, rates, _ in self._constraints:
+            gains = np.multiply(rates, max_costs).tolist()
+            if sum(max(0, *(gains[i] for i in group)) for group in self._items_of.values()) < need:
+                return False
+        return True
 
-    def _relax(self, part: Part) -> Spending | None:
-        """The cheapest spending with fractions allowed; None if even that fails."""
-        least = {index: self._items[index].cost(low) for index, (low, _) in part.items() if low}
+    def _limits(self, node: Node, index: int) -> tuple[int, int]:
+        """Return the lowest and the highest amount of an item that a node allows."""
+        return node.get(index) or (0, self._items[index].max_amount)
+
+    def _relax(self, node: Node) -> Spending | None:
+        """Return the node's cheapest spending with fractions allowed; None if it is infeasible.
+
+        Each constraint is first met alone. If the dearest of those solutions meets the others too,
+        it is optimal, and no linear programme is needed.
+        """
+        minimum = {index: self._items[index].cost(low) for index, (low, _) in node.items() if low}
         fills = []
-        for condition in self._conditions:
-            if (fill := self._fill(part, least, *condition)) is None:
+        for constraint in self._constraints:
+            if (fill := self._fill(node, minimum, constraint)) is None:
                 return None
             fills.append(fill)
-        if len(fills) == 1:
-            return fills[0]
         dearest = max(fills, key=lambda fill: sum(fill.values()))
-        for (need, rates, _), fill in zip(self._conditions, fills, strict=True):
-            if fill is not dearest and sum(rates[i] * own for i, own in dearest.items()) < need:
-                return self._programme(part)
+        for constraint, fill in zip(self._constraints, fills, strict=True):
+            if fill is not dearest and constraint.gain(dearest) < constraint.need:
+                return self._linear_programme(node)
         return dearest
 
-    def _fill(
-        self, part: Part, least: Spending, need: float, rates: list[float], best: list[int]
-    ) -> Spending | None:
-        """For one condition alone, it is cheapest to take the best items first."""
+    def _fill(self, node: Node, minimum: Spending, constraint: _Constraint) -> Spending | None:
+        """Return the cheapest spending, from `minimum` up, that meets one constraint, or None.
+
+        This is the fractional knapsack, in which it is optimal to take the best rates first.
+        """
         self._work += 1
-        spending = dict(least)
-        need -= sum(rates[index] * cost for index, cost in least.items())
-        for index in best:
+        spending, need = dict(minimum), constraint.need - constraint.gain(minimum)
+        for index in constraint.order:
             if need <= 0:
                 break
-            most, spent = self._items[index].cost(self._ends(part, index)[1]), least.get(index, 0)
-            if need < (most - spent) * rates[index]:
-                spending[index] = spent + need / rates[index]
+            rate, spent = constraint.rates[index], minimum.get(index, 0)
+            max_cost = self._items[index].cost(self._limits(node, index)[1])
+            if need < (max_cost - spent) * rate:
+                spending[index] = spent + need / rate
                 return spending
-            if most:
-                spending[index] = most
-                need -= (most - spent) * rates[index]
+            if max_cost:
+                spending[index] = max_cost
+                need -= (max_cost - spent) * rate
         return spending if need <= 0 else None
 
-    def _programme(self, part: Part) -> Spending | None:
+    def _linear_programme(self, node: Node) -> Spending | None:
+        """Return the node's cheapest fractional spending that meets all constraints, or None."""
         self._work += PROGRAMME_WORK
-        needs, rates = (np.array([own[k] for own in self._conditions]) for k in (0, 1))
-        ends = [list(map(item.cost, self._ends(part, i))) for i, item in enumerate(self._items)]
-        # The solver's tolerances are absolute.
+        needs = np.array([constraint.need for constraint in self._constraints])
+        rates = np.array([constraint.rates for constraint in self._constraints])
+        ends = [list(map(item.cost, self._limits(node, i))) for i, item in enumerate(self._items)]
+        # The solver's tolerances are absolute, so each constraint is scaled to a top rate of 1.
         scale = np.abs(rates).max(axis=1, initial=1e-300)
         result = linprog(np.ones(len(ends)), -rates / scale[:, None], -needs / scale, bounds=ends)
-        if result.status not in (0, 2):
-            raise _Unsolved
-        if result.status == 2:
+        if result.status == 2:  # It is infeasible.
             return None
+        if not result.success:
+            raise _Unsolved
         costs = np.clip(result.x, *np.transpose(ends)).tolist()
         return {index: cost for index, cost in enumerate(costs) if cost > 0}
 
-    def _examine(
-        self, part: Part, spending: Spending, taken: list[set[int]]
-    ) -> tuple[Array | None, list[Part]]:
-        """A way, or else the parts that take this one's place."""
+    def _expand(
+        self, node: Node, spending: Spending, used: list[set[int]]
+    ) -> tuple[Array | None, Iterable[Node]]:
+        """Return a way if the node's relaxed spending rounds up to one, else None and its children.
+
+        `used` has the actions of each earlier way. A new way may not use all of any such set.
+        """
         items = self._items
         actions = [items[index].action for index in spending]
-        for earlier in taken:
+        for earlier in used:
             if earlier.issubset(actions):
-                return None, list(self._without(part, earlier))
+                return None, self._without(node, earlier)
         for index, action in zip(spending, actions, strict=True):
-            if actions.count(action) > 1:  # a lever has only one value
-                return None, list(self._cut(part, index, 0))
-        amounts = {index: self._amount(part, index, cost) for index, cost in spending.items()}
-        broken = [index for index, amount in amounts.items() if amount % 1]
-        if coarse := [index for index in broken if not items[index].is_continuous]:
-            return None, list(self._cut(part, coarse[0], int(amounts[coarse[0]])))
+            if actions.count(action) > 1:  # An action can take only one value.
+                return None, self._split(node, index, 0)
+        amounts = {i: items[i].amount(cost, *self._limits(node, i)) for i, cost in spending.items()}
+        fractional = [index for index, amount in amounts.items() if amount % 1]
+        for index in fractional:
+            if not items[index].is_continuous:
+                return None, self._split(node, index, int(amounts[index]))
         whole = {index: math.ceil(amount) for index, amount in amounts.items()}
-        # If that ends in a draw, the next fine step will not.
-        further = [i for i in broken if whole[i] < self._ends(part, i)[1]]
-        for trial in (whole, *(whole | {index: whole[index] + 1} for index in further[:1])):
-            if (point := self._accepted(trial)) is not None:
+        trials = [whole]
+        # If rounding up lands on the goal's very boundary, one more small step clears it.
+        if can_grow := [i for i in fractional if whole[i] < self._limits(node, i)[1]]:
+            trials.append(whole | {can_grow[0]: whole[can_grow[0]] + 1})
+        for trial in trials:
+            if (point := self._point_if_reached(trial)) is not None:
                 return point, []
         scores = self._scores(spending)
         if self._goal.log_odds > -np.inf and self._margin(scores) < -self._goal.tolerance - 1e-6:
-            self._add_condition(*self._goal.tangent(scores))
-            return None, [part]
-        # The parts below hold only whole amounts, but a fraction of a fine item might have done.
-        if any(item.is_continuous and self._ends(part, i)[1] for i, item in enumerate(items)):
-            self._unseen_cost = min(self._unseen_cost, sum(spending.values()))
-        if broken:
-            return None, list(self._cut(part, broken[0], int(amounts[broken[0]])))
-        return None, list(self._all_but(part, whole))
-
-    def _amount(self, part: Part, index: int, cost: float) -> float:
-        """Exactly whole at the part's ends, whatever the rounding."""
-        item, (low, high) = self._items[index], self._ends(part, index)
-        if cost <= item.cost(low) or cost >= item.cost(high):
-            return low if cost <= item.cost(low) else high
-        return min(max(item.amount(cost), low), high)
+            # The non-linear constraint is violated: add a cutting plane, and relax the node again.
+            self._constraints.append(self._constraint(*self._goal.tangent(scores)))
+            return None, [node]
+        # The children hold only whole amounts, but a fraction of a continuous item might have done.
+        if any(item.is_continuous and self._limits(node, i)[1] for i, item in enumerate(items)):
+            self._off_grid_cost = min(self._off_grid_cost, sum(spending.values()))
+        if fractional:
+            return None, self._split(node, fractional[0], int(amounts[fractional[0]]))
+        return None, self._all_but(node, whole)
 
     def _scores(self, spending: Spending) -> Array:
+        """Return the model's scores after a spending."""
         return self._start + np.array(list(spending.values())) @ self._rates[list(spending)]
 
     def _margin(self, scores: Array) -> float:
+        """Return how far one point's scores are inside the goal; negative if they are outside."""
         return float(self._goal.margin(scores[:, None])[0])
 
-    def _accepted(self, amounts: dict[int, int]) -> Array | None:
+    def _point_if_reached(self, amounts: dict[int, int]) -> Array | None:
+        """Return the point for these whole amounts of items, or None if it misses the goal."""
         point, items = np.zeros(self._n_actions, np.int64), self._items
         for index, amount in amounts.items():
             point[items[index].action] = amount * items[index].step
@@ -235,33 +268,37 @@ class Knapsack:
         if abs(margin) > self._goal.tolerance:
             return point if margin > 0 else None
         self._work += PROGRAMME_WORK
-        return point if self._ask(point) else None
+        return point if self._ask_model(point) else None
 
-    def _within(self, part: Part, index: int, low: int, high: int) -> Iterator[Part]:
-        """The part with these ends for an item, unless that leaves nothing."""
-        own_low, own_high = self._ends(part, index)
-        low, high = max(low, own_low), min(high, own_high)
+    def _restrict(self, node: Node, index: int, low: int, high: int) -> Iterator[Node]:
+        """Yield the node with an item's amount kept from `low` to `high`, unless that is empty.
+
+        If the item must then be used, the other items of its action are ruled out.
+        """
+        old_low, old_high = self._limits(node, index)
+        low, high = max(low, old_low), min(high, old_high)
         if low <= high:
-            others = self._of_action[self._items[index].action] if low else ()
-            yield part | dict.fromkeys(others, (0, 0)) | {index: (low, high)}
+            others = self._items_of[self._items[index].action] if low else ()
+            yield node | dict.fromkeys(others, (0, 0)) | {index: (low, high)}
 
-    def _cut(self, part: Part, index: int, amount: int) -> Iterator[Part]:
-        yield from self._within(part, index, 0, amount)
-        yield from self._within(part, index, amount + 1, self._items[index].most)
+    def _split(self, node: Node, index: int, amount: int) -> Iterator[Node]:
+        """Yield the node's two branches: with up to `amount` of an item, and with more."""
+        yield from self._restrict(node, index, 0, amount)
+        yield from self._restrict(node, index, amount + 1, self._items[index].max_amount)
 
-    def _without(self, part: Part, actions: set[int]) -> Iterator[Part]:
-        """For each of the levers, the part in which it stays still."""
+    def _without(self, node: Node, actions: set[int]) -> Iterator[Node]:
+        """Yield, for each of the actions that the node can do without, the node without it."""
         for action in sorted(actions):
-            own = self._of_action[action]
-            if not any(self._ends(part, index)[0] for index in own):
-                yield part | dict.fromkeys(own, (0, 0))
+            indices = self._items_of[action]
+            if not any(self._limits(node, index)[0] for index in indices):
+                yield node | dict.fromkeys(indices, (0, 0))
 
-    def _all_but(self, part: Part, amounts: dict[int, int]) -> Iterator[Part]:
-        """Parts that hold everything except one point, which the model refused."""
+    def _all_but(self, node: Node, amounts: dict[int, int]) -> Iterator[Node]:
+        """Yield nodes that cover all of this one except the `amounts`, which missed the goal."""
         for index, amount in amounts.items():
-            yield from self._within(part, index, 0, amount - 1)
-            yield from self._within(part, index, amount + 1, self._items[index].most)
-            part = next(self._within(part, index, amount, amount))
+            yield from self._restrict(node, index, 0, amount - 1)
+            yield from self._restrict(node, index, amount + 1, self._items[index].max_amount)
+            node = next(self._restrict(node, index, amount, amount))
         for index, item in enumerate(self._items):
             if index not in amounts:
-                yield from self._within(part, index, 1, item.most)
+                yield from self._restrict(node, index, 1, item.max_amount)

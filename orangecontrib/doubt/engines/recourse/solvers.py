@@ -1,21 +1,25 @@
-"""Finds the solver that serves an engine."""
+"""Chooses the exact recourse solver for an engine.
+
+The core may not import the engines, so `recourse` and What If pass `solver_for` to `WaySearch`.
+"""
 
 from ...core.model.engine import engine_at_work
 from ...core.recourse.engine_context import EngineContext
 from ...core.recourse.solver import Solver
 from ..preprocessing.routed import RoutedEngine, varies
-from . import additive, trees
+from .additive import additive_solver
+from .trees import tree_solver
 
 
 def solver_for(context: EngineContext) -> Solver | None:
-    engine, encoded_actions = context.attached.engine, context.encoded_actions
-    if encoded_actions is None or not context.attached.decision.convex:
+    """Return the solver for trees or for an additive model; None if neither applies."""
+    engine, encodings = context.attached.engine, context.encoded_actions
+    if encodings is None or not context.attached.decision.convex:
         return None
     with engine_at_work():
-        if isinstance(engine, RoutedEngine):  # such as dummies of bins, which still add up
-            engine, picks, routes = engine.opened()
-            onwards = {at: (picks[at], own) for at, own in enumerate(routes) if varies(own)}
-            return additive.solver(
-                engine, [encoded.extended(onwards) for encoded in encoded_actions]
-            )
-        return trees.tree_solver(engine, encoded_actions) or additive.solver(engine, encoded_actions)
+        if isinstance(engine, RoutedEngine):
+            # The engine preprocesses further, as into dummies of bins, whose effects still add up.
+            engine, sources, routes = engine.opened()
+            further = {i: (sources[i], route) for i, route in enumerate(routes) if varies(route)}
+            return additive_solver(engine, [encoded.extended(further) for encoded in encodings])
+        return tree_solver(engine, encodings) or additive_solver(engine, encodings)
