@@ -117,7 +117,7 @@ def assert_holds(row, way, good):
 @pytest.fixture
 def no_enumeration(monkeypatch):
     """These grids are so small that trying every point would hide the other searches."""
-    monkeypatch.setattr("orangecontrib.doubt.core.recourse.exhaustive.MOST_POINTS", 0)
+    monkeypatch.setattr("orangecontrib.doubt.core.recourse.exhaustive.MAX_POINTS", 0)
 
 
 PROVEN = {

@@ -1,4 +1,9 @@
-"""Tries points: by the engine where it is sure, and by the model elsewhere."""
+"""Tells whether points reach the goal: by the engine where it is sure, and by the model elsewhere.
+
+Every search for recourse tries its points here. A point has a signed step for each action, and
+comes with the row that it starts from. The engine and the traced preprocessing are shortcuts that
+can be wrong, so they are also tested against the user's whole model.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,44 +14,35 @@ from ..model.adapter import ModelAdapter, log_scores
 from ..model.decision import UNSURE, Bounds
 from ..model.engine import coarse, engine_at_work
 from ..model.evaluator import Evaluator
-from ..model.perturbations import Cells, Perturbations
+from ..model.perturbations import Perturbations
 from ..model.probes import boundary_probes, rare_rows, structure_probes
 from ..util.arrays import Array, groups
 from ..util.errors import DoubtError
 from .action_set import ActionSet
 from .actions import example_perturbations
+from .candidates import Variants, changes_in
 from .engine_context import EngineContext
 
-#: The probes that change one feature, unless the features have more ends and categories.
+#: This many probes change one feature, unless the features have more ends and categories.
 SINGLE_PROBES = 64
-#: The probes that take all their values from rows of the reference.
+#: This many probes take all their values from rows of the reference.
 EXAMPLE_PROBES = 24
 
 
 class Evaluation(NamedTuple):
+    """The outcome at each of some points."""
+
+    #: Whether the model gives the wanted answer.
     reached: Array
-    #: How far past the goal each point is. It only steers.
+    #: How far past the goal the point is, or short of it if negative. No claim rests on this.
     margin: Array
 
 
-class Variants(NamedTuple):
-    """Points that each differ from a base point in one lever."""
-
-    base: Array
-    action: Array
-    step: Array
-
-    def take(self, which: Array | slice) -> "Variants":
-        return Variants(self.base[which], self.action[which], self.step[which])
-
-    def apply(self, bases: Array) -> Array:
-        points = bases[self.base]
-        points[np.arange(len(points)), self.action] = self.step
-        return points
-
-
 class CandidateEvaluator:
-    """For a block of rows. Its methods take points, with the row that each starts from."""
+    """Tries points for one block of rows.
+
+    The goal is that the model gives `label`, with at least `probability` if that is not None.
+    """
 
     def __init__(
         self,
@@ -58,101 +54,105 @@ class CandidateEvaluator:
     ) -> None:
         self.adapter, self.action_set, self.context = adapter, action_set, context
         self._label, self._probability = label, probability
-        self.evaluator, self.tick = (
-            Evaluator(adapter, context.attached if context else None),
-            adapter.tick,
-        )
-        #: The model's input for the rows as they are, if there is a guide.
+        self._evaluator = Evaluator(adapter, context.attached if context else None)
+        #: The engine's (rows, columns) input for the rows as they are; None without an engine.
         self.matrix: Any = adapter.matrix() if context else None
 
     def batches(self, count: int) -> Iterator[slice]:
-        return self.evaluator.batches(
-            count, self.adapter.width + len(self.action_set.actions), cached=True
-        )
-
-    def ask_model(self, rows: Array, points: Array, adapter: ModelAdapter | None = None) -> Array:
-        """Whether the model gives the wanted answer, by the block's own judge or by another."""
-        adapter, reached = self.adapter if adapter is None else adapter, np.empty(len(rows), bool)
-        for part in self.batches(len(rows)):
-            perturbations = self.action_set.perturbations(rows[part], points[part])
-            reached[part] = self._is_wanted(adapter, perturbations, adapter.labels(perturbations))
-        return reached
+        """Yield slices of `count` points that are small enough for the processor's cache."""
+        width = self.adapter.width + len(self.action_set.actions)
+        return self._evaluator.batches(count, width, cached=True)
 
     def rows_to_change(self, boxes: bool = False) -> Array:
-        """Check the shortcuts, and return the rows that do not have the wanted answer yet.
+        """Test the shortcuts, and return the rows that do not have the wanted answer yet.
 
         `boxes` tells whether a proof may rest on the engine's bounds over boxes.
         """
-        evaluator, rows = self.evaluator, np.arange(len(self.adapter))
+        evaluator, rows = self._evaluator, np.arange(len(self.adapter))
         labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.context else None)
-        if isinstance(example := labels.tolist()[0], str) != isinstance(self._label, str):
+        example = labels.tolist()[0]
+        if isinstance(example, str) != isinstance(self._label, str):
             raise DoubtError(
                 f"The model gives classes such as {example!r}, and never {self._label!r}. "
                 "Give to as the model gives it."
             )
         if evaluator.has_shortcuts:
-            verify_shortcuts(evaluator, self.action_set, labels, boxes)
+            _verify_shortcuts(evaluator, self.action_set, labels, boxes)
         return rows[~self._is_wanted(self.adapter, Perturbations(rows), labels)]
 
-    def confirm(self, rows: Array, points: Array) -> Array:
-        """Return the untraced model's answers, which no shortcut may contradict."""
-        reached = self.ask_model(rows, points, self.evaluator.untraced)
-        if self.evaluator.has_shortcuts:
-            # An engine does not know of the values that the model takes for missing.
-            perturbations = self.action_set.perturbations(rows, points)
-            claimed = self.evaluate(rows, points).reached & self._are_possible(perturbations)
-            self.evaluator.require(perturbations, claimed == reached)
-        return reached
-
     def evaluate(self, rows: Array, points: Array, margins: bool = False) -> Evaluation:
-        """Margins come from the model only if they are needed to `steer`."""
-        tried, is_sure = (
-            Evaluation(np.zeros(len(rows), bool), np.zeros(len(rows))),
-            np.zeros(len(rows), bool),
-        )
-        for part in self.batches(len(rows)):
+        """Return whether each point reaches the goal, and by what margin.
+
+        Without an engine, margins take another call to the model, and are 0 unless asked for.
+        """
+        reached, is_sure = np.zeros((2, len(rows)), bool)
+        margin = np.zeros(len(rows))
+        for batch in self.batches(len(rows)):
+            some = rows[batch], points[batch]
             if self.context:
-                (tried.reached[part], tried.margin[part]), is_sure[part] = self._by_engine(
-                    rows[part], points[part]
-                )
+                reached[batch], margin[batch], is_sure[batch] = self._by_engine(*some)
             elif margins and self.adapter.classes is not None:
-                tried.margin[part] = self._margin(
-                    self.action_set.perturbations(rows[part], points[part])
-                )
-        tried.reached[~is_sure] = self.ask_model(rows[~is_sure], points[~is_sure])
-        return tried._replace(margin=coarse(tried.margin).astype(float))
+                margin[batch] = self._model_margins(self.action_set.perturbations(*some))
+        reached[~is_sure] = self.ask_model(rows[~is_sure], points[~is_sure])
+        return Evaluation(reached, coarse(margin).astype(float))
 
     def try_variants(
         self, rows: Array, bases: Array, variants: Variants, margins: bool = False
     ) -> Evaluation:
-        """`rows` are those of the `bases`."""
-        tried = Evaluation(np.zeros(len(variants.base), bool), np.zeros(len(variants.base)))
-        for part in self.batches(len(variants.base)):
-            some = variants.take(part)
-            tried.reached[part], tried.margin[part] = self.evaluate(
-                rows[some.base], some.apply(bases), margins
-            )
-        return tried
+        """Evaluate points that differ from base points in one step. Each base has its row."""
+        reached, margin = np.zeros(len(variants.base), bool), np.zeros(len(variants.base))
+        for batch in self.batches(len(reached)):
+            some = variants.take(batch)
+            points = some.apply(bases)
+            reached[batch], margin[batch] = self.evaluate(rows[some.base], points, margins)
+        return Evaluation(reached, margin)
+
+    def ask_model(self, rows: Array, points: Array, untraced: bool = False) -> Array:
+        """Return a mask of the points at which the model itself gives the wanted answer.
+
+        With `untraced`, the points go through the model's own preprocessing, not our copy of it.
+        """
+        adapter = self._evaluator.untraced if untraced else self.adapter
+        reached = np.empty(len(rows), bool)
+        for batch in self.batches(len(rows)):
+            perturbations = self.action_set.perturbations(rows[batch], points[batch])
+            reached[batch] = self._is_wanted(adapter, perturbations, adapter.labels(perturbations))
+        return reached
+
+    def confirm(self, rows: Array, points: Array) -> Array:
+        """Return a mask of the points at which the user's whole model gives the wanted answer.
+
+        Raise an EngineFailure if the engine or the traced preprocessing says otherwise.
+        """
+        reached = self.ask_model(rows, points, untraced=True)
+        if self._evaluator.has_shortcuts:
+            # An engine does not know of the values that the model takes for missing.
+            perturbations = self.action_set.perturbations(rows, points)
+            claimed = self.evaluate(rows, points).reached & self._are_possible(perturbations)
+            self._evaluator.require(perturbations, claimed == reached)
+        return reached
 
     def inputs(self, rows: Array, points: Array) -> Array:
-        """The model's columns."""
+        """Return the engine's (points, columns) input at the points."""
         assert self.context
         if self.context.encoded_actions is None:
             return self.adapter.model_input(self.action_set.perturbations(rows, points))
-        matrix, (at, actions) = self.matrix[rows], np.nonzero(points)
-        positions = self.action_set.positions(rows[at], actions, points[at, actions])
-        for index, own in groups(actions):
+        matrix = self.matrix[rows]
+        point, action, step = changes_in(points)
+        positions = self.action_set.positions(rows[point], action, step)
+        for index, in_group in groups(action):
             encoded = self.context.encoded_actions[index]
-            matrix[at[own, None], encoded.columns] = encoded.at(positions[own])
+            matrix[point[in_group, None], encoded.columns] = encoded.at(positions[in_group])
         return matrix
 
     def scores(self, rows: Array, points: Array) -> Bounds:
+        """Return the engine's lower and upper (scores, points) bounds on the model's scores."""
         with engine_at_work():
             inputs = self.inputs(rows, points)
-        return self.evaluator.bounds_at(inputs)
+        return self._evaluator.bounds_at(inputs)
 
-    def _by_engine(self, rows: Array, points: Array) -> tuple[Evaluation, Array]:
-        """With where it is sure."""
+    def _by_engine(self, rows: Array, points: Array) -> tuple[Array, Array, Array]:
+        """Return whether each point reaches the goal, its margin, and whether that is sure."""
         assert self.context
         bounds, goal = self.scores(rows, points), self.context.goal
         with engine_at_work():
@@ -163,57 +163,63 @@ class CandidateEvaluator:
         if self._probability is not None:
             is_sure &= ~reached | is_clear
             reached &= margin > 0
-        return Evaluation(reached, margin), is_sure
+        return reached, margin, is_sure
 
     def _are_possible(self, perturbations: Perturbations) -> Array:
-        """A value that the model takes for missing is no advice."""
+        """Return a mask that is False where the model would take a new value for missing."""
         possible = np.ones(len(perturbations), bool)
         for name in self.adapter.inexact.intersection(perturbations.changes):
-            at, values = perturbations.changes[name]
-            possible[at] &= ~np.isnan(self.adapter.as_asked(name, values))
+            indices, values = perturbations.changes[name]
+            possible[indices] &= ~np.isnan(self.adapter.as_asked(name, values))
         return possible
 
-    def _chances(self, adapter: ModelAdapter, perturbations: Perturbations) -> Array:
-        return adapter.probabilities(perturbations)[:, adapter.classes == self._label].sum(axis=1)
+    def _probabilities(self, adapter: ModelAdapter, perturbations: Perturbations) -> Array:
+        """Return the model's probability of the wanted class for each changed row."""
+        is_wanted = adapter.classes == self._label
+        return adapter.probabilities(perturbations)[:, is_wanted].sum(axis=1).astype(float)
 
     def _is_wanted(
         self, adapter: ModelAdapter, perturbations: Perturbations, labels: Array
     ) -> Array:
+        """Return a mask of the changed rows that reach the goal, given the model's labels."""
         reached = (labels == self._label) & self._are_possible(perturbations)
-        if self._probability is not None and len(at := np.flatnonzero(reached)):
-            chances = self._chances(adapter, perturbations.take(at))
-            reached[at] = chances.astype(float) >= self._probability
+        if self._probability is not None and reached.any():
+            winners = perturbations.take(np.flatnonzero(reached))
+            reached[reached] = self._probabilities(adapter, winners) >= self._probability
         return reached
 
-    def _margin(self, perturbations: Perturbations) -> Array:
+    def _model_margins(self, perturbations: Perturbations) -> Array:
+        """Return the wanted class's lead over its best rival, by the model's own scores.
+
+        If a probability above one half is wanted, return the lead over that, in log-odds.
+        """
         if self._probability is not None and self._probability > 0.5:
-            chances = self._chances(self.adapter, perturbations).astype(float)
-            least = min(self._probability, 1 - 1e-9)
-            return log_scores(chances) - log_scores(1 - chances) - np.log(least / (1 - least))
-        decision_scores, own = (
-            self.adapter.decision_scores(perturbations),
-            self.adapter.classes == self._label,
-        )
-        return decision_scores[:, own].sum(axis=1) - np.where(own, -np.inf, decision_scores).max(
-            axis=1
-        )
+            given = self._probabilities(self.adapter, perturbations)
+            minimum = min(self._probability, 1 - 1e-9)
+            return log_scores(given) - log_scores(1 - given) - np.log(minimum / (1 - minimum))
+        scores = self.adapter.decision_scores(perturbations)
+        is_wanted = self.adapter.classes == self._label
+        return scores[:, is_wanted].sum(axis=1) - np.where(is_wanted, -np.inf, scores).max(axis=1)
 
 
-def verify_shortcuts(
+def _verify_shortcuts(
     evaluator: Evaluator, action_set: ActionSet, prediction: Array, boxes: bool
 ) -> None:
-    """Raise an EngineFailure on any mismatch. `boxes` also tests the engine's bounds over boxes."""
+    """Compare the engine and the traced preprocessing with the whole model, at varied probes.
+
+    Raise an EngineFailure on any mismatch. `boxes` also tests the engine's bounds over boxes.
+    """
     adapter, rows = evaluator.adapter, np.arange(len(prediction))
     sample = np.union1d(rare_rows(adapter, rows), [0])
-    moves = _single_probes(action_set, sample)
-    parts = [
+    singles = _single_probes(action_set, sample)
+    kinds = [
         Perturbations(sample),
-        moves,
-        boundary_probes(evaluator, moves, prediction),
+        singles,
+        boundary_probes(evaluator, singles, prediction),
         structure_probes(adapter, sample),
         example_perturbations(action_set.actions).part(0, EXAMPLE_PROBES),
     ]
-    probes = Perturbations.joined(parts)
+    probes = Perturbations.joined(kinds)
     labels, _ = evaluator.check(probes, Perturbations(rows), boxes)
     evaluator.require(Perturbations(rows), labels[len(probes) :] == prediction)
 
@@ -223,16 +229,15 @@ def _single_probes(action_set: ActionSet, rows: Array) -> Perturbations:
 
     The rows take turns.
     """
-    spread = max(2, SINGLE_PROBES // max(len(action_set.actions), 1))
-    features, values = [np.empty(0, int)], [np.empty(0)]
+    per_number = max(2, SINGLE_PROBES // max(len(action_set.actions), 1))
+    features: list[int] = []
+    values: list[float] = []
     for index, action in enumerate(action_set.actions):
-        count = action.count if action.is_category else min(spread, action.count)
+        count = action.count if action.is_category else min(per_number, action.count)
         positions = np.linspace(0, action.count - 1, count).astype(np.int64)
         # The ends come first, as the boundary is most likely to lie before one of them.
-        values.append(action.value_at(np.roll(positions, 1)))
-        features.append(np.full(count, index))
-    feature, value = np.concatenate(features), np.concatenate(values)
-    cells = Cells(np.arange(len(feature)), feature, value)
-    return Perturbations.of_cells(
-        np.resize(rows, len(feature)), [x.name for x in action_set.actions], cells
+        values.extend(action.value_at(np.roll(positions, 1)))
+        features += [index] * count
+    return Perturbations.one_change_each(
+        np.resize(rows, len(values)), action_set.names, np.array(features, int), np.array(values)
     )

@@ -1,5 +1,11 @@
-"""What each lever's values become in the model's columns."""
+"""What each action's values become in the model's columns, after preprocessing.
 
+With these, points are written straight into an engine's input, and the solvers turn a model's
+thresholds into positions among an action's values. A route is a chain of known preprocessing steps
+that makes one column. A cut is the last position before a column passes a threshold.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,45 +16,48 @@ from ..model.adapter import ModelAdapter
 from ..model.lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
 from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array
+from ..util.batches import batches
 from ..util.bisection import Bracket, narrow
 from .actions import Action
 
-#: The most values of a lever that are put through preprocessing that we cannot see into.
-MOST_TABULATED = 20_000
-TABLE_CELLS = 2_000_000
+#: The most values of an action that are put through preprocessing that we cannot see into.
+MAX_TABULATED = 20_000
 #: A step of the grid is halved this often to locate a threshold, which exhausts a float's digits.
 HALVINGS = 56
 
 
 class Thresholds(NamedTuple):
-    """Where a model splits a column that only rises, or only falls, with a lever."""
+    """Where a model splits one column that only rises, or only falls, with an action's value."""
 
-    #: Makes the column from values of the lever.
+    #: This function makes the column from values of the action.
     column_of: Callable[[Array], Array]
-    #: A value at an edge counts as below it.
+    #: The thresholds, in the column's units. A value at one counts as below it.
     edges: Array
-    #: For each edge, the lever's last position before the column passes it.
+    #: For each edge, the action's last position before the column passes it.
     cuts: Array
 
 
 class EncodedAction:
-    """The columns that one lever makes alone: by known routes, or else from a table."""
+    """The model's `columns` that depend on one action alone, and how they follow from its values.
+
+    Either each column has a route of known steps, or a (positions, columns) `table` holds them all.
+    """
 
     def __init__(
-        self, action: Action, columns: Array, routes: Sequence[Route], table: Array | None
+        self, action: Action, columns: Array, routes: Sequence[Route], table: Array | None = None
     ) -> None:
         self.action, self.columns, self._routes, self._table = action, columns, routes, table
         steps = [step for route in routes for step in route]
-        #: Whether the columns are in proportion to the lever.
+        #: Whether each column is an affine function of the action's value.
         self.is_linear = table is None and all(isinstance(s, Affine | Fill) for s in steps)
-        #: Whether each column only rises, or only falls.
+        #: Whether each column only rises, or only falls, with the action's value.
         self.is_monotone = not any(isinstance(step, Lookup) for step in steps)
         if table is not None:
             rises = np.diff(table, axis=0)
             self.is_monotone = bool(((rises >= 0).all(axis=0) | (rises <= 0).all(axis=0)).all())
 
     def at(self, positions: Array) -> Array:
-        """(positions, columns)"""
+        """Return the model's (positions, columns) input at positions among the action's values."""
         if self._table is not None:
             return self._table[positions]
         columns = np.empty((len(self._routes), len(positions)))
@@ -57,37 +66,40 @@ class EncodedAction:
             travel(route, column)
         return columns.T
 
-    def explains(self, values: Array, matrix: Array) -> Array:
-        """Which rows have the columns that their own category gives, if it is a listed one."""
-        if not self.action.is_category:
-            return np.ones(len(values), bool)
-        positions = self.action.neighbors(values)[1] - 1
+    def column_of(self, index: int, values: Array) -> Array:
+        """Return one column for any values of a continuous action, which never has a table."""
+        return _through(self._routes[index], values)
+
+    def matches(self, categories: Array, matrix: Array) -> Array:
+        """Return a mask of the rows whose model input is the encoding of their own category.
+
+        Dummies that come with the data may contradict it. A row of an unlisted category passes.
+        """
+        positions = self.action.position_of(categories)
         same = np.isclose(self.at(positions), matrix[:, self.columns], 1e-9, 0, equal_nan=True)
         return same.all(axis=1) | (positions < 0)
 
     def extended(self, routes: Mapping[int, tuple[int, Route]]) -> "EncodedAction":
-        """The feed of further columns, given the column and the route that each is made by."""
-        own = {column: index for index, column in enumerate(self.columns.tolist())}
-        fed = {new: (own[old], route) for new, (old, route) in routes.items() if old in own}
+        """Return the encoding after one more stage of preprocessing.
+
+        `routes` maps each column of that stage to the column that it is made from, and the route.
+        """
+        index_of = {column: index for index, column in enumerate(self.columns.tolist())}
+        fed = {new: (old, route) for new, (old, route) in routes.items() if old in index_of}
         columns = np.array(list(fed), int)
         if self._table is None:
-            longer = [joined(self._routes[index], route) for index, route in fed.values()]
-            return EncodedAction(self.action, columns, longer, None)
-        table = [travel(route, self._table[:, index].copy()) for index, route in fed.values()]
-        return EncodedAction(
-            self.action, columns, (), np.reshape(table, (len(fed), self.action.count)).T
-        )
-
-    def column_of(self, index: int, values: Array) -> Array:
-        """One of its columns for any values of a fine lever, which never has a table."""
-        return _through(self._routes[index], values)
+            longer = [joined(self._routes[index_of[old]], route) for old, route in fed.values()]
+            return EncodedAction(self.action, columns, longer)
+        table = [_through(route, self._table[:, index_of[old]]) for old, route in fed.values()]
+        return EncodedAction(self.action, columns, (), np.reshape(table, (-1, self.action.count)).T)
 
     def cuts(self) -> tuple[Array, Array] | None:
-        """Return the positions after which a column changes, and its `crowded_boundaries`.
+        """Return the positions after which a column changes, and the bin edges that share a step.
 
-        None means that a column may change at any of very many values.
+        The latter are in the action's units. None means that a column may change at any of very
+        many values.
         """
-        binned = [bins for bins in map(self._bins_of, self._routes) if bins is not None]
+        binned = [bins for bins in map(self._bin_edges, self._routes) if bins is not None]
         if binned and len(binned) == len(self._routes):
             cuts = np.unique(np.concatenate([bins.cuts for bins in binned]))
             return cuts, crowded_boundaries(self.action, binned)
@@ -96,55 +108,59 @@ class EncodedAction:
         changes = np.diff(self.at(np.arange(self.action.count)), axis=0).any(axis=1)
         return np.flatnonzero(changes), np.empty(0)
 
-    def _bins_of(self, route: Route) -> Thresholds | None:
-        for index, step in enumerate(route):
-            if isinstance(step, Lookup):
-                break
-            if isinstance(step, Bins):
-                before, action = partial(_through, route[:index]), self.action
-                edges = np.nextafter(np.array(step.edges, float), -np.inf)
-                cuts, _ = crossings(partial(_at, before, action), action.count, edges)
-                return Thresholds(before, edges, cuts)
-        return None
+    def _bin_edges(self, route: Route) -> Thresholds | None:
+        """Return where a route's first binning splits the action's values.
+
+        Return None if it has no binning, or if a lookup table reorders the values before it.
+        """
+        index = next((i for i, step in enumerate(route) if isinstance(step, Bins | Lookup)), None)
+        if index is None or not isinstance(bins := route[index], Bins):
+            return None
+        unbinned = partial(_through, route[:index])
+        edges = np.nextafter(np.array(bins.edges, float), -np.inf)
+        cuts, _ = crossings(lambda p: unbinned(self.action.value_at(p)), self.action.count, edges)
+        return Thresholds(unbinned, edges, cuts)
 
 
 def _through(route: Route, values: Array) -> Array:
+    """Return the values after a route's preprocessing steps, without changing the original."""
     return travel(route, values.copy())
 
 
-def _at(column_of: Callable[[Array], Array], action: Action, positions: Array) -> Array:
-    return column_of(action.value_at(positions))
-
-
 def _can_tabulate(action: Action) -> bool:
-    """A table must hold every value that a way may take."""
-    return action.count <= MOST_TABULATED and not action.is_continuous
+    """Return whether a table could hold every value that the action may take."""
+    return action.count <= MAX_TABULATED and not action.is_continuous
 
 
 def crowded_boundaries(action: Action, thresholds: Sequence[Thresholds]) -> Array:
-    """Return the boundaries that have another within the same step of the lever's grid.
+    """Return the boundaries that have another within the same step of the action's grid.
 
-    A boundary is the last value of the lever before a column passes a threshold. Between two
+    A boundary is the last value of the action before a column passes a threshold. Between two
     crowded ones the model may give an answer that it gives at no value of the grid.
     """
     if not action.is_continuous or not thresholds:
         return np.empty(0)
-    shared = _repeated(np.concatenate([own.cuts for own in thresholds]))
+    shared = _repeated(np.concatenate([column.cuts for column in thresholds]))
     shared = shared[(shared >= 0) & (shared < action.count - 1)]
-    found = [_boundaries(action, own, np.isin(own.cuts, shared)) for own in thresholds]
-    boundaries = np.unique(np.concatenate(found))
-    next_positions = action.neighbors(boundaries)[1]
-    return boundaries[np.isin(next_positions, _repeated(next_positions))]
+    located = [_boundaries(action, column, shared) for column in thresholds]
+    boundaries = np.unique(np.concatenate(located))
+    positions = action.position_of(boundaries)
+    return boundaries[np.isin(positions, _repeated(positions))]
 
 
 def _repeated(values: Array) -> Array:
+    """Return the distinct values that occur more than once."""
     distinct, counts = np.unique(values, return_counts=True)
     return distinct[counts > 1]
 
 
-def _boundaries(action: Action, thresholds: Thresholds, which: Array) -> Array:
-    """Locate some of the thresholds by bisection, each within its own step of the grid."""
-    edges, cuts = thresholds.edges[which], thresholds.cuts[which]
+def _boundaries(action: Action, thresholds: Thresholds, positions: Array) -> Array:
+    """Return the action's last value before each threshold whose cut is among `positions`.
+
+    Each is located by bisection, between that position of the grid and the next.
+    """
+    is_wanted = np.isin(thresholds.cuts, positions)
+    edges, cuts = thresholds.edges[is_wanted], thresholds.cuts[is_wanted]
     low, high = action.value_at(cuts), action.value_at(cuts + 1)
     starts_above = thresholds.column_of(low) > edges
     for _ in range(HALVINGS if len(edges) else 0):
@@ -155,70 +171,68 @@ def _boundaries(action: Action, thresholds: Thresholds, which: Array) -> Array:
 
 
 def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> tuple[Array, bool]:
-    """For a monotone column: the last position before it passes each edge, and whether it rises.
+    """Return the last position before a monotone column passes each edge, and whether it rises.
 
-    A value at an edge counts as below it. The position is -1 if even the first is past it.
+    `column_at` gives the column at positions from 0 to `count` - 1. A value at an edge counts as
+    below it. The position is -1 if even the first is past the edge.
     """
-    ends = column_at(np.array([0, count - 1]))
+    positions = np.array([0, count - 1])
+    ends = column_at(positions)
     rises = bool(ends[0] <= ends[1])
-    order = slice(None, None, 1 if rises else -1)
-    low, high = ends[order]
-    inside = (low <= edges) & (edges < high)
-    cuts = np.where((edges >= high) == rises, count - 1, -1)
-    if n_inside := int(inside.sum()):
-        arguments, values = np.array([0.0, count - 1])[order], ends[order]
-        start = Bracket(*(np.repeat(pair[:, None], n_inside, 1) for pair in (arguments, values)))
-        found = narrow(lambda _, at: column_at(at.astype(np.int64)), start, edges[inside], True)
-        cuts[inside] = found.arguments.min(axis=0)
+    if not rises:
+        positions, ends = positions[::-1], ends[::-1]
+    inside = (ends[0] <= edges) & (edges < ends[1])
+    cuts = np.where((edges >= ends[1]) == rises, count - 1, -1)
+    shape = (inside.sum(), 1)
+    start = Bracket(np.tile(positions.astype(float), shape).T, np.tile(ends, shape).T)
+    bracket = narrow(lambda _, tried: column_at(tried.astype(np.int64)), start, edges[inside], True)
+    cuts[inside] = bracket.arguments.min(axis=0)
     return cuts, rises
 
 
 def encode_actions(adapter: ModelAdapter, actions: Sequence[Action]) -> list[EncodedAction] | None:
-    """None if a column mixes a lever with other features, or cannot be followed."""
+    """Return each action's encoding in the model's columns.
+
+    Return None if a column mixes an action with other features, or cannot be followed.
+    """
     followers = {column.name for column in adapter.columns if column.follows}
-    encoded_actions: dict[Action, EncodedAction] = {}
-    #: The levers to tabulate, by the first row in which they are known.
-    waiting: dict[int, list[Action]] = {}
+    encoded: dict[Action, EncodedAction] = {}
+    # The actions that need a table, by the first row in which their value is known.
+    to_tabulate: dict[int, list[Action]] = defaultdict(list)
     for action in actions:
         columns = np.array(adapter.lineage.reached(action.name), int)
         traced = [adapter.lineage.columns[column] for column in columns]
         routes = [column.route for column in traced if column.route is not None]
         others = {name for column in traced for name in column.sources} - {action.name}
-        # The data may hold a category's dummies, which `explains` then checks row by row.
+        # The data may hold a category's dummies, which `matches` then checks row by row.
         if others and not (action.is_category and others <= followers):
             return None
         if not action.is_category and len(routes) == len(traced):
-            encoded_actions[action] = EncodedAction(action, columns, routes, None)
+            encoded[action] = EncodedAction(action, columns, routes)
         elif _can_tabulate(action):
-            waiting.setdefault(int(np.isnan(adapter.values(action.name)).argmin()), []).append(
-                action
-            )
+            to_tabulate[int(np.isnan(adapter.values(action.name)).argmin())].append(action)
         else:
             return None
-    for row, own in waiting.items():
-        encoded_actions.update(zip(own, _tables(adapter.take(np.array([row])), own), strict=True))
-    return [encoded_actions[action] for action in actions]
+    for row, group in to_tabulate.items():
+        encoded |= _tabulate(adapter.take(np.array([row])), group)
+    return [encoded[action] for action in actions]
 
 
-def _tables(adapter: ModelAdapter, actions: Sequence[Action]) -> list[EncodedAction]:
-    """No two share a column, so one pass through the preprocessing serves them all."""
-    longest = max(action.count for action in actions)
-    each = np.arange(longest)
+def _tabulate(adapter: ModelAdapter, actions: Sequence[Action]) -> dict[Action, EncodedAction]:
+    """Encode actions by putting all their values through the preprocessing, in the adapter's row.
+
+    No two of them share a column, so they can all change at once.
+    """
+    positions = np.arange(max(action.count for action in actions))
     changes = {
-        action.name: Change(each, action.value_at(np.minimum(each, action.count - 1)))
+        action.name: Change(positions, action.value_at(np.minimum(positions, action.count - 1)))
         for action in actions
     }
-    perturbations, size = (
-        Perturbations(np.zeros(longest, int), changes),
-        TABLE_CELLS // adapter.width + 1,
-    )
-    columns = [np.array(adapter.lineage.reached(action.name), int) for action in actions]
-    parts: list[list[Array]] = [[] for _ in actions]
-    for start in range(0, longest, size):
-        matrix = adapter.model_input(perturbations.part(start, start + size))
-        for action, own, part in zip(actions, columns, parts, strict=True):
-            part.append(matrix[: max(action.count - start, 0), own])
-    return [
-        EncodedAction(action, own, (), np.concatenate(part))
-        for action, own, part in zip(actions, columns, parts, strict=True)
-    ]
+    perturbations = Perturbations(np.zeros_like(positions), changes)
+    columns = {action: np.array(adapter.lineage.reached(action.name), int) for action in actions}
+    pieces: dict[Action, list[Array]] = defaultdict(list)
+    for batch in batches(len(positions), adapter.width, adapter.tick):
+        matrix = adapter.model_input(perturbations.part(batch.start, batch.stop))
+        for action in actions:
+            pieces[action].append(matrix[: max(action.count - batch.start, 0), columns[action]])
+    return {a: EncodedAction(a, columns[a], (), np.concatenate(pieces[a])) for a in actions}

@@ -1,4 +1,8 @@
-"""An engine, made ready for one request."""
+"""An engine, prepared for one request, with the wanted answer as constraints on its scores.
+
+`WaySearch` builds the context once. With it, points are scored without asking the model, and the
+solvers prove ways cheapest. Without it, the model is asked about every point.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,119 +19,140 @@ from ..util.arrays import Array
 from .actions import Action, example_perturbations
 from .encoded_actions import EncodedAction, encode_actions
 
-#: How far a model's probabilities may stray from their formula: in double and single precision.
-STRAYS = 1e-10, 2e-6
+#: For double and for single precision: how far a model's probabilities are taken to stray from
+#: their formula, and how closely a formula must match them to be accepted.
+PRECISIONS = (1e-10, 1e-12), (2e-6, 1e-4)
 
 
 class Goal(NamedTuple):
-    """Each condition's margin is a weighted sum of the scores, plus an offset.
+    """The wanted answer, as constraints whose margins are `weights @ scores + offsets`.
 
-    The goal is reached where all are above `slack`, and missed where one is below minus that,
-    unless the decision is by votes. Between those, only the model can tell.
+    The goal is reached where all margins exceed `tolerance`, and missed where one is below minus
+    that, unless the decision is by votes. Between those, only the model can tell.
     """
 
-    #: (conditions, scores) and (conditions)
+    #: These are (constraints, scores) and (constraints).
     weights: Array
     offsets: Array
     tolerance: float
-    #: The wanted class among the decision's.
+    #: The index of the wanted class among the decision's classes.
     wanted: int
-    #: The least log-odds of that class against all others together; -inf if any will do.
+    #: One non-linear constraint: the least log-odds of that class under softmax; -inf for none.
     log_odds: float = -np.inf
 
     def margin(self, scores: Array) -> Array:
-        """(n) the least margin, from (scores, n)."""
-        least = (self.weights @ scores + self.offsets[:, None]).min(axis=0)
+        """Return each point's lowest margin over all constraints, from (scores, points)."""
+        linear = (self.weights @ scores + self.offsets[:, None]).min(axis=0)
         if self.log_odds == -np.inf:
-            return least
+            return linear
         others = logsumexp(np.delete(scores, self.wanted, axis=0), axis=0)
-        return np.minimum(least, scores[self.wanted] - others - self.log_odds)
+        return np.minimum(linear, scores[self.wanted] - others - self.log_odds)
 
     def tangent(self, scores: Array) -> tuple[Array, float]:
-        """A further condition that the odds imply, and that is exact at these scores."""
+        """Return the weights and offset of the log-odds constraint, linearised at these scores.
+
+        The log-odds are concave, so this cutting plane excludes no point that reaches the goal.
+        """
         others = np.where(np.arange(len(scores)) == self.wanted, -np.inf, scores)
         weights = -softmax(others)
         weights[self.wanted] = 1
         return weights, scores[self.wanted] - logsumexp(others) - self.log_odds - weights @ scores
 
-    def also(self, weights: Array, offset: float, slack: float) -> "Goal":
+    def with_constraint(self, weights: Array, offset: float, tolerance: float) -> "Goal":
+        """Return the goal with one more linear constraint, and at least this tolerance."""
         return self._replace(
             weights=np.vstack((self.weights, weights)),
             offsets=np.append(self.offsets, offset),
-            tolerance=max(self.tolerance, slack),
+            tolerance=max(self.tolerance, tolerance),
         )
 
 
-def goal_of(attached: AttachedEngine, label: Any, n_scores: int) -> Goal | None:
-    """None if the class is not one region of the scores that we can describe."""
-    decision, matches = attached.decision, np.flatnonzero(attached.labels == label)
-    if len(matches) != 1 or not isinstance(decision, Bands | Highest | Votes):
-        return None
-    own, rivals = int(matches[0]), ClassMargins.of(decision, n_scores)
-    real = np.flatnonzero(rivals.offset[own] > -np.inf)
-    widths = np.ptp(decision.edges, axis=1) if isinstance(decision, Bands) else np.zeros(1)
-    if not len(real) or not np.isfinite(widths).all():
-        return None
-    weights = -rivals.weights(np.full(len(real), own), real)
-    return Goal(weights, -rivals.offset[own, real], float(widths.max()), own)
-
-
-def with_probability(goal: Goal, least: float, scores: Array, given: Array) -> Goal | None:
-    """The goal with a least probability, if a known formula gives the model's own.
-
-    `given` are the wanted class's probabilities at some (scores, n).
-    """
-    # Every S-shaped curve fits probabilities that are all 0 or 1.
-    is_telling = least < 1 and ((given > 0.001) & (given < 0.999)).any()
-    odds, stretch = logit(least), 1 / max(least * (1 - least), 1e-300)
-    for stray, tolerance in zip(STRAYS, (1e-12, 1e-4), strict=True):
-        fits = partial(np.allclose, given, rtol=0, atol=tolerance)
-        if len(scores) == 1:
-            sign = np.array([1.0 if goal.wanted else -1.0])
-            if fits(0.5 + sign @ scores):
-                return goal.also(sign, 0.5 - least, stray)
-            if is_telling and fits(expit(sign @ scores)):
-                return goal.also(sign, -odds, stray * stretch)
-        elif goal.wanted < len(scores):
-            total, is_own = scores.sum(axis=0), np.arange(len(scores)) == goal.wanted
-            if (total > 0).all() and fits(scores[goal.wanted] / total):
-                return goal.also(is_own - least, 0, stray * total.max())
-            if is_telling and fits(softmax(scores, axis=0)[goal.wanted]):
-                return goal._replace(log_odds=odds, tolerance=max(goal.tolerance, stray * stretch))
-    return None
-
-
 class EngineContext(NamedTuple):
+    """An engine, the goal in terms of its scores, and the actions in terms of its columns."""
+
     attached: AttachedEngine
     goal: Goal
-    #: One for each lever, or None if they cannot be told apart in the model's columns.
+    #: This is None if the actions cannot be told apart in the model's columns.
     encoded_actions: Sequence[EncodedAction] | None
 
-    def serves(self, origin: Array, matrix: Array) -> Array:
-        """Which rows it can be trusted with, given their levers' values and the engine's input."""
+    def serves(self, adapter: ModelAdapter) -> Array:
+        """Return a mask of the rows with which the engine and the encodings can be trusted."""
+        if (matrix := adapter.matrix()) is None:
+            return np.zeros(len(adapter), bool)
         with engine_at_work():
             served = self.attached.engine.accepted_rows(matrix)
-        for encoded, values in zip(self.encoded_actions or (), origin.T, strict=False):
-            served &= encoded.explains(values, matrix)
+        for encoded in self.encoded_actions or ():
+            if encoded.action.is_category:
+                served &= encoded.matches(adapter.values(encoded.action.name), matrix)
         return served
 
 
 def context_for(
     adapter: ModelAdapter, actions: Sequence[Action], label: Any, probability: float | None
 ) -> EngineContext | None:
+    """Return the context for reaching `label`, with at least `probability` if that is given.
+
+    Return None if the model has no suitable engine, or the goal cannot be put as constraints.
+    """
     # Engines decide what is proven, so that must not hang on what is loaded already.
     attached = adapter.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not actions:
         return None
-    first, probes = adapter.take(np.zeros(1, int), adapter.tick), example_perturbations(actions)
-    if (matrix := first.matrix()) is None:
+    first_row = adapter.take(np.zeros(1, int), adapter.tick)
+    if (matrix := first_row.matrix()) is None:
         return None
     with engine_at_work():
-        goal = goal_of(attached, label, len(attached.engine.at(matrix).lower))
+        goal = _class_goal(attached, label, len(attached.engine.at(matrix).lower))
         encoded_actions = encode_actions(adapter, actions)
     if goal and probability is not None:
-        given = first.probabilities(probes)[:, adapter.classes == label].sum(axis=1)
+        probes = example_perturbations(actions)
+        observed = first_row.probabilities(probes)[:, adapter.classes == label].sum(axis=1)
         with engine_at_work():
-            scores = np.mean(attached.engine.at(first.model_input(probes)), axis=0)
-            goal = with_probability(goal, probability, scores, given)
+            scores = np.mean(attached.engine.at(first_row.model_input(probes)), axis=0)
+            goal = _with_probability(goal, probability, scores, observed)
     return EngineContext(attached, goal, encoded_actions) if goal else None
+
+
+def _class_goal(attached: AttachedEngine, label: Any, n_scores: int) -> Goal | None:
+    """Return the constraints under which `label` beats each rival class.
+
+    Return None if the class is not one region of the scores that linear constraints describe.
+    """
+    decision, matches = attached.decision, np.flatnonzero(attached.labels == label)
+    if len(matches) != 1 or not isinstance(decision, Bands | Highest | Votes):
+        return None
+    wanted, margins = int(matches[0]), ClassMargins.of(decision, n_scores)
+    rivals = np.flatnonzero(margins.offset[wanted] > -np.inf)
+    # The edge between two bands may be known only to within an interval.
+    tolerance = np.ptp(decision.edges, axis=1).max() if isinstance(decision, Bands) else 0
+    if not len(rivals) or not np.isfinite(tolerance):
+        return None
+    weights = -margins.weights(np.full(len(rivals), wanted), rivals)
+    return Goal(weights, -margins.offset[wanted, rivals], float(tolerance), wanted)
+
+
+def _with_probability(goal: Goal, minimum: float, scores: Array, observed: Array) -> Goal | None:
+    """Return the goal with the constraint that the wanted class has a `minimum` probability.
+
+    `observed` holds the model's probabilities of that class at some (scores, points). They must
+    match an offset, a sigmoid, a share of the total or a softmax; otherwise None is returned.
+    """
+    # Every S-shaped curve fits probabilities that are all 0 or 1.
+    shows_curve = minimum < 1 and ((observed > 0.001) & (observed < 0.999)).any()
+    log_odds, slope = logit(minimum), 1 / max(minimum * (1 - minimum), 1e-300)
+    for error, closeness in PRECISIONS:
+        fits = partial(np.allclose, observed, rtol=0, atol=closeness)
+        if len(scores) == 1:
+            sign = np.array([1.0 if goal.wanted else -1.0])
+            if fits(0.5 + sign @ scores):
+                return goal.with_constraint(sign, 0.5 - minimum, error)
+            if shows_curve and fits(expit(sign @ scores)):
+                return goal.with_constraint(sign, -log_odds, error * slope)
+        elif goal.wanted < len(scores):
+            total, is_wanted = scores.sum(axis=0), np.arange(len(scores)) == goal.wanted
+            if (total > 0).all() and fits(scores[goal.wanted] / total):
+                return goal.with_constraint(is_wanted - minimum, 0, error * total.max())
+            if shows_curve and fits(softmax(scores, axis=0)[goal.wanted]):
+                tolerance = max(goal.tolerance, error * slope)
+                return goal._replace(log_odds=log_odds, tolerance=tolerance)
+    return None

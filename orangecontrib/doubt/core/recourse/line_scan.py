@@ -1,143 +1,154 @@
-"""Walks along single levers, to find where the goal is first reached or lost."""
+"""Line searches along single actions, for the step at which the goal is first reached or lost.
 
+The goal is the model's wanted answer. The greedy search uses lines to shorten changes, and
+`describe.py` to find how far a change may go. A line starts from a base point, which has a signed
+step for each action, and varies one of those. A cut is a position among an action's values after
+which the model's answer may change.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..util.arrays import Array, groups
-from .candidate_evaluator import CandidateEvaluator, Variants
-from .candidates import Candidates, cheapest_per_key
+from .candidate_evaluator import CandidateEvaluator
+from .candidates import Candidates, Variants, cheapest_per_key
 from .solver import Solver
 
-#: How many steps of a line are tried: with an engine's smooth scores, and without.
-SMOOTH_POINTS, ROUGH_POINTS = 12, 400
+#: This many steps of a line are tried: with an engine's smooth scores, and without.
+SMOOTH_SAMPLES, ROUGH_SAMPLES = 12, 400
 #: A gap is cut at this many steps at once, as a call to the model costs more than a point.
-NARROWING_POINTS = 3
+NARROWING_SAMPLES = 3
 LINES_AT_ONCE = 2000
+#: This stands for "no step", and is beyond the end of every line.
+NO_HIT = 2**62
 
 
 class Lines(NamedTuple):
-    """From a base point, one lever goes from its `first` step away from 0 to its `last`."""
+    """Lines from base points. On each, one action goes from step `first` to step `last`."""
 
     base: Array
     action: Array
-    #: -1 or 1. The steps here have no sign.
+    #: The direction, -1 or 1. `first` and `last` have no sign, and count away from the row's value.
     sign: Array
     first: Array
     last: Array
+
+    @classmethod
+    def up_to(cls, max_steps: Array) -> "Lines":
+        """Return the lines from step 1 to the (2, bases, actions) `max_steps`, down and up."""
+        side, base, action = np.nonzero(max_steps)
+        return cls(base, action, 2 * side - 1, np.ones_like(base), max_steps[side, base, action])
 
     def take(self, which: Array | slice) -> "Lines":
         return Lines(*(field[which] for field in self))
 
     def variants(self, line: Array, step: Array) -> Variants:
+        """Return the points at pairs of a line's index and an unsigned step on it."""
         return Variants(self.base[line], self.action[line], self.sign[line] * step)
+
+    def sample(self, max_count: int | Array, power: float = 1) -> tuple[Array, Array]:
+        """Return up to `max_count` steps on each line, as the line's index and the unsigned step.
+
+        They run from a line's first step to its last. A `power` above 1 crowds them at the start.
+        """
+        lengths = np.maximum(self.last - self.first + 1, 0)
+        counts = np.minimum(lengths, max_count)
+        line, rank = ragged_arange(counts)
+        share = (rank / np.maximum(counts - 1, 1)[line]) ** power
+        return line, self.first[line] + rank + (share * (lengths - counts)[line]).astype(np.int64)
 
 
 def ragged_arange(counts: Array) -> tuple[Array, Array]:
-    """For each count, its position that many times, and the numbers from 0 up to it."""
+    """Return `arange(count)` for each count, concatenated, after the index of each entry's count.
+
+    For [2, 3], that is [0, 0, 1, 1, 1] and [0, 1, 0, 1, 2].
+    """
     owner = np.repeat(np.arange(len(counts)), counts)
     return owner, np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
 
 
-def spread(lines: Lines, most: int | Array, bend: float = 1) -> tuple[Array, Array]:
-    """Lines and steps: all of a short line's, or `most` that `bend` towards its start."""
-    lengths = np.maximum(lines.last - lines.first + 1, 0)
-    counts = np.minimum(lengths, most)
-    line, rank = ragged_arange(counts)
-    share = (rank / np.maximum(counts - 1, 1)[line]) ** bend
-    return line, lines.first[line] + rank + (share * (lengths - counts)[line]).astype(np.int64)
-
-
 class LineScanner:
+    """Searches lines by sampling them, or exactly where a solver knows the model's cuts."""
+
     def __init__(self, evaluator: CandidateEvaluator, solver: Solver | None) -> None:
         self._evaluator, self._action_set = evaluator, evaluator.action_set
         self._cuts = solver.cuts if solver else {}
-        #: The levers along which the solver knows every place where the answer can change.
-        self._known = [*(self._cuts.keys() - solver.crowded), *solver.convex] if solver else []
-        # Those that take missing values are trees, tables, or made of such.
-        self.is_smooth = (
-            evaluator.context is not None and not evaluator.context.attached.engine.takes_missing
-        )
-        self.points = SMOOTH_POINTS if self.is_smooth else ROUGH_POINTS
+        #: The actions along which the solver knows every place where the answer can change.
+        self._exact = [*(self._cuts.keys() - solver.crowded), *solver.convex] if solver else []
+        # The engines that take missing values are trees, tables, or made of such.
+        context = evaluator.context
+        self.is_smooth = context is not None and not context.attached.engine.takes_missing
+        self.n_samples = SMOOTH_SAMPLES if self.is_smooth else ROUGH_SAMPLES
 
-    def is_complete(self, lines: Lines, points: int) -> Array:
-        """Whether a line that starts within the goal cannot leave it unseen."""
-        is_all_tried = (lines.last - lines.first < points) & ~self._action_set.is_continuous[
-            lines.action
-        ]
-        return np.isin(lines.action, self._known) | is_all_tried
+    def is_complete(self, lines: Lines, n_samples: int) -> Array:
+        """Return a mask of the lines on which a scan cannot overlook that the goal is lost."""
+        is_short = lines.last - lines.first < n_samples
+        is_all_tried = is_short & ~self._action_set.is_continuous[lines.action]
+        return np.isin(lines.action, self._exact) | is_all_tried
 
     def first_where(
-        self, rows: Array, bases: Array, lines: Lines, reached: bool, points: int
+        self, rows: Array, bases: Array, lines: Lines, reached: bool, n_samples: int
     ) -> Array:
-        """Each line's first step at which the goal is `reached`, or is not; 0 if none was seen."""
-        found = np.zeros(len(lines.base), np.int64)
-        for start in range(0, len(found), LINES_AT_ONCE):
-            part = slice(start, start + LINES_AT_ONCE)
-            found[part] = self._scan(rows, bases, lines.take(part), reached, points)
-        return found
+        """Return each line's first unsigned step at which the goal is reached; 0 if none was seen.
 
-    def _scan(self, rows: Array, bases: Array, lines: Lines, reached: bool, points: int) -> Array:
-        found, left = np.zeros(len(lines.base), np.int64), np.arange(len(lines.base))
-        is_cut = np.isin(lines.action, list(self._cuts))
-        most = np.where(self._action_set.is_category[lines.action], lines.last, points)
-        line, step = spread(lines, np.where(is_cut, 1, most), bend=1.5)
-        more = self._after_cuts(rows, lines)
-        line, step = np.concatenate((line, *more[0])), np.concatenate((step, *more[1]))
+        If `reached` is False, look for the first step at which it is not. Each base has its row.
+        """
+        steps = np.zeros(len(lines.base), np.int64)
+        for start in range(0, len(steps), LINES_AT_ONCE):
+            batch = slice(start, start + LINES_AT_ONCE)
+            steps[batch] = self._scan(rows, bases, lines.take(batch), reached, n_samples)
+        return steps
+
+    def _scan(
+        self, rows: Array, bases: Array, lines: Lines, reached: bool, n_samples: int
+    ) -> Array:
+        """Return each line's first step whose outcome equals `reached`; 0 if none was seen.
+
+        The lines are sampled, and then the gap before each first hit is narrowed until it closes.
+        """
+        has_cuts = np.isin(lines.action, list(self._cuts))
+        counts = np.where(self._action_set.is_category[lines.action], lines.last, n_samples)
+        sampled = lines.sample(np.where(has_cuts, 1, counts), power=1.5)
+        line, step = np.hstack([sampled, *self._steps_after_cuts(rows, lines)])
+        hit, miss = np.full(len(lines.base), NO_HIT), lines.first - 1
         while len(line):
-            hits = (
-                self._evaluator.try_variants(rows, bases, lines.variants(line, step)).reached
-                == reached
-            )
-            hit, miss = np.where(found[left] > 0, found[left], 2**62), lines.first - 1
-            np.minimum.at(hit, line[hits], step[hits])
-            before = step < hit[line]
-            np.maximum.at(miss, line[before], step[before])
-            found[left] = np.where(hit < 2**62, hit, 0)
-            is_open = (found[left] > miss + 1) & ~is_cut[left]
+            outcomes = self._evaluator.try_variants(rows, bases, lines.variants(line, step))
+            is_hit = outcomes.reached == reached
+            np.minimum.at(hit, line[is_hit], step[is_hit])
+            is_before = step < hit[line]
+            np.maximum.at(miss, line[is_before], step[is_before])
+            is_open = (hit < NO_HIT) & ~has_cuts
+            gaps = lines._replace(first=miss, last=np.where(is_open, hit, miss))
+            line, step = gaps.sample(NARROWING_SAMPLES + 2)
             # The gap's own ends are known, so only what lies between them is tried.
-            gaps = lines._replace(first=miss, last=hit).take(is_open)
-            line, step = spread(gaps, NARROWING_POINTS + 2)
-            inner = (step > gaps.first[line]) & (step < gaps.last[line])
-            line, step = line[inner], step[inner]
-            lines, left = gaps._replace(first=gaps.first + 1), left[is_open]
-        return found
+            is_inner = (step > gaps.first[line]) & (step < gaps.last[line])
+            line, step = line[is_inner], step[is_inner]
+        return np.where(hit < NO_HIT, hit, 0)
 
-    def _after_cuts(self, rows: Array, lines: Lines) -> tuple[list[Array], list[Array]]:
-        """Lines and steps: the first of each stretch in which the answer stays the same."""
-        owners, steps = [], []
-        for action, own in groups(lines.action):
+    def _steps_after_cuts(self, rows: Array, lines: Lines) -> Iterator[tuple[Array, Array]]:
+        """Yield, for each action with cuts, pairs of a line and its first step beyond each cut."""
+        for action, line in groups(lines.action):
             if action in self._cuts:
-                sign = lines.sign[own, None]
+                base, _, sign, first, last = (field[line, None] for field in lines)
                 positions = self._cuts[action] + (sign > 0)
-                step = sign * self._action_set.steps_to(
-                    rows[lines.base[own], None], action, positions
-                )
-                at, cut = np.nonzero(
-                    (step > lines.first[own, None]) & (step <= lines.last[own, None])
-                )
-                owners.append(own[at])
-                steps.append(step[at, cut])
-        return owners, steps
-
-    def lines_from(self, most: Array) -> Lines:
-        """Both ways along every lever of some bases, for (2, bases, levers) steps."""
-        side, base, action = np.nonzero(most)
-        return Lines(base, action, 2 * side - 1, np.ones_like(base), most[side, base, action])
+                steps = sign * self._action_set.steps_to(rows[base], action, positions)
+                is_on_line = (steps > first) & (steps <= last)
+                yield line[np.nonzero(is_on_line)[0]], steps[is_on_line]
 
     def singles(self, rows: Array, budgets: Array | None = None) -> Candidates:
-        """For each lever that will do alone, its cheapest change."""
+        """Return, for each row, the cheapest change of each action that reaches the goal alone.
+
+        With `budgets`, a row's changes cost no more than its budget.
+        """
         action_set, bases = self._action_set, self._action_set.zeros(len(rows))
-        most = (
-            action_set.max_steps[:, rows]
-            if budgets is None
-            else action_set.affordable(rows, budgets[:, None])
-        )
-        lines = self.lines_from(most)
-        steps = self.first_where(rows, bases, lines, True, self.points)
-        found = lines.variants(np.flatnonzero(steps), steps[steps > 0])
-        costs = action_set.step_costs(rows[found.base], found.action, found.step)
-        found = found.take(
-            cheapest_per_key(found.base * len(action_set.actions) + found.action, costs)
-        )
-        return Candidates(rows[found.base], found.apply(bases))
+        max_steps = action_set.max_steps[:, rows]
+        if budgets is not None:
+            max_steps = action_set.affordable(rows, budgets[:, None])
+        lines = Lines.up_to(max_steps)
+        steps = self.first_where(rows, bases, lines, True, self.n_samples)
+        hits = lines.variants(np.flatnonzero(steps), steps[steps > 0])
+        costs = action_set.step_costs(rows[hits.base], hits.action, hits.step)
+        hits = hits.take(cheapest_per_key(hits.base * bases.shape[1] + hits.action, costs))
+        return Candidates(rows[hits.base], hits.apply(bases))

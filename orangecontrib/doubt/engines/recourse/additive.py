@@ -11,7 +11,8 @@ import numpy as np
 
 from ...core.model.engine import Engine
 from ...core.recourse.action_set import ActionSet
-from ...core.recourse.candidate_evaluator import CandidateEvaluator, Variants
+from ...core.recourse.candidate_evaluator import CandidateEvaluator
+from ...core.recourse.candidates import Variants
 from ...core.recourse.encoded_actions import EncodedAction
 from ...core.recourse.solver import Solution, Solver
 from ...core.util.arrays import Array, groups
