@@ -2,7 +2,6 @@
 
 from AnyQt.QtCore import QEvent, QObject
 from AnyQt.QtCore import pyqtSignal as Signal
-from AnyQt.QtCore import pyqtSlot as Slot
 from orangecanvas.scheme import LinkEvent, SchemeLink, SchemeNode
 
 
@@ -30,18 +29,14 @@ class Links(QObject):
             self._inputs.append(event.link())
             if self.node is None:
                 self.node = event.link().sink_node
-                self.node.state_changed.connect(self._report)
-            event.link().source_node.state_changed.connect(self._report)
-            event.link().source_node.state_message_changed.connect(self._report)
-            self._report()
+                self.node.state_changed.connect(self.changed)
+            event.link().source_node.state_changed.connect(self.changed)
+            event.link().source_node.state_message_changed.connect(self.changed)
+            self.changed.emit()
         elif kind == LinkEvent.InputLinkRemoved:
             self._inputs = [link for link in self._inputs if link is not event.link()]
-            self._report()
+            self.changed.emit()
         return False
-
-    @Slot()
-    def _report(self) -> None:
-        self.changed.emit()
 
     def has_pending_inputs(self) -> bool:
         """Whether something was sent to the widget that the canvas has not yet delivered."""

@@ -22,14 +22,14 @@ from ...core.util.arrays import Array, Name
 from ...engines.families import found_engine
 from ...engines.preprocessing.input_binder import InputBinder
 from ...engines.preprocessing.input_layout import InputLayout
-from . import recognition as recognition
+from . import recognition
 from .checks import check_data, check_model, lacking_error, misread_columns
 from .conversion import converted
 from .dummies import TableDummies
 from .nodes import Node, Values, model_columns
 from .tables import bare_table, with_metas
 from .targets import classes_of
-from .trace import Lacking, OrangeTrace
+from .trace import Lacking, OrangeTrace, find_all
 
 
 class OrangeAdapter(ModelAdapter):
@@ -71,7 +71,11 @@ class OrangeAdapter(ModelAdapter):
         domain = model.domain if recognition.takes_converted(model) else model.original_domain
         # Our own copy: comparing a loaded domain with itself can later recurse without end.
         self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
-        read = frozenset().union(*(node.sources for node in self._find_read(trace)))
+        try:
+            read_nodes = find_all(recognition.variables_read(model), trace.find)
+        except Lacking as error:
+            raise lacking_error(error.variables, data.domain) from None
+        read = frozenset().union(*(node.sources for node in read_nodes))
         self._nodes = [self._find(trace, variable) for variable in self._domain.attributes]
         # Only a model that we do not know might look at the metas.
         metas = () if self.repeatable else self._domain.metas
@@ -91,17 +95,6 @@ class OrangeAdapter(ModelAdapter):
         self.columns = [trace.describe(name, name in read) for name in names]
         self._origins = {name: trace.origin(name) for name in names}
         self._stored = {name: trace.column(name) for name in names if name in data.domain}
-
-    def _find_read(self, trace: OrangeTrace) -> list[Node]:
-        nodes, lacking = [], []
-        for variable in recognition.variables_read(self.model):
-            try:
-                nodes.append(trace.find(variable))
-            except Lacking as error:
-                lacking += error.variables
-        if lacking:
-            raise lacking_error(lacking, self.data.domain)
-        return nodes
 
     @staticmethod
     def _find(trace: OrangeTrace, variable: Variable) -> Node:
@@ -153,16 +146,7 @@ class OrangeAdapter(ModelAdapter):
     def values(self, name: Name) -> Array:
         if name not in self._origins:  # a meta that only another model reads
             return np.full(len(self), np.nan)
-        if (values := self._views.get(name)) is None:
-            values = self._values.read(self._origins[name])
-            if values.base is not None:
-                self._views[name] = values
-        return values
-
-    @cached_property
-    def _views(self) -> dict[Name, Array]:
-        """The columns that are views of the data. They take no memory, but take time to find."""
-        return {}
+        return self._values.read(self._origins[name])
 
     def categories(self, name: Name) -> Sequence[str] | None:
         if name not in self._origins:
@@ -278,20 +262,15 @@ class OrangeAdapter(ModelAdapter):
             return Outputs(np.asarray(self.model(table)), {})
         if not n_scored:
             return Outputs(self._answers_to(table), {})
-        # Only a scikit-learn estimator can give labels for less than all outputs cost.
-        is_split = self._estimator is not None and n_scored < len(table)
-        head = table[:n_scored] if is_split else table
-        answers, probabilities = self.model(head, Model.ValueProbs)
-        labels = self._as_labels(np.asarray(answers))
-        if is_split:
-            labels = np.append(labels, self._answers_to(table[n_scored:]))
+        answers, probabilities = self.model(table, Model.ValueProbs)
         scores = {"predict_proba": np.zeros((n_scored, len(self.class_names)))}
         scores["predict_proba"][:, self._codes] = probabilities[:n_scored]
         estimator: Any = self._estimator
         wants_margins = margins or not hasattr(estimator, "predict_proba")
         if wants_margins and hasattr(estimator, "decision_function"):
-            scores["decision_function"] = estimator.decision_function(head.X).reshape(n_scored, -1)
-        return Outputs(labels, scores)
+            decision = estimator.decision_function(table.X[:n_scored])
+            scores["decision_function"] = decision.reshape(n_scored, -1)
+        return Outputs(self._as_labels(np.asarray(answers)), scores)
 
     def _decision_scores(self, perturbations: Perturbations) -> Array:
         estimator = self._estimator

@@ -82,13 +82,14 @@ def unwrap(variable: Variable) -> list[Variable]:
     return chain
 
 
-def is_rescaled(chain: Sequence[Variable]) -> bool:
-    return any(type(variable.compute_value) is Normalizer for variable in chain[:-1])
+def scalers_of(chain: Sequence[Variable]) -> list[Normalizer]:
+    """Return the scalers in a chain from `unwrap`, starting with the one that was applied last."""
+    return [v.compute_value for v in chain[:-1] if type(v.compute_value) is Normalizer]
 
 
 def original_units(chain: Sequence[Variable], values: Array) -> Array:
     """The values of the last variable of the chain, given those of the first."""
-    scalers = [v.compute_value for v in chain[:-1] if type(v.compute_value) is Normalizer]
+    scalers = scalers_of(chain)
     if not scalers:
         return values
     raw = values

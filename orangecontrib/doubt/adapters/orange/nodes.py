@@ -72,13 +72,12 @@ class Values:
 
     def base(self, node: Node) -> Array:
         if node not in self._base:
-            if node.stored:
-                values = self.read(node)
-            else:
-                inputs = [self.base(source) for source in node.inputs]
-                values = self._compute(node, inputs, slice(None), self._base)
-            self._base[node] = values
+            self._base[node] = self.read(node) if node.stored else self._from_inputs(node)
         return self._base[node]
+
+    def _from_inputs(self, node: Node) -> Array:
+        """Compute the node for all unchanged rows from its inputs, even if the data holds it."""
+        return self._compute(node, list(map(self.base, node.inputs)), slice(None), self._base)
 
     def read(self, node: Node) -> Array:
         """A stored node's values, without keeping them."""
@@ -91,12 +90,11 @@ class Values:
     def agrees(self, node: Node) -> Array:
         """The rows in which a stored column is what its inputs give."""
         if node not in self._agrees:
-            inputs = [self.base(source) for source in node.inputs]
-            made, held = self._compute(node, inputs, slice(None), self._base), self.base(node)
-            numbers = node.variable.is_primitive()
-            self._agrees[node] = (
-                np.isclose(made, held, 1e-7, 1e-9, True) if numbers else made == held
-            )
+            computed, stored = self._from_inputs(node), self.base(node)
+            if node.variable.is_primitive():
+                self._agrees[node] = np.isclose(computed, stored, 1e-7, 1e-9, equal_nan=True)
+            else:
+                self._agrees[node] = computed == stored
         return self._agrees[node]
 
     def changed(self, nodes: Iterable[Node], perturbations: Perturbations) -> list[Array]:
@@ -130,11 +128,11 @@ class Values:
     ) -> Array:
         compute = node.variable.compute_value
         count = len(self._data) if isinstance(rows, slice) else len(rows)
-        if node.transform is not None:
-            if node.draws:
-                values = np.where(np.isnan(inputs[0]), self._draw(compute)[rows], inputs[0])
-            else:
-                values = node.transform(inputs[0])
+        sources = (source.variable for source in node.inputs)
+        if node.draws:
+            values = np.where(np.isnan(inputs[0]), self._draw(compute)[rows], inputs[0])
+        elif node.transform is not None:
+            values = node.transform(inputs[0])
         elif compute is None:
             values = np.full(count, np.nan)
         elif node.inputs and (projection := projection_of(node.variable)):
@@ -145,11 +143,11 @@ class Values:
         elif isinstance(compute, SharedComputeValue) and node.inputs:
             key = id(compute.compute_shared), id(node.inputs[0])
             if key not in memo:
-                table = table_of([source.variable for source in node.inputs], inputs, count)
+                table = table_of(sources, inputs, count)
                 memo[key] = table, compute.compute_shared(table)
             values = compute(*memo[key])
         else:
-            values = compute(table_of([source.variable for source in node.inputs], inputs, count))
+            values = compute(table_of(sources, inputs, count))
         return np.asarray(values, dtype=float if node.variable.is_primitive() else object).ravel()
 
     def _draw(self, imputer: ReplaceUnknownsRandom) -> Array:

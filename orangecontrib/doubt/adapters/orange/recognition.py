@@ -1,6 +1,5 @@
 """Recognises Orange's models: what they read, and which engine serves them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,35 +30,33 @@ from .targets import classes_of
 
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
-_WRAPPERS = (ThresholdClassifier, CalibratedClassifier)
 
 
-def _inherits(model: Model, base: type, methods: Sequence[str]) -> bool:
+def _acts_as(model: Model, base: type, methods: tuple[str, ...] = _CALLING + _PREDICTING) -> bool:
+    """Tell whether the model is a `base` whose `methods` are neither overridden nor patched."""
     return (
         isinstance(model, base)
-        and not is_patched(model, tuple(methods))
+        and not is_patched(model, methods)
         and all(getattr(type(model), m, None) is getattr(base, m, None) for m in methods)
     )
 
 
-def _acts_as(model: Model, base: type) -> bool:
-    return _inherits(model, base, _CALLING + _PREDICTING)
-
-
-def _is_catboost(model: Model) -> bool:
-    return _acts_as(model, CatGBModel)
+def _innermost(model: Model) -> Model:
+    """Return the model inside any thresholds and calibrations, which pass their input on to it."""
+    while _acts_as(model, ThresholdClassifier) or _acts_as(model, CalibratedClassifier):
+        model = model.base_model
+    return model
 
 
 def takes_converted(model: Model) -> bool:
-    """Whether the model may be given data that is already in its own domain."""
-    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
-        return takes_converted(model.base_model)
-    return _inherits(model, Model, _CALLING) or _is_catboost(model)
+    """Tell whether the model may be given preprocessed rows, in its own `domain`."""
+    model = _innermost(model)
+    return _acts_as(model, Model, _CALLING) or _acts_as(model, CatGBModel)
 
 
 def variables_read(model: Model) -> list[Variable]:
-    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
-        return variables_read(model.base_model)
+    """Return the variables that the model reads. Those of a stack are its members'."""
+    model = _innermost(model)
     if _acts_as(model, StackedModel):
         return [variable for member in model.models for variable in variables_read(member)]
     return list((model.domain if takes_converted(model) else model.original_domain).attributes)
@@ -71,16 +68,12 @@ def estimator_of(model: Model) -> Any | None:
 
 
 def is_repeatable(model: Model) -> bool:
-    """Whether its answer is known to depend on its converted input alone."""
-    if any(_acts_as(model, wrapper) for wrapper in _WRAPPERS):
-        return is_repeatable(model.base_model)
-    library = type(estimator_of(model)).__module__.split(".")[0]
-    return (
-        (library in ("sklearn", "xgboost") and "Dummy" not in type(model.skl_model).__name__)
-        or _acts_as(model, TreeModel)
-        or _is_catboost(model)
-        or _acts_as(model, NaiveBayesModel)
-    )
+    """Tell whether the model's answer is known to depend on its preprocessed features alone."""
+    model = _innermost(model)
+    estimator_class = type(estimator_of(model))
+    if estimator_class.__module__.split(".")[0] in ("sklearn", "xgboost"):
+        return "Dummy" not in estimator_class.__name__  # A DummyClassifier may answer at random.
+    return any(_acts_as(model, base) for base in (TreeModel, CatGBModel, NaiveBayesModel))
 
 
 def is_oranges_own(model: Model) -> bool:
@@ -130,10 +123,10 @@ def _decompose_native(model: Model, cutoffs: Cutoffs) -> DecomposedModel | None:
         return from_orange.decomposed(model, cutoffs)
     if _acts_as(model, CN2Classifier) and may_compile("trees"):
         return from_orange.decompose_rules(model)
-    if _is_catboost(model) and cutoffs:  # Orange gives it every value as text
+    if _acts_as(model, CatGBModel) and cutoffs:  # Orange gives it every value as text
         decomposed = from_catboost.regressor(model.cat_model, str)
         return decomposed and replace(decomposed, decision=Bands.at(cutoffs))
-    if _is_catboost(model):
+    if _acts_as(model, CatGBModel):
         # Training may have lacked a class, and class weights can leave the classes unsorted.
         in_order = np.arange(len(model.domain.class_var.values))
         if np.array_equal(np.asarray(model.cat_model.classes_, float), in_order):

@@ -1,8 +1,6 @@
 """Reads the judged columns from other rows, for their scales."""
 
-from functools import cache, lru_cache
-
-from Orange.data import Table
+from Orange.data import Domain, Table
 
 from ...core.features.reference import Reference, judged_rows_as_reference
 from ...core.model.adapter import ModelAdapter
@@ -13,31 +11,24 @@ from .dummies import TableDummies
 from .nodes import Values
 from .trace import OrangeTrace
 
-#: A plan reads each column several times, but all of a wide table might not fit in memory.
-RECENT_COLUMNS = 64
-
 
 def reference_of(reference: Table | None, adapter: ModelAdapter) -> Reference:
-    """In the columns' original units. What `reference` lacks comes from the judged rows."""
+    """Return a function that reads a column of `reference` by name, in its original units.
+
+    A column that `reference` lacks is read from the adapter's own rows, if there are enough.
+    """
     from_judged = judged_rows_as_reference(adapter.sample)
     if reference is None or not len(reference):
         return from_judged
+    table = TableDummies(reference, groups_of(adapter.columns)).restored(reference)
+    trace, values = OrangeTrace(table), Values(table)
 
-    @cache
-    def traced() -> tuple[Table, OrangeTrace, Values]:
-        table = TableDummies(reference, groups_of(adapter.columns)).restored(reference)
-        return table, OrangeTrace(table), Values(table)
-
-    @lru_cache(RECENT_COLUMNS)
     def read(name: Name) -> Sample:
-        table, trace, values = traced()
-        if name not in table.domain or (variable := table.domain[name]).is_string:
+        if _lacks(table.domain, name, adapter):
             return from_judged(name)
-        if variable.is_continuous != (adapter.categories(name) is None):
-            return from_judged(name)
-        return Sample(
-            values.read(trace.origin(name)), variable.values if variable.is_discrete else None
-        )
+        variable = table.domain[name]
+        categories = variable.values if variable.is_discrete else None
+        return Sample(values.read(trace.origin(name)), categories)
 
     return read
 
@@ -48,10 +39,11 @@ def features_lacking(reference: Table | None, adapter: ModelAdapter) -> set[Name
     if reference is None or not len(reference):
         return names
     domain = TableDummies(reference, groups_of(adapter.columns)).restored(reference).domain
-    return {
-        name
-        for name in names
-        if name not in domain
-        or domain[name].is_string
-        or domain[name].is_continuous != (adapter.categories(name) is None)
-    }
+    return {name for name in names if _lacks(domain, name, adapter)}
+
+
+def _lacks(domain: Domain, name: Name, adapter: ModelAdapter) -> bool:
+    """Tell whether the column is absent, is text, or is not of the kind that the adapter has."""
+    if name not in domain or domain[name].is_string:
+        return True
+    return domain[name].is_continuous != (adapter.categories(name) is None)

@@ -1,6 +1,6 @@
 """Builds Orange Tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ def bare_table(domain: Domain, x: Any, metas: Array | None = None) -> Table:
     return table
 
 
-def table_of(variables: Sequence[Variable], columns: Sequence[Array], count: int) -> Table:
+def table_of(variables: Iterable[Variable], columns: Sequence[Array], count: int) -> Table:
     """The columns as a table: text in the metas, the rest as attributes."""
     pairs = {v.name: (v, column) for v, column in zip(variables, columns, strict=True)}.values()
     numbers = [pair for pair in pairs if pair[0].is_primitive()]
@@ -72,17 +72,10 @@ def _variable(name: str, column: Array | Coded) -> Variable:
 
 
 def _cells(column: Array | Coded) -> Array:
-    """As objects. Making one for each cell would take most of a large table's time."""
+    """Return the column's values as a Table holds them: texts, or floats with NaN for missing."""
     if isinstance(column, Coded):
-        return np.array([*map(float, range(len(column.values))), np.nan], object)[column.codes]
-    if column.dtype == object:
-        return column
-    cells, is_zero = np.empty(len(column), object), column == 0
-    cells.fill(np.nan)
-    cells[is_zero] = 0.0
-    others = np.flatnonzero((column == column) & ~is_zero)
-    cells[others] = column[others].astype(float)
-    return cells
+        return np.where(column.codes < 0, np.nan, column.codes)
+    return column if column.dtype == object else column + 0.0  # Adding also turns -0 into 0.
 
 
 def with_metas(data: Table, columns: pd.DataFrame | AnnotationColumns) -> Table:

@@ -17,7 +17,7 @@ from ...core.model.columns import Column, Role, as_dummy
 from ...core.model.dummies import DummyGroup, DummyGroups, Level, group_of_each
 from ...core.util.arrays import Array
 from ...core.util.words import listing
-from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, is_rescaled, unwrap
+from .derivation import SAME_QUANTITY, inputs_of, is_elementwise, scalers_of, unwrap
 from .dummies import numbers_of
 from .nodes import Node, Values
 
@@ -32,6 +32,19 @@ class Lacking(Exception):
 
     def __init__(self, variables: Iterable[Variable]) -> None:
         self.variables = list(variables)
+
+
+def find_all(variables: Iterable[Variable], find: Callable[[Variable], Node]) -> tuple[Node, ...]:
+    """Return `find` of each variable. If any fail, raise one `Lacking` that names all they lack."""
+    nodes, lacking = [], []
+    for variable in variables:
+        try:
+            nodes.append(find(variable))
+        except Lacking as error:
+            lacking += error.variables
+    if lacking:
+        raise Lacking(lacking)
+    return tuple(nodes)
 
 
 class OrangeTrace:
@@ -128,15 +141,8 @@ class OrangeTrace:
         sources = inputs_of(variable)
         if sources is None:
             return self._derive_blindly(variable)
-        inputs, lacking = [], []
-        for source in sources:
-            try:
-                inputs.append(find(source))
-            except Lacking as error:
-                lacking += error.variables
-        if lacking:
-            raise Lacking(lacking)
-        return Node(variable, tuple(inputs), compute.transform if is_elementwise(compute) else None)
+        transform = compute.transform if is_elementwise(compute) else None
+        return Node(variable, find_all(sources, find), transform)
 
     def _derive_blindly(self, variable: Variable) -> Node:
         """Code that we cannot see into is given every plain column, and must yield something."""
@@ -203,7 +209,7 @@ class OrangeTrace:
             )
         parents = inputs_of(origin) or ()
         role, left_out = Role.NUMBER, ""
-        notes = ["in its original units"] if is_rescaled(chain) else []
+        notes = ["in its original units"] if scalers_of(chain) else []
         if origin.is_time:
             role = Role.DATE
         elif is_elementwise(origin.compute_value) and parents[0].is_discrete and not node.inputs:
