@@ -1,4 +1,10 @@
-"""An Orange Model with a Table."""
+"""The `ModelAdapter` for an Orange Model with a Table: it asks the model about changed rows.
+
+The core makes changes to the user's columns, in their original units. `Perturbations` list rows
+(which may repeat) with such changes. A trace (trace.py) gives a `Node` for each of the model's
+columns, by which the changes are carried through its preprocessing. `traced` holds the same as a
+`Lineage`, which is quicker, but knows only simple steps such as scaling and one-hot coding.
+"""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -33,7 +39,7 @@ from .trace import Lacking, OrangeTrace, find_all
 
 
 class OrangeAdapter(ModelAdapter):
-    """Its labels index `class_names`: the data's classes, then any others of the model."""
+    """An Orange model with the rows that it judges. Its labels are indices into `class_names`."""
 
     def __init__(
         self,
@@ -44,19 +50,24 @@ class OrangeAdapter(ModelAdapter):
         trained: Domain | None = None,
         groups: DummyGroups = (),
     ) -> None:
-        """`trained` is the whole model's original domain, if this is one of its members.
+        """Check that the model suits the data, and trace its columns back to the user's.
 
-        `groups` are the categories that were recognised in the reference's dummy columns.
+        `class_names` come first among the labels, so that several models can share theirs; the
+        data's and the model's other classes follow. If the model is a member of an ensemble,
+        `trained` is the ensemble's original domain. `groups` are the categories that were
+        recognised in dummy columns.
         """
         super().__init__(cutoffs)
         check_data(data)
         check_model(model, data, cutoffs)
         self.model, self.data = model, data
-        own, given = classes_of(model.domain, cutoffs), classes_of(data.domain, cutoffs)
-        self.class_names = list(dict.fromkeys((*class_names, *given, *own)))
+        in_model, in_data = classes_of(model.domain, cutoffs), classes_of(data.domain, cutoffs)
+        self.class_names = list(dict.fromkeys((*class_names, *in_data, *in_model)))
         self.classes = np.arange(len(self.class_names))
-        self._codes = np.array([self.class_names.index(name) for name in own])
-        self._estimator = recognition.estimator_of(model)
+        #: The label of each of the model's classes, in the model's order.
+        self._labels = np.array([self.class_names.index(name) for name in in_model])
+        #: The scikit-learn estimator inside the model, if it may be asked directly; else None.
+        self._estimator: Any = recognition.estimator_of(model)
         threshold = recognition.threshold_of(model)
         self._decision = Highest() if threshold is None else Threshold(threshold)
         self.repeatable = recognition.is_repeatable(model)
@@ -69,15 +80,16 @@ class OrangeAdapter(ModelAdapter):
         self._trained = model.original_domain if trained is None else trained
         trace = OrangeTrace(restored, self._trained, self._dummies.groups)
         domain = model.domain if recognition.takes_converted(model) else model.original_domain
-        # Our own copy: comparing a loaded domain with itself can later recurse without end.
+        # It is copied, as comparing an unpickled domain with itself can recurse without end.
         self._domain = Domain(domain.attributes, domain.class_vars, domain.metas)
         try:
             read_nodes = find_all(recognition.variables_read(model), trace.find)
         except Lacking as error:
             raise lacking_error(error.variables, data.domain) from None
         read = frozenset().union(*(node.sources for node in read_nodes))
+        #: The node of each column of the model's input.
         self._nodes = [self._find(trace, variable) for variable in self._domain.attributes]
-        # Only a model that we do not know might look at the metas.
+        # Only a model of an unknown kind might look at the metas.
         metas = () if self.repeatable else self._domain.metas
         self._meta_nodes = [self._find(trace, variable) for variable in metas]
         self.width = max(len(self._nodes), len(data.domain.attributes), 1)
@@ -93,14 +105,16 @@ class OrangeAdapter(ModelAdapter):
         names += [v.name for v in data.domain.metas if v.name in read]
         names += [v.name for v in self._dummies.categories]
         self.columns = [trace.describe(name, name in read) for name in names]
+        #: The node of each of the user's columns in its original units, and as the data holds it.
         self._origins = {name: trace.origin(name) for name in names}
         self._stored = {name: trace.column(name) for name in names if name in data.domain}
 
     @staticmethod
     def _find(trace: OrangeTrace, variable: Variable) -> Node:
+        """Return the node of one of the model's columns; an all-NaN one if the data lacks it."""
         try:
             return trace.find(variable)
-        except Lacking:  # it is passed along, but never read
+        except Lacking:  # The model's domain has this column, but the model never reads it.
             return Node(variable.copy(compute_value=None))
 
     def __len__(self) -> int:
@@ -116,10 +130,16 @@ class OrangeAdapter(ModelAdapter):
 
     @cached_property
     def _values(self) -> Values:
+        """The values of the trace's nodes in this adapter's rows."""
         return Values(self._dummies.restored(self.data))
 
     @cached_property
     def _converted(self) -> Any:
+        """The unchanged rows after preprocessing, shaped (rows, model's columns).
+
+        The lineage fills the columns for which it knows a route from one of the user's columns. The
+        others are computed from their nodes.
+        """
         if self._sparse is not None:
             return self._sparse
         matrix = np.empty((len(self._nodes), len(self)))
@@ -140,79 +160,91 @@ class OrangeAdapter(ModelAdapter):
         return misread_columns(self.data)
 
     def variable(self, name: str) -> Variable:
-        """The variable of a column in its original units."""
+        """Return the variable of one of the user's columns, as it was before any rescaling."""
         return self._origins[name].variable
 
     def values(self, name: Name) -> Array:
-        if name not in self._origins:  # a meta that only another model reads
+        """Return a column in its original units, or as indices into its categories."""
+        if name not in self._origins:  # It is a meta that only another model reads.
             return np.full(len(self), np.nan)
         return self._values.read(self._origins[name])
 
     def categories(self, name: Name) -> Sequence[str] | None:
+        """Return the values of a categorical column, or None for any other column of the data."""
         if name not in self._origins:
             return ()
         variable = self.variable(name)
         return variable.values if variable.is_discrete else None
 
     def value_name(self, name: Name, value: float) -> str | None:
+        """Return the name of a category's value, or None for a number.
+
+        Values that the data's dummy columns cannot tell apart share a name, such as "a or b".
+        """
         names = self._value_names.get(name)
         return names[int(value)] if names else super().value_name(name, value)
 
     def estimator_input(self, perturbations: Perturbations | None) -> Any:
-        return self._converted if perturbations is None else self._input(perturbations)
+        return self._converted if perturbations is None else self._changed_input(perturbations)
 
     def binnings(self, name: Name) -> list[Route]:
+        """Return the routes by which a column is binned; none unless the model sees only bins."""
         is_meta = any(name in node.sources for node in self._meta_nodes)
         return [] if is_meta or self.data.is_sparse() else super().binnings(name)
 
     def _engine(self) -> FoundEngine | None:
-        binder = InputBinder(InputLayout(), self, OrangeAdapter._open)
-        if (found := recognition.decompose_model(self.model, self.cutoffs, binder)) is None:
+        """Return an engine that computes the model's scores, or None if none can serve it."""
+        binder = InputBinder(InputLayout(), self, OrangeAdapter._open_member)
+        if (recognised := recognition.decompose_model(self.model, self.cutoffs, binder)) is None:
             return None
-        decomposed, labels = found
+        decomposed, model_classes = recognised
         # Some trees and discretisers treat a zero that is not stored as something else.
         if self._sparse is not None and decomposed.engine.takes_missing:
             return None
-        return found_engine(decomposed, self._codes[labels], binder)
+        return found_engine(decomposed, self._labels[model_classes], binder)
 
     @staticmethod
-    def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
-        if not isinstance(member, Model):  # one of a scikit-learn ensemble
+    def _open_member(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
+        """Return a member of the ensemble of `adapter`, with an adapter for its preprocessing.
+
+        That adapter is None for a bare estimator, which has no preprocessing. It keeps only one
+        row, as it is given the ensemble's rows when it is used. The whole answer is None if no
+        engine can follow the member.
+        """
+        if not isinstance(member, Model):  # It is a member of a scikit-learn ensemble.
             return member, None
         if adapter.data.is_sparse():
             return None
-        part = OrangeAdapter(
-            member,
-            adapter.data,
-            adapter.cutoffs,
-            trained=adapter._trained,
-            groups=adapter._dummies.groups,
-        )
-        # Inside the model, its draws cannot be held still.
-        return (
-            None
-            if any(node.is_random for node in part._nodes)
-            else (member, part.take(np.arange(1)))
-        )
+        trained, groups = adapter._trained, adapter._dummies.groups
+        inner = OrangeAdapter(member, adapter.data, adapter.cutoffs, trained=trained, groups=groups)
+        if any(node.is_random for node in inner._nodes):
+            return None  # Values that are imputed at random inside a model cannot be held still.
+        return member, inner.take(np.arange(1))
 
-    def _input(self, perturbations: Perturbations) -> Any:
+    def _changed_input(self, perturbations: Perturbations) -> Any:
+        """Return the perturbed rows after preprocessing, shaped (perturbations, columns)."""
         if self.traced.knows(perturbations.changes):
             return self.traced.patched(self._converted, perturbations)
-        touched = sorted({p for name in perturbations.changes for p in self.traced.reached(name)})
-        columns = self._values.changed([self._nodes[p] for p in touched], perturbations)
-        everywhere = np.arange(len(perturbations))
-        changes = {p: Change(everywhere, new) for p, new in zip(touched, columns, strict=True)}
+        reached = sorted({i for name in perturbations.changes for i in self.traced.reached(name)})
+        changes = self._recomputed({index: self._nodes[index] for index in reached}, perturbations)
         return patched(self._converted, perturbations.rows, changes)
 
+    def _recomputed(self, nodes: dict[int, Node], perturbations: Perturbations) -> dict:
+        """Return a `Change` under each key of `nodes`, with that node's values in every row."""
+        columns = self._values.changed(nodes.values(), perturbations)
+        all_rows = np.arange(len(perturbations))
+        return {key: Change(all_rows, values) for key, values in zip(nodes, columns, strict=True)}
+
     def distrusted(self) -> "OrangeAdapter":
+        """Return a copy that always calls the whole Orange model, never the estimator inside it."""
         adapter = super().distrusted()
         adapter._estimator = None
         return adapter
 
-    def _table(self, perturbations: Perturbations) -> Table:
-        """The changed rows in the model's own domain."""
+    def _model_table(self, perturbations: Perturbations) -> Table:
+        """Return the perturbed rows as a table in the model's own, preprocessed domain."""
         if self.uses_lineage:
-            matrix = self._input(perturbations)
+            matrix = self._changed_input(perturbations)
         elif any(node.is_random for node in self._nodes):
             # Orange would impute other random values at each call. The nodes run the same
             # transformations as it does, but hold each row's draw still.
@@ -225,47 +257,57 @@ class OrangeAdapter(ModelAdapter):
         return bare_table(self._domain, matrix, metas)
 
     def _converted_by_orange(self, table: Table) -> Table:
-        """Orange goes through the original domain, unless the data is preprocessed already."""
+        """Return the table in the model's domain, preprocessed by Orange's own code.
+
+        It goes through the model's original domain first, unless it is preprocessed already.
+        """
         original = self.model.original_domain
         if table.domain is not original and all(v in table.domain for v in original.attributes):
             table = table.transform(original)
-        return (
-            table.transform(self._domain) if self._is_distrusted else converted(table, self._domain)
-        )
+        convert = Table.transform if self._is_distrusted else converted
+        return convert(table, self._domain)
 
-    def _answers_to(self, table: Table) -> Array:
-        if (estimator := self._estimator) is not None:  # the model would add probabilities
+    def _predict_table(self, table: Table) -> Array:
+        """Return the label, or the predicted number, for each row of a preprocessed table."""
+        if (estimator := self._estimator) is not None:  # Orange would compute probabilities too.
             answers = self._sharing_cores(lambda rows: estimator.predict(table.X[rows]), len(table))
             return self._as_labels(answers)
         return self._as_labels(np.asarray(self.model(table)))
 
     def _as_labels(self, answers: Array) -> Array:
+        """Turn the model's class indices into labels. Numbers, or answers with a NaN, stay."""
         is_coded = not self.cutoffs and not np.isnan(answers).any()
-        return self._codes[answers.astype(int)] if is_coded else answers
+        return self._labels[answers.astype(int)] if is_coded else answers
 
     def _predict(self, perturbations: Perturbations) -> Array:
-        return self._answers_to(self._table(perturbations))
+        return self._predict_table(self._model_table(perturbations))
 
     def _probabilities(self, perturbations: Perturbations) -> Array:
-        probabilities = np.zeros((len(perturbations), len(self.class_names)))
-        estimator: Any = self._estimator
-        if hasattr(estimator, "predict_proba"):  # the model would predict the labels too
-            own = self._codes[estimator.classes_.astype(int)]
-            probabilities[:, own] = estimator.predict_proba(self._table(perturbations).X)
+        """Return the probabilities, shaped (perturbations, classes); 0 for a class it never saw."""
+        table, estimator = self._model_table(perturbations), self._estimator
+        probabilities = np.zeros((len(table), len(self.class_names)))
+        if hasattr(estimator, "predict_proba"):  # Orange would compute the labels too.
+            labels = self._labels[estimator.classes_.astype(int)]
+            probabilities[:, labels] = estimator.predict_proba(table.X)
         else:
-            probabilities[:, self._codes] = self.model(self._table(perturbations), Model.Probs)
+            probabilities[:, self._labels] = self.model(table, Model.Probs)
         return probabilities
 
     def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
-        table = self._table(perturbations)
+        """Return the labels or numbers of all perturbations, and scores for the first `n_scored`.
+
+        The scores are a classifier's probabilities. Its decision function is added if `margins`
+        asks for it, or if the estimator has no probabilities of its own.
+        """
+        table = self._model_table(perturbations)
         if self.cutoffs:
             return Outputs(np.asarray(self.model(table)), {})
         if not n_scored:
-            return Outputs(self._answers_to(table), {})
+            return Outputs(self._predict_table(table), {})
         answers, probabilities = self.model(table, Model.ValueProbs)
         scores = {"predict_proba": np.zeros((n_scored, len(self.class_names)))}
-        scores["predict_proba"][:, self._codes] = probabilities[:n_scored]
-        estimator: Any = self._estimator
+        scores["predict_proba"][:, self._labels] = probabilities[:n_scored]
+        estimator = self._estimator
         wants_margins = margins or not hasattr(estimator, "predict_proba")
         if wants_margins and hasattr(estimator, "decision_function"):
             decision = estimator.decision_function(table.X[:n_scored])
@@ -273,52 +315,57 @@ class OrangeAdapter(ModelAdapter):
         return Outputs(self._as_labels(np.asarray(answers)), scores)
 
     def _decision_scores(self, perturbations: Perturbations) -> Array:
+        """Return how much the model leans to each class, shaped (perturbations, classes).
+
+        That is the estimator's decision function if it has one, else the log of the probabilities.
+        """
         estimator = self._estimator
-        if estimator is not None and hasattr(estimator, "decision_function"):
+        if hasattr(estimator, "decision_function"):
+            # A class that the estimator never saw gets a score that cannot win.
             scores = np.full((len(perturbations), len(self.class_names)), -1e300)
-            decision = estimator.decision_function(self._table(perturbations).X)
-            scores[:, self._codes[estimator.classes_.astype(int)]] = per_class_scores(decision)
+            decision = estimator.decision_function(self._model_table(perturbations).X)
+            scores[:, self._labels[estimator.classes_.astype(int)]] = per_class_scores(decision)
             return scores
         return log_scores(self.decision_scores_at(self._probabilities(perturbations)))
 
     def decision_scores_at(self, probabilities: Array) -> Array:
-        """The probabilities, shifted so that a threshold's class is the highest."""
-        decision_scores = probabilities.copy()
-        decision_scores[:, self._codes] = self._decision.decision_scores(
-            probabilities[:, self._codes]
-        )
-        return decision_scores
+        """Return the (rows, classes) probabilities, shifted so that the predicted class is highest.
+
+        They change only for a model with a threshold.
+        """
+        scores = probabilities.copy()
+        scores[:, self._labels] = self._decision.decision_scores(probabilities[:, self._labels])
+        return scores
 
     def _changed_rows(self, perturbations: Perturbations) -> Table:
-        """The questions as unlabelled rows of the user's own table. Computed columns follow."""
-        old, rows = self.data.domain, perturbations.rows
+        """Return the perturbed rows as an unlabelled table with the columns of the user's data.
+
+        Columns that are computed from the changed ones, such as formulas, are computed again.
+        """
+        domain, rows = self.data.domain, perturbations.rows
         nodes = {
-            name: node
+            domain.index(name): node
             for name, node in self._stored.items()
             if not perturbations.changes.keys().isdisjoint(node.sources)
         }
-        columns, every_row = (
-            self._values.changed(nodes.values(), perturbations),
-            np.arange(len(rows)),
-        )
-        in_attributes, in_metas = {}, {}
-        for name, values in zip(nodes, columns, strict=True):
-            if (index := old.index(name)) >= 0:
-                in_attributes[index] = Change(every_row, values)
-            else:
-                in_metas[-1 - index] = Change(every_row, values)
-        # A category may have been given a value that only the model knew.
-        fuller = {n: node.variable for n, node in nodes.items() if node.variable.is_discrete}
-        domain = old
-        if any(variable is not old[name] for name, variable in fuller.items()):
-            attributes, metas = (
-                [fuller.get(v.name, v) for v in part] for part in (old.attributes, old.metas)
-            )
-            domain = Domain(attributes, old.class_vars, metas)
-        x, other = self.data.X, self.data.metas
-        return bare_table(domain, patched(x, rows, in_attributes), patched(other, rows, in_metas))
+        changes = self._recomputed(nodes, perturbations)
+        # Orange gives the metas the indices -1, -2 and so on.
+        x = patched(self.data.X, rows, {i: change for i, change in changes.items() if i >= 0})
+        metas = patched(self.data.metas, rows, {-1 - i: c for i, c in changes.items() if i < 0})
+        # A category may have been given a value that only the model knows, and the data lacks.
+        extended = {
+            domain[index].name: node.variable
+            for index, node in nodes.items()
+            if node.variable.is_discrete and node.variable is not domain[index]
+        }
+        if extended:
+            attributes = [extended.get(v.name, v) for v in domain.attributes]
+            meta_variables = [extended.get(v.name, v) for v in domain.metas]
+            domain = Domain(attributes, domain.class_vars, meta_variables)
+        return bare_table(domain, x, metas)
 
     def with_changes(self, changes: Mapping[Name, Change]) -> Table:
+        """Return a copy of the data with these changes, which keeps its labels, weights and ids."""
         changed = self._changed_rows(Perturbations(np.arange(len(self)), changes))
         table = self.data.copy()
         with table.unlocked_reference():
@@ -326,12 +373,12 @@ class OrangeAdapter(ModelAdapter):
         return table
 
     def edited(self, changes: Mapping[Name, Change]) -> "OrangeAdapter":
-        """The same model, with the changed rows as its data."""
+        """Return an adapter of the same model, whose data has these changes."""
         rows = np.arange(len(self))
         adapter = self.take(rows)
         adapter.data = self.with_changes(changes)
         if self._sparse is not None:
-            adapter._sparse = self._input(Perturbations(rows, changes))
+            adapter._sparse = self._changed_input(Perturbations(rows, changes))
         return adapter
 
     def to_frame(self) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""Has Orange convert a table to a model's domain, with less of its bookkeeping."""
+"""A quicker `Table.transform`, for when the adapter lets Orange preprocess the changed rows.
+
+It runs the same preprocessing steps, with less of Orange's bookkeeping. That matters most for few
+rows and many columns.
+"""
 
 import numpy as np
 from Orange.data import Domain, Table
@@ -16,12 +20,11 @@ class _QuickColumns(Table):
     """
 
     def transform(self, domain: Domain) -> Table:
+        """Return the table in `domain`, by a shortcut if that is one dense column."""
         if len(domain.attributes) == 1 and not domain.class_vars and not domain.metas:
             (variable,) = domain.attributes
-            is_at_hand = variable in self.domain or isinstance(
-                variable.compute_value, Transformation
-            )
-            if is_at_hand and not variable.sparse and not self.is_sparse():
+            is_simple = isinstance(variable.compute_value, Transformation)
+            if (is_simple or variable in self.domain) and not (variable.sparse or self.is_sparse()):
                 column = np.array(self.get_column(variable), float)
                 return bare_table(domain, column[:, None])
         return Table.from_table(domain, self)

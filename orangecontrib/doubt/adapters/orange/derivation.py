@@ -1,4 +1,8 @@
-"""What Orange's derived columns are made of, and how to undo a change of units."""
+"""Reads how Orange derives one column from others, and undoes changes of units.
+
+A derived `Variable` has a `compute_value`, which Orange calls with a table to get the column.
+trace.py and nodes.py use these functions to look inside the kinds of it that are known.
+"""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -14,18 +18,19 @@ from Orange.projection.base import ComputeValueProjector, TransformDomain
 from ...core.model.lineage import Affine, Bins, Fill, Lookup, Route
 from ...core.util.arrays import Array
 
+#: The steps that `unwrap` looks through: rescaling, filling with a constant, and renaming.
 _REVERSIBLE = (Normalizer, ReplaceUnknowns, Identity)
-#: After these, a column still measures what its source did.
+#: After these steps, a column still measures what its source did.
 SAME_QUANTITY = (*_REVERSIBLE, ReplaceUnknownsModel, ReplaceUnknownsRandom)
 
 
 def is_elementwise(compute: object) -> bool:
-    """Whether its `transform` alone makes the column from one other."""
+    """Tell whether a `compute_value` only applies its `transform` to one other column."""
     return isinstance(compute, Transformation) and type(compute).__call__ is Transformation.__call__
 
 
 def projection_of(variable: Variable) -> Any | None:
-    """The projection, such as PCA, of which it is a component."""
+    """Return the projection, such as PCA, of which the variable is a component, or else None."""
     compute = variable.compute_value
     if type(compute) is ComputeValueProjector and type(compute.compute_shared) is TransformDomain:
         return compute.compute_shared.projection
@@ -33,7 +38,7 @@ def projection_of(variable: Variable) -> Any | None:
 
 
 def inputs_of(variable: Variable) -> Sequence[Variable] | None:
-    """The columns that a derived one is computed from; None if only its code knows."""
+    """Return the columns that a variable is computed from; None if there are none that we know."""
     compute = variable.compute_value
     if is_elementwise(compute):
         return [compute.variable]
@@ -52,14 +57,17 @@ def inputs_of(variable: Variable) -> Sequence[Variable] | None:
 def steps_of(
     variable: Variable, source: Variable, transform: Callable[[Array], Array]
 ) -> Route | None:
-    """As lineage, the `transform` that makes the variable from its source."""
+    """Return as lineage steps the `transform` that makes `variable` from `source`.
+
+    Any fixed function of a category becomes a lookup table. None means that no steps express it.
+    """
     compute = variable.compute_value
     kind = type(compute)
     if source.is_discrete:
         if kind is ReplaceUnknownsRandom:
             return None
-        answers = np.asarray(transform(np.append(np.arange(len(source.values)), np.nan)), float)
-        return (Lookup(answers),)
+        codes = np.append(np.arange(len(source.values)), np.nan)
+        return (Lookup(np.asarray(transform(codes), float)),)
     if kind is Normalizer:
         return (Affine(subtract=compute.offset, multiply=compute.factor),)
     if kind is ReplaceUnknowns:
@@ -70,16 +78,19 @@ def steps_of(
 
 
 def unwrap(variable: Variable) -> list[Variable]:
-    """The variable, then each one that it only rescales, fills in or renames."""
-    chain = [variable]
-    while (
-        type(compute := chain[-1].compute_value) in _REVERSIBLE
-        and chain[-1].is_continuous
+    """Return the variable's chain: itself, the number it rescales, fills or renames, and so on.
+
+    The last variable of the chain is the column in its original units.
+    """
+    compute = variable.compute_value
+    if (
+        type(compute) in _REVERSIBLE
+        and variable.is_continuous
         and compute.variable.is_continuous
         and 0 < abs(getattr(compute, "factor", 1)) < np.inf
     ):
-        chain.append(compute.variable)
-    return chain
+        return [variable, *unwrap(compute.variable)]
+    return [variable]
 
 
 def scalers_of(chain: Sequence[Variable]) -> list[Normalizer]:
@@ -88,21 +99,23 @@ def scalers_of(chain: Sequence[Variable]) -> list[Normalizer]:
 
 
 def original_units(chain: Sequence[Variable], values: Array) -> Array:
-    """The values of the last variable of the chain, given those of the first."""
+    """Return the values of the last variable of a chain from `unwrap`, given those of the first."""
     scalers = scalers_of(chain)
     if not scalers:
         return values
     raw = values
     for scaler in scalers:
         raw = raw / scaler.factor + scaler.offset
-    # Undoing leaves dust, which would let a zero move. Take the shortest decimal that fits.
-    dusty = np.flatnonzero(np.isfinite(raw))
+    # Inverting a scaler can turn 0 into 1e-17, which would then be nudged. So snap each value to
+    # the shortest decimal that scales to exactly the stored value.
+    pending = np.flatnonzero(np.isfinite(raw))
     for decimals in range(16):
-        rescaled = rounded = np.round(raw[dusty], decimals) + 0.0
+        rescaled = rounded = np.round(raw[pending], decimals) + 0.0
         for scaler in reversed(scalers):
             rescaled = scaler.transform(rescaled)
-        fits = rescaled == values[dusty]
-        raw[dusty[fits]] = rounded[fits]
-        if not len(dusty := dusty[~fits]):
+        fits = rescaled == values[pending]
+        raw[pending[fits]] = rounded[fits]
+        pending = pending[~fits]
+        if not len(pending):
             break
     return raw

@@ -1,4 +1,9 @@
-"""Restores the category that dummy columns were made from, so that they change together."""
+"""Restores the category that dummy (one-hot) columns were made from, so that they change together.
+
+Dummies that Orange computed still name their category in their `compute_value`. Plain ones, as read
+from a file, do not: `groups_in` recognises those by their names and values. The adapter then adds
+both kinds of category to its data with `TableDummies`.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -15,17 +20,17 @@ from ...core.util.arrays import Array, Name
 from .derivation import original_units, unwrap
 from .tables import bare_table
 
-#: How the values of a categorical dummy may be spelt, in lower case.
+#: The number for each way, in lower case, in which a categorical dummy may spell its values.
 _NUMBERS = {"0": 0.0, "0.0": 0.0, "false": 0.0, "1": 1.0, "1.0": 1.0, "true": 1.0}
 
 
 def numbers_of(variable: DiscreteVariable) -> Array:
-    """(values) what each value of a categorical dummy stands for: 0, 1, or else infinity."""
+    """Return the number that each value of a categorical dummy spells: 0, 1, or else infinity."""
     return np.array([_NUMBERS.get(value.lower(), np.inf) for value in variable.values])
 
 
 def _read_plain(data: Table, name: Name) -> Array:
-    """A dummy that has no formula, as zeros and ones."""
+    """Return a plain dummy column as zeros and ones, even if it is rescaled or categorical."""
     variable, values = data.domain[name], data.get_column(name)
     if variable.is_continuous:
         return original_units(unwrap(variable), values)
@@ -34,7 +39,10 @@ def _read_plain(data: Table, name: Name) -> Array:
 
 
 def _plain_features(data: Table) -> list[str]:
-    """Those that are not computed from other columns, as none is once the data was saved."""
+    """Return the names of the features that are not computed from others, apart from rescaling.
+
+    Dates are left out, and sparse data has none.
+    """
     return [
         variable.name
         for variable in (() if data.is_sparse() else data.domain.attributes)
@@ -43,10 +51,14 @@ def _plain_features(data: Table) -> list[str]:
 
 
 def groups_in(data: Table, reference: Table | None) -> DummyGroups:
-    """The categories among the data's plain columns, as the rows of the reference show them."""
+    """Return the groups of the data's plain columns that are the dummies of one category each.
+
+    They are recognised in the rows of `reference` or, if it has none, in the data's own.
+    """
     rows = data if reference is None or not len(reference) else reference
 
     def read(name: Name) -> Array | None:
+        """Return a column as numbers; None for a category whose values are not just 0 and 1."""
         variable = rows.domain[name]
         if variable.is_discrete and sorted(numbers_of(variable)) != [0, 1]:
             return None
@@ -54,80 +66,81 @@ def groups_in(data: Table, reference: Table | None) -> DummyGroups:
 
     shared = set(_plain_features(data))
     names = [name for name in _plain_features(rows) if name in shared]
-    taken = (v.name for t in (data, rows) for v in (*t.domain.variables, *t.domain.metas))
-    return find_groups(names, read, taken)
+    taken_names = (v.name for t in (data, rows) for v in (*t.domain.variables, *t.domain.metas))
+    return find_groups(names, read, taken_names)
 
 
 def edits_by_category(edits: Mapping[str, float], adapter: ModelAdapter) -> dict[str, float]:
-    """Translate a saved workflow's edits: to set a dummy is to choose its category's value."""
+    """Replace the edits of dummy columns in a saved What If by edits of their categories.
+
+    `edits` maps a column's name to its new value. Setting a dummy to 1 chooses the value that it
+    stands for, unless the category has an edit already. Other edits of dummies are dropped.
+    """
     levels = levels_of(adapter.columns)
-    result = {name: value for name, value in edits.items() if name not in levels}
+    translated = {name: value for name, value in edits.items() if name not in levels}
     for name in (name for name in edits if name in levels):
         category, label = levels[name]
         text = adapter.value_name(name, edits[name]) or str(float(edits[name]))
         if _NUMBERS.get(text.lower()) == 1 and len(codes := adapter.encode(category, [label])):
-            result.setdefault(str(category), float(codes[0]))
-    return result
+            translated.setdefault(str(category), float(codes[0]))
+    return translated
 
 
 class TableDummies:
-    """The dummy columns of a table whose categories it no longer has."""
+    """The categories that a table holds only as dummy columns."""
 
     def __init__(self, data: Table, groups: DummyGroups = ()) -> None:
-        """Dummies that Orange computed tell their category. `groups` are those that cannot."""
+        """Find the dummies that Orange computed, and keep those `groups` that the data has."""
         plain = set(_plain_features(data)) if groups else set()
         self.groups = tuple(
             group
             for group in groups
             if plain.issuperset(group.columns) and group.name not in data.domain
         )
-        self._recognised = [DiscreteVariable(g.name, g.categories) for g in self.groups]
-        #: For each category, its dummies as the chains that `unwrap` gives.
+        #: For each category that Orange expanded, its dummies, each as a chain from `unwrap`.
         self._chains: dict[DiscreteVariable, list[list[Variable]]] = {}
         for variable in () if data.is_sparse() else data.domain.attributes:
             chain = unwrap(variable)
             compute = chain[-1].compute_value
-            if (
-                type(compute) in (Indicator, Indicator1)
-                and compute.variable.name not in data.domain
-            ):
+            is_dummy = type(compute) in (Indicator, Indicator1)
+            if is_dummy and compute.variable.name not in data.domain:
                 self._chains.setdefault(compute.variable, []).append(chain)
-
-    @property
-    def categories(self) -> list[DiscreteVariable]:
-        return [*self._chains, *self._recognised]
+        recognised = (DiscreteVariable(group.name, group.categories) for group in self.groups)
+        #: The variables that `restored` adds.
+        self.categories = [*self._chains, *recognised]
 
     def _patterns(self, category: DiscreteVariable) -> Array:
-        """(values, dummies) what the dummies are for each value."""
+        """Return the dummies that stand for each value of a category, shaped (values, dummies)."""
         codes = np.arange(len(category.values), dtype=float)
         return np.transpose([c[-1].compute_value.transform(codes) for c in self._chains[category]])
 
     def value_names(self) -> dict[str, list[str]]:
-        """Values that the remaining dummies cannot tell apart share their names."""
+        """Return the names of the values of each category that Orange expanded.
+
+        If dummies were dropped, values that the rest cannot tell apart are all named "a or b".
+        """
         names = {}
         for category in self._chains:
             patterns, values = self._patterns(category), np.array(category.values)
-            names[category.name] = [
-                " or ".join(values[(patterns == p).all(axis=1)]) for p in patterns
-            ]
+            alike = (values[(patterns == pattern).all(axis=1)] for pattern in patterns)
+            names[category.name] = list(map(" or ".join, alike))
         return names
 
     def restored(self, data: Table) -> Table:
-        """The data, with those categories as further metas."""
+        """Return the data with `categories` as further metas; NaN where dummies match no value."""
         if not self.categories:
             return data
         columns = np.full((len(data), len(self._chains)), np.nan)
         for column, (category, chains) in zip(columns.T, self._chains.items(), strict=True):
             dummies = np.transpose([original_units(c, data.get_column(c[0])) for c in chains])
+            # Of values that have the same dummies, the first is written last, and so wins.
             for code, pattern in reversed(list(enumerate(self._patterns(category)))):
                 column[(dummies == pattern).all(axis=1)] = code
         recognised = [group.codes(partial(_read_plain, data)) for group in self.groups]
         old = data.domain
-        table = bare_table(
-            Domain(old.attributes, old.class_vars, (*old.metas, *self.categories)),
-            data.X,
-            np.column_stack((data.metas.astype(object), columns, *recognised)),
-        )
+        domain = Domain(old.attributes, old.class_vars, (*old.metas, *self.categories))
+        metas = np.column_stack((data.metas.astype(object), columns, *recognised))
+        table = bare_table(domain, data.X, metas)
         with table.unlocked_reference():
             table.Y = data.Y
         return table

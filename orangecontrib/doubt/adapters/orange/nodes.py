@@ -1,4 +1,9 @@
-"""The graph of columns that a trace yields, and its values for some rows."""
+"""The graph of columns that trace.py builds, and the values of its nodes in some rows.
+
+A `Node` is a column, with the nodes that it is computed from. `Values` evaluates nodes, for the
+rows as they are or with changes to the user's columns. `model_columns` turns nodes into the core's
+lineage, in which a route is a series of simple steps from one of the user's columns.
+"""
 
 import zlib
 from collections.abc import Callable, Iterable
@@ -22,35 +27,41 @@ from .tables import table_of
 
 @dataclass(eq=False)
 class Node:
+    """One column: of the user's data, of the model's input, or a step between them."""
+
     variable: Variable
     inputs: tuple["Node", ...] = ()
-    #: Makes it from its one input. Otherwise the variable's `compute_value` does.
+    #: The function that makes it from its one input. If None, the variable's `compute_value` does.
     transform: Callable[[Array], Array] | None = None
-    #: If the data holds it: the chain from that column down to this variable.
+    #: If the data holds it, the variables from the stored column, which may be rescaled, to this.
     stored: list[Variable] | None = None
-    #: The user's column that it is, if any.
+    #: Its name if it is one of the user's columns, which are those that a nudge may change.
     name: str | None = None
-    #: Whether its stored values come from elsewhere than its inputs do, and may disagree.
+    #: Whether its stored values may differ from what its inputs give, as a stale formula's do.
     unproven: bool = False
-    #: The user's columns whose changes reach it.
+    #: The names of the user's columns whose changes reach it.
     sources: frozenset[str] = field(init=False)
 
     def __post_init__(self) -> None:
-        own = frozenset([] if self.name is None else [self.name])
-        self.sources = own.union(*(node.sources for node in self.inputs))
+        itself = frozenset([] if self.name is None else [self.name])
+        self.sources = itself.union(*(node.sources for node in self.inputs))
 
     @property
-    def draws(self) -> bool:
-        """Whether it fills in random values."""
+    def imputes_randomly(self) -> bool:
+        """Whether this step fills in missing values at random."""
         return type(getattr(self.transform, "__self__", None)) is ReplaceUnknownsRandom
 
     @cached_property
     def is_random(self) -> bool:
-        return not self.stored and (self.draws or any(node.is_random for node in self.inputs))
+        """Whether Orange would compute it with a random imputation, here or in an earlier step."""
+        return not self.stored and (self.imputes_randomly or any(n.is_random for n in self.inputs))
 
     @cached_property
     def route(self) -> Route | None:
-        """The steps from the user's column to this node, if they are all that makes it."""
+        """The lineage steps that make it from one of the user's columns; None if there are none.
+
+        A user's column that depends on no other has the empty route.
+        """
         if len(self.sources) != 1:
             return None
         if self.name is not None:
@@ -63,14 +74,16 @@ class Node:
 
 
 class Values:
-    """The values of nodes in some rows. What a change does not touch is computed once."""
+    """The values of nodes in the rows of one table. Unchanged values are computed only once."""
 
     def __init__(self, data: Table) -> None:
         self._data, self._x = data, by_columns(data.X)
+        #: The unchanged values by node, and the work that `_compute` shares between nodes.
         self._base: dict[object, Any] = {}
         self._agrees: dict[Node, Array] = {}
 
     def base(self, node: Node) -> Array:
+        """Return the node's values in the unchanged rows, and keep them."""
         if node not in self._base:
             self._base[node] = self.read(node) if node.stored else self._from_inputs(node)
         return self._base[node]
@@ -80,7 +93,7 @@ class Values:
         return self._compute(node, list(map(self.base, node.inputs)), slice(None), self._base)
 
     def read(self, node: Node) -> Array:
-        """A stored node's values, without keeping them."""
+        """Return the values of a node that the data holds, in the units of the node's variable."""
         assert node.stored
         index = self._data.domain.index(node.stored[0].name)
         in_x = 0 <= index < self._x.shape[1]
@@ -88,7 +101,7 @@ class Values:
         return original_units(node.stored, values)
 
     def agrees(self, node: Node) -> Array:
-        """The rows in which a stored column is what its inputs give."""
+        """Return a mask of the rows in which a stored column equals what its inputs give."""
         if node not in self._agrees:
             computed, stored = self._from_inputs(node), self.base(node)
             if node.variable.is_primitive():
@@ -98,20 +111,25 @@ class Values:
         return self._agrees[node]
 
     def changed(self, nodes: Iterable[Node], perturbations: Perturbations) -> list[Array]:
+        """Return for each node its value in each perturbation, which is a row with some changes."""
         memo: dict[object, Any] = {}
         return [self._changed(node, perturbations, memo) for node in nodes]
 
     def _changed(self, node: Node, perturbations: Perturbations, memo: dict[object, Any]) -> Array:
+        """Return one node's value in each perturbation. `memo` holds the nodes done so far.
+
+        The node is computed again if any of its sources changed. A change of its own comes last.
+        """
         if node in memo:
             return memo[node]
         rows, changes = perturbations.rows, perturbations.changes
-        reaching = [name for name in node.sources if name in changes and name != node.name]
-        if reaching:
+        changed_sources = [name for name in node.sources if name in changes and name != node.name]
+        if changed_sources:
             inputs = [self._changed(source, perturbations, memo) for source in node.inputs]
             values = self._compute(node, inputs, rows, memo)
-            if node.stored:
+            if node.stored:  # It keeps its stored value in the rows where no source changes.
                 follows = np.zeros(len(rows), bool)
-                for name in reaching:
+                for name in changed_sources:
                     follows[changes[name].at] = True
                 if node.unproven:
                     follows &= self.agrees(node)[rows]
@@ -126,10 +144,15 @@ class Values:
     def _compute(
         self, node: Node, inputs: list[Array], rows: Array | slice, memo: dict[object, Any]
     ) -> Array:
+        """Return the node's values for these `rows`, given the values of its `inputs` in them.
+
+        `memo` holds work that nodes share for these rows, such as a projection. A node with no way
+        to be computed is all NaN.
+        """
         compute = node.variable.compute_value
         count = len(self._data) if isinstance(rows, slice) else len(rows)
-        sources = (source.variable for source in node.inputs)
-        if node.draws:
+        sources = [source.variable for source in node.inputs]
+        if node.imputes_randomly:
             values = np.where(np.isnan(inputs[0]), self._draw(compute)[rows], inputs[0])
         elif node.transform is not None:
             values = node.transform(inputs[0])
@@ -137,7 +160,7 @@ class Values:
             values = np.full(count, np.nan)
         elif node.inputs and (projection := projection_of(node.variable)):
             key = id(projection), id(node.inputs[0])
-            if key not in memo:  # made once for all its components, and without a slow Domain
+            if key not in memo:  # Project once for all components, without making a slow Domain.
                 memo[key] = projection.transform(np.array(inputs, float).T)
             values = memo[key][:, compute.feature]
         elif isinstance(compute, SharedComputeValue) and node.inputs:
@@ -151,16 +174,23 @@ class Values:
         return np.asarray(values, dtype=float if node.variable.is_primitive() else object).ravel()
 
     def _draw(self, imputer: ReplaceUnknownsRandom) -> Array:
-        """A random imputer's values, held still: each row's own values decide its draw."""
+        """Return for every row a value from a random imputer's distribution, the same each time.
+
+        A hash of the row picks the quantile. Fresh draws would change labels and so fake doubt.
+        """
         salt = imputer.variable.name.encode()
         rows = dense(self._data.X)
-        lots = [zlib.crc32(np.nan_to_num(row).tobytes() + salt) / 2**32 for row in rows]
-        drawn = np.searchsorted(np.cumsum(imputer.sample_prob)[:-1], lots, side="right")
+        quantiles = [zlib.crc32(np.nan_to_num(row).tobytes() + salt) / 2**32 for row in rows]
+        drawn = np.searchsorted(np.cumsum(imputer.sample_prob)[:-1], quantiles, side="right")
         return drawn if imputer.variable.is_discrete else np.asarray(imputer.distribution)[0, drawn]
 
 
 def model_columns(nodes: Iterable[Node]) -> list[ModelColumn]:
-    """As lineage. The components of one projection share their inputs."""
+    """Return each node as a column of the lineage, which says how the user's columns make it.
+
+    A column has a route, or a mix (a weighted sum, as in PCA), or neither if only Orange's code can
+    compute it. The components of one projection share their list of inputs.
+    """
     projections: dict[int, tuple[list[ModelColumn], Array | None]] = {}
 
     def column_of(node: Node) -> ModelColumn:
@@ -169,7 +199,7 @@ def model_columns(nodes: Iterable[Node]) -> list[ModelColumn]:
         source, compute = node.inputs[0], node.variable.compute_value
         if projection := projection_of(node.variable):
             if id(projection) not in projections:
-                inputs = [ModelColumn(each.sources, each.route) for each in node.inputs]
+                inputs = [ModelColumn(term.sources, term.route) for term in node.inputs]
                 projections[id(projection)] = inputs, projection_weights(projection.proj)
             inputs, weights = projections[id(projection)]
             mix = None if weights is None else Mix(inputs, weights[:, compute.feature])

@@ -1,4 +1,9 @@
-"""Recognises Orange's models: what they read, and which engine serves them."""
+"""Recognises Orange's models for the adapter: what they read, and which engine serves them.
+
+An engine computes a model's scores from its parameters, far quicker than the model does. A
+`DecomposedModel` is an engine with the rule that turns scores into a class, and an `InputBinder`
+connects it to the user's columns. A subclass or patch that may predict otherwise gets no engine.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -28,6 +33,7 @@ from ...engines.preprocessing.input_binder import InputBinder
 from ...engines.trees import from_catboost, from_orange
 from .targets import classes_of
 
+#: The methods by which an Orange model converts its input and output, and those that predict.
 _CALLING = ("__call__", "data_to_model_domain", "backmap_value", "get_backmappers")
 _PREDICTING = ("predict", "predict_storage", "get_values")
 
@@ -63,7 +69,7 @@ def variables_read(model: Model) -> list[Variable]:
 
 
 def estimator_of(model: Model) -> Any | None:
-    """The scikit-learn estimator whose labels are the model's, if there is one."""
+    """Return the scikit-learn estimator whose labels are the model's, or else None."""
     return model.skl_model if _acts_as(model, SklModel) else None
 
 
@@ -77,27 +83,32 @@ def is_repeatable(model: Model) -> bool:
 
 
 def is_oranges_own(model: Model) -> bool:
-    """Whether the model, and each model inside it, is of a class that comes with Orange."""
+    """Tell whether the model, and each model inside it, is of an unpatched class from Orange."""
     inside = [*vars(model).values(), *getattr(model, "models", ())]
     return (
         type(model).__module__.startswith("Orange.")
         and not is_patched(model, _CALLING + _PREDICTING)
-        and all(is_oranges_own(part) for part in inside if isinstance(part, Model))
+        and all(is_oranges_own(member) for member in inside if isinstance(member, Model))
     )
 
 
 def threshold_of(model: Model) -> float | None:
+    """Return a threshold model's probability for its second class; None for any other model."""
     return model.threshold if _acts_as(model, ThresholdClassifier) else None
 
 
 def decompose_model(
     model: Model, cutoffs: Cutoffs, binder: InputBinder | None
 ) -> tuple[DecomposedModel, Array] | None:
-    """The model's engine and decision, and the class index for each of that one's classes."""
+    """Return the decomposed model, and the index in the target of each class that it predicts.
+
+    The answer is None if no engine serves the model. Without a `binder`, the engine reads the
+    model's preprocessed columns as they are.
+    """
     labels = np.arange(len(classes_of(model.domain, cutoffs)))
     decomposed: DecomposedModel | None = None
     if (threshold := threshold_of(model)) is not None:
-        while threshold_of(model) is not None:  # they all pass the same probabilities on
+        while threshold_of(model) is not None:  # Of nested thresholds, only the outermost decides.
             model = model.base_model
         inner = _for_all_classes(model, cutoffs, binder)
         decomposed = inner and inner.with_threshold(threshold)
@@ -116,14 +127,14 @@ def decompose_model(
 
 
 def _decompose_native(model: Model, cutoffs: Cutoffs) -> DecomposedModel | None:
-    """For the models that Orange implements itself."""
+    """Decompose a model that is no scikit-learn estimator, or return None if no engine can."""
     if _acts_as(model, NaiveBayesModel) and model.log_cont_prob is not None:
         return TableBayes(model.class_prob, model.log_cont_prob).decomposed()
     if _acts_as(model, TreeModel) and may_compile("trees"):
         return from_orange.decomposed(model, cutoffs)
     if _acts_as(model, CN2Classifier) and may_compile("trees"):
         return from_orange.decompose_rules(model)
-    if _acts_as(model, CatGBModel) and cutoffs:  # Orange gives it every value as text
+    if _acts_as(model, CatGBModel) and cutoffs:  # Orange gives it every value as text.
         decomposed = from_catboost.regressor(model.cat_model, str)
         return decomposed and replace(decomposed, decision=Bands.at(cutoffs))
     if _acts_as(model, CatGBModel):
@@ -137,26 +148,29 @@ def _decompose_native(model: Model, cutoffs: Cutoffs) -> DecomposedModel | None:
 def _for_all_classes(
     model: Model, cutoffs: Cutoffs, binder: InputBinder | None
 ) -> DecomposedModel | None:
-    """None if training lacked a class."""
-    found = decompose_model(model, cutoffs, binder)
-    return found[0] if found and len(found[1]) == len(classes_of(model.domain, cutoffs)) else None
+    """Return the decomposed model; None if it has no engine, or its training lacked a class."""
+    decomposed, labels = decompose_model(model, cutoffs, binder) or (None, ())
+    return decomposed if len(labels) == len(classes_of(model.domain, cutoffs)) else None
 
 
 def _calibrated(model: Model, base: DecomposedModel | None) -> DecomposedModel | None:
+    """Decompose a calibrated classifier, given its decomposed base model, or return None."""
     engine = calibrated(base.probabilities(), model.calibrators, base.slack) if base else None
     return DecomposedModel.of_probabilities(engine, len(model.calibrators)) if engine else None
 
 
 def _stacked(model: Model, cutoffs: Cutoffs, binder: InputBinder) -> DecomposedModel | None:
-    def answers(member: Model) -> Engine | None:
+    """Decompose a stack into its members and their aggregator; None if any has no engine."""
+
+    def member_engine(member: Model) -> Engine | None:
+        """Return an engine for what a member passes on: its number, votes or probabilities."""
         opened = binder.open(member)
         if not (decomposed := opened and _for_all_classes(member, cutoffs, opened[1])):
             return None
-        if cutoffs:  # AdaBoost's scores are not its number
+        if cutoffs:  # A regressor's score must be its number, which AdaBoost's is not.
             return decomposed.engine if isinstance(decomposed.decision, Bands) else None
-        if (estimator := estimator_of(member)) is not None and not hasattr(
-            estimator, "predict_proba"
-        ):
+        estimator = estimator_of(member)
+        if estimator is not None and not hasattr(estimator, "predict_proba"):
             return decomposed.votes(len(member.domain.class_var.values))
         probabilities = decomposed.probabilities()
         return probabilities and through(probabilities, for_each_class)
@@ -164,10 +178,10 @@ def _stacked(model: Model, cutoffs: Cutoffs, binder: InputBinder) -> DecomposedM
     # Orange writes the members' answers straight into a table of the aggregator's converted
     # domain, so that model's own preprocessing is never applied. One that expects categories
     # would get fractions for codes, which no engine reads as it does.
-    last = model.aggregate
-    if not takes_converted(last) or last.domain.has_discrete_attributes():
+    aggregator = model.aggregate
+    if not takes_converted(aggregator) or aggregator.domain.has_discrete_attributes():
         return None
-    decomposed = _for_all_classes(last, cutoffs, None)
-    if decomposed is None or decomposed.reader and decomposed.reader.recoded:
+    decomposed = _for_all_classes(aggregator, cutoffs, None)
+    if decomposed is None or (decomposed.reader and decomposed.reader.recoded):
         return None
-    return stacked(list(map(answers, model.models)), decomposed)
+    return stacked(list(map(member_engine, model.models)), decomposed)

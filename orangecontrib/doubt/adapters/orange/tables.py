@@ -1,6 +1,6 @@
-"""Builds Orange Tables."""
+"""Builds Orange Tables: bare ones for models to read, and annotated ones for users."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,38 +20,41 @@ from ...core.util.arrays import Array
 from ...core.util.numbers import MOST_DECIMALS, is_decimal
 from ...core.util.words import unique_names
 
-#: Columns whose values, if rounded, might not flip the row.
+#: Columns with these words in their names are never rounded, as they might then not flip the row.
 _EXACT = ("Tipping point", "Flip from", "Flip to")
 
 
 def bare_table(domain: Domain, x: Any, metas: Array | None = None) -> Table:
-    """An unlabelled table for a model to read. `from_numpy` would erase infinite values."""
-    count = x.shape[0]
-    table = Table()
+    """Return an unlabelled table around `x`. `Table.from_numpy` would erase infinite values."""
+    count, table = x.shape[0], Table()
+    if metas is None:
+        metas = np.full((count, len(domain.metas)), np.nan, object)
     with table.unlocked_reference():
-        table.domain, table.X = domain, x
+        table.domain, table.X, table.metas = domain, x, metas
         table.Y = np.full((count, len(domain.class_vars)), np.nan)
-        table.metas = (
-            np.full((count, len(domain.metas)), np.nan, object) if metas is None else metas
-        )
         table.W, table.ids, table.attributes = np.empty((count, 0)), np.arange(count), {}
     return table
 
 
-def table_of(variables: Iterable[Variable], columns: Sequence[Array], count: int) -> Table:
-    """The columns as a table: text in the metas, the rest as attributes."""
-    pairs = {v.name: (v, column) for v, column in zip(variables, columns, strict=True)}.values()
-    numbers = [pair for pair in pairs if pair[0].is_primitive()]
-    texts = [pair for pair in pairs if not pair[0].is_primitive()]
-    x, metas = (
-        np.array([column for _, column in part], dtype).reshape(len(part), count).T
-        for part, dtype in ((numbers, float), (texts, object))
-    )
-    return bare_table(Domain([v for v, _ in numbers], None, [v for v, _ in texts]), x, metas)
+def table_of(variables: Sequence[Variable], columns: Sequence[Array], count: int) -> Table:
+    """Return the columns as a bare table of `count` rows: text as metas, the rest as attributes.
+
+    A variable that is given twice appears once.
+    """
+    column_of = {v.name: column for v, column in zip(variables, columns, strict=True)}
+    distinct = {v.name: v for v in variables}.values()
+    numbers = [v for v in distinct if v.is_primitive()]
+    texts = [v for v in distinct if not v.is_primitive()]
+    x = np.array([column_of[v.name] for v in numbers], float).reshape(len(numbers), count).T
+    metas = np.array([column_of[v.name] for v in texts], object).reshape(len(texts), count).T
+    return bare_table(Domain(numbers, None, texts), x, metas)
 
 
 def _lossless_format(values: Array) -> str:
-    """Orange shows and saves a number as its format gives it. 17 digits always do, but are ugly."""
+    """Return a format in which Orange shows and saves these numbers without rounding them.
+
+    That has 15 digits if they are enough. 17 always are, but they print 0.1 as 0.10000000000000001.
+    """
     known = values[np.isfinite(values) & (values != 0)]
     decimals = 14 - np.floor(np.log10(np.abs(known)))
     is_short = (np.abs(decimals) <= MOST_DECIMALS).all() and is_decimal(known, decimals).all()
@@ -59,15 +62,16 @@ def _lossless_format(values: Array) -> str:
 
 
 def _variable(name: str, column: Array | Coded) -> Variable:
+    """Return a categorical, text or numeric variable, whichever suits the column."""
     if isinstance(column, Coded):
         return DiscreteVariable(name, column.values)
     if column.dtype == object:
         return StringVariable(name)
     variable = ContinuousVariable(name)
     variable.format_str = "%.10g"
-    if any(part in name for part in _EXACT):
+    if any(words in name for words in _EXACT):
         variable.format_str = _lossless_format(column)
-        variable._max_round_diff = np.inf  # or it would stop at five decimals
+        variable._max_round_diff = np.inf  # Otherwise Orange would stop at five decimals.
     return variable
 
 
@@ -78,14 +82,14 @@ def _cells(column: Array | Coded) -> Array:
     return column if column.dtype == object else column + 0.0  # Adding also turns -0 into 0.
 
 
-def with_metas(data: Table, columns: pd.DataFrame | AnnotationColumns) -> Table:
-    """`data`, unchanged, followed by the columns under unique names."""
-    old, sheet = data.domain, as_sheet(columns)
-    names = unique_names((v.name for v in (*old.variables, *old.metas)), sheet)
-    added = tuple(map(_variable, names, sheet.values()))
+def with_metas(data: Table, annotations: pd.DataFrame | AnnotationColumns) -> Table:
+    """Return a copy of the data with the annotations as further metas, under unique names."""
+    old, columns = data.domain, as_sheet(annotations)
+    names = unique_names((v.name for v in (*old.variables, *old.metas)), columns)
+    added = tuple(map(_variable, names, columns.values()))
     metas = np.empty((len(data), len(old.metas) + len(added)), object)
     metas[:, : len(old.metas)] = data.metas.toarray() if sp.issparse(data.metas) else data.metas
-    for index, column in enumerate(sheet.values(), len(old.metas)):
+    for index, column in enumerate(columns.values(), len(old.metas)):
         metas[:, index] = _cells(column)
     table = data.copy()
     with table.unlocked_reference():
@@ -95,10 +99,10 @@ def with_metas(data: Table, columns: pd.DataFrame | AnnotationColumns) -> Table:
 
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
-    """A table of scores: numbers as attributes, names as metas."""
-    sheet = as_sheet(frame)
-    variables = list(map(_variable, sheet, sheet.values()))
-    bare = table_of(variables, list(map(_cells, sheet.values())), len(frame))
+    """Return a frame as a Table with this name: text as metas, the rest as attributes."""
+    columns = as_sheet(frame)
+    variables = list(map(_variable, columns, columns.values()))
+    bare = table_of(variables, list(map(_cells, columns.values())), len(frame))
     table = Table.from_numpy(bare.domain, bare.X.copy(), metas=bare.metas.copy())
     table.name = name
     return table
