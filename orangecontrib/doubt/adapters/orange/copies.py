@@ -1,4 +1,7 @@
-"""Finds the copies of a row in one Table, or in two."""
+"""Finds the copies of a row in one Table or in two, so that no model judges a row that it saw.
+
+This file only reads the Tables. core/evaluate/copies.py decides which equal rows are copies.
+"""
 
 from typing import Any
 
@@ -12,7 +15,10 @@ from .targets import labelled
 
 
 def same_rows_of(training: Table, test: Table | None = None) -> Array:
-    """`same_rows` for the training rows and then the test rows, by the features they share."""
+    """Return a number for each training row and then each test row, which its copies share.
+
+    Rows are compared by their ids, and by the features that both tables have or can compute.
+    """
     tables = [training] if test is None else [training, test]
     features = [
         variable
@@ -27,13 +33,13 @@ def same_rows_of(training: Table, test: Table | None = None) -> Array:
 
 
 def count_seen(training: Table, judged: Table) -> int:
-    """How many of the judged rows were training rows."""
-    trained, own = np.split(same_rows_of(training, judged), [len(training)])
-    return int(np.isin(own, trained[labelled(training)]).sum())
+    """Return how many of the judged rows are labelled training rows, or copies of them."""
+    training_ids, judged_ids = np.split(same_rows_of(training, judged), [len(training)])
+    return int(np.isin(judged_ids, training_ids[labelled(training)]).sum())
 
 
 def _columns(table: Table, features: list[Variable]) -> Any:
-    """In the order of `features` and of their values."""
+    """Return a (rows, features) matrix, with categories coded as in `features`."""
     if sp.issparse(table.X) and set(features) <= set(table.domain.attributes):
         # Orange's conversion might make it dense.
         return table.X.tocsr()[:, [table.domain.index(feature) for feature in features]]
@@ -41,6 +47,7 @@ def _columns(table: Table, features: list[Variable]) -> Any:
 
 
 def _target(table: Table, target: Variable) -> Array:
+    """Return the target's column, or all NaN if the table lacks it."""
     if target not in table.domain:
         return np.full(len(table), np.nan)
     return table.get_column(target).astype(float)

@@ -1,4 +1,9 @@
-"""Rand elimination as an Orange preprocessor."""
+"""Rand elimination as an Orange preprocessor, for Python and for the Rand Elimination widget.
+
+It is a backward elimination of features, which core/evaluate/elimination.py carries out. A removal
+is scored by the Rand index between the predictions without it and those with all features. A `path`
+is a list of removals, in the order in which they were made.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -18,14 +23,16 @@ from .targets import labelled
 
 
 def _select(data: Table, features: Sequence[int]) -> Table:
+    """Return the data with only the features at these indices, and its target and metas."""
     domain = data.domain
     kept = [domain.attributes[index] for index in features]
     return data.transform(Domain(kept, domain.class_vars, domain.metas))
 
 
 def _predict(learner: Learner, data: Table, features: Sequence[int]) -> Array:
-    part = _select(data, features)
-    return learner(part)(part)
+    """Fit the learner on the features at these indices, and return its labels for the same rows."""
+    selected = _select(data, features)
+    return learner(selected)(selected)
 
 
 class RandElimination(Preprocess):
@@ -41,6 +48,10 @@ class RandElimination(Preprocess):
     def removals(
         self, data: Table, done: Sequence[Removal] = (), progress: Progress | None = None
     ) -> Iterator[Removal]:
+        """Return an iterator over the removals that follow those already `done`.
+
+        The last may fall below `agreement`; `accepted` leaves that one out.
+        """
         check_training(data)
         if data.domain.has_continuous_class:
             raise DoubtError(
@@ -51,22 +62,23 @@ class RandElimination(Preprocess):
             raise DoubtError("The data has no features to eliminate.")
         learner = seeded(self.learner)
         if isinstance(learner, SklLearner) and learner.params.get("probability"):
-            learner.params = learner.params | {
-                "probability": False
-            }  # same labels, a fifth of the time
+            # An SVM gives the same labels without probabilities, in a fifth of the time.
+            learner.params = learner.params | {"probability": False}
         predict = partial(_predict, learner, data[labelled(data)])
         count = len(data.domain.attributes)
         return eliminate(predict, count, self.keep, self.agreement, done, progress)
 
     def accepted(self, data: Table, path: Sequence[Removal]) -> list[Removal]:
+        """Return the first removals of `path`, as far as `keep` and `agreement` allow them."""
         return accepted(path, len(data.domain.attributes), self.keep, self.agreement)
 
     def select(self, data: Table, path: Sequence[Removal]) -> Table:
-        gone = {removal.feature for removal in self.accepted(data, path)}
-        return _select(data, [i for i in range(len(data.domain.attributes)) if i not in gone])
+        """Return the data without the features of the accepted removals."""
+        removed = {removal.feature for removal in self.accepted(data, path)}
+        return _select(data, [i for i in range(len(data.domain.attributes)) if i not in removed])
 
     def scores(self, data: Table, path: Sequence[Removal]) -> Table:
-        """A row for each removal, in order."""
+        """Return a table with a row for each accepted removal, in order."""
         path, features = self.accepted(data, path), data.domain.attributes
         columns = {
             "Removed": pd.Series([features[step.feature].name for step in path], dtype=object),

@@ -1,4 +1,8 @@
-"""A model that answers with a class, or says that it is not sure."""
+"""The Hesitant Model: an Orange model that answers with a class, or says that it is not sure.
+
+Sensitivity Doubt sends one, and users save it or connect it to Predictions. It holds a model and a
+plan of nudges, and analyses whatever rows it is asked about.
+"""
 
 from typing import Any
 
@@ -23,30 +27,33 @@ from .targets import classes_of
 
 
 def with_verdicts(class_names: Any) -> list[str]:
-    """The classes, then "doubt" and "untested" under names that no class has."""
+    """Return the classes, then "doubt" and "untested" under names that no class has."""
     return [*class_names, *abstention_names(class_names)]
 
 
 def class_or_verdict(result: Result, n_classes: int) -> Array:
-    """Each judged row's index in `with_verdicts`: its class only if it is stable."""
+    """Return each judged row's class if it is stable, else the index of "doubt" or "untested".
+
+    Those two are `n_classes` and `n_classes + 1`, as in the list from `with_verdicts`.
+    """
     return np.where(result.verdict == STABLE, result.prediction, n_classes + result.verdict - 1)
 
 
 def _without_rows(model: Model) -> Model:
-    """A copy without the training rows that Orange keeps for its viewers."""
+    """Return a copy of the model and its members without the training rows that Orange keeps."""
     model = shallow_copy(model)
     model.original_data = None
     vars(model).pop("instances", None)
-    for part, value in list(vars(model).items()):
+    for attribute, value in list(vars(model).items()):
         if isinstance(value, Model):
-            setattr(model, part, _without_rows(value))
-        elif part == "models":
+            setattr(model, attribute, _without_rows(value))
+        elif attribute == "models":
             model.models = [_without_rows(member) for member in value]
     return model
 
 
 class HesitantModel(Model):
-    """`model`'s class for stable rows; "doubt" or "untested" for the others.
+    """Predicts the class of `model` for stable rows, and "doubt" or "untested" for the others.
 
     `plan` is a result's `plan`. Its nudges stay as they are, whatever rows come.
     """
@@ -70,6 +77,7 @@ class HesitantModel(Model):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state)
+        # Version 0.1.0 wrote no format, and pickled the Plan itself.
         plan = Plan.from_data(state["plan"]) if "format" in state else state["plan"]
         HesitantModel.__init__(self, state["base_model"], plan)
         self.name = state["name"]
@@ -80,44 +88,47 @@ class HesitantModel(Model):
         return bool(self.plan.cutoffs)
 
     def get_backmappers(self, data: Table) -> tuple[None, list[int]]:
+        """Tell Orange not to map the answers to the data's classes, which lack "doubt"."""
         return None, []
 
     def analyze(self, data: Table) -> ExplainedResult:
-        """The full result for these rows, with their explanations."""
+        """Return the full result for these rows, with their explanations."""
         adapter = self._adapter(data)
-        if self._lost(adapter):  # such as components, which the model makes from their sources
+        if self._lacking_columns(adapter):  # Orange may compute them, as it does PCA's components.
             adapter = self._adapter(data.transform(self.original_domain))
-        if lost := self._lost(adapter):
+        if lacking := self._lacking_columns(adapter):
             raise DoubtError(
-                f"The model nudges {listing(lost)}, which the data lacks. "
+                f"The model nudges {listing(lacking)}, which the data lacks. "
                 "Add or rename the column, as with Edit Domain."
             )
         return run_plan(FoldModels([adapter]), self.plan)
 
     def _adapter(self, data: Table) -> OrangeAdapter:
-        plan = self.plan
-        return OrangeAdapter(
-            self.base_model, data, plan.cutoffs, self._class_names, groups=plan.dummies
-        )
+        cutoffs, groups = self.plan.cutoffs, self.plan.dummies
+        return OrangeAdapter(self.base_model, data, cutoffs, self._class_names, groups=groups)
 
-    def _lost(self, adapter: OrangeAdapter) -> list[Name]:
-        """The plan's columns that the judge lacks, or holds as another kind."""
-        held = {column.name: column.numeric for column in adapter.columns}
-        wanted = self.plan.stored_as_numbers()
-        absent = [name for name in self.plan.features if name not in held]
-        return absent + [name for name in wanted if held.get(name, wanted[name]) != wanted[name]]
+    def _lacking_columns(self, adapter: OrangeAdapter) -> list[Name]:
+        """Return the plan's columns that the adapter's data lacks, or holds as another kind."""
+        is_numeric = {column.name: column.numeric for column in adapter.columns}
+        absent = [name for name in self.plan.features if name not in is_numeric]
+        expected = self.plan.stored_as_numbers().items()
+        return absent + [name for name, kind in expected if is_numeric.get(name, kind) != kind]
 
     def __call__(self, data: Table | Instance, ret: int = Model.Value) -> Any:
+        """Return the answers, the probabilities or both, as `ret` asks of any Orange model.
+
+        The probabilities are the base model's, followed by zeros for "doubt" and "untested".
+        """
         if self.predicts_bands:
             leave_out_the_error_column()
-        one = isinstance(data, Instance)
-        table = Table.from_list(data.domain, [data]) if one else data
-        count = len(self._class_names)
-        values, probabilities = np.empty(len(table)), np.zeros((len(table), count + 2))
+        is_one_row = isinstance(data, Instance)
+        table = Table.from_list(data.domain, [data]) if is_one_row else data
+        n_classes = len(self._class_names)
+        values, probabilities = np.empty(len(table)), np.zeros((len(table), n_classes + 2))
         if len(table):
             result = self.analyze(table)
-            values[:] = class_or_verdict(result, count)
+            values[:] = class_or_verdict(result, n_classes)
             if ret != Model.Value:
-                probabilities[:, :count] = result.models.probabilities()[:, :count]
-        answers = (values[0], probabilities[0]) if one else (values, probabilities)
+                probabilities[:, :n_classes] = result.models.probabilities()[:, :n_classes]
+        answers = (values[0], probabilities[0]) if is_one_row else (values, probabilities)
         return answers if ret == Model.ValueProbs else answers[ret]

@@ -80,6 +80,7 @@ class FoldFitter:
 
     def __init__(self, learner: Learner, inputs: DataInputs) -> None:
         self._learner, self._inputs = learner, inputs
+        self._data: Table = inputs.data
         #: The key of these three is the bytes of the training rows' indices.
         self._models: dict[bytes, Model] = {}
         self._seconds: dict[bytes, float] = {}
@@ -103,7 +104,7 @@ class FoldFitter:
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._models:
                 began = time.perf_counter()
-                self._models[key] = self._fit_anew(self._inputs.data[rows], progress)
+                self._models[key] = self._fit_anew(self._data[rows], progress)
                 self._seconds[key] = time.perf_counter() - began
             return self._models[key]
 
@@ -130,14 +131,13 @@ class FoldFitter:
 
         That is known only of Orange's wrappers of scikit-learn, with their default preprocessing.
         """
-        data = self._inputs.data
-        learner = seeded(self._learner, data.domain.has_continuous_class)
+        learner = seeded(self._learner, self._data.domain.has_continuous_class)
         return (
             self._inputs.preprocessor is None
             and isinstance(learner, SklLearner)
             and type(learner).__module__.startswith("Orange.")
             and set(map(type, learner.active_preprocessors)) <= _DEFAULT_STEPS
-            and fits_side_by_side([(learner.__wraps__, learner.params)], data.X.size)
+            and fits_side_by_side([(learner.__wraps__, learner.params)], self._data.X.size)
         )
 
 

@@ -21,12 +21,17 @@ def leave_out_the_error_column() -> None:
 
 
 def _has_no_errors(widget: Any, slot: Any) -> bool:
-    """Whether this slot's model gives bands while the widget's data has a numeric target."""
+    """Tell whether this slot's model gives bands while the widget's data has a numeric target."""
     return getattr(slot.predictor, "predicts_bands", False) and not widget.is_discrete_class
 
 
 @cache
 def _patch(widget_class: Any, table_class: Any) -> None:
+    """Wrap three methods, so that such a model's errors are left out of the output and the table.
+
+    `widget_class` is the Predictions widget, and `table_class` its Qt table model. The cache makes
+    sure that they are patched only once.
+    """
     add_output_column = widget_class._add_error_out_columns
     update_table, read_cell = widget_class._update_predictions_model, table_class.data
 

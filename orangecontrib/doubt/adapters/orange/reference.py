@@ -1,4 +1,8 @@
-"""Reads the judged columns from other rows, for their scales."""
+"""Reads the reference: the rows, usually the training data, that give scales and typical values.
+
+The planner of nudges and the search for ways ask for its columns by the names that they have in the
+adapter's data. So rescaling is undone, and dummies are restored to categories, as they are there.
+"""
 
 from Orange.data import Domain, Table
 

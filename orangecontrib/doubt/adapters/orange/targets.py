@@ -1,4 +1,7 @@
-"""A target's classes, whether they are its own values or the bands between cut-offs."""
+"""Reads the target of Orange's Tables and Models as classes.
+
+The classes of a numeric target are its bands: the intervals between the user's cut-offs.
+"""
 
 from collections.abc import Iterable
 
@@ -11,19 +14,21 @@ from ...core.util.arrays import Array
 
 
 def classes_of(domain: Domain, cutoffs: Cutoffs) -> tuple[str, ...]:
+    """Return the names of the bands if there are cut-offs, else the target's values, if any."""
     if cutoffs:
         return tuple(band_names(cutoffs))
     return domain.class_var.values if domain.has_discrete_class else ()
 
 
 def labelled(data: Table) -> Array:
+    """Return a mask of the rows whose target is known."""
     if data.domain.class_var is None:
         return np.zeros(len(data), bool)
     return ~np.isnan(data.get_column(data.domain.class_var))
 
 
 def actual_classes(data: Table, cutoffs: Cutoffs) -> Array:
-    """Each row's index in `classes_of`; -1 if it is unlabelled."""
+    """Return each row's true class as an index into `classes_of`, or -1 if it is unlabelled."""
     actual, known = np.full(len(data), -1), labelled(data)
     if known.any():
         targets = data.get_column(data.domain.class_var)[known]
@@ -32,6 +37,6 @@ def actual_classes(data: Table, cutoffs: Cutoffs) -> Array:
 
 
 def target_of(inputs: Iterable[Table | Model | None]) -> Variable | None:
-    """That of the first input that has one."""
-    targets = (v for each in inputs if each is not None for v in each.domain.class_vars)
+    """Return the target of the first table or model that has one, or else None."""
+    targets = (v for given in inputs if given is not None for v in given.domain.class_vars)
     return next(targets, None)
