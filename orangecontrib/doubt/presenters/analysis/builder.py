@@ -1,4 +1,8 @@
-"""Builds Sensitivity Doubt's Analysis from its inputs, without the interface."""
+"""Builds Sensitivity Doubt's Analysis from its inputs, without the interface.
+
+stages.py runs an `AnalysisBuilder` in the background, and the widget then shows its attributes. A
+source is one of the connected learners or models. One that fails does not stop the others.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -33,25 +37,28 @@ from .sources import ClassThreshold, ModelSource
 
 @dataclass(frozen=True)
 class Options:
+    """What the user chose in the widget, apart from the validation."""
+
     settings: Settings = field(default_factory=Settings)
     threshold: ClassThreshold = None
+    #: The position of the source that the user selected.
     selected: int = 0
 
 
 class AnalysisBuilder:
-    """`run` fills in the attributes, as far as the inputs allow."""
+    """One run of the widget. `run` fills in the attributes, as far as the inputs allow."""
 
     def __init__(
         self, inputs: DataInputs, sources: Sequence[ModelSource], options: Options
     ) -> None:
         self.inputs, self.sources, self.options = inputs, list(sources), options
-        self.names = get_unique_names_duplicates(
-            [str(getattr(c.source, "name", "model")) for c in sources]
-        )
+        names = [str(getattr(source.source, "name", "model")) for source in sources]
+        self.names = get_unique_names_duplicates(names)
+        #: What the default rule does with each column.
         self.choices: list[Choice] = []
-        #: Those of the options or, if the target is numeric, a default.
+        #: The user's cut-offs or, if there are none and the target is numeric, a default one.
         self.cutoffs = options.settings.cutoffs
-        #: Both by the source's position.
+        #: The run of each source that worked, and the error of each other, by its position.
         self.runs: dict[int, ModelRun] = {}
         self.failures: dict[int, str] = {}
         self.analysis: Analysis | None = None
@@ -59,79 +66,80 @@ class AnalysisBuilder:
         self.headline = ""
         #: What "stable" covers, and where the scales were read from.
         self.caption = ""
+        #: The message of an error that stopped all models.
         self.error = ""
         self.cautions: list[str] = []
         self.notes: list[str] = []
 
     @property
     def selected(self) -> int:
-        """The selected source, or the first that worked."""
+        """The position of the selected source or, if that has no run, of the first that has one."""
         wanted = self.options.selected
         return wanted if wanted in self.runs else next(iter(self.runs), wanted)
 
     @contextmanager
     def _attempt(self, index: int) -> Iterator[None]:
+        """Record any error in the block as the failure of the source at `index`, and go on."""
         try:
             yield
         except Cancelled:
             raise
-        except Exception as error:  # a learner can fail in any way; the others go on
+        except Exception as error:  # A learner can fail in any way.
             self.failures[index] = str(error) or type(error).__name__
 
     def run(self, progress: Progress) -> None:
+        """Fit and search each source. Bad input ends up in `error` or `failures`, not raised."""
         try:
-            self._run(progress)
+            self._check_inputs()
+            self.cutoffs = self.cutoffs or self._default_cutoffs()
+            if fitted := self._fit(portion(progress, 0, 2)):
+                self._search(fitted, portion(progress, 1, 2))
         except DoubtError as error:
             self.error = str(error)
 
-    def _run(self, progress: Progress) -> None:
-        inputs, options, count = self.inputs, self.options, len(self.sources)
-        for table, what in ((inputs.data, "data"), (inputs.test_data, "test data")):
+    def _check_inputs(self) -> None:
+        """Collect cautions on the tables, and raise DoubtError for what would stop every model."""
+        for table, what in ((self.inputs.data, "data"), (self.inputs.test_data, "test data")):
             if table is not None:
                 self.cautions += [m for m in misread_columns(table) if m not in self.cautions]
                 check_data(table, what)
-        options.settings.check()
-        if all(source.is_learner for source in self.sources) and count:
-            _ = inputs.folds  # what stops every learner is said once
+        self.options.settings.check()
+        if self.sources and all(source.is_learner for source in self.sources):
+            _ = self.inputs.folds  # If the rows cannot be divided, say so once for all learners.
 
-        self.cutoffs = self.cutoffs or self._default_cutoffs()
-        class_names = self._class_names()
-        groups = groups_in(inputs.judged, self._reference(list(range(count)))) if count else ()
-        juries: dict[int, FoldModels] = {}
+    def _fit(self, progress: Progress) -> dict[int, FoldModels]:
+        """Return the fitted models of each source that gives any, by the source's position."""
+        judged, threshold, names = self.inputs.judged, self.options.threshold, self._class_names()
+        groups = groups_in(judged, self._reference(self.sources)) if self.sources else ()
+        fitted = {}
         for index, source in enumerate(self.sources):
             with self._attempt(index):
-                check_model_classes(source.source, inputs.judged)
-                share = portion(progress, index, 2 * count)
-                juries[index] = source.models(
-                    class_names, options.threshold, self.cutoffs, groups, share
-                )
-        if not juries:
-            return
+                check_model_classes(source.source, judged)
+                share = portion(progress, index, len(self.sources))
+                fitted[index] = source.models(names, threshold, self.cutoffs, groups, share)
+        return fitted
 
-        training = self._reference(list(juries))
-        reference = reference_of(training, next(iter(juries.values())).first)
-        planner = planner_for(
-            list(juries.values()), reference, replace(options.settings, cutoffs=self.cutoffs)
-        )
+    def _search(self, fitted: dict[int, FoldModels], progress: Progress) -> None:
+        """Make one plan of nudges for all fitted models, run it on each, and form the Analysis."""
+        training = self._reference([self.sources[index] for index in fitted])
+        all_models = list(fitted.values())
+        settings = replace(self.options.settings, cutoffs=self.cutoffs)
+        planner = planner_for(all_models, reference_of(training, all_models[0].first), settings)
         self.choices = planner.choices
         plan = planner.plan()
-
-        for index, models in juries.items():
+        for index, models in fitted.items():
             with self._attempt(index):
-                share = portion(progress, count + index, 2 * count)
-                source = self.sources[index]
+                source, share = self.sources[index], portion(progress, index, len(self.sources))
                 run = source.run(self.names[index], models, plan, share)
-                final = partial(source.final_model, options.threshold)
+                final = partial(source.final_model, self.options.threshold)
                 self.runs[index] = replace(run, final_model=final) if source.is_learner else run
         if self.runs:
-            position = list(self.runs).index(self.selected)
-            self.analysis = Analysis(
-                inputs.judged, class_names, tuple(self.runs.values()), position, training
-            )
-            self._remark(training)
+            runs, shown = tuple(self.runs.values()), list(self.runs).index(self.selected)
+            self.analysis = Analysis(self.inputs.judged, self._class_names(), runs, shown, training)
+            self._write_remarks(training)
 
     def rows_flipped(self) -> dict[Name, int]:
-        """By each feature that was tried, for the selected model."""
+        """Return how many rows each feature flips under the selected model."""
         if self.analysis is None:
             return {}
         result = self.runs[self.selected].result
@@ -139,60 +147,66 @@ class AnalysisBuilder:
         return {name: counts[name] for name in self.analysis.features}
 
     def _default_cutoffs(self) -> Cutoffs:
-        """For a numeric target: by its known values or, failing those, the predicted ones."""
-        models = [each.source for each in self.sources if not each.is_learner]
-        tables = [
-            self._reference(list(range(len(self.sources)))),
-            self.inputs.data,
-            self.inputs.judged,
-        ]
+        """Return one round cut-off for a numeric target, and none for any other.
+
+        It is chosen from the target's known values or, if there are none, from a model's
+        predictions.
+        """
+        models = [source.source for source in self.sources if not source.is_learner]
         target = target_of([self.inputs.data, self.inputs.test_data, *models])
         if target is None or not target.is_continuous:
             return ()
-        for table in tables:
+        for table in (self._reference(self.sources), self.inputs.data, self.inputs.judged):
             if table is not None and table.domain.class_var == target and labelled(table).any():
                 return (round_cutoff(table.get_column(target)),)
         for model in models:
-            with suppress(Exception):  # the analysis will say what is wrong with this model
+            with suppress(Exception):  # The analysis will say what is wrong with this model.
                 adapter = OrangeAdapter(model, self.inputs.judged, (0.0,))
                 return (round_cutoff(adapter.predict(Perturbations(np.arange(len(adapter))))),)
         return (0.0,)
 
     def _class_names(self) -> tuple[str, ...]:
-        """Those of the judged data first, so that its class column needs no recoding."""
+        """Return the classes of all tables and models, or the bands between the cut-offs.
+
+        Those of the judged data come first, so that its class column needs no recoding.
+        """
         if self.cutoffs:
             return tuple(band_names(self.cutoffs))
         tables = (self.inputs.judged, self.inputs.data)
         domains = [table.domain for table in tables if table is not None]
-        domains += [c.source.domain for c in self.sources if not c.is_learner]
+        domains += [source.source.domain for source in self.sources if not source.is_learner]
         targets = [domain.class_var for domain in domains if domain.has_discrete_class]
-        return tuple(
-            dict.fromkeys(v for t in targets if t.name == targets[0].name for v in t.values)
-        )
+        alike = [target for target in targets if target.name == targets[0].name]
+        return tuple(dict.fromkeys(value for target in alike for value in target.values))
 
-    def _reference(self, working: list[int]) -> Table | None:
-        sources = [self.sources[index] for index in working]
+    def _reference(self, sources: Sequence[ModelSource]) -> Table | None:
+        """Return the rows to read scales from for these sources; None for the judged rows.
+
+        With a learner they are Data. Fitted models use the first training data that one of them
+        carries, or else Data if other rows are judged.
+        """
         if not any(source.is_learner for source in sources):
             for source in sources:
                 if (training := getattr(source.source, "original_data", None)) is not None:
                     return training
-            if self.inputs.test_data is None:  # then Data is what is judged
+            if self.inputs.test_data is None:  # Then Data holds the judged rows.
                 return None
         return self.inputs.data
 
-    def _remark(self, training: Table | None) -> None:
+    def _write_remarks(self, training: Table | None) -> None:
+        """Write the headline, caption, cautions and notes. Scales were read from `training`."""
         result, has_threshold = self.runs[self.selected].result, bool(self.options.threshold)
         model = f"{self.names[self.selected]}: " if len(self.sources) > 1 else ""
         self.headline = model + headline(result, [choice.column for choice in self.choices])
         self.caption = f"{stable_words(result)} {reference_words(training, self.inputs)}"
         for index, run in self.runs.items():
             self.cautions += cautions_on_model(run, self.sources[index], has_threshold)
-        self.cautions = list(
-            dict.fromkeys([*self.cautions, *cautions_on_moves(result, self.choices)])
-        )
+        self.cautions += cautions_on_moves(result, self.choices)
+        self.cautions = list(dict.fromkeys(self.cautions))
         self.notes = list(notes_on(result, self.inputs))
 
     def hesitant_model(self, progress: Progress) -> HesitantModel | None:
+        """Return the selected source's Hesitant Model, or None if fitting it on all rows fails."""
         with self._attempt(self.selected):
             model = self.sources[self.selected].final_model(self.options.threshold, progress)
             hesitant = HesitantModel(model, self.runs[self.selected].result.plan)

@@ -1,4 +1,7 @@
-"""What Sensitivity Doubt tells the user beside its results."""
+"""The sentences that Sensitivity Doubt shows beside its results, which builder.py collects.
+
+A caution becomes a warning in the status bar, and a note becomes information.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,6 +22,7 @@ from .sources import ModelSource
 
 
 def cautions_on_model(run: ModelRun, source: ModelSource, has_threshold: bool) -> Iterator[str]:
+    """Yield cautions on unseen categories, a useless threshold, and judging training rows."""
     judged = source.inputs.judged
     yield from unseen_categories(run.result.models.first.model.original_domain, judged)
     if has_threshold and np.isin(run.probabilities, (0, 1)).all():
@@ -32,6 +36,7 @@ def cautions_on_model(run: ModelRun, source: ModelSource, has_threshold: bool) -
 
 
 def cautions_on_moves(result: Result, choices: Sequence[Choice]) -> Iterator[str]:
+    """Yield cautions on nudged computed columns, a useless cut-off, and untested rows."""
     columns = (choice.column for choice in choices if choice.column.name in result.plan.nudges)
     if detached := [column.name for column in columns if DETACHED in column.note]:
         yield (
@@ -47,6 +52,7 @@ def cautions_on_moves(result: Result, choices: Sequence[Choice]) -> Iterator[str
 
 
 def notes_on(result: Result, inputs: DataInputs) -> Iterator[str]:
+    """Yield notes on test rows also in Data, values that cannot move, and unjudged rows."""
     if inputs.test_data is not None and result.validated:
         yield "Test rows that are also in Data were cross-validated."
     if unmoved := int(result.unmoved.sum()):
@@ -59,7 +65,8 @@ def notes_on(result: Result, inputs: DataInputs) -> Iterator[str]:
 
 
 def reference_words(training: Table | None, inputs: DataInputs) -> str:
+    """Return the sentence that says which rows gave the scales. None stands for the judged rows."""
     if training is None:
         return f"Ranges and spreads are those of the {counted(len(inputs.judged), 'judged row')}."
-    whose = "Data" if training is inputs.data else "the model's training data"
-    return f"Ranges and spreads are those of {whose} ({counted(len(training), 'row')})."
+    origin = "Data" if training is inputs.data else "the model's training data"
+    return f"Ranges and spreads are those of {origin} ({counted(len(training), 'row')})."
