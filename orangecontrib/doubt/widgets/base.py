@@ -1,4 +1,8 @@
-"""What the widgets share: background work, outputs, and reports of users' text."""
+"""The base class of all the add-on's widgets.
+
+It runs their work in the background so that a cancel never waits, sends only outputs that have
+changed, and keeps users' names and values from being read as HTML in reports.
+"""
 
 import queue
 import threading
@@ -21,43 +25,46 @@ from .controls.visibility import outline_boxes
 from .links import Links
 from .plots.paper import on_white
 
-#: Given a progress callback and a way to show early results.
+#: Background work. It is called with a progress callback and a function that shows early results.
 Job = Callable[[Progress, Callable[[Any], None]], Any]
 
 
 @summarize.register
 def summarize_analysis(analysis: Analysis) -> PartialSummary:
+    """Return what Orange's status bar shows for an Analysis: models × rows, and the counts."""
     lines = (f"{escape(run.name)}: {tally_words(run.result)}" for run in analysis.runs)
     return PartialSummary(f"{len(analysis.runs)}×{len(analysis.data)}", "<br/>".join(lines))
 
 
 def for_canvas(message: str) -> str:
-    """Without the lines that are meant for programmers."""
+    """Return an error message without its lines for programmers, which start with "In Python"."""
     return "\n".join(line for line in message.splitlines() if not line.startswith("In Python"))
 
 
 def _supervise(job: Job, state: TaskState) -> Any:
-    """Run the job in a thread of its own, which a cancel can walk away from.
+    """Run the job in a thread of its own, and return its result; None if it is cancelled.
 
-    Nothing can interrupt a fit, and the widget would otherwise wait for its end.
+    This runs as Orange's task, and passes the job's progress, early results and errors on to
+    `state`. Nothing can interrupt a fit, and Orange waits for a cancelled task. With a further
+    thread, this task can end at once and leave the job to stop at its next progress report.
     """
-    news: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+    events: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
 
     def progress(done: float) -> None:
         if state.is_interruption_requested():
             raise Cancelled
-        news.put(("progress", done))
+        events.put(("progress", done))
 
     def work() -> None:
         try:
-            news.put(("done", job(progress, lambda early: news.put(("early", early)))))
+            events.put(("done", job(progress, lambda early: events.put(("early", early)))))
         except BaseException as error:
-            news.put(("error", error))
+            events.put(("error", error))
 
     threading.Thread(target=work, daemon=True).start()
     while not state.is_interruption_requested():
         try:
-            kind, value = news.get(timeout=0.02)
+            kind, value = events.get(timeout=0.02)
         except queue.Empty:
             continue
         if kind == "done":
@@ -81,25 +88,30 @@ def _free_result(future: Future) -> None:
 
 
 class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ignore[call-arg]
+    """A widget that computes with `compute`, and sends its outputs with `publish`."""
+
     class Error(OWWidget.Error):
         failed = Msg("{}")
 
     def __init__(self) -> None:
         OWWidget.__init__(self)
         ConcurrentWidgetMixin.__init__(self)
-        #: The last value of each output, by its name; the workflow runner saves them.
+        #: The last value of each output, by its name. The workflow runner saves them.
         self.sent: dict[str, Any] = {}
         self.links = Links(self)
         # Left alone, Qt would cut the window to two thirds of a small screen.
-        room = QApplication.primaryScreen().availableSize() - QSize(40, 60)
-        self.resize(self.sizeHint().boundedTo(room))
+        available = QApplication.primaryScreen().availableSize() - QSize(40, 60)
+        self.resize(self.sizeHint().boundedTo(available))
 
     def showEvent(self, event: Any) -> None:
         outline_boxes(self, QApplication.palette())
         super().showEvent(event)
 
     def compute(self, job: Job) -> None:
-        """Replace any running job. Its result goes to `on_done`."""
+        """Start the job in place of any running one.
+
+        Its early results go to `on_partial_result`, and its final one to `on_done`.
+        """
         self.Error.failed.clear()
         self.start(_supervise, job)
         self.task.watcher.done.connect(_free_result)
@@ -107,6 +119,7 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         self.task.watcher.done.connect(self.task.deleteLater)
 
     def publish(self, **values: Any) -> None:
+        """Send outputs, named as in `Outputs`, unless the very same object was sent last."""
         for attribute, value in values.items():
             output = getattr(self.Outputs, attribute)
             if output.name not in self.sent or self.sent[output.name] is not value:
@@ -114,18 +127,25 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
                 output.send(value)
 
     def publish_early(self, values: dict[str, Any]) -> None:
-        """Let the widgets downstream start, if they need none of the outputs that are to come."""
-        coming = {o.id: o.name for o in self.get_signals("outputs") if o.id not in values}
-        if (linked := self.links.linked_outputs()) and linked.isdisjoint(coming.values()):
-            self.publish(**values, **dict.fromkeys(coming))
+        """Send the outputs that are ready and None for the rest, so that widgets downstream start.
+
+        Nothing is sent if no output is linked, or if a linked one is still to come.
+        """
+        pending = {o.id: o.name for o in self.get_signals("outputs") if o.id not in values}
+        if (linked := self.links.linked_outputs()) and linked.isdisjoint(pending.values()):
+            self.publish(**values, **dict.fromkeys(pending))
             self.release_canvas()
 
     def release_canvas(self) -> None:
-        """The job goes on, but the canvas, which lets only one widget be busy, need not wait."""
+        """Tell the canvas that this widget is done, although its job goes on.
+
+        The canvas lets only one widget be busy, so the others would have to wait.
+        """
         self.setInvalidated(False)
         self.progressBarFinished()
 
     def progressBarSet(self, value: float) -> None:
+        """Show progress only while the bar is on, which it is not after `release_canvas`."""
         if self.processingState:
             super().progressBarSet(value)
 
@@ -133,10 +153,11 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         self.publish(**{output.id: None for output in self.get_signals("outputs")})
 
     def summary(self) -> list[str]:
-        """Lines for the workflow runner to print."""
+        """Return the lines that the workflow runner prints for this widget."""
         return []
 
     def on_exception(self, error: Exception) -> None:
+        """Show the job's error and clear the outputs. An unexpected error keeps its traceback."""
         unexpected = None if isinstance(error, DoubtError) else error
         self.Error.failed(for_canvas(str(error)) or type(error).__name__, exc_info=unexpected)
         self.clear_outputs()
@@ -146,14 +167,16 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         super().onDeleteWidget()
 
     def report_plot(self, name: Any = None, plot: Any = None) -> None:
+        """Add the plot to the report on a white background, whatever the theme."""
         with on_white(getattr(self, self.graph_name)):
             super().report_plot(name, plot)
 
-    # Orange's reports take HTML, and users' names and values must stay text.
     def report_facts(self, title: str, facts: Iterable[tuple[str, Any]]) -> None:
+        """Add pairs of a name and a value to the report as plain text, skipping any None."""
         self.report_items(title, [(name, escape(str(v))) for name, v in facts if v is not None])
 
     def report_rows(self, title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Add a table to the report, with its cells as plain text."""
         cells = [[escape(str(cell)) for cell in row] for row in (header, *rows)]
         self.report_table(title, cells, header_rows=1)
 

@@ -1,4 +1,7 @@
-"""Fills the tables that list models and rows."""
+"""Fills Sensitivity Doubt's tables of models and of doubtful rows, and What If's list of cases.
+
+A position is an index among a run's judged rows. `Cell(text, 0)` is aligned right, as a number.
+"""
 
 import numpy as np
 
@@ -20,6 +23,8 @@ _TIPS = {
 
 
 def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
+    """Fill the table with a row for each learner or model: its counts, or why it failed."""
+
     def cells(index: int) -> list[Cell]:
         name = Cell(builder.names[index])
         if (run := builder.runs.get(index)) is None:
@@ -37,25 +42,28 @@ def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
 
 
 def _row_cells(run: ModelRun, position: int) -> list[Cell]:
-    """A row's number, its class and its nearest flip."""
+    """Return the cells for a judged row's number, the size of its nearest flip, and its class."""
     result = run.result
-    flip = size_of_flip(result, position) if result.doubt[position] else ""
+    change = size_of_flip(result, position) if result.doubt[position] else ""
     return [
         Cell(str(result.rows[position] + 1), 0),
-        Cell(flip or ("" if result.tested[position] else "untested"), 0),
+        Cell(change or ("" if result.tested[position] else "untested"), 0),
         Cell(result.models.first.class_name(result.prediction[position])),
     ]
 
 
 def list_cases(table: CellTable, run: ModelRun, order: Array, current: int) -> None:
-    def cell(row: int, column: int) -> Cell:
-        return _row_cells(run, order[row])[column]
-
-    table.fill(("Row", "Change", "Class"), len(order), cell, current)
+    """Fill the table with the rows at the positions in `order`, and select the `current` line."""
+    header = ("Row", "Change", "Class")
+    table.fill(header, len(order), lambda row, column: _row_cells(run, order[row])[column], current)
 
 
 def list_doubtful(table: CellTable, run: ModelRun | None, chances: Array | None = None) -> None:
-    """A sentence shows once it has been worked out."""
+    """Fill the table with the run's doubtful rows, nearest flip first; with none if it is None.
+
+    `chances` has a value for each judged row, or is None while they are being computed. A chance or
+    a sentence that is not yet known shows as "…".
+    """
     order: Array = run.result.most_fragile() if run else np.empty(0, int)
     numbers = run.result.models.numbers() if run and run.result.plan.cutoffs else None
     header = ["Row", "Change", "Chance", "Predicted", "Explanation"]
@@ -77,10 +85,6 @@ def list_doubtful(table: CellTable, run: ModelRun | None, chances: Array | None 
             return Cell(number_in_band(numbers[position], run.result.plan.cutoffs), 0)
         return _row_cells(run, position)[column]
 
-    table.fill(
-        header,
-        len(order),
-        cell,
-        table.current() if chances is not None else None,
-        [_TIPS.get(title, "") for title in header],
-    )
+    # The chances arrive last, for rows that are already listed, so the selection stays.
+    current = table.current() if chances is not None else None
+    table.fill(header, len(order), cell, current, [_TIPS.get(title, "") for title in header])
