@@ -1,4 +1,9 @@
-"""What every kind of move offers the search and the explanations."""
+"""The moves: each gives the other values that one feature is tried at.
+
+A `Plan` makes them, and the searches and the explanations use them. A move has two paths from a
+row's value, down (sign -1) and up (sign 1), whose steps are numbered from 1. A feature may have
+several moves: by percent, by one unit, and to typical values where it is missing.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +15,7 @@ from ..util.arrays import Array, Name
 from ..util.words import rounded
 from .nudges import Nudge
 
-#: Down, then up.
+#: The signs of the two paths. An axis of length 2 always has down first, then up.
 SIGNS = np.array([-1, 1])
 
 
@@ -40,7 +45,7 @@ SIZED_KINDS = {"value": PERCENT, "spread": SPREAD, "units": TOLERANCE}
 
 
 class SteppedValues(Protocol):
-    """The values that one feature may take in place of its own.
+    """The values that one feature may take in place of a row's own.
 
     They lie along two paths, down and up, and are numbered from 1. A later step is never
     nearer to the start than an earlier one. A step that cannot be taken gives the start.
@@ -48,14 +53,14 @@ class SteppedValues(Protocol):
 
     @property
     def n_steps(self) -> int:
-        """Each way."""
+        """The number of steps along each path."""
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        """A new array. The arguments broadcast."""
+        """Return a new array of the `values` moved to a step. The arguments broadcast."""
 
 
 class Move(SteppedValues, Protocol):
-    """Those values, with their words."""
+    """A feature's stepped values, with what the search and the explanations need to know."""
 
     @property
     def feature(self) -> Name: ...
@@ -63,36 +68,47 @@ class Move(SteppedValues, Protocol):
     @property
     def kind(self) -> Kind: ...
 
+    @property
+    def rounds_to_whole(self) -> bool:
+        """Whether its steps are rounded to whole numbers, so that the first may change nothing."""
+
+    @property
+    def mirrors_negatives(self) -> bool:
+        """Whether "up" lowers a negative value, as adding a percent of that value does."""
+
     def size(self, signed_step: int) -> str:
-        """In a few letters, such as "−3%" or "+1". Positive is towards higher values."""
+        """Return a step's short label, such as "−3%" or "+1". Positive is towards higher values."""
 
 
 def moved(move: Move, values: Array, signed_steps: Array) -> Array:
-    """The values after steps that are negative for down, and 0 for none."""
+    """Return the values after steps that are negative for down, and 0 for no move."""
     steps = np.maximum(np.abs(signed_steps), 1)
     return np.where(signed_steps == 0, values, move.value_at(values, np.sign(signed_steps), steps))
 
 
 def differs(start: Array, end: Array) -> Array:
-    """Whether a step changed the value. A missing value that stays missing has not changed."""
+    """Return a mask of the values that a step changed. An `end` that is NaN is no change."""
     return (end != start) & (end == end)
 
 
 def signed(size: float, digits: int = 3) -> str:
+    """Return a rounded number with its sign, such as "+1.5" or "−3"."""
     return f"{'+' if size > 0 else '−'}{rounded(abs(size), digits)}"
 
 
-#: The most numbers that are worked out in one call. These still fit in the processor's cache.
+#: One call computes at most this many values, so that they stay in the processor's cache.
 RUN_CELLS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
 class PercentMove:
+    """Moves a number by the plan's steps: in percent of its value or spread, or to a tolerance."""
+
     feature: Name
     nudge: Nudge
-    #: The size of each step.
+    #: The size of each step, in percent on the limit's scale.
     percents: Array
-    #: The percent at which a tolerance is reached.
+    #: The percent on that scale at which the nudge's tolerance, or its own percent, is reached.
     full_limit: float
 
     @property
@@ -103,15 +119,30 @@ class PercentMove:
     def n_steps(self) -> int:
         return len(self.percents)
 
+    @property
+    def rounds_to_whole(self) -> bool:
+        return self.nudge.whole
+
+    @property
+    def mirrors_negatives(self) -> bool:
+        return self.nudge.by == "value"
+
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
         return self.by_percent(values, sign * self.percents[step - 1])
 
     def real_percent(self, percent: Any) -> Any:
-        """What a step on the limit's scale amounts to for this feature."""
-        own = self.nudge.percent
-        return percent if own is None else percent * own / self.full_limit
+        """Return a percent on the limit's scale, rescaled if the feature has a percent of its own.
+
+        With a limit of 5% and `Nudge(percent=10)`, 1 gives 2.
+        """
+        at_limit = self.nudge.percent
+        return percent if at_limit is None else percent * at_limit / self.full_limit
 
     def by_percent(self, values: Array, percent: Array | float) -> Array:
+        """Return the values moved by any signed percent on the limit's scale, not only by a step.
+
+        They keep within the nudge's bounds, and to whole numbers if it asks for those.
+        """
         nudge = self.nudge
         with np.errstate(over="ignore"):
             if nudge.tolerance is not None:
@@ -121,17 +152,18 @@ class PercentMove:
             else:
                 moved = values * (100 + self.real_percent(percent))
                 moved /= 100
-        if nudge.low is not None:  # a value already out of bounds is not pulled in
+        if nudge.low is not None:  # A value that is out of bounds already is not pulled in.
             np.maximum(moved, np.minimum(values, nudge.low), out=moved)
         if nudge.high is not None:
             np.minimum(moved, np.maximum(values, nudge.high), out=moved)
-        if nudge.whole:  # towards the value, so that no move exceeds its step
+        if nudge.whole:  # Round towards the start, so that no move exceeds its step.
             below = np.floor(moved)
             np.maximum(below, values, out=below)
             np.minimum(below, np.ceil(moved, out=moved), out=moved)
         return moved
 
     def size(self, signed_step: int) -> str:
+        """Return a step's label, such as "−3%", "+3% of spread" or, for a tolerance, "+0.4"."""
         percent = np.sign(signed_step) * self.percents[abs(signed_step) - 1]
         if self.nudge.tolerance is not None:
             return signed(self.nudge.tolerance * percent / self.full_limit)
@@ -140,7 +172,11 @@ class PercentMove:
 
 
 def alike_runs(moves: Sequence[object], cells_each: int) -> Iterator[slice]:
-    """Neighbours that move by one rule, so that one call can serve a run of many features."""
+    """Yield slices of consecutive moves with equal nudges, so that one call can move them all.
+
+    Any move but a `PercentMove` is alone in its slice. A move computes `cells_each` values, and a
+    slice of several computes at most `RUN_CELLS`.
+    """
     nudges = [move.nudge if isinstance(move, PercentMove) else None for move in moves]
     start, longest = 0, RUN_CELLS // cells_each
     for end, nudge in enumerate([*nudges[1:], None], 1):
@@ -151,22 +187,26 @@ def alike_runs(moves: Sequence[object], cells_each: int) -> Iterator[slice]:
 
 @dataclass(frozen=True, eq=False)
 class UnitMove:
+    """Moves a number to the next whole number, down or up."""
+
     feature: Name
-    #: The least and the most that it may become.
+    #: A step that would leave this range is not taken.
     low: float
     high: float
-    #: Whether a negative value goes down on the way "up", as it does by percent of value.
-    #: The search can then follow this move and that one along the same path.
+    #: Whether "up" lowers a negative value. It does if the feature's `PercentMove` does, so that
+    #: the search can follow both moves along the same path.
     mirrors_negatives: bool
 
     kind = UNIT
     n_steps = 1
+    rounds_to_whole = False
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        way = np.multiply(sign, step, dtype=float)
+        direction = np.multiply(sign, step, dtype=float)
         if self.mirrors_negatives and (values < 0).any():
-            way = way * (1 - 2 * (values < 0))
-        moved = way * (np.floor(way * values) + 1) + 0.0
+            direction = np.where(values < 0, -direction, direction)
+        # This is floor + 1 going up, and ceiling - 1 going down. Adding 0.0 turns -0.0 into 0.0.
+        moved = direction * (np.floor(direction * values) + 1) + 0.0
         return np.where((self.low <= moved) & (moved <= self.high), moved, values)
 
     def size(self, signed_step: int) -> str:
@@ -175,32 +215,36 @@ class UnitMove:
 
 @dataclass(frozen=True, eq=False)
 class CategoryMove:
-    """Down goes through the values before the row's own, and up through those after it."""
+    """Swaps a category: down goes through the values before the row's, and up those after it."""
 
     feature: Name
-    #: The values in their order, as the judge codes them.
+    #: The category's values in their order, as the model's adapter codes them.
     codes: Array
+    #: Whether only the values beside the row's own are tried.
     neighbors_only: bool
 
     kind = CATEGORY
+    rounds_to_whole = mirrors_negatives = False
 
     @property
     def n_steps(self) -> int:
         return 1 if self.neighbors_only else max(len(self.codes), 1)
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        own = self._positions(values)
-        # A value that is not among them stands before them all, but has no neighbours.
-        wanted: Array = own + sign * step
-        stays = np.isnan(values) | ((own < 0) & ((wanted < 0) | self.neighbors_only))
+        """Return the codes `step` places before or after each value, stopping at the ends."""
+        start = self._positions(values)
+        wanted: Array = start + sign * step
         if not len(self.codes):
             return np.broadcast_to(values, wanted.shape).copy()
-        return np.where(stays, values, self.codes[np.clip(wanted, 0, len(self.codes) - 1)])
+        # A value that is not among the codes comes before them all, but has no neighbours.
+        stays = np.isnan(values) | ((start < 0) & ((wanted < 0) | self.neighbors_only))
+        return np.where(stays, values, self.codes.take(wanted, mode="clip"))
 
     def _positions(self, values: Array) -> Array:
-        order = np.append(np.argsort(self.codes), -1)
-        found = order[np.searchsorted(self.codes[order[:-1]], values)]
-        return np.where(np.append(self.codes, np.nan)[found] == values, found, -1)
+        """Return the position of each value in `codes`, or -1 if it is not there."""
+        order = np.argsort(self.codes)
+        positions = np.append(order, -1)[np.searchsorted(self.codes[order], values)]
+        return np.where(np.append(self.codes, np.nan)[positions] == values, positions, -1)
 
     def size(self, signed_step: int) -> str:
         return "other value"
@@ -208,7 +252,10 @@ class CategoryMove:
 
 @dataclass(frozen=True, eq=False)
 class FillMove:
-    """The first step down is the most typical value, and both paths lead away from it."""
+    """Tries typical values in place of a missing one. A known value does not move.
+
+    The first step down is the most typical value, and both paths lead away from it.
+    """
 
     feature: Name
     #: Numbers in rising order, or the codes of categories with the commonest first.
@@ -216,17 +263,21 @@ class FillMove:
     is_number: bool
 
     kind = MISSING
+    rounds_to_whole = mirrors_negatives = False
 
     @property
     def middle(self) -> int:
+        """The position in `typical` of the most typical value: the middle one, or the commonest."""
         return (len(self.typical) - 1) // 2 if self.is_number else 0
 
     @property
     def n_steps(self) -> int:
+        """The length of the longer path. The path down includes the middle value."""
         return max(self.middle + 1, len(self.typical) - self.middle - 1)
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
-        wanted: Array = self.middle + sign * step + (np.asarray(sign) < 0)
+        """Return the values, with each missing one replaced by the typical value at this step."""
+        wanted = self.middle + np.where(sign < 0, 1 - step, step)
         fills = np.append(self.typical, np.nan)[np.clip(wanted, 0, len(self.typical) - 1)]
         return np.where(np.isnan(values), fills, values)
 
