@@ -1,4 +1,7 @@
-"""How one feature moves, and by which steps."""
+"""`Nudge`, by which the user or the default rule says how one feature moves, and a limit's steps.
+
+A nudge only describes. The plan turns it into the moves of `moves.py`, which compute the values.
+"""
 
 import math
 from collections.abc import Iterable
@@ -12,10 +15,13 @@ from ..util.errors import DoubtError
 from ..util.saving import PUBLIC_MODULE
 from ..util.words import listing
 
+#: A move has at most this many steps each way.
 MAX_STEPS = 1000
+#: The highest limit, in percent.
 MAX_LIMIT = 1000
-#: The ways that a number moves, each with the option that implies it.
+#: The values of `Nudge.by` for a number, each with the option that implies it.
 _SIZED = {"value": "percent", "spread": "spread", "units": "tolerance"}
+#: The values of `Nudge.by` for a category, each with its description for the user.
 SWAPS = {"category": "any other value", "neighbor": "the next value"}
 
 
@@ -53,12 +59,12 @@ class Nudge:
     unit: bool = False
 
     def __post_init__(self) -> None:
+        """Refuse options that conflict, and set `by` and `whole` where other options imply them."""
         if self.by not in (*_SIZED, *SWAPS):
             raise DoubtError(f"Nudge by one of {listing((*_SIZED, *SWAPS))}, not {self.by!r}.")
         sizes = {size: by for by, size in _SIZED.items() if getattr(self, size) is not None}
-        if self.swaps and (
-            sizes or self.whole or self.unit or (self.low, self.high) != (None, None)
-        ):
+        has_bound = self.low is not None or self.high is not None
+        if self.swaps and (sizes or self.whole or self.unit or has_bound):
             raise DoubtError("Another category has no size, so its Nudge takes no other option.")
         for size, by in sizes.items():
             if len(sizes) > 1 or self.by not in ("value", by):
@@ -83,7 +89,7 @@ class Nudge:
 
     @property
     def has_own_size(self) -> bool:
-        """Whether it reaches a size of its own at the limit, whatever that is."""
+        """Whether it has a tolerance or a percent of its own, which it reaches at any limit."""
         return self.tolerance is not None or self.percent is not None
 
     def __str__(self) -> str:
@@ -103,7 +109,7 @@ class Nudge:
 
 
 def make_steps(limit: float, step: float) -> Array:
-    """The multiples of `step` below `limit`, then the limit itself."""
+    """Return the steps in percent: the multiples of `step` below `limit`, then the limit itself."""
     _require_positive("limit", limit)
     _require_positive("step", step)
     if limit > MAX_LIMIT:
@@ -118,5 +124,5 @@ def make_steps(limit: float, step: float) -> Array:
 
 
 def multiples(step: float, counts: Iterable[int]) -> list[float]:
-    """Through text, so that three steps of 0.1 are 0.3."""
+    """Return `step` times each count, rounded to 12 digits so that three steps of 0.1 are 0.3."""
     return [float(f"{count * step:.12g}") for count in counts]

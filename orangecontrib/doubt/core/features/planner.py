@@ -1,4 +1,9 @@
-"""Freezes what the user asked for, and the default rule, into a plan."""
+"""Turns the user's settings into a `Plan`, and refuses those that cannot be followed.
+
+Every interface gets its `Planner` from `run.planner_for`. The features are the user's own choice,
+or else the default rule's. Their spreads, ranges, categories and typical values are read from the
+reference rows here, once.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,15 +30,17 @@ Features = Iterable[Name] | Mapping[Name, Nudge] | None
 class Settings:
     """What the user asks for: the arguments of `analyze`, then what only the widget offers."""
 
+    #: The names of the features to nudge, or a nudge for each. None leaves it to the default rule.
     features: Features = None
     limit: float = 5
     step: float = 1
     joint: bool = False
+    #: Whether missing values are tried at typical ones. With None, they are if `features` is None.
     missing: bool | None = None
     cutoffs: Cutoffs = ()
-    #: Where the user overrules the default rule; None switches a feature off.
+    #: The nudges by which the user overrules the default rule. None holds a feature still.
     overrides: Mapping[Name, Nudge | None] = field(default_factory=dict)
-    #: Whether the default rule gives way to the paper's.
+    #: Whether the default rule moves every number by percent of its value, as the paper does.
     paper: bool = False
 
     def check(self) -> None:
@@ -44,6 +51,8 @@ class Settings:
 
 
 class Planner:
+    """Makes the plan for some columns, from the user's settings and the reference rows."""
+
     def __init__(self, columns: Sequence[Column], reference: Reference, settings: Settings) -> None:
         settings.check()
         self._columns = {column.name: column for column in columns}
@@ -55,9 +64,10 @@ class Planner:
         return choose_all(list(self._columns.values()), self._reference, self._settings.paper)
 
     def plan(self) -> Plan:
+        """Return the plan, or raise a DoubtError that says why there can be none."""
         settings = self._settings
         nudges = {name: self._with_spread(name, nudge) for name, nudge in self._nudges().items()}
-        is_default = settings.features is None
+        fills_missing = settings.features is None if settings.missing is None else settings.missing
         return Plan(
             nudges=nudges,
             limit=float(settings.limit),
@@ -67,13 +77,12 @@ class Planner:
             cutoffs=settings.cutoffs,
             ranges={name: self._range(name) for name, nudge in nudges.items() if nudge.unit},
             categories={name: self._swaps(name) for name, nudge in nudges.items() if nudge.swaps},
-            fills=self._fills()
-            if (is_default if settings.missing is None else settings.missing)
-            else {},
+            fills=self._fills() if fills_missing else {},
             dummies=groups_of(self._columns.values()),
         )
 
     def _nudges(self) -> dict[Name, Nudge]:
+        """Return the user's features or else the default rule's, with the user's overrides."""
         if self._settings.features is not None:
             return _given_nudges(self._columns, self._settings.features)
         movable = {choice.column.name for choice in self.choices if choice.if_asked}
@@ -85,10 +94,15 @@ class Planner:
             raise refusals[0]
         nudges = {c.column.name: overrides.get(c.column.name, c.nudge) for c in self.choices}
         if not any(nudges.values()) and not overrides:
-            raise _nothing_moves(self.choices)
+            reasons = short_list((f"'{c.column.name}' ({c.reason})" for c in self.choices), 6)
+            raise DoubtError(
+                "No feature can be nudged. Add a number or a category, or choose features yourself."
+                + (f"\nLeft out: {reasons}" if self.choices else "")
+            )
         return _given_nudges(self._columns, {name: n for name, n in nudges.items() if n})
 
     def _with_spread(self, name: Name, nudge: Nudge) -> Nudge:
+        """Return the nudge, with the reference's spread filled in if it needs one and has none."""
         if nudge.by != "spread" or nudge.spread is not None:
             return nudge
         sample = self._reference(name)
@@ -100,10 +114,12 @@ class Planner:
         return replace(nudge, spread=sample.spread())
 
     def _range(self, name: Name) -> tuple[float, float]:
+        """Return the lowest and the highest known value in the reference; (inf, -inf) if none."""
         values = self._reference(name).known()
         return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
 
     def _swaps(self, name: Name) -> tuple[Any, ...]:
+        """Return the values that a category is swapped to. Refuse too many, or misread numbers."""
         values = categories_of(self._columns[name], self._reference)
         if hides_numbers(values):
             raise DoubtError(
@@ -118,29 +134,30 @@ class Planner:
         return values
 
     def _fills(self) -> dict[Name, Fills | None]:
+        """Return what each column is tried at if missing: its deciles or its commonest categories.
+
+        A column has None if the reference has too few rows to tell.
+        """
         fills: dict[Name, Fills | None] = {}
         for name, column in self._columns.items():
             if column.read and not column.follows and column.role in (Role.NUMBER, Role.CATEGORY):
                 try:
                     sample = self._reference(name)
-                except TooFewRows:  # which matters only once a value is missing
+                except TooFewRows:  # The search raises it if a value does turn out to be missing.
                     fills[name] = None
                     continue
                 is_number = column.role is Role.NUMBER
-                if values := sample.deciles() if is_number else sample.commonest():
+                values = sample.deciles() if is_number else sample.commonest()
+                if values:
                     fills[name] = {"values": values, "is_number": is_number}
         return fills
 
 
-def _nothing_moves(choices: Sequence[Choice]) -> DoubtError:
-    reasons = short_list((f"'{choice.column.name}' ({choice.reason})" for choice in choices), 6)
-    return DoubtError(
-        "No feature can be nudged. Add a number or a category, or choose features yourself."
-        + (f"\nLeft out: {reasons}" if choices else "")
-    )
-
-
 def _given_nudges(columns: Mapping[Name, Column], features: Iterable[Name]) -> dict[Name, Nudge]:
+    """Return the nudge of each chosen feature, or raise a DoubtError if the choice is not valid.
+
+    `features` maps names to nudges, or only lists names, which then move by percent of value.
+    """
     names = as_names(features)
     if not names:
         raise DoubtError("No feature is chosen. Choose at least one.")
@@ -154,16 +171,22 @@ def _given_nudges(columns: Mapping[Name, Column], features: Iterable[Name]) -> d
         raise DoubtError("Map each feature to a Nudge, such as Nudge(tolerance=2).")
     chosen = {columns[name].name: nudge for name, nudge in zip(names, nudges, strict=True)}
     chosen = {name: n for name, n in swaps_by_category(columns.values(), chosen).items() if n}
-    check_movable(columns, chosen)
+    immovable = [name for name, nudge in chosen.items() if not _can_follow(columns[name], nudge)]
+    if immovable:
+        raise DoubtError(
+            f"Only numeric features can be nudged by steps. Leave out {listing(immovable)}, "
+            'or give a category Nudge("category").'
+        )
     return chosen
 
 
 def swaps_by_category(
     columns: Iterable[Column], nudges: Mapping[Name, Nudge | None]
 ) -> dict[Name, Nudge | None]:
-    """To swap a dummy, or to hold it still (None), is to do that to its whole category.
+    """Return the nudges, with those that name a dummy column moved to its category.
 
-    What is said of the category itself comes first. A dummy may still be nudged as a number.
+    To swap a dummy, or to hold it still (None), is to do that to the whole category, unless the
+    category has an entry of its own. A dummy that is nudged as a number keeps its entry.
     """
     levels = levels_of(columns)
     result: dict[Name, Nudge | None] = {}
@@ -175,14 +198,6 @@ def swaps_by_category(
     return result
 
 
-def check_movable(columns: Mapping[Name, Column], nudges: Mapping[Name, Nudge]) -> None:
-    fixed = [
-        name
-        for name, nudge in nudges.items()
-        if not (columns[name].numeric or (nudge.swaps and columns[name].role is Role.CATEGORY))
-    ]
-    if fixed:
-        raise DoubtError(
-            f"Only numeric features can be nudged by steps. Leave out {listing(fixed)}, "
-            'or give a category Nudge("category").'
-        )
+def _can_follow(column: Column, nudge: Nudge) -> bool:
+    """Return whether a column can move so: numbers take any nudge, and a category only a swap."""
+    return column.numeric or (nudge.swaps and column.role is Role.CATEGORY)

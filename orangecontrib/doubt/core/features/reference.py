@@ -1,4 +1,7 @@
-"""The reference: the rows that scales, ranges and typical values are read from."""
+"""The reference: the rows from which the planner reads scales, ranges and typical values.
+
+These are the model's training rows where they are at hand, and otherwise the judged rows.
+"""
 
 from collections.abc import Callable
 
@@ -13,14 +16,18 @@ MIN_REFERENCE = 20
 
 
 class TooFewRows(DoubtError):
-    """A scale would have to be guessed."""
+    """The reference has too few values of a column to tell its scale or its typical values."""
 
 
+#: Takes a column's name, and returns its values in the reference rows.
 Reference = Callable[[Name], Sample]
 
 
 def judged_rows_as_reference(read: Reference) -> Reference:
-    """For when the training rows are not at hand. It refuses to guess from a handful."""
+    """Return a reference that reads the judged rows, and raises TooFewRows for a mere handful.
+
+    A column that is missing in all of many rows is let through: it has no known values.
+    """
 
     def guarded(name: Name) -> Sample:
         sample = read(name)
@@ -33,6 +40,7 @@ def judged_rows_as_reference(read: Reference) -> Reference:
 
 
 def too_few_rows(name: Name) -> TooFewRows:
+    """Return the error for a column with too few values, which tells the user what to do."""
     return TooFewRows(
         f"The model does not carry its training data, and these rows have too few values of "
         f"'{name}' to tell what is typical.\nConnect the training rows to Data and these to Test "
