@@ -1,9 +1,9 @@
 """Recognises the dummy columns (the one-hot encoding) of a category by their names and values.
 
 `pandas.get_dummies` leaves no record of what it did, and neither does Orange once the data is
-saved. Columns are taken for one category if their names share a prefix, they hold only 0 and 1,
-and no row has two of them set. Orange's "home=own" says plainly what it is. A name such as
-"home_own" might be any flag's, so there the rows must also rule out coincidence.
+saved, so the adapters call `find_groups`. A *flag* is a column of zeros and ones. Flags are taken
+for one category if their names share a prefix and no row has two of them set. Orange's "home=own"
+says plainly what it is. "home_own" might be any flag, so there the rows must rule out coincidence.
 """
 
 import math
@@ -36,13 +36,15 @@ class _Flag:
     """A column of zeros and ones, kept as row numbers because wide tables are mostly zeros."""
 
     n_rows: int
+    #: The rows that hold 1, and those that hold neither 0 nor 1.
     ones: Array
     unknown: Array
 
 
 def _as_flag(values: Array | None) -> _Flag | None:
-    """None if the column holds other numbers. A mean that was imputed counts as unknown."""
-    if values is None or len(np.unique(values[:20])) > 4:  # which spares most numbers a full pass
+    """Return the column as a flag, or None if it is none. An imputed mean counts as unknown."""
+    # A flag has at most four values: 0, 1, NaN and a mean. Most other columns fail this at once.
+    if values is None or len(np.unique(values[:20])) > 4:
         return None
     measured = Sample(values).measured()
     if not len(measured) or not ((measured == 0) | (measured == 1)).all():
@@ -54,7 +56,7 @@ def _as_flag(values: Array | None) -> _Flag | None:
 def find_groups(
     names: Sequence[Name], read: Callable[[Name], Array | None], taken: Iterable[Name]
 ) -> DummyGroups:
-    """Find the categories among the columns `names`, in their order.
+    """Return the categories that the columns `names` encode, in the order of their first dummies.
 
     `read` gives a column of the reference as numbers, or None if it holds something else.
     `taken` are all the names in the data, which a category must not be given.
@@ -70,11 +72,12 @@ def find_groups(
         enclosed = _enclosed(names, groups)
         for family in families:
             flags = {n: flag for n in family if n not in grouped and (flag := flag_of(n))}
-            found = (
-                _as_group(own, is_enclosed=own is flags and enclosed.issuperset(own))
-                for own in _exclusive_sets(flags)
+            candidates = (
+                _as_group(subset, is_enclosed=subset is flags and enclosed.issuperset(flags))
+                for subset in _exclusive_sets(flags)
             )
-            if (group := next(filter(None, found), None)) is None:
+            group = next(filter(None, candidates), None)
+            if group is None:
                 continue
             if group.name in taken:
                 (name,) = unique_names(taken, [f"{group.name} (category)"])
@@ -87,7 +90,7 @@ def find_groups(
 
 
 def _enclosed(names: Sequence[Name], groups: Sequence[DummyGroup]) -> set[Name]:
-    """The names that stand between categories with a dropped level.
+    """Return the names between the first and the last dummy of the groups with a dropped level.
 
     An encoder writes all its dummies in one block, so these are most likely its work too.
     """
@@ -97,27 +100,34 @@ def _enclosed(names: Sequence[Name], groups: Sequence[DummyGroup]) -> set[Name]:
 
 
 def _sharing_a_prefix(names: Iterable[str]) -> list[tuple[str, ...]]:
-    """The sets of names that agree up to a separator, the largest first."""
+    """Return the sets of names that agree up to a separator, the largest first.
+
+    A name may be in several sets. Only one with "=" can form a set on its own.
+    """
     by_prefix = defaultdict(list)
     for name in names:
         if "=" in name:
             ends = [name.index("=")]
         else:
-            ends = [at for at, character in enumerate(name) if character in SEPARATORS]
+            ends = [index for index, character in enumerate(name) if character in SEPARATORS]
         for end in ends:
             by_prefix[name[: end + 1]].append(name)
-    families = (tuple(own) for prefix, own in by_prefix.items() if len(own) > 1 or "=" in prefix)
-    return sorted(dict.fromkeys(families), key=len, reverse=True)
+    sets = (tuple(alike) for prefix, alike in by_prefix.items() if len(alike) > 1 or "=" in prefix)
+    return sorted(dict.fromkeys(sets), key=len, reverse=True)
 
 
 def _times_set(flags: Iterable[_Flag]) -> Array:
-    """(rows) how many of the flags are set."""
+    """Return how many of the flags are set in each row."""
     flags = list(flags)
     return np.bincount(np.concatenate([flag.ones for flag in flags]), minlength=flags[0].n_rows)
 
 
 def _exclusive_sets(flags: dict[str, _Flag]) -> Iterator[dict[str, _Flag]]:
-    """The flags if no row has two set. Otherwise, all but a stray one such as home_phone."""
+    """Yield the sets of these flags in which no row has two set.
+
+    That is all of them if they never overlap. Otherwise it is all but one stray flag that causes
+    every overlap, such as home_phone beside home_own and home_rent.
+    """
     if not flags:
         return
     times = _times_set(flags.values())
@@ -135,14 +145,18 @@ def _exclusive_sets(flags: dict[str, _Flag]) -> Iterator[dict[str, _Flag]]:
 
 
 def _as_group(flags: dict[str, _Flag], is_enclosed: bool) -> DummyGroup | None:
-    """The category of flags that never overlap, if their names and values show it to be one."""
+    """Return the category that flags which never overlap encode, or None if it may be chance.
+
+    Flags that are enclosed by other categories' dummies are spared the test of significance.
+    If some rows have no flag set, they get a value of their own, the dropped level.
+    """
     prefix, separator = _prefix_of(list(flags))
     name = prefix.rstrip(separator + " ")
     has_value = _times_set(flags.values()) > 0
     is_known = np.ones(len(has_value), bool)
     for flag in flags.values():
         is_known[flag.unknown] = False
-    if not name or name.endswith(("<", ">", "!")):  # "age>=18" is a condition
+    if not name or name.endswith(("<", ">", "!")):  # A name such as "age>=18" is a condition.
         return None
     if separator != "=":
         counts = [int(is_known[flag.ones].sum()) for flag in flags.values()]
@@ -161,23 +175,28 @@ def _as_group(flags: dict[str, _Flag], is_enclosed: bool) -> DummyGroup | None:
 
 
 def _prefix_of(names: list[str]) -> tuple[str, str]:
-    """The part of the names that comes before the value, and the separator that ends it."""
+    """Return what the names have before the value, such as "home_", and the separator in that.
+
+    Both are empty if the names share no separator.
+    """
     shared = os.path.commonprefix(names)
-    separator = next((each for each in SEPARATORS if each in shared), "")
+    separator = next((character for character in SEPARATORS if character in shared), "")
     if not separator:
         return "", ""
     end = 1 + (shared.index("=") if separator == "=" else shared.rindex(separator))
-    return shared[: len(shared) - len(shared[end:].lstrip())], separator
+    start_of_value = shared[end:].lstrip()  # Spaces after the separator belong to the prefix.
+    return shared.removesuffix(start_of_value), separator
 
 
 def _chance_of_no_overlap(counts: Sequence[int], n_rows: int) -> float:
-    """How often flags that are set in so many rows each would never meet, if independent.
+    """Return the probability that independent flags, set in `counts` rows each, never overlap.
 
     Each flag in turn must draw all its rows from those that are still free, which is a
     hypergeometric probability. For two flags, this is Fisher's exact test.
     """
 
     def log_draws(rows: int, count: int) -> float:
+        """Return the log of the number of ways to draw `count` of the rows in order."""
         return math.lgamma(rows + 1) - math.lgamma(rows - count + 1)
 
     log_chance, free = 0.0, n_rows

@@ -1,4 +1,8 @@
-"""Spots what a file's reader took for something else than its author meant."""
+"""Spots columns that a file's reader took for something else than their author meant.
+
+Numbers such as "1,5" or "$20" are read as categories, and would silently never be nudged. The
+adapters use these heuristics to warn the user, and the planner to refuse swapping such a column.
+"""
 
 import re
 import unicodedata
@@ -9,14 +13,18 @@ import numpy as np
 from ..util.arrays import Array, Name
 from ..util.words import listing
 
+#: A number that any reader can parse.
 _PLAIN = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _UNIT = r"(?:\s?(?:[$€£¥%]|zł|lei))?"
-_DRESSED = re.compile(rf"\(?[-+−]?{_UNIT}\s?[-+−]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?{_UNIT}[-)]?")
-_DATE = re.compile(r"\d{1,4}\.\s?\d{1,2}\.\s?\d{1,4}\.?")
+#: A number that may have separators, a currency, a percent sign or an accountant's brackets.
+_FORMATTED = re.compile(rf"\(?[-+−]?{_UNIT}\s?[-+−]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?{_UNIT}[-)]?")
+#: A date such as 31.12.2020, which would otherwise pass for a formatted number.
+_DOTTED_DATE = re.compile(r"\d{1,4}\.\s?\d{1,2}\.\s?\d{1,4}\.?")
 #: Fewer distinct plain numbers than this may well be codes of categories.
 _MANY = 10
-#: From this many on, one stray word among them can give them away.
+#: With this many distinct numbers or dates, one stray word among them is taken for a mistake.
 _FEW = 3
+#: The usual spellings of a missing value, and a spreadsheet's errors such as #DIV/0!.
 _NO_VALUE = re.compile(r"n[./]?a\.?|null|nan|missing|-+|–|—|#.+", re.IGNORECASE)
 
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
@@ -44,35 +52,44 @@ def _distinct_texts(values: Iterable[object]) -> set[str]:
 
 
 def hides_dates(values: Iterable[object]) -> bool:
-    """Whether the distinct values of a text or categorical column are mostly dates."""
+    """Return whether the distinct values of a text or categorical column are mostly dates."""
     texts = {text for text in _distinct_texts(values) if not _NO_VALUE.fullmatch(text)}
-    dates = sum(_SPELT_DATE.fullmatch(text) is not None for text in texts)
-    return dates > 0 and len(texts) - dates <= max(len(texts) / 5, dates >= _FEW)
+    n_dates = sum(_SPELT_DATE.fullmatch(text) is not None for text in texts)
+    strays_allowed = max(len(texts) / 5, 1 if n_dates >= _FEW else 0)
+    return n_dates > 0 and len(texts) - n_dates <= strays_allowed
 
 
 def hides_numbers(values: Iterable[object]) -> bool:
-    """Whether the distinct values of a text or categorical column are mostly numbers."""
+    """Return whether a text or categorical column holds numbers that were not read as such.
+
+    Something must have stopped the reader: a format such as "1,5", or a few stray words. Plain
+    numbers alone were made categories on purpose.
+    """
     texts = _distinct_texts(values)
     plain = {text for text in texts if _PLAIN.fullmatch(text)}
-    dressed = {t for t in texts - plain if _DRESSED.fullmatch(t) and not _DATE.fullmatch(t)}
-    words = len(texts) - len(plain) - len(dressed)
-    if dressed:
-        return words <= max(len(texts) / 5, len(texts) > 3)
-    if words == 1 and len(plain) >= _FEW:
-        (word,) = texts - plain
-        if _NO_VALUE.fullmatch(word) or not _are_codes(np.array(list(map(float, plain)))):
-            return True
-    return 0 < words <= len(texts) / 5 and len(plain) >= _MANY
+    others = texts - plain
+    words = [t for t in others if not _FORMATTED.fullmatch(t) or _DOTTED_DATE.fullmatch(t)]
+    if len(words) < len(others):  # Some are formatted numbers.
+        return len(words) <= max(len(texts) / 5, 1 if len(texts) > _FEW else 0)
+    has_one_stray = len(words) == 1 and len(plain) >= _FEW
+    if has_one_stray and (_NO_VALUE.fullmatch(words[0]) or not _are_codes(plain)):
+        return True
+    return 0 < len(words) <= len(texts) / 5 and len(plain) >= _MANY
 
 
-def _are_codes(numbers: Array) -> bool:
-    """Whole numbers that are small, or run on as years do."""
+def _are_codes(texts: Iterable[str]) -> bool:
+    """Return whether these numbers look like codes: whole, and small or as dense as years are."""
+    numbers = np.array(list(map(float, texts)))
     is_short = np.abs(numbers).max() < 100 or np.ptp(numbers) < 3 * len(numbers)
     return bool(is_short and (numbers == np.rint(numbers)).all())
 
 
 def splits_thousands(values: Array) -> bool:
-    """Whether 1.169 stands for 1169: then small numbers have decimals and large ones none."""
+    """Return whether a dot between thousands seems to have been read as a decimal point.
+
+    If 1.169 stands for 1169, the column has small numbers with three decimals, larger whole
+    numbers, and nothing from 1000 up.
+    """
     values = np.abs(values[np.isfinite(values)])
     whole = values == np.rint(values)
     if whole.all() or not whole.any() or values.max() >= 1000:
@@ -87,17 +104,18 @@ def splits_thousands(values: Array) -> bool:
 
 
 def lookalikes(categories: Iterable[str]) -> list[str]:
-    """The first two categories that differ only in letter case, spacing or a full stop."""
+    """Return the first two categories that differ only in case, spacing or a full stop, or []."""
     seen: dict[str, str] = {}
     for category in categories:
         plain = re.sub(r"[\s\0]+", "", unicodedata.normalize("NFKC", category)).casefold()
-        if (first := seen.setdefault(plain.rstrip("."), category)) != category:
+        first = seen.setdefault(plain.rstrip("."), category)
+        if first != category:
             return [first, category]
     return []
 
 
 def ends_in_totals(numbers: Array) -> bool:
-    """Whether, in most of these columns, the last row is the sum of the others."""
+    """Return whether the last row of (rows, columns) sums the others, in most columns it fills."""
     if len(numbers) < _MANY or not numbers.size:
         return False
     sums = np.nansum(numbers[:-1], axis=0)
@@ -107,6 +125,10 @@ def ends_in_totals(numbers: Array) -> bool:
 
 
 def misread_messages(hidden: list[Name], split: list[Name]) -> list[str]:
+    """Return the warnings about misread numbers, if there are any.
+
+    The `hidden` columns were read as text, and the `split` ones had a dot between thousands.
+    """
     cure = "Load the file with CSV File Import, and set its number separators and header row."
     causes = (
         (hidden, "Numbers in {} were read as text or categories, so they are not nudged.",
@@ -120,8 +142,5 @@ def misread_messages(hidden: list[Name], split: list[Name]) -> list[str]:
 def date_messages(names: list[Name], cure: str) -> list[str]:
     """Return the warning about these columns of dates, if there are any."""
     what = f"Dates in {listing(names, 12)} were read as text or categories, not as times."
-    return (
-        [f"{what}\nTheir spelling, or a stray word among them, causes this.\n{cure}"]
-        if names
-        else []
-    )
+    cause = "Their spelling, or a stray word among them, causes this."
+    return [f"{what}\n{cause}\n{cure}"] if names else []
