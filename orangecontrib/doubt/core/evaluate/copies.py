@@ -1,8 +1,9 @@
-"""Which rows are the same row: by their ids, and by contents that chance cannot explain.
+"""Finds the rows that are copies of one another, so that validation keeps them in one fold.
 
-Where rows are equal by chance, many more are equal in the first or the second half of the
-columns. Copying adds no such rows, so they tell how many repeats chance explains. Halves,
-unlike single columns, allow for columns that go together.
+Rows are copies if they share an id, or if they are equal and chance cannot explain the data's
+repeats. Where rows are equal by chance, many more are equal in only the first or the second half of
+the columns. Copying adds no such rows, so they tell how many repeats chance explains. Halves,
+unlike single columns, allow for columns that are correlated.
 """
 
 from typing import Any
@@ -13,25 +14,26 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from ..util.arrays import Array
-from .row_hashes import fingerprints
+from .row_hashes import half_hashes
 
 #: Repeated rows are copies if chance explains less than this share of them.
 CHANCE = 0.05
 
 
 def same_rows(parts: list[Any], target: Array, ids: Array | None = None) -> Array:
-    """A number for each row of `parts`, which its copies share; from 0, in the rows' order.
+    """Return a group number for each row, which its copies share. They count up from 0.
 
-    parts: frames, arrays or sparse matrices with the same columns, taken end to end.
-    target: as numbers, NaN where it is unknown. A copy need not have one.
+    `parts` are frames, arrays or sparse matrices with the same columns, whose rows are taken end
+    to end. `target` has a number for each row, or NaN if it is unknown, as a copy's may be.
     """
-    halves = np.concatenate([fingerprints(part) for part in parts])
+    halves = np.concatenate([half_hashes(part) for part in parts])
     ids = np.arange(len(halves)) if ids is None else pd.factorize(ids)[0]
-    # Blank rows are equal in any data, and rows of one id are known to be.
+    # Blank rows are equal in any data, and rows of one id are known to be, so neither is evidence.
     filled = np.flatnonzero(halves.any(axis=1))
-    witnesses = filled[np.unique(ids[filled], return_index=True)[1]]
-    if not _repeats_are_copies(halves[witnesses], target[witnesses]):
+    evidence = filled[np.unique(ids[filled], return_index=True)[1]]
+    if not _repeats_are_copies(halves[evidence], target[evidence]):
         return ids
+    # The groups are the components of a graph that links each row's id to its contents.
     contents = pd.factorize(halves[filled].sum(axis=1))[0]
     size = 2 * len(ids)
     links = sp.coo_matrix((np.ones(len(filled)), (ids[filled], len(ids) + contents)), (size, size))
@@ -39,6 +41,10 @@ def same_rows(parts: list[Any], target: Array, ids: Array | None = None) -> Arra
 
 
 def _repeats_are_copies(halves: Array, target: Array) -> bool:
+    """Return whether the rows repeat far more often than chance explains.
+
+    `halves` is (rows, 2): the hashes of the first and the second half of each row's values.
+    """
     _, distinct, contents, counts = np.unique(
         halves.sum(axis=1), return_index=True, return_inverse=True, return_counts=True
     )
@@ -54,6 +60,9 @@ def _repeats_are_copies(halves: Array, target: Array) -> bool:
 
 
 def _share_of_equal_pairs(values: Array) -> float:
-    """With one pair more than was found: finding none does not make it impossible."""
+    """Return the share of all pairs of these values that are equal.
+
+    One pair is added to those found, as finding none does not make an equal pair impossible.
+    """
     counts = np.unique(values, return_counts=True)[1]
     return float((counts @ (counts - 1) + 2) / (len(values) * (len(values) - 1)))

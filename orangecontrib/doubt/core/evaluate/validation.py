@@ -1,4 +1,9 @@
-"""Validation: which model judges which row. No row is judged by a model that saw it."""
+"""Validation: which rows train each fold's model, and which model judges each row.
+
+The adapters call `Validation.divide` before they fit. No row is judged by a model that saw it or a
+copy of it, so rows are divided in *groups*: a row with its copies, as `copies.same_rows` numbers
+them.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,16 +20,19 @@ SCHEMES = ("cross-validation", "split", "bootstrap")
 
 
 class Folds(NamedTuple):
-    #: The rows that each fold's model is fitted on.
+    """A division of the rows for validation."""
+
+    #: The rows that each fold's model is fitted on. A bootstrap sample repeats some.
     training: list[Array]
-    #: (rows) the fold that judges each row; -1 for none. None if one model judges them all.
+    #: The fold that judges each row, or -1 for none. It is None if one model judges them all.
     fold_of_row: Array | None
 
 
 @dataclass(frozen=True)
 class Validation:
-    """`folds` counts folds or bootstrap samples; `train` is a split's training share.
+    """How to validate a learner: by "cross-validation", a "split" or the "bootstrap".
 
+    `folds` counts the folds or the bootstrap samples, and `train` is a split's training share.
     The default seed gives the folds of Orange's Test and Score.
     """
 
@@ -50,134 +58,141 @@ class Validation:
             return f"{self.folds} bootstrap samples, judged out-of-bag"
         return f"{self.folds}-fold cross-validation"
 
-    def divide(self, target: Array, same: Array, class_name: Callable[[Any], str] | None) -> Folds:
-        """Stratified by class; a numeric target has no `class_name`.
+    def divide(self, target: Array, group: Array, class_name: Callable[[Any], str] | None) -> Folds:
+        """Return the folds of the rows, stratified by class. Refuse data too small for them.
 
-        Copies, which have one number in `same`, stay together. Rows whose target is NaN train
-        nothing, and are dealt out among the folds.
+        Rows with one number in `group` are copies, and stay together. Rows whose target is NaN
+        train nothing, and are dealt out among the folds. `class_name` names a class for an error
+        message, and is None for a numeric target.
         """
         rows = np.flatnonzero(~np.isnan(target))
         if class_name:
             check_classes(len(np.unique(target[rows])))
-        # The scheme divides the first of each row's copies, and the others follow it.
-        numbers, first, original, copies = np.unique(
-            same[rows], return_index=True, return_inverse=True, return_counts=True
+        labelled, first, group_index, sizes = np.unique(
+            group[rows], return_index=True, return_inverse=True, return_counts=True
         )
-        if len(first) < (self.folds if self.scheme == "cross-validation" else 2):
+        if len(labelled) < (self.folds if self.scheme == "cross-validation" else 2):
             raise DoubtError(
-                f"The target is known in {counted(len(first), 'different row')}, "
+                f"The target is known in {counted(len(labelled), 'different row')}, "
                 f"too few for {self}. Add rows, or give test data."
             )
-        strata = target[rows[first]] if class_name else np.zeros(len(first))
-        pairs = self._pairs(strata, copies, has_classes=class_name is not None)
-
-        adapter = np.full(same.max() + 1, -1)
-        for index, (_, test) in enumerate(pairs):
-            adapter[numbers[test]] = index
-        unlabelled = np.setdiff1d(same, numbers)
-        adapter[unlabelled] = np.arange(len(unlabelled)) % len(pairs)
-        if (adapter < 0).all():
+        strata = target[rows[first]] if class_name else np.zeros(len(labelled))
+        fold_of_group = np.full(group.max() + 1, -1)
+        training, fold_of_group[labelled] = self._split(strata, sizes, class_name is not None)
+        unlabelled = np.setdiff1d(group, labelled)
+        fold_of_group[unlabelled] = np.arange(len(unlabelled)) % len(training)
+        if (fold_of_group < 0).all():
             raise DoubtError(f"There are too few rows for {self}: none is left out. Add rows.")
 
-        training = [train for train, _ in pairs]
-        if len(first) < len(rows):
-            draws = (np.bincount(train, minlength=len(first))[original] for train in training)
-            training = [np.repeat(np.arange(len(rows)), times) for times in draws]
-        folds = Folds([rows[train] for train in training], adapter[same])
-        if class_name:
-            self._check_training(folds, target, class_name)
-        return folds
+        if len(labelled) < len(rows):  # Each copy trains as often as its group was drawn.
+            draws = (np.bincount(train, minlength=len(labelled)) for train in training)
+            training = [np.repeat(rows, times[group_index]) for times in draws]
+        else:
+            training = [rows[train] for train in training]
+        for train in training:
+            if class_name and len(np.unique(target[train])) < 2:
+                lost = np.setdiff1d(target[rows], target[train])[0]
+                raise DoubtError(
+                    f"The different rows of class '{class_name(lost)}' are too few for {self}: "
+                    "a model would be trained on one class only. Add rows, or give test data."
+                )
+        return Folds(training, fold_of_group[group])
 
-    def divide_with_test(self, target: Array, same: Array, has_classes: bool) -> Folds:
-        """`same` goes on past the rows of `target`, with those of the test data.
+    def divide_with_test(self, target: Array, group: Array, has_classes: bool) -> Folds:
+        """Return the training rows of each fold, and the fold of each row of separate test data.
 
-        Test rows that are also training rows are cross-validated, whatever the scheme.
+        `group` numbers the copies among the training rows, which `target` has, followed by the
+        test rows. Test rows that are also training rows are cross-validated, whatever the scheme.
         """
-        rows, test = np.flatnonzero(~np.isnan(target)), same[len(target) :]
-        seen, first, _ = np.intersect1d(same[rows], test, return_indices=True)
+        rows, test = np.flatnonzero(~np.isnan(target)), group[len(target) :]
+        seen, first, _ = np.intersect1d(group[rows], test, return_indices=True)
         if not len(seen):
             return Folds([rows], None)
         count = min(self.folds, len(seen))
         strata = target[rows[first]] if has_classes else np.zeros(len(seen))
-        adapter = np.full(same.max() + 1, count)
-        adapter[seen] = _deal(strata, np.bincount(test)[seen], count, self.seed)
-        training = [rows[adapter[same[rows]] != fold] for fold in range(count)]
+        fold_of_group = np.full(group.max() + 1, count)
+        fold_of_group[seen] = _deal(strata, np.bincount(test)[seen], count, self.seed)
+        training = [rows[fold_of_group[group[rows]] != fold] for fold in range(count)]
         if any(len(np.unique(target[train])) < 2 for train in training):
             raise DoubtError(
                 "Without the rows that are also in the test data, too few are left to train on. "
                 "Give test data with other rows, or add training rows."
             )
-        # The other test rows are judged by a model of all training rows.
-        return Folds(training + [rows] * bool((adapter[test] == count).any()), adapter[test])
+        if count in fold_of_group[test]:  # The other test rows get a model of all training rows.
+            training.append(rows)
+        return Folds(training, fold_of_group[test])
 
-    def _pairs(self, y: Array, copies: Array, has_classes: bool) -> list[tuple[Array, Array]]:
-        """The positions that train, and those that are judged, for each fold."""
+    def _split(self, y: Array, sizes: Array, has_classes: bool) -> tuple[list[Array], Array]:
+        """Return the groups that train each fold's model, and the fold that judges each, or -1.
+
+        `y` has each group's class, and `sizes` its number of rows.
+        """
         from sklearn import model_selection as splitters
 
-        rarest = np.unique(y, return_counts=True)[1].min()
         if self.scheme == "bootstrap":
             return self._bootstrap(y)
+        fold = np.full(len(y), -1)
+        rarest = np.unique(y, return_counts=True)[1].min()
         if self.scheme == "split":
             stratified = has_classes and rarest > 1
             kind = splitters.StratifiedShuffleSplit if stratified else splitters.ShuffleSplit
             try:
-                return list(kind(1, train_size=self.train, random_state=self.seed).split(y, y))
+                [(train, test)] = kind(1, train_size=self.train, random_state=self.seed).split(y, y)
             except ValueError as error:
                 raise DoubtError(
                     "There are too few rows for this split. Change the training share, or add rows."
                 ) from error
-        if copies.max() > 1:
-            fold = _deal(y, copies, self.folds, self.seed)
-            return [
-                (np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(self.folds)
-            ]
-        # Test and Score does not stratify if a class has fewer rows than there are folds.
-        stratified = has_classes and rarest >= self.folds
-        kind = splitters.StratifiedKFold if stratified else splitters.KFold
-        return list(kind(self.folds, shuffle=True, random_state=self.seed).split(y, y))
+            fold[test] = 0
+            return [train], fold
+        if sizes.max() > 1:
+            fold = _deal(y, sizes, self.folds, self.seed)
+        else:
+            # Test and Score does not stratify if a class has fewer rows than there are folds.
+            stratified = has_classes and rarest >= self.folds
+            kind = splitters.StratifiedKFold if stratified else splitters.KFold
+            pairs = kind(self.folds, shuffle=True, random_state=self.seed).split(y, y)
+            for index, (_, test) in enumerate(pairs):
+                fold[test] = index
+        return [np.flatnonzero(fold != index) for index in range(self.folds)], fold
 
-    def _check_training(self, folds: Folds, y: Array, class_name: Callable[[Any], str]) -> None:
-        for rows in folds.training:
-            if len(left := np.unique(y[rows])) < 2:
-                lost = np.setdiff1d(y[~np.isnan(y)], left)[0]
-                raise DoubtError(
-                    f"The different rows of class '{class_name(lost)}' are too few for {self}: "
-                    "a model would be trained on one class only. Add rows, or give test data."
-                )
+    def _bootstrap(self, y: Array) -> tuple[list[Array], Array]:
+        """Return bootstrap samples, stratified by `y`, and the sample whose model judges each row.
 
-    def _bootstrap(self, y: Array) -> list[tuple[Array, Array]]:
-        """A row has one verdict, so one of the samples that left it out judges it."""
+        A row has one verdict, so one of the samples that left it out is picked at random. It gets
+        -1 if it is in them all.
+        """
         random = np.random.default_rng(self.seed)
         strata = [np.flatnonzero(y == label) for label in np.unique(y)]
         samples = [
             np.sort(np.concatenate([random.choice(rows, len(rows)) for rows in strata]))
             for _ in range(self.folds)
         ]
-        lots = 1 + random.random((self.folds, len(y)))
-        for lot, sample in zip(lots, samples, strict=True):
-            lot[sample] = 0
-        adapter = np.where(lots.any(axis=0), lots.argmax(axis=0), -1)
-        return [(sample, np.flatnonzero(adapter == i)) for i, sample in enumerate(samples)]
+        priorities = 1 + random.random((self.folds, len(y)))
+        for priority, sample in zip(priorities, samples, strict=True):
+            priority[sample] = 0
+        return samples, np.where(priorities.any(axis=0), priorities.argmax(axis=0), -1)
 
 
-def _deal(strata: Array, sizes: Array, count: int, seed: int) -> Array:
-    """A fold for each set of copies: largest first, to the fold with the fewest of its class.
+def _deal(strata: Array, sizes: Array, n_folds: int, seed: int) -> Array:
+    """Return a fold for each group of copies, given its class in `strata` and its number of rows.
 
+    The largest groups go first, each to the fold that has the fewest rows of its class so far.
     scikit-learn's StratifiedGroupKFold does the like, but is too slow for large data.
     """
     shuffle = np.random.default_rng(seed).permutation(len(sizes))
-    fold, in_all = np.empty(len(sizes), int), [0] * count
+    fold, n_rows = np.empty(len(sizes), int), [0] * n_folds
     for stratum in np.unique(strata):
-        members, in_class = shuffle[strata[shuffle] == stratum], [0] * count
-        for member in members[np.argsort(-sizes[members], kind="stable")]:
-            *_, emptiest = min(zip(in_class, in_all, range(count), strict=True))
-            fold[member] = emptiest
-            in_class[emptiest] += int(sizes[member])
-            in_all[emptiest] += int(sizes[member])
+        groups, n_in_class = shuffle[strata[shuffle] == stratum], [0] * n_folds
+        for group in groups[np.argsort(-sizes[groups], kind="stable")]:
+            *_, emptiest = min(zip(n_in_class, n_rows, range(n_folds), strict=True))
+            fold[group] = emptiest
+            n_in_class[emptiest] += int(sizes[group])
+            n_rows[emptiest] += int(sizes[group])
     return fold
 
 
 def check_classes(count: int) -> None:
+    """Refuse to train on a target that has fewer than two classes."""
     if count < 2:
         raise DoubtError(
             f"The target variable has {'only one value' if count else 'no values'}. "
