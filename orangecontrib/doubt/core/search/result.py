@@ -1,4 +1,10 @@
-"""The result of a search, as plain data."""
+"""The result of a search, as plain data, and all that follows from it without the model.
+
+`blocks.search_all` makes a `Result`. The explanations, the scorecard and the widgets read it.
+A *move* is one of `plan.moves`. The *sized* moves, whose steps are percents up to the limit, come
+first. The others (one unit, another category, a filled value) have no size, and count at every
+limit. Steps are numbered from 1, and 0 stands for none. A *flip* is a change of the class.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,32 +24,37 @@ STABLE, DOUBT, UNTESTED = range(3)
 
 
 def _frozen(array: Array) -> Array:
+    """Make the array read-only, and return it."""
     array.flags.writeable = False
     return array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What nudging did to each judged row. It never changes. Its moves are the plan's."""
+    """What nudging did to each judged row. It never changes, and its arrays are read-only."""
 
     plan: Plan
-    #: Which rows of the data were judged, in its order, and by which fold's model.
+    #: The indices in the data of the judged rows, ascending.
     rows: Array
+    #: The fold whose model judged each row.
     fold: Array
+    #: Whether the rows were divided among folds, and not all given to one model.
     validated: bool
+    #: The model's label for each row as it is.
     prediction: Array
-    #: (moves, 2, rows) the first step that flips, down and up; 0 if none
+    #: The first step that flips, down and up, as (moves, 2, rows).
     first_steps: Array
-    #: (moves, rows) the first step that changes the value; 0 if none
+    #: The first step that changes the value, as (moves, rows).
     moving_from: Array
-    #: (moves, rows) where the way "up" lowers the value, as a percent of a negative one does
+    #: A (moves, rows) mask of where "up" lowers the value, as a percent of a negative one does.
     mirrored: Array
-    #: Of a joint search: (rows, sized moves) the nearest flip in signed percents, and (rows) the
-    #: last step whose whole box is proven to hold none.
+    #: The nearest flip in signed percents, as (rows, sized moves). None without a joint search.
     joint_percents: Array | None
+    #: Each row's last step whose whole box is proven to hold no flip. None without a joint search.
     proven_to: Array | None
+    #: The names of the engines that were used, or "general" for none.
     method: str
-    #: (rows) the model's probability of its prediction, where an engine could tell it; else NaN
+    #: The model's probability of each row's prediction, or NaN where no engine could tell it.
     engine_probability: Array
 
     def __post_init__(self) -> None:
@@ -68,13 +79,13 @@ class Result:
     def limit(self) -> float:
         return self.plan.limit
 
-    def _by_feature(self, of_sized: Array, blank: float) -> Array:
-        """From (rows, sized moves, ...) to (rows, features, ...)."""
+    def _by_feature(self, by_move: Array, blank: float) -> Array:
+        """Widen (rows, sized moves, ...) to (rows, features, ...), with `blank` for categories."""
         is_sized = [not nudge.swaps for nudge in self.plan.nudges.values()]
-        if all(is_sized):
-            return _frozen(of_sized)
-        values = np.full((len(self), len(is_sized), *of_sized.shape[2:]), blank)
-        values[:, is_sized] = of_sized
+        if all(is_sized):  # A copy would double the largest array of an analysis.
+            return _frozen(by_move)
+        values = np.full((len(self), len(is_sized), *by_move.shape[2:]), blank)
+        values[:, is_sized] = by_move
         return _frozen(values)
 
     @property
@@ -83,53 +94,61 @@ class Result:
 
     @cached_property
     def first_flip(self) -> Array:
+        """The smallest percent that flips, down and up, as (rows, features, 2); inf if none."""
         steps = self.first_steps[: self._n_sized].transpose(2, 0, 1)
         return self._by_feature(np.append(np.inf, self.plan.steps)[steps], np.inf)
 
     @cached_property
     def nearest_move(self) -> Array:
-        """(rows, moves) the nearest flip, in signed steps. A part of a step counts as one."""
-        count = self._n_sized
+        """Each row's nearest flip in signed steps, as (rows, moves); 0 for a move not in it.
+
+        Only a joint flip has several moves, and its percents are rounded up to whole steps. A move
+        without a size is the nearest only if no sized move flips.
+        """
+        n_sized = self._n_sized
         nearest = np.zeros((len(self), len(self.first_steps)), self.first_steps.dtype)
         if self.joint_percents is not None:
             steps = np.searchsorted(np.append(0, self.plan.steps), np.abs(self.joint_percents))
-            nearest[:, :count] = np.sign(self.joint_percents) * steps
-        elif count:
-            nearest[:, :count] = nearest_single(self.first_steps[:count])
-        rows = np.flatnonzero(self._flips_without_size & ~nearest[:, :count].any(axis=1))
-        if len(rows):  # their steps cannot be compared, so the first move that flips is taken
-            move = count + self.first_steps[count:, :, rows].any(axis=1).argmax(axis=0)
+            nearest[:, :n_sized] = np.sign(self.joint_percents) * steps
+        elif n_sized:
+            nearest[:, :n_sized] = nearest_single(self.first_steps[:n_sized])
+        rows = np.flatnonzero(self._flips_without_size & ~nearest.any(axis=1))
+        if len(rows):  # Such moves' steps cannot be compared, so the first that flips is taken.
+            move = n_sized + self.first_steps[n_sized:, :, rows].any(axis=1).argmax(axis=0)
             nearest[rows, move] = nearest_single(self.first_steps[move, :, rows].T[None])[:, 0]
         return _frozen(nearest)
 
     @cached_property
     def _flips_without_size(self) -> Array:
+        """A mask of the rows that one unit, another category or a filled value flips."""
         return np.asarray(self.first_steps[self._n_sized :].any(axis=(0, 1)))
 
     @cached_property
     def nearest_step(self) -> Array:
-        """(rows) the step of the nearest flip: past the last if it has no size, and 0 if none."""
+        """The step of each row's nearest flip: one past the last if it has no size, 0 if none."""
         sized = np.abs(self.nearest_move[:, : self._n_sized]).max(axis=1, initial=0)
         unsized = (sized == 0) & self._flips_without_size
         return _frozen(np.where(unsized, len(self.plan.steps) + 1, sized))
 
     @cached_property
     def lead(self) -> Array:
-        """(rows) the position of the nearest flip's move; of a joint one, the first."""
+        """The position in `plan.moves` of the first move in each row's nearest flip; 0 if none."""
         return _frozen((self.nearest_move != 0).argmax(axis=1))
 
     @cached_property
     def cause(self) -> Array:
+        """The kind of move that gives each row's nearest flip, such as "percent"; "" if none."""
         causes = np.array([move.kind.cause for move in self.plan.moves])
         return _frozen(np.where(self.doubt, causes[self.lead], ""))
 
     @cached_property
     def distance(self) -> Array:
+        """The percent of each row's nearest flip: the limit if it has no size, and inf if none."""
         return _frozen(np.array([np.inf, *self.plan.steps, self.limit])[self.nearest_step])
 
     @cached_property
     def sized_percents(self) -> Array:
-        """(rows, sized moves) the nearest flip, in signed percents."""
+        """Each row's nearest flip in signed percents, as (rows, sized moves); zeros if none."""
         if self.joint_percents is not None:
             return self.joint_percents
         percents = np.zeros((len(self), self._n_sized))
@@ -138,15 +157,17 @@ class Result:
 
     @cached_property
     def moves(self) -> Array:
+        """Each row's nearest flip in signed percents, as (rows, features); zeros if none."""
         return self._by_feature(self.sized_percents, 0.0)
 
     @cached_property
     def doubt(self) -> Array:
+        """A mask of the rows that some move flips."""
         return _frozen(self.nearest_step > 0)
 
     @cached_property
     def unmoved(self) -> Array:
-        """(rows) how many of the features' values could not move."""
+        """For each row, the number of nudged features whose value no move could change."""
         unmoved = np.zeros(len(self), int)
         for name in self.plan.features:
             unmoved += ~self.moving_from[self.plan.positions(name)].any(axis=0)
@@ -154,19 +175,21 @@ class Result:
 
     @cached_property
     def tested(self) -> Array:
+        """A mask of the rows in which at least one value could move."""
         return _frozen(self.moving_from.any(axis=0) | self.doubt)
 
     @cached_property
     def proven(self) -> Array:
+        """A mask of the tested rows that no step flips nor, if joint, any point of the box."""
         proven = self.tested & ~self.doubt
         if self.proven_to is not None:
-            is_still = ~self.moving_from[: self._n_sized].any(axis=0)  # its box is a point
+            is_still = ~self.moving_from[: self._n_sized].any(axis=0)  # Its box is a single point.
             proven &= (self.proven_to >= len(self.plan.steps)) | is_still
         return _frozen(proven)
 
     @cached_property
     def undecided(self) -> Array:
-        """(rows) where a joint search found no flip, but could not rule one out."""
+        """A mask of the rows in which a joint search found no flip, but could not rule one out."""
         return _frozen(self.tested & ~self.doubt & ~self.proven)
 
     @property
@@ -176,27 +199,31 @@ class Result:
 
     @cached_property
     def verdict(self) -> Array:
-        """(rows) indices into `VERDICTS`. An undecided row counts as stable here."""
+        """Each row's verdict, as an index into `VERDICTS`. An undecided row counts as stable."""
         return _frozen(np.select([self.doubt, self.tested], [DOUBT, STABLE], UNTESTED))
 
     def rising_steps(self, positions: Array | slice = slice(None)) -> tuple[Array, Array]:
-        """`first_steps` and `nearest_move` of some rows, with up always towards higher values."""
+        """Return `first_steps` and `nearest_move` of some rows, with "up" meaning a higher value.
+
+        That swaps down and up where a negative value moves by percent.
+        """
         mirrored, first = self.mirrored[:, positions], self.first_steps[:, :, positions]
         nearest = self.nearest_move[positions]
-        return (
-            np.where(mirrored[:, None], first[:, ::-1], first),
-            np.where(mirrored.T, -nearest, nearest),
-        )
+        first = np.where(mirrored[:, None], first[:, ::-1], first)
+        return first, np.where(mirrored.T, -nearest, nearest)
 
     @cached_property
     def involved(self) -> Array:
-        """(tried features, rows) whether it flips the row, alone or in the joint move."""
+        """A (`plan.tried`, rows) mask of the features that flip a row, alone or in a joint flip."""
         by_move = self.first_steps.any(axis=1) | (self.nearest_move.T != 0)
         plan = self.plan
         return _frozen(np.array([by_move[plan.positions(name)].any(axis=0) for name in plan.tried]))
 
     def unknowns(self) -> dict[Name, tuple[Array, Array]]:
-        """By filled feature: the (rows) in which it is missing, and those that it can flip."""
+        """Return two masks of rows for each feature that has missing values which were filled.
+
+        The first marks where it is missing, and the second where a typical value flips the row.
+        """
         return {
             move.feature: (self.moving_from[index] > 0, self.first_steps[index].any(axis=0))
             for index, move in enumerate(self.plan.moves)
@@ -204,28 +231,28 @@ class Result:
         }
 
     def most_fragile(self) -> Array:
-        """The positions of the doubtful rows, nearest flip first."""
+        """Return the positions of the doubtful rows, nearest flip first."""
         doubtful = np.flatnonzero(self.doubt)
         return doubtful[np.argsort(self.nearest_step[doubtful], kind="stable")]
 
     def first_doubted(self) -> Array:
-        """(rows) the first step at which a row is in doubt; past the last if it never is."""
+        """Return the first step at which each row is in doubt; one past the last if it never is."""
         step = np.where(self.doubt, self.nearest_step, len(self.plan.steps) + 1)
         return np.where(self._flips_without_size, 1, step).astype(int)
 
     def first_tested(self) -> Array:
-        """(rows) the first step at which a value moves; past the last if none does."""
+        """Return the first step at which each row is tested; one past the last if it never is."""
         sized, never = self.moving_from[: self._n_sized], len(self.plan.steps) + 1
         first = np.where(sized > 0, sized, never).min(axis=0, initial=never)
         first = np.where(self.moving_from[self._n_sized :].any(axis=0), 1, first)
         return np.minimum(first, self.first_doubted())
 
     def up_to(self, limit: float) -> "Result":
-        """Without what lies beyond `limit`, which is one of the plan's steps."""
+        """Return the result without what lies beyond `limit`, which is one of the plan's steps."""
         plan = self.plan.within(limit)
         first_steps, moving_from = self.first_steps.copy(), self.moving_from.copy()
         for steps in (first_steps[: self._n_sized], moving_from[: self._n_sized]):
-            steps *= steps <= len(plan.steps)
+            steps[steps > len(plan.steps)] = 0
         percents = self.joint_percents
         if percents is not None:
             percents = np.where((self.nearest_step <= len(plan.steps))[:, None], percents, 0)
