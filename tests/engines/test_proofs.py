@@ -36,7 +36,7 @@ def short(model):
 
 @pytest.fixture(autouse=True)
 def _small_budget(monkeypatch):
-    monkeypatch.setattr(joint, "MOST_PARTS", 300)
+    monkeypatch.setattr(joint, "MAX_PARTS", 300)
 
 
 def shares(size, count=150):

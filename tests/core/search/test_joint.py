@@ -21,8 +21,8 @@ from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.adapters.orange.learners import with_threshold
 from orangecontrib.doubt.core.search import blocks
 from orangecontrib.doubt.core.search.joint import branch_and_bound as branch
-from orangecontrib.doubt.core.search.joint import radius_search as ladder
 from orangecontrib.doubt.core.search.joint import search as joint
+from orangecontrib.doubt.core.search.joint.radius_search import RadiusSearch
 from orangecontrib.doubt.core.util import batches
 from orangecontrib.doubt.core.util.progress import Cancelled
 from orangecontrib.doubt.engines.additive.linear import LinearEngine
@@ -177,7 +177,7 @@ def test_a_tie_on_the_boundary_is_left_to_the_model(sign, distance):
 
 def hard_job(kind, monkeypatch):
     """With so small a budget that many rows stay undecided."""
-    monkeypatch.setattr(joint, "MOST_PARTS", 12)
+    monkeypatch.setattr(joint, "MAX_PARTS", 12)
     x, y = sample(9, classes=2)
     model = {
         "forest": RandomForestClassifier(20, random_state=0),
@@ -226,8 +226,8 @@ def test_a_small_job_gets_its_engine_whatever_is_loaded(monkeypatch):
 
 def test_many_steps_take_few_searches(monkeypatch):
     x, y = sample(6)
-    searches, search = [], ladder.Ladder._try
-    monkeypatch.setattr(ladder.Ladder, "_try", lambda *a: searches.append(1) or search(*a))
+    searches, search = [], RadiusSearch._try
+    monkeypatch.setattr(RadiusSearch, "_try", lambda *a: searches.append(1) or search(*a))
     result = analyze(SVC().fit(x, y), x[:50], range(6), 10, 0.02, joint=True)
     assert decided(result).all() and len(searches) < 40
 

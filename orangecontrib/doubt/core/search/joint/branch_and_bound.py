@@ -1,7 +1,10 @@
 """Branch and bound: finds a point of another class in each box, or proves that there is none.
 
-A box is cut until an engine's bounds clear each part, or a point in one flips. Many boxes are
-searched at once, but each by its own count of rounds and bounds, so none affects another.
+`Box.search` calls it. Boxes lie in the model's input columns, with one *side* for each feature.
+A *rival* is a way for a row's class to lose, and wins only where its *lead* in score reaches zero.
+A box is cut into *parts* until an engine bounds each lead below zero, or a point in a part flips.
+Where the scores *tie*, the engine cannot tell the class, and the model is asked.
+Many boxes are searched at once, but each counts its own rounds and bounds, so none affects another.
 """
 
 from collections.abc import Callable
@@ -14,41 +17,48 @@ from ...model.engine import coarse
 from ...util.arrays import Array
 from .space import Region, Space
 
-#: Roughly the most values that the parts in hand may have together, and those of one box.
+#: The parts in memory have about this many values at most, as do the parts of any one box.
 POOL_CELLS = 1_000_000
-#: Each round cuts this share of the parts that a box has had so far: dive first, then widen.
+#: Each round cuts a box's best part, and this share of the number of parts that it has had so far.
+#: The search thus dives first, and widens later.
 WIDENING = 1 / 16
 MAX_ROUNDS = 200
-#: A call to the model is dear, so ties wait for every such round.
+#: A call to the model is costly, so ties are collected, and asked about once in this many rounds.
 ASKING_ROUND = 16
-#: A point is moved this share of the way to its part's centre, to be clear of thresholds.
+#: A flipping point is moved this share of the way to its part's centre, to be clear of thresholds.
 INWARD = 1e-6
 
-#: A part is to be cut; or ties all over, so that the model can speak for all of it; or is only
-#: a point that ties.
-_OPEN, _TIED, _TIED_POINT = range(3)
+#: The states of a part. An open one is to be cut. A flat one has the same scores all over, so if
+#: they tie, the model's answer at one point holds for all of it. A tied point is only that point.
+_OPEN, _FLAT, _TIED_POINT = range(3)
 
-#: Given some boxes and a point in each: whether the model flips near it, and where that was.
-Ask = Callable[[Array, Array], tuple[Array, Array]]
+#: Takes the positions of some boxes and a point in each. It asks the model about the nearest points
+#: that moves can reach, and returns a mask of those that flip, and the points themselves.
+AskModel = Callable[[Array, Array], tuple[Array, Array]]
 
 
 class BoxOutcomes(NamedTuple):
-    #: (boxes) SAME if proven, CHANGED if a flip was found, or UNSURE
+    """What the search found in each box."""
+
+    #: SAME if the box is proven to hold no flip, CHANGED if one was found, and otherwise UNSURE.
     outcome: Array
-    #: (boxes, sides) that flip
+    #: That flip, as (boxes, sides), or NaN if there is none.
     point: Array
 
 
 class _Parts(NamedTuple):
-    """Parts of boxes in which one rival may still win."""
+    """Parts of boxes in each of which one rival may still win. Each array has an entry per part."""
 
+    #: The position of the part's box in the region.
     box: Array
     rival: Array
+    #: The part's two corners, and the point to try in it. All are (parts, sides).
     low: Array
     high: Array
     point: Array
-    #: The higher, the sooner it is cut.
-    promise: Array
+    #: The higher it is, the sooner the part is cut.
+    priority: Array
+    #: The side to cut, and the last value of the lower half.
     side: Array
     cut: Array
     state: Array
@@ -60,149 +70,170 @@ class _Parts(NamedTuple):
         return _Parts(*map(np.concatenate, zip(self, other, strict=True)))
 
     def ranks(self) -> Array:
-        """Each part's place in its own box, from 0 for the most promising."""
-        order = np.lexsort((-self.promise, self.box))
+        """Return each part's rank among those of its box, from 0 for the highest priority."""
+        order = np.lexsort((-self.priority, self.box))
         boxes, ranks = self.box[order], np.empty(len(order), int)
         ranks[order] = np.arange(len(order)) - np.searchsorted(boxes, boxes)
         return ranks
 
     def best(self) -> "_Parts":
-        """The most promising of each box."""
+        """Return the part of highest priority in each box."""
         return self.take(self.ranks() == 0)
 
 
-def search_boxes(space: Space, region: Region, budget: int, ask: Ask) -> BoxOutcomes:
-    """`budget` is about how many parts of one box may be bounded, besides the whole."""
-    n_boxes, n_sides = region.ends.shape[1:]
-    search = _BranchAndBound(space, region, min(budget, POOL_CELLS // n_sides), ask)
-    at_once = max(1, POOL_CELLS // (n_sides * space.rivals.offset.shape[1]))
-    for first in range(0, n_boxes, at_once):
-        search.run(search.roots(np.arange(first, min(first + at_once, n_boxes))), 0)
-    outcome = np.select([search.found, search.given_up], [CHANGED, UNSURE], SAME)
-    return BoxOutcomes(outcome, search.point)
+class BranchAndBound:
+    """The search of a region's boxes. In each, about `budget` parts may be bounded."""
 
+    def __init__(self, space: Space, region: Region, budget: int, ask_model: AskModel) -> None:
+        n_boxes, n_sides = region.ends.shape[1:]
+        self._space, self._region, self._ask_model = space, region, ask_model
+        self._budget = min(budget, POOL_CELLS // n_sides)
+        #: The number of parts that each box has had bounded, besides the whole.
+        self._spent = np.zeros(n_boxes, int)
+        #: Masks of the boxes that have a flip, and of those that can no longer be proven.
+        self._has_flip, self._given_up = np.zeros((2, n_boxes), bool)
+        self._flip = np.full((n_boxes, n_sides), np.nan)
 
-class _BranchAndBound:
-    def __init__(self, space: Space, region: Region, budget: int, ask: Ask) -> None:
-        self._space, self._region, self._budget, self._ask = space, region, budget, ask
-        self._spent = np.zeros(len(region.rows), int)
-        self.found, self.given_up = np.zeros((2, len(region.rows)), bool)
-        self.point = np.full(region.ends.shape[1:], np.nan)
+    def run(self) -> BoxOutcomes:
+        """Search all the boxes. Each starts as one whole part for each rival of its class."""
+        space, (n_boxes, n_sides) = self._space, self._flip.shape
+        at_once = max(1, POOL_CELLS // (n_sides * space.n_rivals))
+        for first in range(0, n_boxes, at_once):
+            classes = space.classes[self._region.rows[first : first + at_once]]
+            box, rival = np.nonzero(space.margins.offset[classes] > -np.inf)
+            box += first
+            self._finish(self._examine(box, rival, *self._region.ends[:, box]), 0)
+        outcome = np.select([self._has_flip, self._given_up], [CHANGED, UNSURE], SAME)
+        return BoxOutcomes(outcome, self._flip)
 
-    def roots(self, boxes: Array) -> _Parts:
-        offsets = self._space.rivals.offset[self._space.own[self._region.rows[boxes]]]
-        at, rival = np.nonzero(offsets > -np.inf)
-        return self._examine(boxes[at], rival, *self._region.ends[:, boxes[at]])
+    def _finish(self, parts: _Parts, rounds: int) -> None:
+        """Cut these parts until each of their boxes is decided, or has used up its budget.
 
-    def run(self, parts: _Parts, rounds: int) -> None:
-        """Finish these boxes, which have had as many rounds; half of them first, if too many."""
+        The boxes have had `rounds` rounds already. If the parts outgrow memory, the first half of
+        the boxes is finished first.
+        """
         while len(parts.box):
             if parts.low.size > POOL_CELLS and parts.box.min() < parts.box.max():
                 is_early = parts.box <= (parts.box.min() + parts.box.max()) // 2
                 early, parts = parts.take(is_early), parts.take(~is_early)
-                self.run(early, rounds)
+                self._finish(early, rounds)
                 continue
             rounds += 1
-            is_open = parts.state == _OPEN
-            is_spent = (self._spent[parts.box] >= self._budget) | (rounds > MAX_ROUNDS)
-            self.given_up[parts.box[is_open & is_spent]] = True
-            chosen = is_open & ~is_spent & (parts.ranks() <= WIDENING * self._spent[parts.box])
-            waiting = ~chosen & ~(is_open & is_spent)
+            is_open, spent = parts.state == _OPEN, self._spent[parts.box]
+            dropped = is_open & ((spent >= self._budget) | (rounds > MAX_ROUNDS))
+            self._given_up[parts.box[dropped]] = True
+            chosen = is_open & ~dropped & (parts.ranks() <= WIDENING * spent)
+            waiting = ~chosen & ~dropped
             if rounds % ASKING_ROUND == 0 or not chosen.any():
-                self._ask_about(parts.take(~is_open))
+                self._settle_ties(parts.take(~is_open))
                 waiting &= is_open
-                chosen &= ~self.found[parts.box]
+                chosen &= ~self._has_flip[parts.box]
             halves = self._halves(parts.take(chosen))
-            parts = parts.take(waiting & ~self.found[parts.box]).plus(halves)
+            parts = parts.take(waiting & ~self._has_flip[parts.box]).plus(halves)
 
     def _halves(self, parts: _Parts) -> _Parts:
+        """Cut each part in two at its `cut`, and return the halves that are still undecided."""
         if not len(parts.box):
             return parts
         self._spent += 2 * np.bincount(parts.box, minlength=len(self._spent))
         below, above = self._space.around(self._region, parts.box, parts.side, parts.cut)
-        low, high = np.repeat(parts.low, 2, axis=0), np.repeat(parts.high, 2, axis=0)
+        box, rival, low, high = (np.repeat(field, 2, axis=0) for field in parts[:4])
         lower_half = 2 * np.arange(len(below))
         high[lower_half, parts.side], low[lower_half + 1, parts.side] = below, above
-        return self._examine(np.repeat(parts.box, 2), np.repeat(parts.rival, 2), low, high)
+        return self._examine(box, rival, low, high)
 
     def _examine(self, box: Array, rival: Array, low: Array, high: Array) -> _Parts:
-        """Bound each part, and try a point in it. Returns those that this leaves undecided."""
+        """Bound the rival's lead in each new part, try a point in it, and note any flip.
+
+        Return the parts that this leaves undecided. If points of a box's open parts tie, the best
+        of them is added as a part of its own, to be put to the model.
+        """
         space, rows = self._space, self._region.rows
-        upper_bound = space.upper_bounds(rows[box], rival, low, high)
-        state = np.where(upper_bound.flat | ~(low < high).any(axis=1), _TIED, _OPEN)
-        parts = _Parts(
-            box,
-            rival,
-            low,
-            high,
-            upper_bound.point,
-            upper_bound.most,
-            upper_bound.side,
-            upper_bound.cut,
-            state,
-        )
-        parts = self._aimed(parts.take(~(upper_bound.most < 0)))
+        bound = space.upper_bounds(rows[box], rival, low, high)
+        state = np.where(bound.flat | ~(low < high).any(axis=1), _FLAT, _OPEN)
+        parts = _Parts(box, rival, low, high, bound.point, bound.most, bound.side, bound.cut, state)
+        parts = self._made_feasible(parts.take(~(bound.most < 0)))  # A bound of NaN proves nothing.
+
         outcome, leads = space.try_points(rows[parts.box], parts.point)
         lead = leads[np.arange(len(leads)), parts.rival]
-        promise = coarse(parts.promise) + coarse(lead)
-        parts = parts._replace(promise=np.where(parts.state == _OPEN, promise, -np.inf))
-        if (flips := outcome == CHANGED).any():
-            best = parts._replace(promise=promise).take(flips).best()
-            self.found[best.box], self.point[best.box] = True, self._inside(best)
+        parts = parts._replace(priority=coarse(parts.priority) + coarse(lead))
+        if (outcome == CHANGED).any():
+            best = parts.take(outcome == CHANGED).best()
+            self._has_flip[best.box], self._flip[best.box] = True, self._inner_points(best)
+        is_open, is_tied = parts.state == _OPEN, outcome == UNSURE
+        parts.priority[~is_open] = -np.inf
 
         # A flat part is settled by its point, unless that ties.
-        undecided = ~self.found[parts.box] & ((parts.state == _OPEN) | (outcome == UNSURE))
-        if not space.decision.convex:  # a class can lose to one rival, and still win
+        undecided = ~self._has_flip[parts.box] & (is_open | is_tied)
+        if not space.decision.convex:  # In a vote by pairs, a class can lose one and still win.
             beaten = np.flatnonzero(undecided & (lead > 0))
             ends = parts.low[beaten], parts.high[beaten]
             undecided[beaten] = ~space.keeps_class(rows[parts.box[beaten]], *ends)
-        if not (ties := undecided & (outcome == UNSURE) & (parts.state == _OPEN)).any():
+        ties = undecided & is_open & is_tied
+        if not ties.any():
             return parts.take(undecided)
         points = parts.take(ties).best()
-        points.state[:], points.promise[:] = _TIED_POINT, -np.inf
+        points.state[:], points.priority[:] = _TIED_POINT, -np.inf
         return parts.take(undecided).plus(points)
 
-    def _aimed(self, parts: _Parts) -> _Parts:
-        """With points that the features can take, and cuts that leave something either side."""
+    def _made_feasible(self, parts: _Parts) -> _Parts:
+        """Return the parts with points that the features can take, and cuts that really divide.
+
+        The engine's suggestions know nothing of whole numbers, and have NaN where any value will
+        do. There the row's own value is taken.
+        """
         low, high, side, cut = parts.low, parts.high, parts.side, parts.cut
         origin = self._space.origin[self._region.rows[parts.box]]
         wanted = np.clip(np.where(np.isnan(parts.point), origin, parts.point), low, high)
-        point, each = self._possible(parts, wanted), np.arange(len(side))
-        # A bound that counts on an impossible value stays loose until that is cut out.
-        impossible = (point < wanted) | (point > wanted)
-        if len(at := np.flatnonzero(impossible.any(axis=1))):
-            side[at] = impossible[at].argmax(axis=1)
-            cut[at] = wanted[at, side[at]]
-        if len(at := np.flatnonzero(~(low[each, side] < high[each, side]))):
-            side[at] = np.nan_to_num(high[at] - low[at]).argmax(axis=1)
-            cut[at] = (low[at, side[at]] + high[at, side[at]]) / 2
-        cut = np.fmin(np.fmax(cut, low[each, side]), np.nextafter(high[each, side], -np.inf))
+        point, indices = self._nearest_feasible(parts, wanted), np.arange(len(side))
+        # A bound that counts on an infeasible value stays loose until that value is cut out.
+        infeasible = (point < wanted) | (point > wanted)
+        loose = infeasible.any(axis=1)
+        side[loose] = infeasible[loose].argmax(axis=1)
+        cut[loose] = wanted[loose, side[loose]]
+        # A side without width cannot be cut, so the widest one is halved.
+        thin = ~(low[indices, side] < high[indices, side])
+        side[thin] = np.nan_to_num(high[thin] - low[thin]).argmax(axis=1)
+        start, end = low[indices, side], high[indices, side]
+        cut[thin] = (start[thin] + end[thin]) / 2
+        cut = np.fmin(np.fmax(cut, start), np.nextafter(end, -np.inf))
         return parts._replace(point=point, side=side, cut=cut)
 
-    def _possible(self, parts: _Parts, points: Array) -> Array:
-        """The nearest points that the features can take. The ends of a part always can be."""
-        at, sides = np.nonzero(self._space.whole & (parts.low < points) & (points < parts.high))
-        if len(at):
-            points, values = points.copy(), points[at, sides]
-            below, above = self._space.around(self._region, parts.box[at], sides, values)
-            points[at, sides] = np.where(values - below <= above - values, below, above)
+    def _nearest_feasible(self, parts: _Parts, points: Array) -> Array:
+        """Return a point for each part, with whole-number features rounded to a possible value.
+
+        The ends of a part are always possible, so only the values between them are rounded.
+        """
+        is_between = (parts.low < points) & (points < parts.high)
+        indices, sides = np.nonzero(self._space.whole & is_between)
+        if len(indices):
+            points, values = points.copy(), points[indices, sides]
+            below, above = self._space.around(self._region, parts.box[indices], sides, values)
+            points[indices, sides] = np.where(values - below <= above - values, below, above)
         return points
 
-    def _inside(self, parts: _Parts) -> Array:
-        """The parts' points, away from the cuts."""
+    def _inner_points(self, parts: _Parts) -> Array:
+        """Return the parts' points, moved towards their centres to be clear of any threshold.
+
+        In a flat part they go halfway. A value at an end of the whole box, or the row's own, stays.
+        """
         low, high = self._region.ends[:, parts.box]
         origin = self._space.origin[self._region.rows[parts.box]]
         centre = (parts.low + parts.high) / 2
-        is_on_cut = (parts.point != low) & (parts.point != high) & (parts.point != origin)
-        share = is_on_cut * np.where(parts.state == _TIED, 0.5, INWARD)[:, None]
-        return self._possible(parts, parts.point + share * (centre - parts.point))
+        may_move = (parts.point != low) & (parts.point != high) & (parts.point != origin)
+        share = may_move * np.where(parts.state == _FLAT, 0.5, INWARD)[:, None]
+        return self._nearest_feasible(parts, parts.point + share * (centre - parts.point))
 
-    def _ask_about(self, ties: _Parts) -> None:
+    def _settle_ties(self, ties: _Parts) -> None:
+        """Ask the model about a point in each of these tied parts, and note the flips.
+
+        If no move reaches into a flat part, the answer says nothing of it, and its box is given up.
+        """
         if not len(ties.box):
             return
-        points = self._inside(ties)
-        flips, reached = self._ask(ties.box, points)
+        points = self._inner_points(ties)
+        flips, reached = self._ask_model(ties.box, points)
         has_missed = ((reached < ties.low) | (reached > ties.high)).any(axis=1)
-        self.given_up[ties.box[has_missed & (ties.state == _TIED)]] = True
-        first = ties._replace(point=points).take(flips).best()
-        self.found[first.box], self.point[first.box] = True, first.point
+        self._given_up[ties.box[has_missed & (ties.state == _FLAT)]] = True
+        best = ties._replace(point=points).take(flips).best()
+        self._has_flip[best.box], self._flip[best.box] = True, best.point

@@ -1,7 +1,8 @@
-"""Finds the last step whose box can be proven, in few searches.
+"""Finds each row's last step whose box can be proven free of flips, by galloping and bisection.
 
-The boxes that a row tries never depend on the limit, which only says when to stop. So a run
-holds every run with a lower limit, at the price of sometimes trying a box beyond its own.
+A step's *box* holds all joint moves up to that step's size. The boxes that a row tries never
+depend on the limit, which only says when to stop. So a run agrees with every run of a lower limit,
+at the price of sometimes trying a box beyond its own. The joint search runs this first.
 """
 
 import numpy as np
@@ -12,45 +13,46 @@ from ...model.decision import CHANGED, SAME
 from ...util.arrays import Array
 from .box import Box
 
-#: A row leaps this many steps, or a quarter of those behind it, until a box is not proven.
+#: Until a proof fails, a row advances by this many steps, or by a quarter of those it has proven.
 LEAP = 5
 _NEVER = np.iinfo(np.int32).max
 
 
 class RadiusSearch:
+    """The search of a block of rows. `budget` is that of the branch and bound of each box."""
+
     def __init__(self, box: Box, plan: Plan, budget: int) -> None:
         self._box, self._plan, self._budget = box, plan, budget
-        #: (rows) the last step whose box is proven, and the first known not to be
+        #: Each row's last step whose box is proven, or 0.
         self.proven_to = np.zeros(box.n_rows, int)
-        self._ceiling = np.full(box.n_rows, _NEVER)
-        #: (rows) the first step whose box gave a flip, and that point of the space
-        self.flip_step = np.full(box.n_rows, _NEVER)
+        #: Each row's first step whose proof failed, and its first whose box gave a flip, or _NEVER.
+        self._failed_at, self.flip_step = np.full((2, box.n_rows), _NEVER)
+        #: That flip, as a point in the model's input columns.
         self.flip_point = np.zeros((box.n_rows, box.n_features))
 
-    def _sizes(self, steps: Array) -> Array:
-        """The multiples of the step as a plan rounds them, also beyond its limit."""
-        distinct, places = np.unique(steps, return_inverse=True)
-        return np.array(multiples(self._plan.step, distinct))[places]
-
-    def climb(self, goals: Array) -> None:
-        """Until each row is proven up to its goal, or cannot be proven a step further."""
-        n_steps = len(self._plan.steps)
-        ends_short = self._sizes(np.array([n_steps]))[0] != self._plan.limit
-        regular = np.minimum(goals, n_steps - ends_short)
-        while len(rows := np.flatnonzero(self.proven_to < np.minimum(regular, self._ceiling - 1))):
-            proven, ceiling = self.proven_to[rows], self._ceiling[rows]
+    def run(self, goals: Array) -> None:
+        """Go on until each row is proven up to the step in `goals`, or cannot be proven further."""
+        plan, n_steps = self._plan, len(self._plan.steps)
+        last_is_short = multiples(plan.step, [n_steps]) != [plan.limit]
+        targets = np.minimum(goals, n_steps - 1) if last_is_short else goals
+        while (active := self.proven_to < np.minimum(targets, self._failed_at - 1)).any():
+            rows = np.flatnonzero(active)
+            proven, failed = self.proven_to[rows], self._failed_at[rows]
             leap = proven + np.maximum(LEAP, proven // 4)
-            steps = np.where(ceiling == _NEVER, leap, (proven + ceiling + 1) // 2)
-            self._try(rows, steps, self._sizes(steps))
-        if ends_short:  # the limit is no multiple of the step, so no other run has its box
+            steps = np.where(failed == _NEVER, leap, (proven + failed + 1) // 2)
+            self._try(rows, steps, np.array(multiples(plan.step, steps.tolist())))
+        # A limit that is no multiple of the step has a box that no other run has. It is tried last.
+        if last_is_short:
             self.flip_step[self.flip_step >= n_steps] = _NEVER
-            np.minimum(self.proven_to, n_steps - 1, out=self.proven_to)
+            self.proven_to = np.minimum(self.proven_to, n_steps - 1)
             rows = np.flatnonzero((self.proven_to == n_steps - 1) & (goals == n_steps))
-            self._try(rows, np.full(len(rows), n_steps), np.full(len(rows), self._plan.limit))
-        np.minimum(self.proven_to, goals, out=self.proven_to)
+            self._try(rows, np.full(len(rows), n_steps), np.full(len(rows), plan.limit))
+        self.proven_to = np.minimum(self.proven_to, goals)
 
     def _try(self, rows: Array, steps: Array, sizes: Array) -> None:
+        """Search one step's box for each row, and note the outcome. `sizes` are in percent."""
         outcome, point = self._box.search(rows, sizes, self._budget)
         proven, flips = outcome == SAME, outcome == CHANGED
-        self.proven_to[rows[proven]], self._ceiling[rows[~proven]] = steps[proven], steps[~proven]
+        self.proven_to[rows[proven]] = steps[proven]
+        self._failed_at[rows[~proven]] = steps[~proven]
         self.flip_step[rows[flips]], self.flip_point[rows[flips]] = steps[flips], point[flips]

@@ -1,4 +1,10 @@
-"""Hunts for flips where nothing can be proven, steered by the model's own scores."""
+"""Looks for joint flips where nothing can be proven, by random search with hill climbing.
+
+The joint search calls it for one step after another, and the model's own scores steer it. A move
+is given in *shares* of the step's size, from -1 to 1 for each feature. Its *lead* is by how much
+the best other class then outscores the predicted one. Each row keeps its best move, its
+*direction*, from step to step.
+"""
 
 from typing import NamedTuple
 
@@ -8,9 +14,9 @@ from ...model.engine import coarse
 from ...util.arrays import Array
 from .box import Box
 
-#: A round's random tries: this many for each feature, within these bounds.
-TRIES, FEWEST_TRIES, MOST_TRIES = 3, 30, 180
-#: A row whose scores answer to the moves may take this many times the rounds of a flat one.
+#: A round has about this many random tries for each feature, within these bounds.
+TRIES_PER_FEATURE, MIN_TRIES, MAX_TRIES = 3, 30, 180
+#: A row whose lead responds to the moves may take this many times the rounds of one that does not.
 CLIMBING = 3
 
 
@@ -23,120 +29,128 @@ class Shell(NamedTuple):
 
 
 class _Tries(NamedTuple):
-    """Each is a row's best heading times `turn`, plus `fresh`. Both are (tries, features)."""
+    """Random moves. Each is a row's direction times `factor`, plus `offset`, scaled to `radius`."""
 
-    turn: Array
-    fresh: Array
-    #: (tries) how far out it lies, as a share of the shell's outer size
-    reach: Array
+    #: Both are (tries, features).
+    factor: Array
+    offset: Array
+    #: The largest share of each try, as (tries, 1).
+    radius: Array
 
 
 class RandomSearch:
-    """Each row keeps its best heading, a share from −1 to 1 for each feature, from step to step."""
+    """The random search of a block of rows."""
 
     def __init__(self, box: Box, moving_from: Array) -> None:
-        """`moving_from` is (rows, features): the first step that changes the value; 0 if none."""
+        """`moving_from` has the first step that changes each value, or 0, as (rows, features)."""
         self._box, self._moving_from = box, moving_from
-        self._heading = np.ones(moving_from.shape)
-        #: (rows) the highest and the lowest lead of a rival that this step has seen
+        self._direction = np.ones(moving_from.shape)
+        #: The highest and the lowest lead that each row has met at the current step.
         self._best, self._worst = np.empty((2, box.n_rows))
 
     def search(self, rows: Array, shell: Shell, rounds: int) -> Array:
-        """(rows, features) a flip in the shell, or zeros. No `rounds` means one try."""
+        """Return a flip in the shell for each row, as (rows, features) percents; zeros for none.
+
+        Each row's direction is tried first, and with 0 `rounds` nothing else is.
+        """
         self._best[rows], self._worst[rows] = -np.inf, np.inf
-        percents = shell.outer * _stretched(self._heading[rows] * self._movable(rows, shell))
-        found = self._box.model_flips(rows, percents)
-        left = np.flatnonzero(~found & percents.any(axis=1))
+        percents = shell.outer * self._directions(rows, shell)
+        flips = self._box.model_flips(rows, percents)
+        active = np.flatnonzero(~flips & percents.any(axis=1))
         for done in range(rounds * CLIMBING):
-            if not len(left):
+            if not len(active):
                 break
-            tries = _tries(self._box.n_features, shell, done)
-            for part in self._box.batches(len(left), len(tries.reach) + self._box.n_features):
-                percents[left[part]] = shell.outer * self._round(rows[left[part]], tries, shell)
-            found[left] = self._box.model_flips(rows[left], percents[left])
-            best, swing = self._best[rows[left]], self._swing(rows[left])
-            # A lead that moves little, beside how far it has to go, is not worth another round.
-            goes_on = np.where(swing > 0, best > -2 * swing, done + 1 < rounds)
-            left = left[goes_on & ~found[left]]
-        return percents * found[:, None]
+            tries = _draw_tries(self._box.n_features, shell, done)
+            for batch in self._box.batches(len(active), len(tries.radius) + self._box.n_features):
+                indices = active[batch]
+                percents[indices] = shell.outer * self._round(rows[indices], tries, shell)
+            flips[active] = self._box.model_flips(rows[active], percents[active])
+            best, worst = self._best[rows[active]], self._worst[rows[active]]
+            # A lead that varies little, beside how far it has to go, is not worth another round.
+            goes_on = np.where(best > worst, best > -2 * (best - worst), done + 1 < rounds)
+            active = active[goes_on & ~flips[active]]
+        return percents * flips[:, None]
 
     def _movable(self, rows: Array, shell: Shell) -> Array:
+        """Return a (rows, features) mask of the values that can move by the shell's step."""
         return (self._moving_from[rows] > 0) & (self._moving_from[rows] <= shell.step)
 
-    def _swing(self, rows: Array) -> Array:
-        return self._best[rows] - self._worst[rows]
+    def _directions(self, rows: Array, shell: Shell) -> Array:
+        """Return the rows' directions without the values that cannot move, scaled to reach ±1."""
+        return _normalized(self._direction[rows] * self._movable(rows, shell))
 
     def _round(self, rows: Array, tries: _Tries, shell: Shell) -> Array:
-        """(rows, features) each row's most promising shares."""
-        movable = self._movable(rows, shell)
-        drawn = (self._heading[rows, None] * tries.turn + tries.fresh) * movable[:, None]
-        shares = self._pick(rows, _stretched(drawn) * tries.reach[:, None], shell)
-        climbs = (self._swing(rows) > 0) & self._box.has_scores
+        """Score the tries, climb where the lead responds, and return each row's best shares."""
+        drawn = self._direction[rows, None] * tries.factor + tries.offset
+        drawn = _normalized(drawn * self._movable(rows, shell)[:, None]) * tries.radius
+        shares = self._pick(rows, drawn, shell)
+        climbs = (self._best[rows] > self._worst[rows]) & self._box.has_scores
         if climbs.any():
             shares[climbs] = self._climb(rows[climbs], shares[climbs], shell)
         return shares
 
     def _climb(self, rows: Array, drawn: Array, shell: Shell) -> Array:
-        """Turn the best heading's features round: the one that helps most, or all that help."""
-        heading = _stretched(self._heading[rows] * self._movable(rows, shell))
-        features = np.arange(heading.shape[1])
-        turns = (
-            1 - 2 * (features[part, None] == features) for part in self._box.batches(len(features))
-        )
-        alone = np.hstack([self._leads(rows, heading[:, None] * turn, shell) for turn in turns])
-        helps_most = features == alone.argmax(axis=1)[:, None]
-        helps = alone > self._best[rows, None]
-        turned = (np.where(which, -heading, heading) for which in (helps, helps_most))
-        return self._pick(rows, np.stack((*turned, drawn), axis=1), shell)
+        """Take a step of hill climbing, and return each row's best shares.
+
+        Each feature of a row's direction is reversed alone, to see whether that raises the lead.
+        The best of three is kept: all that help reversed, only the best reversed, or `drawn`.
+        """
+        direction = self._directions(rows, shell)
+        features, leads = np.arange(self._box.n_features), np.empty(direction.shape)
+        for batch in self._box.batches(len(features)):
+            signs = np.where(features[batch, None] == features, -1, 1)
+            leads[:, batch] = self._leads(rows, direction[:, None] * signs, shell)
+        all_reversed = np.where(leads > self._best[rows, None], -direction, direction)
+        best_reversed = np.where(features == leads.argmax(axis=1)[:, None], -direction, direction)
+        return self._pick(rows, np.stack((all_reversed, best_reversed, drawn), axis=1), shell)
 
     def _pick(self, rows: Array, shares: Array, shell: Shell) -> Array:
-        """Each row's best of (rows, tries, features), which becomes its heading if no worse."""
+        """Return each row's try with the highest lead, of (rows, tries, features) shares.
+
+        It becomes the row's direction, unless a better one was met at this step.
+        """
         leads = self._leads(rows, shares, shell)
         best, lead = shares[np.arange(len(rows)), leads.argmax(axis=1)], leads.max(axis=1)
         replaced = (lead >= self._best[rows])[:, None] & self._movable(rows, shell)
-        self._heading[rows] = np.where(replaced, best, self._heading[rows])
+        self._direction[rows] = np.where(replaced, best, self._direction[rows])
         self._best[rows] = np.maximum(self._best[rows], lead)
         self._worst[rows] = np.minimum(self._worst[rows], leads.min(axis=1))
         return best
 
     def _leads(self, rows: Array, shares: Array, shell: Shell) -> Array:
-        """(rows, tries) from (rows, tries, features)."""
+        """Return the model's (rows, tries) leads at (rows, tries, features) shares."""
         percents = shell.outer * shares.reshape(-1, shares.shape[2])
         leads = self._box.model_leads(np.repeat(rows, shares.shape[1]), percents)
         return coarse(leads).reshape(shares.shape[:2])
 
 
-def _stretched(shares: Array) -> Array:
-    """Scaled so that the largest is ±1."""
+def _normalized(shares: Array) -> Array:
+    """Return the shares scaled along the last axis, so that the largest is ±1. All zeros stay."""
     return shares / np.maximum(np.abs(shares).max(axis=-1, keepdims=True), 1e-300)
 
 
-def _tries(n_features: int, shell: Shell, done: int) -> _Tries:
-    """The same for all rows, so that no verdict depends on another row."""
-    random = np.random.default_rng((shell.step, done))
-    count = min(max(TRIES * n_features, FEWEST_TRIES), MOST_TRIES) // 6
+def _draw_tries(n_features: int, shell: Shell, rounds_done: int) -> _Tries:
+    """Return a round's random tries, of six kinds in equal numbers.
+
+    They are the same for all rows, so that no verdict depends on another row.
+    """
+    random = np.random.default_rng((shell.step, rounds_done))
+    count = min(max(TRIES_PER_FEATURE * n_features, MIN_TRIES), MAX_TRIES) // 6
     shape, inner = (count, n_features), shell.inner / shell.outer
-    corners, slants = random.choice((-1.0, 1.0), (2, *shape))
-    turned = np.where(random.random(shape) < 0.25, -1.0, 1.0)
-    if done == 0:
-        turned[0] = corners[0] = 1
+    corners, more_corners = random.choice((-1.0, 1.0), (2, *shape))
+    reversals = np.where(random.random(shape) < 0.25, -1.0, 1.0)
+    if rounds_done == 0:
+        reversals[0] = corners[0] = 1
     redrawn = random.random(shape) < 0.3
-    # Spread evenly over the shell, so that a narrow island between two steps is hit.
-    between = inner + (1 - inner) * (np.arange(count) + random.uniform(0.01, 1)) / count
-    kinds: list[tuple[Array | float, ...]] = [
-        (turned, 0.0, 1.0),  # corners near the best one, to climb
-        (0.0, corners, 1.0),  # any corners, to get off a plateau
-        (0.0, -corners, 1.0),
-    ]
-    if done % 3:  # then mostly corners again, where most flips are
-        kinds += [(0.0, slants, 1.0), (0.0, -slants, 1.0)]
-        kinds += [(~redrawn, redrawn * random.uniform(-1, 1, shape), 1.0)]  # near the best one
+    # These radii are spread evenly over the shell, to hit a narrow island between two steps.
+    between = inner + (1 - inner) * (np.arange(count)[:, None] + random.uniform(0.01, 1)) / count
+    anywhere = random.uniform(-1, 1, shape)
+    zero, outer = np.zeros(shape), np.ones((count, 1))
+    # Corners near the row's direction help it climb, and random ones get it off a plateau.
+    kinds = [(reversals, zero, outer), (zero, corners, outer), (zero, -corners, outer)]
+    if rounds_done % 3:  # Most flips are at corners, so two rounds in three stay at the outside.
+        kinds += [(zero, more_corners, outer), (zero, -more_corners, outer)]
+        kinds += [(~redrawn, redrawn * anywhere, outer)]
     else:
-        kinds += [(0.0, slants, between), (0.0, -slants, between)]
-        kinds += [(0.0, random.uniform(-1, 1, shape), between)]
-    turn, fresh, reach = zip(*kinds, strict=True)
-    return _Tries(
-        np.vstack([np.broadcast_to(part, shape) for part in turn]),
-        np.vstack([np.broadcast_to(part, shape) for part in fresh]),
-        np.concatenate([np.broadcast_to(part, count) for part in reach]),
-    )
+        kinds += [(zero, offset, between) for offset in (more_corners, -more_corners, anywhere)]
+    return _Tries(*map(np.vstack, zip(*kinds, strict=True)))

@@ -1,5 +1,7 @@
-"""The joint search: every feature may move within the limit at once, between the steps too.
+"""The joint search: every number may move within the limit at once, between the steps too.
 
+`blocks` calls it after the single search. The moves up to one step form that step's *box*. The
+search proves as many boxes free of flips as it can, and then looks for a flip in the later ones.
 Nothing that is tried for a step depends on the limit, so lowering it gives what a fresh run gives.
 """
 
@@ -18,64 +20,79 @@ from .radius_search import RadiusSearch
 from .random_search import RandomSearch, Shell
 from .sparsify import sparsify
 
-#: The search of one box may handle about this many numbers, in at most so many parts.
-BOX_WORK, MOST_PARTS = 30_000_000, 20_000
+#: The branch and bound of one box may handle about this many numbers, and bound this many parts.
+BOX_WORK, MAX_PARTS = 30_000_000, 20_000
 #: A box beyond the proven ones is only searched for a flip, with this share of that budget.
 UNPROVEN_SHARE = 1 / 8
 
 
 class JointFlips(NamedTuple):
-    #: (rows, features) the nearest flip, in signed percents; all zero if none was found
+    """What the joint search found in a block of rows."""
+
+    #: Each row's nearest flip in signed percents, as (rows, sized moves); zeros if none was found.
     percents: Array
-    #: (rows) the last step whose whole box is proven to hold no flip; 0 if none
+    #: Each row's last step whose whole box is proven to hold no flip, or 0 if none is.
     proven_to: Array
 
 
 def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointFlips:
-    """The nearest flip found for each row."""
-    # The moves that span the box, and what each did alone.
-    moves = plan.sized
-    first_steps, moving_from = singles.first_steps[: len(moves)], singles.moving_from[: len(moves)]
+    """Return each row's nearest flip, joint or single, and how far it is proven to have none.
 
-    percents = plan.percent(single := nearest_single(first_steps))
-    nearest = np.where(single.any(axis=1), np.abs(single).max(axis=1), len(plan.steps) + 1)
-    names = {column.name for column in evaluator.adapter.columns if column.read}
-    if not (read := [index for index, move in enumerate(moves) if move.feature in names]):
+    Only the boxes before a row's nearest single flip are searched, and only the features that the
+    model reads are moved.
+    """
+    single = nearest_single(singles.first_steps[: len(plan.sized)])
+    percents = plan.percent(single)
+    read_names = {column.name for column in evaluator.adapter.columns if column.read}
+    read = [index for index, move in enumerate(plan.sized) if move.feature in read_names]
+    if not read:
         return JointFlips(percents, np.zeros(len(percents), int))
-    box = Box(evaluator, [moves[index] for index in read], singles.prediction)
+    nearest = np.where(single.any(axis=1), np.abs(single).max(axis=1), len(plan.steps) + 1)
+    box = Box(evaluator, [plan.sized[index] for index in read], singles.prediction)
     search = _JointSearch(box, plan, percents[:, read], nearest.astype(int))
     if box.space:
         search.prove()
-    search.hunt(moving_from[read].T)
+    search.find_flips(singles.moving_from[read].T)
     percents[:, read] = search.percents
     return JointFlips(percents, search.proven_to)
 
 
 def _rounds(step: int) -> int:
-    """How hard to hunt at a step: hardest where limits tend to be, and at few of many steps."""
+    """Return the rounds of random search for a step. With 0, it only gets one quick try.
+
+    Every fifth step gets the most, as limits tend to lie there; past step 100, every twentieth.
+    """
     if step % (5 if step <= 100 else 20) == 0:
         return 6
-    return int(step < 20)
+    return 1 if step < 20 else 0
 
 
 class _JointSearch:
+    """Each row's nearest flip and last proven step, which the search improves in place."""
+
     def __init__(self, box: Box, plan: Plan, percents: Array, nearest: Array) -> None:
-        self._box, self._plan, self._sizes = box, plan, np.append(0, plan.steps)
-        #: Each row's nearest flip so far, and its step; one past the last for none.
+        self._box, self._plan = box, plan
+        #: The size of each step in percent, from step 0 on.
+        self._sizes = np.append(0, plan.steps)
+        #: Each row's nearest flip so far, and its step, which is one past the last for no flip.
         self.percents, self._nearest = percents, nearest
         self.proven_to = np.zeros(box.n_rows, int)
-        self._budget = min(BOX_WORK // box.space.box_work, MOST_PARTS) if box.space else 0
+        self._budget = min(BOX_WORK // box.space.box_work, MAX_PARTS) if box.space else 0
 
     def prove(self) -> None:
-        radius_search = RadiusSearch(self._box, self._plan, self._budget)
-        radius_search.climb(self._nearest - 1)
-        self.proven_to = radius_search.proven_to
-        rows = np.flatnonzero(radius_search.flip_step < self._nearest)
-        self._keep_points(rows, radius_search.flip_step[rows], radius_search.flip_point[rows])
+        """Prove as many steps before each row's nearest flip as possible, and keep nearer flips."""
+        search = RadiusSearch(self._box, self._plan, self._budget)
+        search.run(self._nearest - 1)
+        self.proven_to = search.proven_to
+        rows = np.flatnonzero(search.flip_step < self._nearest)
+        self._keep_points(rows, search.flip_step[rows], search.flip_point[rows])
 
-    def hunt(self, moving_from: Array) -> None:
-        """Look for flips in the steps that are not proven, from the smallest on."""
-        hunt = RandomSearch(self._box, moving_from)
+    def find_flips(self, moving_from: Array) -> None:
+        """Look for flips at the steps that are not proven, from the smallest on.
+
+        `moving_from` has the first step that changes each value, or 0, as (rows, features).
+        """
+        random_search = RandomSearch(self._box, moving_from)
         for step in range(1, len(self._sizes)):
             rows = np.flatnonzero((self.proven_to < step) & (step < self._nearest))
             if not len(rows):
@@ -84,21 +101,26 @@ class _JointSearch:
             if self._box.space:
                 budget = int(self._budget * UNPROVEN_SHARE) if rounds else 0
                 outcome, points = self._box.search(rows, self._sizes[steps], budget)
-                found = outcome == CHANGED
-                self._keep_points(rows[found], steps[found], points[found])
+                flips = outcome == CHANGED
+                self._keep_points(rows[flips], steps[flips], points[flips])
             else:
-                percents = hunt.search(rows, Shell(step, *self._sizes[step - 1 : step + 1]), rounds)
-                found = percents.any(axis=1)
-                self._keep(rows[found], steps[found], percents[found])
+                shell = Shell(step, inner=self._sizes[step - 1], outer=self._sizes[step])
+                percents = random_search.search(rows, shell, rounds)
+                flips = percents.any(axis=1)
+                self._keep(rows[flips], steps[flips], percents[flips])
 
     def _keep_points(self, rows: Array, steps: Array, points: Array) -> None:
+        """Keep flips that were found at these steps as points in the model's input columns.
+
+        A point is dropped if the percents that come nearest to it do not flip.
+        """
         if len(rows):
             percents = self._box.percents_of(rows, self._sizes[steps], points)
-            flips = self._box.flips(rows, percents)  # a point may lie where no percent leads
+            flips = self._box.flips(rows, percents)
             self._keep(rows[flips], steps[flips], percents[flips])
 
     def _keep(self, rows: Array, steps: Array, percents: Array) -> None:
-        """Make these flips the rows' nearest."""
+        """Simplify these flips, and make those that the model confirms their rows' nearest."""
         if not len(rows):
             return
         percents = sparsify(self._box, rows, percents, steps, self._sizes)

@@ -1,158 +1,162 @@
-"""The model's columns that some features reach, and what an engine says about them."""
+"""The model's input columns that the nudged features reach, and an engine's bounds over them.
+
+`Box` makes a `Space`, in which the branch and bound works. It has one *side*, or dimension, for
+each feature. *Points* are (n, sides) arrays of preprocessed values, each of which belongs to one
+of `rows`. A *rival* is a way in which a row's predicted class can lose, usually to one other
+class. Its *lead* is a difference of scores, and the class is safe while all leads are negative.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ...features.moves import PercentMove
 from ...model.class_margins import ClassMargins
 from ...model.decision import SAME
 from ...model.engine import Boxes, UpperBound, engine_at_work
 from ...model.evaluator import Evaluator
 from ...model.lineage import travel
-from ...util.arrays import Array, Name, groups
+from ...util.arrays import Array, groups
 from ...util.bisection import Bracket, narrow
 
-#: Boxes that an engine finds hard may cost this many times a usual batch, between two chances
-#: to cancel.
+#: Between two chances to cancel, the hardest boxes may cost this many times a usual batch.
 WORST_BATCHES = 100
 
 
 class Region(NamedTuple):
-    """A box for each of some rows."""
+    """A box around each of some rows."""
 
     rows: Array
-    #: (2, rows, sides) the lower and the upper ends, and the user's values that give them
+    #: The lower and the upper ends, as (2, boxes, sides).
     ends: Array
+    #: The values in the user's units that give those ends.
     user_ends: Array
 
 
-class BoxPoints(NamedTuple):
-    #: (points) SAME, CHANGED or UNSURE
-    outcome: Array
-    #: (points, rivals) how far each is ahead of the row's own class
-    leads: Array
-
-
 class Space:
-    """Has a side for each feature. Points are (n, sides), in the units of the model's columns."""
+    """The evaluator's rows as its engine sees them. The engine must follow every move's feature."""
 
     def __init__(
-        self, evaluator: Evaluator, features: Sequence[Name], whole: Array, prediction: Array
+        self, evaluator: Evaluator, moves: Sequence[PercentMove], raw: Array, prediction: Array
     ) -> None:
-        """`whole` marks the features that move to whole numbers only."""
-        adapter, attached, matrix = evaluator.adapter, evaluator.attached, evaluator.matrix
+        """`raw` has the rows' own values, as (rows, moves) in the user's units."""
+        attached, matrix = evaluator.attached, evaluator.matrix
         assert attached
-        self._evaluator, self._matrix, self._tick, self.whole = (
-            evaluator,
-            matrix,
-            adapter.tick,
-            whole,
-        )
-        self.engine, self.decision = attached.engine, attached.decision
-        columns, self._routes = zip(*(attached.routes[name] for name in features), strict=True)
+        self._evaluator, self._raw, self._engine = evaluator, raw, attached.engine
+        self.decision = attached.decision
+        #: A mask of the sides whose features move to whole numbers only.
+        self.whole = np.array([move.rounds_to_whole for move in moves])
+        columns, self._routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
         self._columns = np.array(columns)
-        self._raw = adapter.values_of(features).T
+        #: The rows' own points, as (rows, sides).
         self.origin = matrix[:, self._columns]
-        self.own = attached.classes_of(prediction)
+        #: Each row's predicted class, as an index among the engine's classes.
+        self.classes = attached.classes_of(prediction)
         with engine_at_work():
-            self.rivals = ClassMargins.of(self.decision, len(self.engine.at(matrix[:1]).lower))
-            #: Roughly how many numbers one box costs.
-            self.box_work = matrix.shape[1] + self.engine.bound_work(len(columns))
+            self.margins = ClassMargins.of(self.decision, len(self._engine.at(matrix[:1]).lower))
+            #: Roughly how many numbers it takes to bound one box.
+            self.box_work = matrix.shape[1] + self._engine.bound_work(len(columns))
+        self.n_rivals = self.margins.offset.shape[1]
         self._prepare()
 
     def _prepare(self) -> None:
-        pieces, end = self.engine.prepare_upper_bounds(), object()
+        """Let the engine do the long work ahead of its first bound, with chances to cancel.
+
+        The tick stays outside `engine_at_work`, which would take a cancel for the engine's failure.
+        """
+        pieces = self._engine.prepare_upper_bounds()
         while True:
             with engine_at_work():
-                if next(pieces, end) is end:
+                if next(pieces, "done") == "done":
                     return
-            self._tick()
+            self._evaluator.adapter.tick()
 
-    def _parts(self, count: int) -> Iterator[slice]:
-        cells = max(self.box_work, self.engine.worst_bound_work // WORST_BATCHES)
+    def _batches(self, count: int) -> Iterator[slice]:
+        """Yield slices of `count` boxes or points, as many as the engine should take at once."""
+        cells = max(self.box_work, self._engine.worst_bound_work // WORST_BATCHES)
         return self._evaluator.batches(count, cells, cached=True)
 
-    def _full(self, rows: Array, points: Array) -> Array:
-        matrix = self._matrix[rows]
+    def _inputs(self, rows: Array, points: Array) -> Array:
+        """Return the engine's whole input for these rows, with the points written into it."""
+        matrix = self._evaluator.matrix[rows]
         matrix[:, self._columns] = points
         return matrix
 
-    def travel(self, sides: Array, values: Array) -> Array:
-        """Each of the user's values as that of its side's column."""
-        self._tick()
+    def preprocess(self, sides: Array, values: Array) -> Array:
+        """Return the user's values as the model reads them. `sides` has the side of each."""
+        self._evaluator.adapter.tick()
         result = values.copy()
-        for side, own in groups(sides):
+        for side, indices in groups(sides):
             if self._routes[side]:
-                result[own] = travel(self._routes[side], values[own])
+                result[indices] = travel(self._routes[side], values[indices])
         return result
 
     def points(self, rows: Array, values: Array) -> Array:
-        """From (n, sides) values in the user's units."""
-        points = self.origin[rows]
-        sides, at = np.nonzero(((values != self._raw[rows]) & np.isfinite(self._raw[rows])).T)
-        points[at, sides] = self.travel(sides, values[at, sides])
+        """Return the points for (len(rows), sides) values in the user's units."""
+        points, raw = self.origin[rows], self._raw[rows]
+        sides, indices = np.nonzero(((values != raw) & np.isfinite(raw)).T)
+        points[indices, sides] = self.preprocess(sides, values[indices, sides])
         return points
 
-    def region(self, rows: Array, one_end: Array, other_end: Array) -> Region:
-        """The boxes between two sets of the user's values, which lie either side of the rows."""
-        one, other, origin = (
-            self.points(rows, one_end),
-            self.points(rows, other_end),
-            self.origin[rows],
-        )
-        low = np.minimum(np.minimum(one, other), origin)
-        high = np.maximum(np.maximum(one, other), origin)
-        user_ends = np.where(one <= other, (one_end, other_end), (other_end, one_end))
-        return Region(rows, np.array((low, high)), user_ends)
+    def region(self, rows: Array, down: Array, up: Array) -> Region:
+        """Return the boxes that reach from each row to its values `down` and `up`.
+
+        Those are (len(rows), sides) in the user's units. Either may turn out to be the lower end.
+        """
+        corners = np.array((self.points(rows, down), self.points(rows, up), self.origin[rows]))
+        user_ends = np.where(corners[0] <= corners[1], (down, up), (up, down))
+        return Region(rows, np.array((corners.min(axis=0), corners.max(axis=0))), user_ends)
 
     def around(self, region: Region, boxes: Array, sides: Array, values: Array) -> Array:
-        """(2, n) the last value up to each that its side can take, and the first above it."""
+        """Return the possible values next to each value: the last up to it, and the first above.
+
+        `boxes`, `sides` and the preprocessed `values` are 1-D, and the result is (2, len(values)).
+        On most sides, these are the value itself and the next float. A whole-number feature can
+        take only its preprocessed whole numbers, which bisection finds, and the row's own value.
+        """
         nearest = np.array((values, np.nextafter(values, np.inf)))
-        if len(at := np.flatnonzero(self.whole[sides])):
-            boxes, sides, values = boxes[at], sides[at], values[at]
-            ends = region.user_ends[:, boxes, sides]
-            ends = np.where(ends <= ends[::-1], np.floor(ends), np.ceil(ends))
-            start = Bracket(ends, self.travel(np.tile(sides, 2), ends.ravel()).reshape(2, -1))
-            below, above = narrow(lambda i, x: self.travel(sides[i], x), start, values, True).values
-            # A row's own value need not be whole.
-            own = self.origin[region.rows[boxes], sides]
-            nearest[0, at] = np.where(own <= values, np.maximum(below, own), below)
-            nearest[1, at] = np.where(own > values, np.minimum(above, own), above)
+        whole = np.flatnonzero(self.whole[sides])
+        if not len(whole):
+            return nearest
+        boxes, sides, values = boxes[whole], sides[whole], values[whole]
+        ends = region.user_ends[:, boxes, sides]
+        ends = np.where(ends <= ends[::-1], np.floor(ends), np.ceil(ends))  # Round them outwards.
+        start = Bracket(ends, np.array([self.preprocess(sides, end) for end in ends]))
+        below, above = narrow(lambda i, x: self.preprocess(sides[i], x), start, values, True).values
+        origin = self.origin[region.rows[boxes], sides]
+        nearest[0, whole] = np.where(origin <= values, np.maximum(below, origin), below)
+        nearest[1, whole] = np.where(origin > values, np.minimum(above, origin), above)
         return nearest
 
-    def try_points(self, rows: Array, points: Array) -> BoxPoints:
-        outcome = np.empty(len(rows), np.int8)
-        leads = np.empty((len(rows), self.rivals.offset.shape[1]))
-        for part in self._parts(len(rows)):
-            own = self.own[rows[part]]
-            bounds = self._evaluator.bounds_at(self._full(rows[part], points[part]))
+    def try_points(self, rows: Array, points: Array) -> tuple[Array, Array]:
+        """Return the engine's SAME, CHANGED or UNSURE at each point, and (points, rivals) leads."""
+        outcomes, leads = np.empty(len(rows), np.int8), np.empty((len(rows), self.n_rivals))
+        for batch in self._batches(len(rows)):
+            classes = self.classes[rows[batch]]
+            bounds = self._evaluator.bounds_at(self._inputs(rows[batch], points[batch]))
             with engine_at_work():
-                outcome[part] = self.decision.compare(own, bounds)
-                leads[part] = self.rivals.leads(own, (bounds.lower + bounds.upper) / 2)
-        return BoxPoints(outcome, leads)
+                outcomes[batch] = self.decision.compare(classes, bounds)
+                leads[batch] = self.margins.leads(classes, (bounds.lower + bounds.upper) / 2)
+        return outcomes, leads
 
     def upper_bounds(self, rows: Array, rivals: Array, low: Array, high: Array) -> UpperBound:
-        """Of a rival's lead in each box."""
-        upper_bounds = []
-        for part in self._parts(len(rows)):
-            own, rival = self.own[rows[part]], rivals[part]
-            ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
+        """Return an upper bound on one rival's lead in each box from point `low` to `high`."""
+        bounds, classes = [], self.classes[rows]
+        for batch in self._batches(len(rows)):
+            ends = self._inputs(rows[batch], low[batch]), self._inputs(rows[batch], high[batch])
             with engine_at_work():
-                upper_bound = self.engine.upper_bound(
-                    Boxes(*ends, self._columns, self.rivals.weights(own, rival))
-                )
-                upper_bounds.append(
-                    upper_bound._replace(most=upper_bound.most + self.rivals.offset[own, rival])
-                )
-        return UpperBound(*map(np.concatenate, zip(*upper_bounds, strict=True)))
+                weights = self.margins.weights(classes[batch], rivals[batch])
+                bounds.append(self._engine.upper_bound(Boxes(*ends, self._columns, weights)))
+        bound = UpperBound(*map(np.concatenate, zip(*bounds, strict=True)))
+        return bound._replace(most=bound.most + self.margins.offset[classes, rivals])
 
     def keeps_class(self, rows: Array, low: Array, high: Array) -> Array:
-        """Whether the bounds on all scores together leave each box to its row's own class."""
+        """Return a mask of the boxes in which bounds on all scores together rule out a flip."""
         keeps = np.empty(len(rows), bool)
-        for part in self._parts(len(rows)):
-            ends = self._full(rows[part], low[part]), self._full(rows[part], high[part])
+        for batch in self._batches(len(rows)):
+            ends = self._inputs(rows[batch], low[batch]), self._inputs(rows[batch], high[batch])
             with engine_at_work():
-                bounds = self.engine.box(*ends, self._columns)
-                keeps[part] = self.decision.compare(self.own[rows[part]], bounds) == SAME
+                bounds = self._engine.box(*ends, self._columns)
+                keeps[batch] = self.decision.compare(self.classes[rows[batch]], bounds) == SAME
         return keeps
