@@ -1,7 +1,9 @@
-"""Holds the search of a block of rows to the untraced model, at a sample of its points.
+"""Checks the search of a block of rows against the user's whole model, at a sample of points.
 
-The sample has about as many points for one row as for thousands. With few rows, it holds every step
-of every move. The flips that are printed are all confirmed later, with their explanations.
+A search rests on our copies of the model: an engine, and the traced preprocessing. `blocks` calls
+`verify_block` to compare them with the model itself. A *probe* is one point of the sample, and its
+*claim* is the outcome that the search implies there: SAME class, CHANGED, or UNSURE for no claim.
+The flips that are printed are all confirmed later, with their explanations.
 """
 
 import numpy as np
@@ -16,51 +18,52 @@ from ..model.probes import boundary_probes, structure_probes
 from ..util.arrays import Array, groups
 from .joint.search import JointFlips
 from .single.move_grid import MoveGrid
-from .single.search import Singles
+from .single.search import SingleFlips
 
 #: For each predicted class, this many of the rows nearest the boundary are in the sample.
 NEAREST_ROWS = 4
-#: If the sample's rows have no more single moves than the first, all are probed; else the second.
-ALL_MOVES, SAMPLED_MOVES = 400, 64
-#: The probes in which all numbers move at once, and the most joint flips that are probed.
+#: If the sampled rows have at most `ALL_STEPS` single steps, all are probed. Otherwise,
+#: `SAMPLED_STEPS` of them are.
+ALL_STEPS, SAMPLED_STEPS = 400, 64
+#: This many probes move all numbers at once, and up to this many joint flips are probed.
 JOINT_PROBES = 16
 
 
 def verify_block(
-    evaluator: Evaluator, plan: Plan, singles: Singles, joint: JointFlips | None, rare: Array
+    evaluator: Evaluator, plan: Plan, singles: SingleFlips, joint: JointFlips | None, rare: Array
 ) -> Fingerprint:
-    """Raise an EngineFailure on any mismatch, or else return the model's fingerprint.
+    """Raise an EngineFailure if the model contradicts the search, or else return its answers.
 
-    `rare` are the positions of rows with rare values, which join the sample.
+    The probes start from the rows nearest the boundary, and from those at the positions `rare`.
     """
     adapter, prediction = evaluator.adapter, singles.prediction
     sample = np.array(list(dict.fromkeys([*_nearest_rows(singles), *rare.tolist()])))
-    moves, outcomes = _single_probes(adapter, plan, sample, singles.first_steps[:, :, sample])
-    parts, claims = [Perturbations(sample), moves], [np.full(len(sample), SAME), outcomes]
+    steps, step_claims = _single_probes(adapter, plan, sample, singles.first_steps)
+    parts, claims = [Perturbations(sample), steps], [np.full(len(sample), SAME), step_claims]
     if evaluator.has_shortcuts:
-        together, outcomes = _joint_probes(adapter, plan, sample, joint)
-        further = [boundary_probes(evaluator, moves, prediction), structure_probes(adapter, sample)]
+        together, joint_claims = _joint_probes(adapter, plan, sample, joint)
+        further = [boundary_probes(evaluator, steps, prediction), structure_probes(adapter, sample)]
         parts += [together, *further]
-        claims += [outcomes, np.full(sum(map(len, further)), UNSURE)]
+        claims += [joint_claims, np.full(sum(map(len, further)), UNSURE)]
     probes, claimed = Perturbations.joined(parts), np.concatenate(claims)
     labels, fingerprint = evaluator.check(probes, boxes=plan.joint)
-    found = changed(prediction[probes.rows], labels)
-    evaluator.require(probes, (claimed == UNSURE) | (found == (claimed == CHANGED)))
+    flips = changed(prediction[probes.rows], labels)
+    evaluator.require(probes, (claimed == UNSURE) | (flips == (claimed == CHANGED)))
     return fingerprint
 
 
-def _nearest_rows(singles: Singles) -> list[int]:
-    """Return the rows of each predicted class that lie nearest the boundary."""
+def _nearest_rows(singles: SingleFlips) -> list[int]:
+    """Return the positions of the few rows of each predicted class that are nearest to a flip."""
     distance = singles.margin
-    if np.isnan(distance[0]):  # without an engine, only the flips tell where the boundary is
-        steps = singles.first_steps.reshape(-1, len(distance))
-        distance = np.where(steps > 0, steps, np.inf).min(axis=0)
+    if np.isnan(distance[0]):  # Without an engine, only the flips tell where the boundary is.
+        steps = singles.first_steps
+        distance = np.where(steps > 0, steps, np.inf).min(axis=(0, 1))
     nearest = []
     for label in classes_in(singles.prediction):
-        own = np.flatnonzero(singles.prediction == label)
-        if len(own) > NEAREST_ROWS:
-            own = own[np.argpartition(distance[own], NEAREST_ROWS)[:NEAREST_ROWS]]
-        nearest += own.tolist()
+        rows = np.flatnonzero(singles.prediction == label)
+        if len(rows) > NEAREST_ROWS:
+            rows = rows[np.argpartition(distance[rows], NEAREST_ROWS)[:NEAREST_ROWS]]
+        nearest += rows.tolist()
     return nearest
 
 
@@ -70,54 +73,51 @@ def classes_in(labels: Array) -> list[object]:
 
 
 def _single_probes(
-    adapter: ModelAdapter, plan: Plan, sample: Array, sampled_steps: Array
+    adapter: ModelAdapter, plan: Plan, sample: Array, first_steps: Array
 ) -> tuple[Perturbations, Array]:
-    """Return steps of single moves of the sampled rows, and the outcome that the search claims.
+    """Return probes that each take a step of one move in a sampled row, and their claims.
 
-    `sampled_steps` is (moves, 2, sampled rows): the first step that flips, or 0.
-    The first steps that flip come first, as they lead to the boundary.
+    `first_steps` has the first step that flips, or 0, as (moves, 2, rows). Steps before that one
+    are claimed to keep the class, and nothing is claimed of those after it. The probes that flip
+    come first, as they lead to the boundary.
     """
     moves = plan.moves_for(adapter.encode)
+    names = [move.feature for move in moves]
     read = {column.name for column in adapter.columns if column.read}
-    random, found = np.random.default_rng(0), []
-    # A grid needs moves with as many steps each.
-    for n_steps, alike in groups(np.array([move.n_steps for move in moves])):
-        alike = alike[[moves[index].feature in read for index in alike]]
-        if not len(alike) or not n_steps:
+    random, candidates = np.random.default_rng(0), []
+    for n_steps, group in groups(np.array([move.n_steps for move in moves])):
+        group = group[[names[index] in read for index in group]]
+        if not len(group) or not n_steps:
             continue
-        raw = np.array([adapter.values(moves[index].feature)[sample] for index in alike])
-        values = MoveGrid([moves[index] for index in alike], raw).whole()
+        raw = np.array([adapter.values(names[index])[sample] for index in group])
+        values = MoveGrid([moves[index] for index in group], raw).whole()  # (moves, 2, steps, rows)
         cells = np.flatnonzero(differs(raw[:, None, None], values))
-        if len(cells) > ALL_MOVES:
-            cells = random.choice(cells, ALL_MOVES + 1, replace=False)
-        first_steps = sampled_steps[alike]
-        move, side, row = np.nonzero(first_steps)
-        flipping = np.ravel_multi_index(
-            (move, side, first_steps[move, side, row] - 1, row), values.shape
-        )
+        if len(cells) > ALL_STEPS:
+            cells = random.choice(cells, ALL_STEPS + 1, replace=False)
+        firsts = first_steps[:, :, sample][group]
+        flipping = np.flatnonzero(firsts[:, :, None] == np.arange(1, n_steps + 1)[:, None])
         move, side, step, row = np.unravel_index(np.union1d(cells, flipping), values.shape)
-        first = first_steps[move, side, row].astype(int)
+        first = firsts[move, side, row]
         is_before = (first == 0) | (step + 1 < first)
-        outcome = np.select([is_before, step + 1 == first], [SAME, CHANGED], UNSURE)
-        found.append((sample[row], alike[move], values[move, side, step, row], outcome))
-    if not found:
+        claim = np.select([is_before, step + 1 == first], [SAME, CHANGED], UNSURE)
+        candidates.append((sample[row], group[move], values[move, side, step, row], claim))
+    if not candidates:
         return Perturbations(np.empty(0, int)), np.empty(0, int)
-    row, move, value, outcome = map(np.concatenate, zip(*found, strict=True))
+
+    row, move, value, claim = map(np.concatenate, zip(*candidates, strict=True))
     order = random.permutation(len(row))
-    flips, others = order[outcome[order] == CHANGED], order[outcome[order] != CHANGED]
-    if len(order) > ALL_MOVES:
-        flips = flips[: SAMPLED_MOVES // 4]
-        others = others[: SAMPLED_MOVES - len(flips)]
-    order, names = np.append(flips, others), [move.feature for move in moves]
-    return Perturbations.one_change_each(row[order], names, move[order], value[order]), outcome[
-        order
-    ]
+    flips, others = order[claim[order] == CHANGED], order[claim[order] != CHANGED]
+    if len(order) > ALL_STEPS:
+        flips = flips[: SAMPLED_STEPS // 4]
+        others = others[: SAMPLED_STEPS - len(flips)]
+    kept = np.append(flips, others)
+    return Perturbations.one_change_each(row[kept], names, move[kept], value[kept]), claim[kept]
 
 
 def _joint_probes(
     adapter: ModelAdapter, plan: Plan, sample: Array, joint: JointFlips | None
 ) -> tuple[Perturbations, Array]:
-    """Return points at which all numbers move at once, and the outcome that the search claims.
+    """Return probes in which all numbers move at once, and their claims.
 
     Some are flips that a joint search found. The others lie in a sampled row's largest proven box,
     or else in that of the limit, and half of those are corners.
@@ -127,15 +127,16 @@ def _joint_probes(
     shares = np.random.default_rng(0).uniform(-1, 1, (len(rows), len(plan.sized)))
     shares[::2] = np.sign(shares[::2])
     percents = shares * np.where(proven_to > 0, plan.percent(proven_to), plan.limit)[:, None]
-    outcomes = np.where(proven_to > 0, SAME, UNSURE)
+    claims = np.where(proven_to > 0, SAME, UNSURE)
     if joint:
         flipped = np.flatnonzero(np.count_nonzero(joint.percents, axis=1) > 1)[:JOINT_PROBES]
         rows, percents = np.append(rows, flipped), np.vstack((percents, joint.percents[flipped]))
-        outcomes = np.append(outcomes, np.full(len(flipped), CHANGED))
+        claims = np.append(claims, np.full(len(flipped), CHANGED))
     changes = {}
-    for move, own in zip(plan.sized, percents.T, strict=True):
+    for move, percent in zip(plan.sized, percents.T, strict=True):
         start = adapter.values(move.feature)[rows]
-        end = move.by_percent(start, own)
-        if (moved := differs(start, end) & (own != 0)).any():
+        end = move.by_percent(start, percent)
+        moved = differs(start, end) & (percent != 0)
+        if moved.any():
             changes[move.feature] = Change.where(moved, end)
-    return Perturbations(rows, changes), outcomes
+    return Perturbations(rows, changes), claims

@@ -14,7 +14,7 @@ from ...model.decision import CHANGED
 from ...model.evaluator import Evaluator
 from ...util.arrays import Array
 from ..single.first_flips import nearest_single
-from ..single.search import Singles
+from ..single.search import SingleFlips
 from .box import Box
 from .radius_search import RadiusSearch
 from .random_search import RandomSearch, Shell
@@ -35,7 +35,7 @@ class JointFlips(NamedTuple):
     proven_to: Array
 
 
-def search_jointly(evaluator: Evaluator, plan: Plan, singles: Singles) -> JointFlips:
+def search_jointly(evaluator: Evaluator, plan: Plan, singles: SingleFlips) -> JointFlips:
     """Return each row's nearest flip, joint or single, and how far it is proven to have none.
 
     Only the boxes before a row's nearest single flip are searched, and only the features that the

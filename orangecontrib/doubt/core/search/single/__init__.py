@@ -1,1 +1,1 @@
-"""The search that moves one feature at a time."""
+"""The search that moves one feature at a time. Start with `search.SingleSearch`."""

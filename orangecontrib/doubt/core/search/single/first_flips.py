@@ -1,92 +1,83 @@
-"""Collects the first flip along each path, and asks the model about what is left unsure."""
+"""Collects the first step that changes the class along each path.
+
+A *path* is all the steps of one move, down or up, in one row. `SingleSearch` first records what
+it knows without the model, and then has the model settle all the unsure steps together.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ...features.moves import SIGNS, differs
 from ...model.decision import CHANGED, UNSURE
-from ...model.grid import Grid, Paths
 from ...model.perturbations import Perturbations
 from ...util.arrays import Array, Name
+from .move_grid import MoveGrid
 from .outcomes import Outcomes
 
 
-class _Unsure(NamedTuple):
-    """Single steps, ordered by path and then by step."""
-
-    move: Array
-    side: Array
-    row: Array
-    step: Array
-    value: Array
-
-
 class FirstFlips:
-    def __init__(self, n_moves: int, n_rows: int) -> None:
-        #: (moves, 2, rows); 0 if none. The type has ample room for the most steps of any plan.
+    """The first flip along each path of a grid, as far as it is known."""
+
+    def __init__(self, grid: MoveGrid) -> None:
+        self._grid = grid
+        n_moves, n_rows = grid.raw.shape
+        #: The first step that flips, or 0 for none, as (moves, 2, rows).
         self.steps = np.zeros((n_moves, 2, n_rows), np.int16)
-        self._unsure: list[_Unsure] = []
+        #: Batches of steps to ask about, ordered by path and then by step. Each batch has five
+        #: arrays: the steps' move, side, row, number and value.
+        self._unsure: list[tuple[Array, ...]] = []
 
-    def record(
-        self, outcomes: Outcomes, grid: Grid, start: Array, moves: Array, rows: Array
-    ) -> None:
-        """`grid` and its (columns, rows) `start` are in the user's units.
-
-        `moves` and `rows` say where its columns and rows belong here.
-        """
+    def record(self, outcomes: Outcomes) -> None:
+        """Note each path's first sure flip, and keep the unsure steps before it for `settle`."""
         paths, steps, repeats = outcomes
         flips = steps == CHANGED
+        flipped = np.flatnonzero(flips.any(axis=0))
+        n_before = np.full(len(paths.row), len(steps))  # These steps come before the first flip.
+        n_before[flipped] = flips[:, flipped].argmax(axis=0)
+        self.steps[paths.take(flipped)] = n_before[flipped] + 1
+
         # A step that only repeats an answer cannot be the first to change it.
         unsure = (steps == UNSURE) & ~repeats
-        flipped = np.flatnonzero(flips.any(axis=0))
-        before = np.full(len(paths.row), len(steps))  # the number of steps before the first flip
-        before[flipped] = flips[:, flipped].argmax(axis=0)
-        move, side, row = paths.take(flipped)
-        self.steps[moves[move], side, rows[row]] = before[flipped] + 1
-        if not len(pending := np.flatnonzero(unsure.any(axis=0))):
+        pending = np.flatnonzero(unsure.any(axis=0))
+        if not len(pending):
             return
-        part = paths.take(pending)
-        values = grid.of(part)
-        # Whole numbers and bounds repeat values; each is asked once.
-        asked = differs(np.vstack((start[part.move, part.row], values[:-1])), values)
-        asked &= unsure.take(pending, axis=1) & (np.arange(len(steps))[:, None] < before[pending])
+        paths = paths.take(pending)
+        values = self._grid.of(paths, slice(len(steps)))
+        # Rounding and bounds give some steps the value of the step before. Each is asked once.
+        asked = differs(np.vstack((self._grid.raw[paths.move, paths.row], values[:-1])), values)
+        asked &= unsure[:, pending] & (np.arange(len(steps))[:, None] < n_before[pending])
         path, step = np.nonzero(asked.T)
-        move, side, row = part.take(path)
-        self._unsure.append(_Unsure(moves[move], side, rows[row], step + 1, values[step, path]))
+        if len(path):
+            self._unsure.append((*paths.take(path), step + 1, values[step, path]))
 
-    def settle(self, names: Sequence[Name], flips: Callable[[Perturbations, Array], Array]) -> None:
-        """`flips` answers for all unsure steps in one go, and is told the move of each.
+    def settle(self, names: Sequence[Name], ask: Callable[[Perturbations, Array], Array]) -> None:
+        """Ask about all the unsure steps at once, and note each path's first one that flips.
 
-        `names` has each move's feature.
+        `names` has the feature of each move. `ask` takes the changed rows and the position of each
+        one's move, and returns a mask of those that change class.
         """
-        if not any(len(part.row) for part in self._unsure):
+        if not self._unsure:
             return
-        unsure = _Unsure(*map(np.concatenate, zip(*self._unsure, strict=True)))
+        move, side, row, step, value = map(np.concatenate, zip(*self._unsure, strict=True))
         self._unsure = []
-        perturbations = Perturbations.one_change_each(unsure.row, names, unsure.move, unsure.value)
-        found = flips(perturbations, unsure.move)
-        move, side, row, step, _ = (field[found] for field in unsure)
-        paths = np.ravel_multi_index((move, side, row), self.steps.shape)
-        firsts = np.flatnonzero(np.diff(paths, prepend=-1))
-        self.steps.put(paths[firsts], step[firsts])
-
-
-def all_unsure(wanted: Array, n_steps: int) -> Outcomes:
-    """For the (columns, 2, rows) paths that no engine serves."""
-    paths = Paths.where(wanted)
-    shape = (n_steps, len(paths.row))
-    return Outcomes(paths, np.full(shape, UNSURE, np.int8), np.zeros(shape, bool))
+        flips = ask(Perturbations.one_change_each(row, names, move, value), move)
+        paths = np.ravel_multi_index((move[flips], side[flips], row[flips]), self.steps.shape)
+        paths, firsts = np.unique(paths, return_index=True)
+        self.steps.put(paths, step[flips][firsts])
 
 
 def nearest_single(first_steps: Array) -> Array:
-    """(rows, moves) the nearest flip among (moves, 2, rows) first steps, signed."""
-    count = first_steps.shape[2]
-    flat = first_steps.reshape(-1, count)
-    rows = np.flatnonzero(flat.any(axis=0))
-    flips = flat[:, rows]
-    best = np.where(flips > 0, flips, np.iinfo(flat.dtype).max).argmin(axis=0)
-    nearest = np.zeros((count, len(first_steps)), flat.dtype)
-    nearest[rows, best // 2] = flat[best, rows] * SIGNS[best % 2]
+    """Return each row's nearest flip as (rows, moves): one signed step, and zeros elsewhere.
+
+    `first_steps` is (moves, 2, rows), with 0 for no flip. Of equally near flips, the earlier move
+    is taken, and down before up.
+    """
+    n_moves, _, n_rows = first_steps.shape
+    by_path = first_steps.reshape(-1, n_rows)
+    rows = np.flatnonzero(by_path.any(axis=0))
+    steps = by_path[:, rows]
+    best = np.where(steps > 0, steps, np.iinfo(steps.dtype).max).argmin(axis=0)
+    nearest = np.zeros((n_rows, n_moves), steps.dtype)
+    nearest[rows, best // 2] = by_path[best, rows] * SIGNS[best % 2]
     return nearest

@@ -1,164 +1,180 @@
-"""The one-at-a-time search: the first step of each move that changes the class."""
+"""The search that moves one feature at a time: it finds the first step that changes the class.
+
+`blocks` runs it on each block of rows. A *path* is all the steps of one move, down or up, in one
+row, so a mask of paths is (moves, 2, rows). An engine *sweeps* the paths of the features that it
+can follow, which bounds the model's scores along many paths at once. The model is then asked about
+the steps that those bounds leave unsure, and about all the other paths.
+"""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ...features.moves import UNIT, FillMove, SteppedValues
 from ...features.plan import Plan
-from ...model.decision import UNSURE, Decision
+from ...model.decision import UNSURE
 from ...model.engine import AttachedEngine, Sweep, engine_at_work
 from ...model.evaluator import Evaluator
-from ...model.grid import Grid
-from ...model.lineage import same_bins
+from ...model.grid import Paths, RoutedGrid
+from ...model.lineage import same_bins, travel
 from ...model.perturbations import Perturbations
-from ...util.arrays import Array
-from .first_flips import FirstFlips, all_unsure
+from ...util.arrays import Array, Name
+from .first_flips import FirstFlips
 from .movable_mask import MovableMask
 from .move_grid import MoveGrid
-from .outcomes import Outcomes, find_outcomes, outcomes_from
-from .unit_steps import UnitThenSteps, parted
+from .outcomes import Outcomes, find_outcomes
+from .unit_steps import UnitThenSteps, split_off_units
 
 
-class Singles(NamedTuple):
+class SingleFlips(NamedTuple):
+    """What the search found in a block of rows. Steps count from 1, and 0 stands for none."""
+
+    #: The model's label for each row as it is.
     prediction: Array
-    #: (moves, 2, rows) the first step that flips; 0 if none
+    #: The first step that changes the class, down and up, as (moves, 2, rows).
     first_steps: Array
-    #: (moves, rows) the first step that changes the value; 0 if none
+    #: The first step that changes the value, as (moves, rows).
     moving_from: Array
-    #: (moves, rows) where the way "up" lowers the value, as a percent of a negative one does
+    #: A (moves, rows) mask of where "up" lowers the value, as a percent of a negative one does.
     mirrored: Array
-    #: (rows) how far the engine's scores are from another class; NaN without an engine
+    #: How far each row's scores are from giving another class, or NaN without an engine.
     margin: Array
-    #: (rows) the model's probability of its class, where the engine can tell it; else NaN
+    #: The model's probability of each row's class, or NaN where no engine can tell it.
     probability: Array
 
 
-def search_singly(evaluator: Evaluator, plan: Plan) -> Singles:
-    """Search one block of rows."""
-    search = _SingleSearch(evaluator, plan)
-    if evaluator.attached:
-        search.use_engine(evaluator.attached)
-    else:
-        search.prediction = evaluator.predict()
-    return search.finish()
-
-
-class _SingleSearch:
-    prediction: Array
+class SingleSearch:
+    """The search of one block of rows, which are those of the evaluator. Call `run` once."""
 
     def __init__(self, evaluator: Evaluator, plan: Plan) -> None:
-        self._evaluator, self._plan = evaluator, plan
-        self._adapter = adapter = evaluator.adapter
-        self._moves = plan.moves_for(adapter.encode)
-        self._reach = MovableMask(adapter, plan, self._moves)
-        self._raw, self._rows = self._reach.raw, np.arange(len(adapter))
-        #: (moves, 2, rows) the paths that are still to be followed
-        self._open = self._reach.paths.copy()
-        self._flips = FirstFlips(len(self._moves), len(adapter))
-        self._probability, self._margin = np.full((2, len(adapter)), np.nan)
+        self._evaluator, self._plan, self._adapter = evaluator, plan, evaluator.adapter
+        self._moves = plan.moves_for(self._adapter.encode)
+        self._movable = MovableMask(self._adapter, plan, self._moves)
+        #: The value that each move starts from, as (moves, rows) in the user's units.
+        self._raw = self._movable.raw
+        self._grid = MoveGrid(self._moves, self._raw)
+        #: A (moves, 2, rows) mask of the paths that have not been followed yet.
+        self._pending = self._movable.paths.copy()
+        self._flips = FirstFlips(self._grid)
+        self._probability, self._margin = np.full((2, len(self._adapter)), np.nan)
 
-    def _grid(self, moves: Sequence[int] | Array) -> Grid:
-        return MoveGrid([self._moves[index] for index in moves], self._raw[moves])
+    def run(self) -> SingleFlips:
+        """Predict each row and follow every path: by the engine, if any, and then by the model."""
+        if self._evaluator.attached:
+            self._use_engine(self._evaluator.attached)
+        else:
+            self._prediction = self._evaluator.predict()
+        n_steps = np.array([move.n_steps for move in self._moves])
+        for count in np.unique(n_steps[self._pending.any(axis=(1, 2))]).tolist():
+            paths = Paths.where(self._pending & (n_steps == count)[:, None, None])
+            self._flips.record(self._all_unsure(paths, count))
+        self._flips.settle([move.feature for move in self._moves], self._changes_class)
+        steps = self._flips.steps, self._movable.first_moving_steps(), self._movable.mirrored()
+        return SingleFlips(self._prediction, *steps, self._margin, self._probability)
 
-    def _record(self, outcomes: Outcomes, moves: Array) -> None:
-        self._flips.record(outcomes, self._grid(moves), self._raw[moves], moves, self._rows)
-        self._open[moves] = False
+    def _use_engine(self, attached: AttachedEngine) -> None:
+        """Predict the rows by the engine, and sweep the moves of the features that it follows."""
+        sized = np.flatnonzero([move.feature in attached.routes for move in self._plan.sized])
+        moves = [self._moves[index] for index in sized]
+        # A move of one unit shares the sweep of its feature's sized move. -1 stands for none.
+        unit_of = {move.feature: i for i, move in enumerate(self._moves) if move.kind is UNIT}
+        units = np.array([unit_of.get(move.feature, -1) for move in moves])
+        stepped: Sequence[SteppedValues] = moves
+        if (units >= 0).any():
+            unit_moves = (self._moves[index] if index >= 0 else None for index in units)
+            stepped = list(map(UnitThenSteps, unit_moves, moves))
+        matrix, names = self._evaluator.matrix, [move.feature for move in moves]
+        sweep = _sweep(attached, matrix, names, stepped, self._raw[sized]) if moves else None
 
-    def use_engine(self, attached: AttachedEngine) -> None:
-        """Predict, and follow the paths that it serves."""
-        self._matrix = self._evaluator.matrix
-        self._served = np.flatnonzero([m.feature in attached.routes for m in self._plan.sized])
-        sweep = self._sweep(attached) if len(self._served) else None
-        start = sweep.start if sweep else self._evaluator.bounds_at(self._matrix)
-        self.prediction = self._evaluator.predict(start)
-        own = attached.classes_of(self.prediction)
+        start = sweep.start if sweep else self._evaluator.bounds_at(matrix)
+        self._prediction = self._evaluator.predict(start)
+        #: Each row's predicted class, as an index among the engine's classes.
+        self._classes = attached.classes_of(self._prediction)
         with engine_at_work():
-            self._probability = attached.probability_of(own, start)
+            self._probability = attached.probability_of(self._classes, start)
             # A row without finite bounds could be anywhere, so it counts as on the boundary.
             self._margin = np.nan_to_num(attached.decision.margin(start.lower))
+
         if sweep:
-            self._follow_steps(sweep, attached.decision, own)
-        for index in np.flatnonzero(self._open.any(axis=(1, 2))).tolist():
+            self._follow_steps(attached, sweep, sized, units)
+        for index in np.flatnonzero(self._pending.any(axis=(1, 2))).tolist():
             move = self._moves[index]
             if isinstance(move, FillMove) and move.is_number and move.feature in attached.routes:
-                self._follow_fills(index, attached, own)
+                self._follow_fills(attached, index)
 
-    @cached_property
-    def _units(self) -> Array:
-        """For each served move, the position of its feature's unit move; -1 if it has none."""
-        units = {move.feature: at for at, move in enumerate(self._moves) if move.kind is UNIT}
-        return np.array([units.get(self._moves[index].feature, -1) for index in self._served])
+    def _follow_steps(
+        self, attached: AttachedEngine, sweep: Sweep, sized: Array, units: Array
+    ) -> None:
+        """Record the outcomes of the sweep, and mark its moves as followed.
 
-    def _sweep(self, attached: AttachedEngine) -> Sweep:
-        moves = [self._moves[index] for index in self._served]
-        columns, routes = zip(*(attached.routes[move.feature] for move in moves), strict=True)
-        paths: Sequence[SteppedValues] = moves
-        if (self._units >= 0).any():
-            units = (self._moves[index] if index >= 0 else None for index in self._units)
-            paths = list(map(UnitThenSteps, units, moves))
-        grid = MoveGrid(paths, self._raw[self._served], routes)
-        with engine_at_work():
-            return attached.engine.sweep(self._matrix, np.array(columns), grid)
-
-    def _follow_steps(self, sweep: Sweep, decision: Decision, own: Array) -> None:
-        served, has_unit = self._served, self._units >= 0
-        wanted = self._open[served]
-        wanted[has_unit] |= self._open[self._units[has_unit]]
-        with engine_at_work():
-            outcomes = find_outcomes(sweep, decision, own, wanted)
+        For each column of the sweep, `sized` has the position of its sized move, and `units` has
+        that of the same feature's unit move, or -1.
+        """
+        has_unit = units >= 0
+        wanted = self._pending[sized]
+        wanted[has_unit] |= self._pending[units[has_unit]]
+        outcomes = find_outcomes(sweep, attached.decision, self._classes, wanted)
         if has_unit.any():
-            units, outcomes = parted(outcomes, self._grid(served), self._raw[served])
-            kept = np.flatnonzero(has_unit[units.paths.move])
-            paths = units.paths.take(kept)
-            paths = paths._replace(move=(np.cumsum(has_unit) - 1)[paths.move])
-            units = Outcomes(paths, units.steps[:, kept], units.repeats[:, kept])
-            self._record(units, self._units[has_unit])
-        self._record(outcomes, served)
+            for part in split_off_units(outcomes, units, sized, self._grid):
+                self._flips.record(part)
+        else:
+            self._flips.record(outcomes.renumbered(sized))
+        self._pending[sized] = self._pending[units[has_unit]] = False
 
-    def _follow_fills(self, index: int, attached: AttachedEngine, own: Array) -> None:
-        rows = np.flatnonzero(self._open[index, 0])
-        start = self._raw[index, rows][None]
-        grid = MoveGrid([self._moves[index]], start)
-        name = self._moves[index].feature
-        outcomes = outcomes_from(attached, name, self._matrix[rows], grid.whole()[0], own[rows])
-        self._flips.record(outcomes, grid, start, np.array([index]), rows)
-        self._open[index] = False
+    def _follow_fills(self, attached: AttachedEngine, index: int) -> None:
+        """Sweep the move at this position, which tries typical values for a missing number."""
+        move, rows = self._moves[index], np.flatnonzero(self._pending[index, 0])
+        missing, matrix = self._raw[index, rows], self._evaluator.matrix[rows]
+        # A sweep cannot start from a missing value, so it starts from the first step down.
+        column, route = attached.routes[move.feature]
+        matrix[:, column] = travel(route, move.value_at(missing, -1, 1))
+        sweep = _sweep(attached, matrix, [move.feature], [move], missing[None])
+        wanted = np.ones((1, 2, len(rows)), bool)
+        paths, steps, repeats = find_outcomes(sweep, attached.decision, self._classes[rows], wanted)
+        repeats = repeats.copy()
+        repeats[0] = False  # The model's answer at that start is not known yet.
+        paths = Paths(paths.move + index, paths.side, rows[paths.row])
+        self._flips.record(Outcomes(paths, steps, repeats))
+        self._pending[index] = False
 
-    def finish(self) -> Singles:
-        """Put all that is still open to the model."""
-        self._was_swept = ~self._open.any(axis=(1, 2))
-        left = np.flatnonzero(~self._was_swept)
-        n_steps = np.array([self._moves[index].n_steps for index in left], int)
-        for count in np.unique(n_steps).tolist():
-            moves = left[n_steps == count]
-            self._record(self._without_repeats(all_unsure(self._open[moves], count), moves), moves)
-        self._flips.settle([move.feature for move in self._moves], self._changes_class)
-        moving_from = self._reach.first_moving_steps()
-        return Singles(
-            self.prediction,
-            self._flips.steps,
-            moving_from,
-            self._reach.mirrored(),
-            self._margin,
-            self._probability,
-        )
+    def _all_unsure(self, paths: Paths, n_steps: int) -> Outcomes:
+        """Return outcomes that leave every step of these paths to the model.
 
-    def _without_repeats(self, outcomes: Outcomes, moves: Array) -> Outcomes:
-        """Whatever the model, a step that stays in its bins need not be asked about."""
-        for index, part in outcomes.paths.by_move():
-            if binnings := self._adapter.binnings(self._moves[moves[index]].feature):
-                paths = outcomes.paths.take(part)
-                start, values = self._raw[moves[index], paths.row], self._grid(moves).of(paths)
-                outcomes.repeats[:, part] = same_bins(binnings, start, values)
-        return outcomes
+        If the model sees only a feature's bins, a step that stays in them is marked as a repeat,
+        so that it is not asked about.
+        """
+        repeats = np.zeros((n_steps, len(paths.row)), bool)
+        for index, part in paths.by_move():
+            if binnings := self._adapter.binnings(self._moves[index].feature):
+                values = self._grid.of(paths.take(part), slice(n_steps))
+                repeats[:, part] = same_bins(binnings, self._raw[index, paths.row[part]], values)
+        return Outcomes(paths, np.full(repeats.shape, UNSURE, np.int8), repeats)
 
-    def _changes_class(self, perturbations: Perturbations, moves: Array) -> Array:
-        evaluator, expected = self._evaluator, self.prediction[perturbations.rows]
-        outcomes = np.full(len(perturbations), UNSURE, np.int8)
-        # Where its sweep was unsure, the engine has no more to say.
-        if evaluator.bounds_boxes and len(unswept := np.flatnonzero(~self._was_swept[moves])):
-            outcomes[unswept] = evaluator.outcomes(perturbations.take(unswept), expected[unswept])
-        return evaluator.settle(outcomes, perturbations.take, expected)
+    def _changes_class(self, steps: Perturbations, moves: Array) -> Array:
+        """Return a mask of the steps that flip. `moves` has the position of each one's move."""
+        evaluator, expected = self._evaluator, self._prediction[steps.rows]
+        outcomes = np.full(len(steps), UNSURE, np.int8)
+        # The engine may decide steps that it did not sweep. Of the others, it has no more to say.
+        unswept = np.flatnonzero(self._pending.any(axis=(1, 2))[moves])
+        if evaluator.bounds_boxes and len(unswept):
+            outcomes[unswept] = evaluator.outcomes(steps.take(unswept), expected[unswept])
+        return evaluator.settle(outcomes, steps.take, expected)
+
+
+def _sweep(
+    attached: AttachedEngine,
+    matrix: Array,
+    names: Sequence[Name],
+    moves: Sequence[SteppedValues],
+    raw: Array,
+) -> Sweep:
+    """Start the engine's sweep of its input `matrix`, with one move for each named feature.
+
+    The moves start from `raw`, which is (moves, rows) in the user's units. Their values are
+    preprocessed along each feature's route to its column of the matrix.
+    """
+    columns, routes = zip(*(attached.routes[name] for name in names), strict=True)
+    grid = RoutedGrid(MoveGrid(moves, raw), np.arange(len(moves)), routes)
+    with engine_at_work():
+        return attached.engine.sweep(matrix, np.array(columns), grid)
