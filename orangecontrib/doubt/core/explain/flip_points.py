@@ -1,11 +1,8 @@
 """The values that make up some rows' flips."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from ..features.moves import PercentMove, moved
-from ..features.nudges import Nudge
 from ..features.plan import Plan
 from ..model.adapter import ModelAdapter
 from ..model.perturbations import Cells, Perturbations
@@ -21,10 +18,7 @@ class FlipPoints:
         #: (cells) in the order of the rows
         self.row, self.move = np.nonzero(steps)
         self.step = steps[self.row, self.move]
-        self._sized, firsts = plan.sized, dict[Nudge, int]()
-        self._rules = np.array(
-            [firsts.setdefault(m.nudge, at) for at, m in enumerate(plan.sized)], int
-        )
+        self._sized = plan.sized
         self.start, self.end = np.empty((2, len(self.row)))
         for index, cells in groups(self.move):
             move = self.moves[index]
@@ -46,14 +40,10 @@ class FlipPoints:
     def by_percent(self, cells: Array, percents: Array) -> Array:
         """Other values for these cells of sized moves. `percents` is (..., cells)."""
         values = np.empty(percents.shape)
-        for move, own in self._alike(cells):
+        for index, own in groups(self.move[cells]):
+            move = self._sized[index]
             values[..., own] = move.by_percent(self.start[cells[own]], percents[..., own])
         return values
-
-    def _alike(self, cells: Array) -> Iterator[tuple[PercentMove, Array]]:
-        """Features that move by one rule share a call."""
-        for index, own in groups(self._rules[self.move[cells]]):
-            yield self._sized[index], own
 
     def perturbations(
         self, rows: Array, values: Array, lead_values: Array | None = None

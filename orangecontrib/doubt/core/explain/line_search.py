@@ -69,13 +69,6 @@ class LineSearch:
                 outcomes[:, own] = evaluator.compare(label[own], bounds)
 
         on_idle_cores(follow, len(rows), PASSES * engine.work)
-        if engine.bounds_boxes:  # a point alone may have tighter bounds
-            step, at = _open_points(outcomes, values)
-            for part in evaluator.batches(len(at), matrix.shape[1]):
-                points = matrix[at[part]]
-                points[np.arange(len(points)), columns[at[part]]] = values[step[part], at[part]]
-                sure = evaluator.compare(label[at[part]], evaluator.bounds_at(points))
-                outcomes[step[part], at[part]] = sure
         return outcomes
 
 
@@ -87,8 +80,6 @@ def _first_change(outcomes: Array) -> Array:
 def _open_points(outcomes: Array, values: Array) -> tuple[Array, Array]:
     """The steps and the rows of the unsure values before each row's first change, each once."""
     unsure = outcomes == UNSURE
-    if not unsure.any():
-        return np.empty(0, int), np.empty(0, int)
     unsure[1:] &= values[1:] != values[:-1]
     unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
     at, step = np.nonzero(unsure.T)
