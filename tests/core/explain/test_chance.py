@@ -9,7 +9,7 @@ from scipy.stats import norm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from orangecontrib.doubt import DoubtError, Nudge, analyze, validate
-from orangecontrib.doubt.core.explain.chance import _Ranges
+from orangecontrib.doubt.core.explain.chance import _BoxSampler
 from orangecontrib.doubt.core.util.progress import Cancelled
 
 X = np.random.default_rng(0).uniform(90, 110, (150, 2))
@@ -86,13 +86,13 @@ def test_each_fold_matches_a_plain_loop(learner, compiled):
 
 @pytest.mark.parametrize("joint", [False, True])
 def test_only_rows_without_a_proof_are_drawn_for_and_only_once(monkeypatch, joint):
-    drawn, flips = [], _Ranges.flips
+    drawn, flips = [], _BoxSampler.flips
 
-    def spy(ranges, rows, *draws):
-        drawn.extend(ranges._rows.positions[rows])
-        return flips(ranges, rows, *draws)
+    def spy(sampler, rows, *draws):
+        drawn.extend(sampler._block.positions[rows])
+        return flips(sampler, rows, *draws)
 
-    monkeypatch.setattr(_Ranges, "flips", spy)
+    monkeypatch.setattr(_BoxSampler, "flips", spy)
     result = analyze(linear(), X, BY_FIVE, joint=joint)
     first = result.chance
     assert set(drawn) == set(np.flatnonzero(triangle(X) > 0))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..explain.explained_result import ExplainedResult
-from ..explain.row_blocks import Rows, ask_in_blocks
+from ..explain.row_blocks import RowBlock, ask_in_blocks
 from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array, Name, groups
 from ..util.progress import Progress
@@ -38,7 +38,7 @@ class _SwapOutcome(NamedTuple):
     labels: Array
 
 
-def _confirmed(rows: Rows, swaps: Perturbations, flips: Array) -> tuple[Array, Array]:
+def _confirmed(rows: RowBlock, swaps: Perturbations, flips: Array) -> tuple[Array, Array]:
     """Return the rows whose class the untraced model changes at their swap, and the new classes.
 
     That model is asked about all the swaps that `flips` marks, and about a sample of the others.
@@ -54,7 +54,9 @@ def _confirmed(rows: Rows, swaps: Perturbations, flips: Array) -> tuple[Array, A
     return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
 
 
-def _swap_block(name: Name, values: Sequence[Any], own: Array, rows: Rows) -> list[_SwapOutcome]:
+def _swap_block(
+    name: Name, values: Sequence[Any], own: Array, rows: RowBlock
+) -> list[_SwapOutcome]:
     answers, own = [], own[rows.positions]
     for index, value in enumerate(values):
         code = rows.adapter.encode(name, [value])  # empty if this model cannot take the value

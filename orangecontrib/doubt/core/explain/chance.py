@@ -1,7 +1,9 @@
-"""The chance that a row's class changes if all its nudged numbers are measured again.
+"""Estimates the chance that a row's class changes if all its nudged numbers are measured again.
 
-Every row gets the same draws, so its answer does not depend on its company. A proof only saves
-time: a row that has one would not flip at any draw.
+`ExplainedResult` calls it. The method is Monte Carlo: a *draw* is a uniform point in the row's
+*box*, the ranges of its numbers at the limit. Draws come in rounds of Latin hypercube samples
+(McKay and others, 1979), until a Clopper–Pearson interval is narrow enough. Every row gets the same
+draws, so its answer does not depend on the other rows.
 """
 
 from functools import cache, lru_cache, partial
@@ -19,32 +21,36 @@ from ..util.arrays import Array
 from ..util.parallel import split
 from ..util.progress import Progress
 from ..util.words import percent
-from .row_blocks import Rows, ask_in_blocks
+from .row_blocks import RowBlock, ask_in_blocks
 
-#: Draws come in rounds, until a chance is known to within ERROR, but for this RISK.
+#: A round has this many draws, and a row gets at most this many rounds.
 ROUND, MOST_ROUNDS = 512, 9
+#: Drawing stops when a chance is known to within ERROR, with a confidence of 1 - RISK.
 ERROR, RISK = 0.03, 1e-4
 #: A proof is given up after this many parts of the box, as drawing is then cheaper.
 PROOF_PARTS = 32
-#: The most rows between two reports of progress.
+#: At most this many rows are handled between two reports of progress.
 BLOCK_ROWS = 500
-#: The draws of a block at which the engine is held to the untraced model.
+#: In each block, the engine is compared with the user's own model at this many draws.
 CHECKED_DRAWS = 32
-#: About how many draws all rows share for a rough estimate, and the fewest and most for one.
+#: A rough estimate shares out about ROUGH_DRAWS draws. Each row's number is within ROUGH_RANGE.
 ROUGH_DRAWS, ROUGH_RANGE = 100_000, (2, 128)
 
 
 @lru_cache(maxsize=MOST_ROUNDS)
-def _shares(round_: int, n_features: int) -> Array:
-    """(features, draws) how far along its range each lies: a Latin hypercube."""
-    order, jitter = np.random.default_rng(round_).random((2, n_features, ROUND), np.float32)
+def _latin_hypercube(seed: int, n_features: int) -> Array:
+    """Return one round's (features, draws) sample of the unit cube."""
+    order, jitter = np.random.default_rng(seed).random((2, n_features, ROUND), np.float32)
     return (order.argsort(axis=1, kind="stable") + jitter) / ROUND
 
 
 @cache
 def _is_settled(draws: int) -> Array:
-    """For each count of flips: whether its exact (Clopper–Pearson) interval is narrow enough."""
-    from scipy.stats import binom  # here, as it takes long to import
+    """Return a mask that tells for each count of flips, from 0 to `draws`, if drawing can stop.
+
+    It can if the exact (Clopper–Pearson) interval lies within ERROR of the observed share.
+    """
+    from scipy.stats import binom  # It takes long to import.
 
     flips = np.arange(draws + 1)
     low, high = np.clip(flips / draws + ERROR * SIGNS[:, None], 0, 1)
@@ -53,56 +59,67 @@ def _is_settled(draws: int) -> Array:
     return not_lower & not_higher
 
 
-class _Ranges:
-    """The values that each number of some rows can take."""
+class _BoxSampler:
+    """Draws points from the boxes of a block's rows. Its `rows` are indices into the block."""
 
-    def __init__(self, rows: Rows) -> None:
-        self._rows, plan = rows, rows.plan
-        read = {column.name for column in rows.adapter.columns if column.read}
-        self._sides = [side for side, move in enumerate(plan.sized) if move.feature in read]
-        self._moves = [plan.sized[side] for side in self._sides]
+    def __init__(self, block: RowBlock) -> None:
+        self._block, plan = block, block.plan
+        read = {column.name for column in block.adapter.columns if column.read}
+        #: The box has an axis for each sized move whose feature the model reads.
+        self._axes = [index for index, move in enumerate(plan.sized) if move.feature in read]
+        self._moves = [plan.sized[index] for index in self._axes]
         self._whole = np.array([move.nudge.whole for move in self._moves])
-        raw = rows.adapter.values_of([move.feature for move in self._moves])
+        starts = block.adapter.values_of([move.feature for move in self._moves])
         ends = [
             move.by_percent(values, plan.limit * SIGNS[:, None])
-            for move, values in zip(self._moves, raw, strict=True)
+            for move, values in zip(self._moves, starts, strict=True)
         ]
-        #: (moves, rows)
+        #: These are the (axes, rows) corners of the boxes.
         self._low, self._high = np.min(ends, axis=1), np.max(ends, axis=1)
 
-    def unproven(self, wanted: Array) -> Array:
-        """Those of these rows whose whole box cannot quickly be proven to hold no flip."""
-        evaluator, plan, _, prediction = self._rows
+    def unproven(self, rows: Array) -> Array:
+        """Return those of the rows whose box a short branch and bound cannot prove free of flips.
+
+        A proof only saves time: a row that has one would not flip at any draw.
+        """
+        evaluator, plan, _, prediction = self._block
         box = Box(evaluator, self._moves, prediction)
         if box.space is None:
-            return wanted
-        outcome = box.search(wanted, np.full(len(wanted), plan.limit), PROOF_PARTS).outcome
-        return wanted[outcome != SAME]
+            return rows
+        outcome = box.search(rows, np.full(len(rows), plan.limit), PROOF_PARTS).outcome
+        return rows[outcome != SAME]
 
     def flips(self, rows: Array, round_: int, draws: Array) -> Array:
-        """(rows) how many of their (rows, count) draws from this round flip them."""
+        """Return how many draws flip each row. `draws` has (rows, count) indices into the round."""
+        evaluator, plan, _, prediction = self._block
         count, flips = draws.shape[1], np.zeros(len(rows), int)
-        shares = _shares(round_, len(self._rows.plan.sized))[self._sides]
-        evaluator, _, _, prediction = self._rows
+        shares = _latin_hypercube(round_, len(plan.sized))[self._axes]
         # A draw is held twice: as its shares, and as its values.
-        for part in evaluator.batches(len(rows), 2 * count * len(self._moves)):
-            perturbations = self._perturbations(rows[part], shares[:, draws[part]])
-            flips[part] = evaluator.flips(perturbations, prediction).reshape(-1, count).sum(axis=1)
+        for batch in evaluator.batches(len(rows), 2 * count * len(self._moves)):
+            perturbations = self._perturbations(rows[batch], shares[:, draws[batch]])
+            flips[batch] = evaluator.flips(perturbations, prediction).reshape(-1, count).sum(axis=1)
         return flips
 
     def check(self, boxes: bool) -> None:
-        """Hold the shortcuts to the untraced model at a few draws, and the model to its classes."""
-        evaluator, plan, _, prediction = self._rows
+        """Raise if the user's own model contradicts the engine or the lineage at a few draws.
+
+        Raise too if it no longer gives the rows their classes. `boxes` also tests the engine's
+        bounds, on which proofs rest.
+        """
+        evaluator, plan, _, prediction = self._block
         rows, draws = np.arange(len(prediction)), np.arange(CHECKED_DRAWS)
-        shares = _shares(0, len(plan.sized))[self._sides][:, draws, None]
+        shares = _latin_hypercube(0, len(plan.sized))[self._axes][:, draws, None]
         probes = self._perturbations(draws * len(rows) // CHECKED_DRAWS, shares)
         labels, _ = evaluator.check(probes, Perturbations(rows), boxes)
         evaluator.require(Perturbations(rows), labels[len(probes) :] == prediction)
 
     def _perturbations(self, rows: Array, shares: Array) -> Perturbations:
-        """`shares` are (moves, rows, draws)."""
+        """Return the points that lie these (axes, rows, draws) shares along the boxes' sides.
+
+        They are ordered by row. On an axis of whole numbers, each of those is equally likely.
+        """
         low, high, whole = self._low[:, rows, None], self._high[:, rows, None], self._whole
-        with np.errstate(invalid="ignore"):  # an infinite value has no range, and stays
+        with np.errstate(invalid="ignore"):  # An infinite value has no range, and stays as it is.
             start = np.where(whole[:, None, None], np.floor(low), low)
             end = np.where(whole[:, None, None], np.ceil(high) + 1, high)
             values = start + shares * (end - start)
@@ -110,74 +127,82 @@ class _Ranges:
         values = np.clip(values, low, high, out=values).reshape(len(whole), -1)
         has_range = np.repeat((low < high)[..., 0], shares.shape[2], axis=1)
         changes = {
-            self._moves[index].feature: Change.where(has_range[index], values[index])
-            for index in np.flatnonzero(has_range.any(axis=1))
+            self._moves[axis].feature: Change.where(has_range[axis], values[axis])
+            for axis in np.flatnonzero(has_range.any(axis=1))
         }
         return Perturbations(np.repeat(rows, shares.shape[2]), changes)
 
 
-def _precise(may_be_proven: Array, rows: Rows) -> Array:
-    ranges, may = _Ranges(rows), may_be_proven[rows.positions]
-    ranges.check(boxes=bool(may.any()))
-    pending = np.flatnonzero(~may)
-    if may.any():
-        pending = np.union1d(pending, ranges.unproven(np.flatnonzero(may)))
-    flips, chances = np.zeros(len(may), int), np.zeros(len(may))
+def _precise_chances(provable: Array, block: RowBlock) -> Array:
+    """Return the chances of a block's rows, each from as many rounds of draws as it needs.
+
+    `provable` marks the rows of the whole result for which a proof of no flip is tried first.
+    """
+    sampler, provable = _BoxSampler(block), provable[block.positions]
+    sampler.check(boxes=bool(provable.any()))
+    pending = np.flatnonzero(~provable)
+    if provable.any():
+        pending = np.union1d(pending, sampler.unproven(np.flatnonzero(provable)))
+    flips, chances = np.zeros(len(provable), int), np.zeros(len(provable))
     for round_ in range(MOST_ROUNDS):
         if not len(pending):
             break
         every_draw = np.broadcast_to(np.arange(ROUND), (len(pending), ROUND))
-        flips[pending] += ranges.flips(pending, round_, every_draw)
+        flips[pending] += sampler.flips(pending, round_, every_draw)
         draws = (round_ + 1) * ROUND
         chances[pending] = flips[pending] / draws
         pending = pending[~_is_settled(draws)[flips[pending]]]
     return chances
 
 
-def _rough(count: int, rows: Rows) -> Array:
+def _rough_chances(count: int, block: RowBlock) -> Array:
+    """Return the chances of a block's rows, each from `count` draws of the first round."""
     # The rows take turns at the draws, so that their errors cancel in a sum.
-    draws = (rows.positions[:, None] * count + np.arange(count)) % ROUND
-    ranges = _Ranges(rows)
-    ranges.check(boxes=False)
-    return ranges.flips(np.arange(len(draws)), 0, draws) / count
+    draws = (block.positions[:, None] * count + np.arange(count)) % ROUND
+    sampler = _BoxSampler(block)
+    sampler.check(boxes=False)
+    return sampler.flips(np.arange(len(draws)), 0, draws) / count
 
 
 class Chances:
-    """Positions are those of the result's rows. Each chance is worked out once."""
+    """Estimates the flip chances of a result's rows on demand, and remembers them."""
 
     def __init__(self, result: Result, models: FoldModels) -> None:
         self._result, self._models = result, models
         sized = slice(len(result.plan.sized))
-        #: Having no single flip says nothing of the box. Only a joint search has proven any.
-        self._may_be_proven = np.count_nonzero(result.nearest_move[:, sized], axis=1) == 0
-        can_change = ~self._may_be_proven | result.moving_from[sized].any(axis=0)
+        #: This marks the rows in whose box no flip is known, so that a proof is worth a try.
+        self._provable = ~result.nearest_move[:, sized].any(axis=1)
+        # The chance is 0 if no number can move, or if a joint search has proven the whole box.
+        can_change = ~self._provable | result.moving_from[sized].any(axis=0)
         if result.proven_to is not None:
             can_change &= result.proven_to < len(result.plan.steps)
+        #: This holds each row's precise chance, or NaN until that has been estimated.
         self._known = np.where(can_change, np.nan, 0.0)
         self._can_change = np.flatnonzero(can_change)
         self._rough: Array | None = None
 
-    def _put(self, into: Array, work: Any, blocks: list[Array], progress: Progress | None) -> None:
+    def _fill(self, out: Array, work: Any, blocks: list[Array], progress: Progress | None) -> None:
+        """Run `work` on each block of positions, and write the chances that it gives to `out`."""
         answers = ask_in_blocks(work, self._result, self._models, blocks, progress)
         for block, chances in zip(blocks, answers, strict=True):
-            into[block] = chances
+            out[block] = chances
 
-    def of(self, positions: Any, progress: Progress | None = None) -> Array:
-        """Each within ERROR of the truth."""
+    def precise(self, positions: Any, progress: Progress | None) -> Array:
+        """Return the chances at these positions in the result, each within ERROR of the truth."""
         positions = np.arange(len(self._known))[positions]
         unknown = np.unique(positions[np.isnan(self._known[positions])])
         blocks = self._models.blocks(unknown, 4 * len(self._result.plan.sized))
         blocks = [part for block in blocks for part in split(block, BLOCK_ROWS)]
-        self._put(self._known, partial(_precise, self._may_be_proven), blocks, progress)
+        self._fill(self._known, partial(_precise_chances, self._provable), blocks, progress)
         return self._known[positions]
 
-    def roughly(self, progress: Progress | None = None) -> Array:
-        """(rows) from a few draws each: right in a sum over many rows, and far quicker."""
+    def rough(self, progress: Progress | None) -> Array:
+        """Return all rows' chances from a few draws each. That is quick, and right in a sum."""
         if self._rough is None:
             count = int(np.clip(ROUGH_DRAWS // len(self._known), *ROUGH_RANGE))
             blocks = self._models.blocks(self._can_change, 4 * len(self._result.plan.sized))
             rough = np.zeros(len(self._known))
-            self._put(rough, partial(_rough, count), blocks, progress)
+            self._fill(rough, partial(_rough_chances, count), blocks, progress)
             self._rough = rough
         return self._rough
 

@@ -1,4 +1,8 @@
-"""Asks the models what a result alone cannot tell."""
+"""Asks the models about a result's nearest flips, and remembers the answers.
+
+An `ExplainedResult` holds one `Explainer`. A *position* is the index of a row in the result. The
+*untraced* model is the user's own, with its own preprocessing and no engine.
+"""
 
 import threading
 from typing import Any
@@ -13,38 +17,43 @@ from ..util.arrays import Array
 from ..util.progress import Progress
 from .flip_points import FlipPoints
 from .flips import Flips, explain_rows
-from .row_blocks import Rows, ask_in_blocks
+from .row_blocks import RowBlock, ask_in_blocks
 
 _CREATING = threading.Lock()
 
 
-def _confirm_block(rows: Rows, steps: Array, percents: Array) -> Cells:
-    points = FlipPoints(rows.adapter, rows.plan, steps, percents)
+def _confirm_block(block: RowBlock, steps: Array, percents: Array) -> Cells:
+    """Return the values that a block's flips change, or raise if the untraced model denies one."""
+    points, evaluator = FlipPoints(block.adapter, block.plan, steps, percents), block.evaluator
     flips = points.perturbations(np.arange(len(steps)), points.end)
-    rows.evaluator.require(flips, changed(rows.prediction, rows.evaluator.untraced.labels(flips)))
-    return Cells(rows.positions[points.row], points.move, points.end)
+    evaluator.require(flips, changed(block.prediction, evaluator.untraced.labels(flips)))
+    return Cells(block.positions[points.row], points.move, points.end)
 
 
 class Explainer:
-    """Positions are those of the result's rows. Each flip is worked out once."""
+    """Explains the doubtful rows of one result on demand. Each flip is worked out once."""
 
     def __init__(self, result: Result, models: FoldModels) -> None:
         self.result, self.models = result, models
-        #: Those that found the result. The jury replaces them if a model contradicts a shortcut.
+        #: The adapters that found the result. If `models` has others by now, a model has
+        #: contradicted an engine or the lineage, and the result is out of date.
         self.adapters = models.adapters
         self._is_known = np.zeros(len(result), bool)
         self._store: Flips | None = None
 
     @property
     def _known(self) -> Flips:
-        """Made on first use, as it is far larger than the result; several widgets may ask."""
+        """The cache of flips, which has an entry for every row, valid where `_is_known`.
+
+        It is made on first use, as it is far larger than the result. Several threads may ask.
+        """
         with _CREATING:
             if self._store is None:
                 self._store = Flips.blank(len(self.result))
         return self._store
 
     def for_result(self, result: Result) -> "Explainer":
-        """For the same rows at another limit. It knows the flips that stayed the same."""
+        """Return an explainer of these rows at another limit, which keeps the unchanged flips."""
         other = Explainer(result, self.models)
         known = np.flatnonzero(self._is_known)
         same = known[(result.nearest_move[known] == self.result.nearest_move[known]).all(axis=1)]
@@ -54,10 +63,9 @@ class Explainer:
         return other
 
     def flips(self, positions: Array, progress: Progress | None = None) -> Flips:
-        """Of these doubtful rows."""
-        unknown = positions[~self._is_known[positions]]
-        if blocks := self.models.blocks(unknown, len(self.result.plan.moves)):
-            result = self.result
+        """Return the tipping points and the sentences of these rows, which must be doubtful."""
+        result, unknown = self.result, positions[~self._is_known[positions]]
+        if blocks := self.models.blocks(unknown, len(result.plan.moves)):
             by_row = result.nearest_move, result.sized_percents
             answers = ask_in_blocks(explain_rows, result, self.models, blocks, progress, by_row)
             for block, flips in zip(blocks, answers, strict=True):
@@ -66,13 +74,13 @@ class Explainer:
         return self._known.take(positions)
 
     def known_sentence(self, position: int) -> str | None:
-        """Without asking the model."""
+        """Return a row's sentence if it has been worked out, or None. The model is not asked."""
         return self._known.sentence[position] if self._is_known[position] else None
 
     def confirmed_changes(self, progress: Progress | None = None) -> list[Cells]:
         """Return the new values of the nearest flips, once the untraced model has confirmed them.
 
-        There is one item for each block of rows. Its questions are positions in the result.
+        There is one item for each block of rows. It holds positions, indices of moves, and values.
         """
         result = self.result
         blocks = self.models.blocks(np.flatnonzero(result.doubt), len(result.plan.moves))
@@ -80,14 +88,13 @@ class Explainer:
         return ask_in_blocks(_confirm_block, result, self.models, blocks, progress, by_row)
 
     def flipped(self) -> Any:
-        """The data, with each doubtful row's nearest flip applied."""
-        result = self.result
-        if not (parts := self.confirmed_changes()):
-            return self.models.first.with_changes({})
-        cells = Cells(*map(np.concatenate, zip(*parts, strict=True)))
-        cells = cells._replace(perturbation=result.rows[cells.perturbation])
-        order = np.argsort(cells.perturbation, kind="stable")
+        """Return a copy of the data, with each doubtful row's nearest flip applied."""
+        result, adapter = self.result, self.models.first
+        if not (by_block := self.confirmed_changes()):
+            return adapter.with_changes({})
+        positions, moves, values = map(np.concatenate, zip(*by_block, strict=True))
+        order = np.argsort(positions, kind="stable")
+        cells = Cells(result.rows[positions[order]], moves[order], values[order])
         names = [move.feature for move in result.plan.moves]
-        rows = np.arange(len(self.models.first))
-        perturbations = Perturbations.of_cells(rows, names, Cells(*(part[order] for part in cells)))
-        return self.models.first.with_changes(perturbations.changes)
+        perturbations = Perturbations.of_cells(np.arange(len(adapter)), names, cells)
+        return adapter.with_changes(perturbations.changes)

@@ -1,4 +1,9 @@
-"""Tries other values for the first feature of some flips: by the engine, where it is sure."""
+"""Finds where the class first changes as the first feature of a flip runs through given values.
+
+`tipping.py` and `extent.py` choose the values. The other features of a joint flip stay at their
+flipped values. The engine decides what it can, and the model is asked about the rest. An *outcome*
+compares a point's class with an expected one, and is SAME, CHANGED or UNSURE.
+"""
 
 import numpy as np
 
@@ -6,6 +11,7 @@ from ..model.decision import CHANGED, UNSURE
 from ..model.engine import engine_at_work
 from ..model.evaluator import Evaluator
 from ..model.lineage import travel
+from ..model.perturbations import Perturbations
 from ..util.arrays import Array, groups
 from ..util.parallel import on_idle_cores
 from .flip_points import FlipPoints
@@ -15,72 +21,78 @@ PASSES = 4
 
 
 class LineSearch:
+    """Tries other values for the first feature of each flip in a block of rows."""
+
     def __init__(self, points: FlipPoints, evaluator: Evaluator) -> None:
-        self._points, self._evaluator, self._leads = points, evaluator, points.move[points.lead]
-        #: (rows) the column that the engine follows; -1 if it cannot
-        self._columns = np.full(len(self._leads), -1)
+        """Prepare the engine's input, if there is an engine and it accepts the flipped rows."""
+        self._points, self._evaluator = points, evaluator
+        #: This holds the engine's column for each row's feature, or -1 if it cannot follow that.
+        self._columns = np.full(len(points.first_move), -1)
         if (attached := evaluator.attached) is None:
             return
-        self._matrix = np.ascontiguousarray(evaluator.matrix)  # its rows are taken often
-        if (points.count > 1).any():
-            at_flips = points.perturbations(np.arange(len(self._leads)), points.end)
-            self._matrix = evaluator.adapter.model_input(at_flips)
+        self._matrix = np.ascontiguousarray(evaluator.matrix)  # Its rows are taken often.
+        if (points.n_cells > 1).any():
+            flipped = points.perturbations(np.arange(len(self._columns)), points.end)
+            self._matrix = evaluator.adapter.model_input(flipped)
             if not evaluator.accepts(self._matrix):
                 return
+        # A route is the preprocessing that leads from a feature to the engine's column.
         routes = (attached.routes.get(move.feature, (-1, ())) for move in points.moves)
         columns, self._routes = zip(*routes, strict=True)
-        self._columns = np.array(columns)[self._leads]
+        self._columns = np.array(columns)[points.first_move]
 
-    def first_changes(self, rows: Array, values: Array, label: Array) -> Array:
-        """(rows) the position of the first value with another class than `label`; else their count.
+    def first_changes(self, rows: Array, values: Array, expected: Array) -> Array:
+        """Return for each row the index of its first value whose class is not the `expected` one.
 
-        The rows ascend. Their (values, rows) keep one direction, and may repeat.
+        The index is `len(values)` if there is none. `rows` ascend. `values` is (steps, rows), and
+        each row's values keep one direction, but may repeat.
         """
         outcomes = np.full(values.shape, UNSURE, np.int8)
-        if len(served := np.flatnonzero(self._columns[rows] >= 0)):
+        served = np.flatnonzero(self._columns[rows] >= 0)
+        if len(served):
             # An engine follows one column at a time, so each batch should hold few columns.
-            part = served[np.argsort(self._columns[rows[served]], kind="stable")]
-            outcomes[:, part] = self._by_engine(rows[part], values.take(part, axis=1), label[part])
-        step, at = _open_points(outcomes, values)
-        outcomes[step, at] = self._evaluator.settle(
-            outcomes[step, at],
-            lambda i: self._points.perturbations(
-                rows[at[i]], self._points.end, values[step[i], at[i]]
-            ),
-            label[at],
-        )
+            served = served[np.argsort(self._columns[rows[served]], kind="stable")]
+            by_column = values.take(served, axis=1)
+            outcomes[:, served] = self._by_engine(rows[served], by_column, expected[served])
+        # The model is not asked about a repeated value, or one past a known change.
+        unsure = outcomes == UNSURE
+        unsure[1:] &= values[1:] != values[:-1]
+        unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
+        index, step = np.nonzero(unsure.T)
+
+        def perturbations_at(chosen: Array) -> Perturbations:
+            points, first_values = self._points, values[step[chosen], index[chosen]]
+            return points.perturbations(rows[index[chosen]], points.end, first_values)
+
+        settle = self._evaluator.settle
+        outcomes[step, index] = settle(outcomes[step, index], perturbations_at, expected[index])
         return _first_change(outcomes)
 
-    def _by_engine(self, rows: Array, values: Array, label: Array) -> Array:
+    def _by_engine(self, rows: Array, values: Array, expected: Array) -> Array:
+        """Return the engine's (steps, rows) outcomes at the values, given in the user's units."""
         evaluator = self._evaluator
         assert evaluator.attached
         engine = evaluator.attached.engine
         matrix, columns, values = self._matrix[rows], self._columns[rows], values.copy()
-        for index, at in groups(self._leads[rows]) if any(self._routes) else ():
-            values[:, at] = travel(self._routes[index], values[:, at])
+        if any(self._routes):
+            for move, members in groups(self._points.first_move[rows]):
+                values[:, members] = travel(self._routes[move], values[:, members])
         matrix[np.arange(len(rows)), columns] = values[0]
         outcomes = np.empty(values.shape, np.int8)
 
-        def follow(share: slice) -> None:
+        def fill_outcomes(share: slice) -> None:
+            """Fill in the outcomes of one core's share of the rows."""
             for part in evaluator.batches(share.stop - share.start, matrix.shape[1] + engine.work):
-                own = slice(share.start + part.start, share.start + part.stop)
+                batch = slice(share.start + part.start, share.start + part.stop)
                 with engine_at_work():
-                    bounds = engine.along(matrix[own], columns[own], values[:, own])
-                outcomes[:, own] = evaluator.compare(label[own], bounds)
+                    bounds = engine.along(matrix[batch], columns[batch], values[:, batch])
+                outcomes[:, batch] = evaluator.compare(expected[batch], bounds)
 
-        on_idle_cores(follow, len(rows), PASSES * engine.work)
+        on_idle_cores(fill_outcomes, len(rows), PASSES * engine.work)
         return outcomes
 
 
 def _first_change(outcomes: Array) -> Array:
+    """Return each row's first CHANGED step in (steps, rows) outcomes, or the number of steps."""
     flips = outcomes == CHANGED
     return np.where(flips.any(axis=0), flips.argmax(axis=0), len(flips))
-
-
-def _open_points(outcomes: Array, values: Array) -> tuple[Array, Array]:
-    """The steps and the rows of the unsure values before each row's first change, each once."""
-    unsure = outcomes == UNSURE
-    unsure[1:] &= values[1:] != values[:-1]
-    unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
-    at, step = np.nonzero(unsure.T)
-    return step, at

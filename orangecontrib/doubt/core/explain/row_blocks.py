@@ -1,4 +1,8 @@
-"""Runs further work on the rows of a finished result, in blocks that each have an evaluator."""
+"""Runs further work on the rows of a finished result, in parallel blocks.
+
+The explainer, the flip chances and the audit's swaps all use it. A *position* is the index of a row
+in the result, and a *block* is an array of the positions of rows that one model judged.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 from ..features.plan import Plan
 from ..model.adapter import ModelAdapter
-from ..model.engine import AttachedEngine
 from ..model.evaluator import Evaluator
 from ..model.folds import FoldModels, dispatch_to_adapters
 from ..search.result import Result
@@ -16,13 +19,14 @@ from ..util.progress import Progress
 T = TypeVar("T")
 
 
-class Rows(NamedTuple):
-    """Some rows that one model judged."""
+class RowBlock(NamedTuple):
+    """The rows of one block, with an evaluator that holds their model and these rows alone."""
 
     evaluator: Evaluator
     plan: Plan
-    #: Theirs in the result.
+    #: The position of each row in the result.
     positions: Array
+    #: The label that the model gave each row.
     prediction: Array
 
     @property
@@ -38,28 +42,24 @@ def ask_in_blocks(
     progress: Progress | None,
     by_row: Sequence[Array] = (),
 ) -> list[T]:
-    """Return `work(rows, *arrays)` for each block of positions, with its part of each of `by_row`.
+    """Return `work(row_block, *arrays)` for each of the blocks.
 
-    An engine serves only where one served the search.
+    Each array in `by_row` covers all rows of the result, and `work` gets the block's part of it.
+    An engine is used only if the search used one.
     """
 
-    def piece(positions: Array) -> tuple:
-        adapter, attached = models.adapter_for(positions), None
+    def arguments(positions: Array) -> tuple:
+        """Return the block's adapter, followed by the arguments of `work`."""
+        adapter, engine = models.adapter_for(positions), None
         if result.method != "general":
-            attached = adapter.attach_engine(result.plan.features, large=False)
-        arrays = [array[positions] for array in by_row]
-        return adapter, attached, result.plan, positions, result.prediction[positions], arrays
+            engine = adapter.attach_engine(result.plan.features, large=False)
+        evaluator = Evaluator(adapter, engine)
+        block = RowBlock(evaluator, result.plan, positions, result.prediction[positions])
+        return adapter, block, *(array[positions] for array in by_row)
 
-    return dispatch_to_adapters(partial(_work_on, work), map(piece, blocks), len(blocks), progress)
+    return dispatch_to_adapters(partial(_call, work), map(arguments, blocks), len(blocks), progress)
 
 
-def _work_on(
-    work: Callable[..., T],
-    adapter: ModelAdapter,
-    attached: AttachedEngine | None,
-    plan: Plan,
-    positions: Array,
-    prediction: Array,
-    arrays: list[Array],
-) -> T:
-    return work(Rows(Evaluator(adapter, attached), plan, positions, prediction), *arrays)
+def _call(work: Callable[..., T], _adapter: ModelAdapter, *arguments: object) -> T:
+    """Call `work` without the adapter, which only the dispatcher needs, to cancel the work."""
+    return work(*arguments)

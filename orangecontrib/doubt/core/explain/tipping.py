@@ -1,55 +1,70 @@
-"""Narrows a flip down to the value at which the class changes."""
+"""Narrows each flip down to its tipping point: the value at which the class changes.
+
+`flips.py` calls it for a block of rows. The method is a bisection with ten parts in place of two,
+on a grid of decimals, so that the answer is a short number at which the class really has changed.
+"""
 
 import numpy as np
 
-from ..features.plan import Plan
 from ..util.arrays import Array
 from ..util.numbers import MOST_MULTIPLES, decimal, decimals_for, is_decimal
 from .flip_points import FlipPoints
 from .line_search import LineSearch
 
-#: Further decimals to try when the boundary is closer to the step than the first grid.
-FINER_TRIES = 6
+#: At most this many grids are tried, each with one more decimal. A finer one is needed when the
+#: class changes so near the flip that no value of the grid lies between the two.
+MOST_GRIDS = 6
 #: Each round tries this many values, evenly spread over what is left of the gap.
 AT_ONCE = 9
 
 
-def find_tipping(points: FlipPoints, plan: Plan, probe: LineSearch, own: Array) -> Array:
-    """(rows) a short decimal for each one's first feature. A move without a size keeps its end."""
+def find_tipping(points: FlipPoints, search: LineSearch, prediction: Array) -> Array:
+    """Return for each row the tipping point of the first feature that its flip changes.
+
+    A move that has no size, such as to another category, gives its value at the flip.
+    """
     rows = np.flatnonzero(points.is_sized)
-    cells = points.lead[rows]
-    # A single flip is known to lie within its last step; a joint one is not.
-    before = (points.step[cells] - np.sign(points.step[cells])) * (points.count[rows] == 1)
-    keeping, flipping = points.start[points.lead], points.end[points.lead]
-    keeping[rows] = np.where(before, points.by_percent(cells, plan.percent(before)), keeping[rows])
+    cells = points.first_cell[rows]
+    # The class changes between a value that keeps it and one that flips it. A single flip is known
+    # to keep it one step earlier. For a joint one, the search begins at the row's own value.
+    keeping, flipping = points.start[points.first_cell], points.end[points.first_cell]
+    steps = points.step[cells]
+    earlier = np.where(points.n_cells[rows] == 1, steps - np.sign(steps), 0)
+    earlier_values = points.by_percent(cells, points.plan.percent(earlier))
+    keeping[rows] = np.where(earlier, earlier_values, keeping[rows])
     decimals = np.where(points.is_whole, 0, decimals_for(np.abs(flipping - keeping)))
-    for _ in range(FINER_TRIES):
+    for _ in range(MOST_GRIDS):
         rows = rows[np.abs(flipping[rows]) * 10.0 ** decimals[rows] < MOST_MULTIPLES]
         keeping[rows], flipping[rows] = _narrowed(
-            probe, rows, own[rows], keeping[rows], flipping[rows], decimals[rows]
+            search, rows, prediction[rows], keeping[rows], flipping[rows], decimals[rows]
         )
-        if not len(rows := rows[~is_decimal(flipping[rows], decimals[rows])]):
+        rows = rows[~is_decimal(flipping[rows], decimals[rows])]
+        if not len(rows):
             break
         decimals += 1
-    return flipping + 0.0
+    return flipping + 0.0  # This turns -0.0 into 0.0.
 
 
 def _narrowed(
-    probe: LineSearch, rows: Array, own: Array, keeping: Array, flipping: Array, decimals: Array
+    search: LineSearch, rows: Array, labels: Array, keeping: Array, flipping: Array, decimals: Array
 ) -> tuple[Array, Array]:
-    """A value that keeps the class and one that flips it, with no such decimal between them."""
+    """Move `keeping` and `flipping` together until no number with these decimals is between them.
+
+    Each row has its class in `labels` at `keeping`, and another at `flipping`. Return both arrays,
+    which are changed in place.
+    """
     sign = np.sign(flipping - keeping)
-    # The multiples of the last decimal, counted along the move.
+    # The gap's ends are counted in multiples of the last decimal, and rise towards the flip.
     low = np.floor(sign * keeping * 10.0**decimals)
     high = np.rint(sign * flipping * 10.0**decimals)
     high += decimal(high, decimals) < sign * flipping
     shares = np.arange(1, AT_ONCE + 1)[:, None] / (AT_ONCE + 1)
-    while len(at := np.flatnonzero(high - low > 1)):
-        multiples = np.minimum(low[at] + np.ceil(shares * (high - low)[at]), high[at] - 1)
-        values = sign[at] * decimal(multiples, decimals[at])
-        first = probe.first_changes(rows[at], values, own[at])
+    while len(wide := np.flatnonzero(high - low > 1)):
+        multiples = np.minimum(low[wide] + np.ceil(shares * (high - low)[wide]), high[wide] - 1)
+        values = sign[wide] * decimal(multiples, decimals[wide])
+        first = search.first_changes(rows[wide], values, labels[wide])
         keeps, flips = np.flatnonzero(first > 0), np.flatnonzero(first < AT_ONCE)
         below, above = (first[keeps] - 1, keeps), (first[flips], flips)
-        low[at[keeps]], keeping[at[keeps]] = multiples[below], values[below]
-        high[at[flips]], flipping[at[flips]] = multiples[above], values[above]
+        low[wide[keeps]], keeping[wide[keeps]] = multiples[below], values[below]
+        high[wide[flips]], flipping[wide[flips]] = multiples[above], values[above]
     return keeping, flipping
