@@ -1,4 +1,9 @@
-"""The conditions that segments are made of, and how far a count of doubt stands out."""
+"""The conditions that segments are made of, and the tests of whether their doubt stands out.
+
+`segments.py` is the caller. A *condition* says that a column's value lies in a run of bins. Its
+rows are compared with the others in a 2×2 table of doubt. The likelihood-ratio statistic of the
+G-test ranks and sifts the tables, and Fisher's exact test, one-sided, decides.
+"""
 
 from typing import NamedTuple
 
@@ -16,49 +21,58 @@ LEAST_ODDS_RATIO = 1.5
 PAIRED_CATEGORIES = 20
 
 
-def strength_of(counts: Counts, among: Counts) -> Array:
-    """The likelihood ratio statistic, where the doubt rate clearly exceeds the others'; else 0."""
-    own, rest = counts.table(among)
-    both = own + rest
+def g_statistic(counts: Counts, among: Counts) -> Array:
+    """Return the G statistic of each set of rows, against the others `among` which it lies.
+
+    It is 0 unless the set has FEWEST_ROWS rows, and LEAST_ODDS_RATIO times the others' odds.
+    """
+    inside, rest = counts.table(among)
+    both = inside + rest
     shares = both / np.maximum(both.sum(axis=-1, keepdims=True), 1e-300)
-    strength = 2 * sum(
+    statistic = 2 * sum(
         special.rel_entr(line, line.sum(axis=-1, keepdims=True) * shares).sum(axis=-1)
-        for line in (own, rest)
+        for line in (inside, rest)
     )
-    odds, other_odds = own[..., 1] * rest[..., 0], rest[..., 1] * own[..., 0]
+    # Both odds are multiplied by both denominators, which may be 0.
+    odds, other_odds = inside[..., 1] * rest[..., 0], rest[..., 1] * inside[..., 0]
     is_clear = (odds >= LEAST_ODDS_RATIO * other_odds) & (odds > 0) & (counts.size >= FEWEST_ROWS)
-    return np.where(is_clear, strength, 0)
+    return np.where(is_clear, statistic, 0)
 
 
-def p_value_of(counts: Counts, among: Counts) -> Array:
-    """The probability of as much doubt or more, by Fisher's exact test."""
-    own, rest = map(np.rint, counts.table(among))
-    both = own + rest
-    return stats.hypergeom.sf(own[..., 1] - 1, both.sum(axis=-1), both[..., 1], own.sum(axis=-1))
+def fisher_p_value(counts: Counts, among: Counts) -> Array:
+    """Return the probability of as much doubt or more in a random subset of the rows `among`."""
+    inside, rest = map(np.rint, counts.table(among))
+    both = inside + rest
+    return stats.hypergeom.sf(inside[..., 1] - 1, both.sum(-1), both[..., 1], inside.sum(-1))
 
 
-def stand_out(counts: Counts, among: Counts, level: float) -> Array:
-    """Whether the rate is clearly higher than that of the others `among` which they are."""
-    is_strong = strength_of(counts, among) >= least_strength(level)
-    return is_strong & (p_value_of(counts, among) <= level) if is_strong.any() else is_strong
+def stands_out(counts: Counts, among: Counts, level: float) -> Array:
+    """Tell whether each set has clearly more doubt than the others `among` which it lies.
+
+    It must pass both the G-test and Fisher's exact test at the significance `level`.
+    """
+    passes = g_statistic(counts, among) >= critical_g(level)
+    return passes & (fisher_p_value(counts, among) <= level) if passes.any() else passes
 
 
-def least_strength(level: float) -> float:
-    """A quick sieve: what is weaker does not pass the exact test at this level."""
+def critical_g(level: float) -> float:
+    """Return the critical value of a one-sided G-test: a quick sieve before the exact test."""
     return float(special.ndtri(level) ** 2)
 
 
 class Condition(NamedTuple):
-    """A column's value lies in these bins, or between them."""
+    """The condition that a column's value lies in the bins from `first` to `last`, inclusive."""
 
     bins: AttributeBins
     first: int
     last: int
 
     def holds(self) -> Array:
+        """Return a mask of the rows that meet it."""
         return (self.bins.codes >= self.first) & (self.bins.codes <= self.last)
 
     def overlaps(self, other: "Condition") -> bool:
+        """Tell whether both are on the same column, and share a bin."""
         return self.bins is other.bins and self.first <= other.last and other.first <= self.last
 
     def __str__(self) -> str:
@@ -66,20 +80,21 @@ class Condition(NamedTuple):
 
 
 class Conditions:
-    """All that are tried on one column: each category, or each run of bands."""
+    """All the conditions that are tried on one column: each bin, and each run of bands."""
 
     def __init__(self, bins: AttributeBins, doubt: MarkedRows) -> None:
-        self.bins, count = bins, len(bins.sizes)
-        first = last = np.arange(count)
+        """Count the doubt under each condition, and drop those that take too few rows, or all."""
+        self.bins = bins
+        first = last = np.arange(len(bins))
         if isinstance(bins, NumberBins):
             runs = np.triu_indices(bins.n_known, 1)
             first, last = np.append(first, runs[0]), np.append(last, runs[1])
-        by_bin = doubt.counts_by(bins.codes, count).sums
-        before = Counts(np.concatenate([np.zeros_like(by_bin[:1]), by_bin.cumsum(axis=0)]))
-        counts = before[last + 1] - before[first]
+        by_bin = doubt.counts_by(bins.codes, len(bins)).sums
+        cumulative = Counts(np.concatenate([np.zeros_like(by_bin[:1]), by_bin.cumsum(axis=0)]))
+        counts = cumulative[last + 1] - cumulative[first]
         kept = (counts.size >= FEWEST_ROWS) & (counts.size < len(doubt))
         self._first, self._last, self.counts = first[kept], last[kept], counts[kept]
-        #: The indices of those that join pairs.
+        #: These are the indices of the conditions that are also tried in pairs.
         self.paired = self._paired()
 
     def __len__(self) -> int:
@@ -89,16 +104,24 @@ class Conditions:
         return Condition(self.bins, int(self._first[index]), int(self._last[index]))
 
     def _paired(self) -> Array:
+        """Return the indices of the conditions to try in pairs, which would else be too many.
+
+        They are the commonest categories, or the runs that are open-ended or have coarse edges.
+        """
         if not isinstance(self.bins, NumberBins):
             return np.argsort(-self.counts.size, kind="stable")[:PAIRED_CATEGORIES]
-        first, last, count = self._first, self._last, self.bins.n_known
-        is_open_ended = (first == 0) | (last >= count - 1)
-        is_coarse = (count <= 5) | ((first % 2 == 0) & (last % 2 == 1))
+        first, last, n_bands = self._first, self._last, self.bins.n_known
+        is_open_ended = (first == 0) | (last >= n_bands - 1)
+        is_coarse = (n_bands <= 5) | ((first % 2 == 0) & (last % 2 == 1))
         return np.flatnonzero(is_open_ended | is_coarse)
 
-    def cells(self) -> tuple[Array, Array]:
-        """Few codes for the rows, and (paired conditions, codes) which each condition takes."""
-        each = np.arange(len(self.bins.sizes))
-        takes = (self._first[self.paired, None] <= each) & (each <= self._last[self.paired, None])
-        takes, cell_of_bin = np.unique(takes, axis=1, return_inverse=True)
-        return cell_of_bin.ravel()[self.bins.codes], takes.astype(float)
+    def merged_bins(self) -> tuple[Array, Array]:
+        """Merge the bins that no paired condition tells apart, to keep tables of pairs small.
+
+        Return each row's merged bin, and a (paired conditions, merged bins) matrix that is 1 where
+        the condition takes the bin.
+        """
+        bins = np.arange(len(self.bins))
+        takes = (self._first[self.paired, None] <= bins) & (bins <= self._last[self.paired, None])
+        takes, merged = np.unique(takes, axis=1, return_inverse=True)
+        return merged.ravel()[self.bins.codes], takes.astype(float)

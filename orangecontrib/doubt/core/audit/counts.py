@@ -1,8 +1,9 @@
 """Counts of marked and unmarked rows, and what they are worth as evidence if rows have weights.
 
-Weights are taken for sampling weights: they say how much of a population each row stands for, and
-their scale means nothing. A share is a ratio of sums of weights. Intervals and tests use effective
-sample sizes (Kish, 1965), since a heavy row is still only one observation.
+All of an audit's rates and tests rest on these. A row is *marked* if it has the outcome in hand,
+such as doubt or an error. Weights are taken for sampling weights: they say how much of a population
+each row stands for, and their scale means nothing. Intervals and tests use effective sample sizes
+(Kish, 1965), since a heavy row is still only one observation.
 """
 
 from collections.abc import Iterable, Iterator
@@ -26,8 +27,8 @@ def _ratio(above: Array, below: Array) -> Array:
 class Counts:
     """The counts of one set of rows, or of an array of sets. Such arrays broadcast."""
 
-    #: (..., powers, 2) For the unmarked and the marked rows: their number and, if the rows have
-    #: weights, the sum of the weights and the sum of their squares.
+    #: The shape is (..., powers, 2), and the last axis is for the unmarked and the marked rows. The
+    #: powers are their number and, with weights, the sum of the weights and that of their squares.
     sums: Array
 
     def __getitem__(self, index: Any) -> "Counts":
@@ -37,6 +38,7 @@ class Counts:
         return Counts(self.sums + other.sums)
 
     def __sub__(self, other: "Counts") -> "Counts":
+        """Return the counts without those of a subset. What rounding leaves over becomes 0."""
         difference = self.sums - other.sums
         return Counts(np.where(difference > _ROUNDING * self.sums, difference, 0))
 
@@ -46,24 +48,27 @@ class Counts:
 
     @property
     def rows(self) -> Array:
-        """(..., 2) The number of unmarked rows and of marked ones."""
+        """The (..., 2) numbers of unmarked rows and of marked ones."""
         return self.sums[..., 0, :]
 
     @property
     def size(self) -> Array:
-        """(...) The number of rows."""
+        """The number of rows in each set."""
         return self.rows[..., 0] + self.rows[..., 1]
 
     @property
     def weights(self) -> Array:
-        """(..., 2) The weight of the unmarked rows and of the marked ones."""
+        """The (..., 2) total weights of the unmarked rows and of the marked ones."""
         return self.sums[..., 1, :] if self.is_weighted else self.rows
 
-    def _units(self) -> Array:
-        """(..., 2) The weight that makes one effective row, by Kish's formula; 0 with no weight."""
+    def _unit_weights(self) -> Array:
+        """Return the (..., 2) weight of one effective row, among the unmarked and the marked rows.
+
+        By Kish's formula, that is Σw² / Σw. It is 0 where there is no weight.
+        """
         # The bounds hold in theory. They are enforced because differences of sums lose digits.
-        least = _ratio(self.weights, self.rows)
-        return np.clip(_ratio(self.sums[..., -1, :], self.weights), least, self.weights)
+        mean = _ratio(self.weights, self.rows)
+        return np.clip(_ratio(self.sums[..., -1, :], self.weights), mean, self.weights)
 
     def effective_size(self) -> float:
         """Return how many unweighted rows would estimate the marked share of one set as precisely.
@@ -74,7 +79,7 @@ class Counts:
         """
         if not self.is_weighted:
             return float(self.size)
-        squares, total = self.weights * self._units(), self.weights.sum()
+        squares, total = self.weights * self._unit_weights(), self.weights.sum()
         size, shares = total**2 / squares.sum(), self.weights / total
         if variance := squares @ shares[::-1] ** 2 / total**2:
             size = min(size, shares.prod() / variance)
@@ -90,10 +95,11 @@ class Counts:
         rest = among - self
         if not self.is_weighted:
             return self.rows, rest.rows
-        units = among._units()
+        units = among._unit_weights()
 
         def scaled(line: Counts) -> Array:
-            excess = _ratio(line._units(), units).max(axis=-1, keepdims=True)
+            """Return one line of the table, in effective rows."""
+            excess = _ratio(line._unit_weights(), units).max(axis=-1, keepdims=True)
             return _ratio(line.weights, units * excess)
 
         return scaled(self), scaled(rest)
@@ -103,9 +109,9 @@ class Counts:
 class MarkedRows:
     """Rows of which some are marked, for example as doubtful."""
 
-    #: (rows)
+    #: Whether each row is marked.
     marked: Array
-    #: (rows) None if all rows count alike.
+    #: The weight of each row, or None if all rows count alike.
     weights: Array | None = None
 
     def __len__(self) -> int:
@@ -115,23 +121,27 @@ class MarkedRows:
         return MarkedRows(self.marked[rows], None if self.weights is None else self.weights[rows])
 
     def counts(self) -> Counts:
+        """Return the counts of all the rows, as one set."""
         return self._count_cells(self.marked, 1)[0]
 
     def counts_by(self, codes: Array, n_codes: int) -> Counts:
-        """Return the (n_codes) counts of the rows that have each code."""
+        """Return an array of `n_codes` counts: those of the rows that have each code."""
         return self._count_cells(2 * codes + self.marked, n_codes)
 
     def cross_tables(
         self, codes: Array, n_codes: int, others: Iterable[tuple[Array, int]]
     ) -> Iterator[Counts]:
-        """Cross `codes` with each of `others`, and yield the (n_others, n_codes) counts."""
+        """Yield the (n_others, n_codes) contingency table of each of `others` with `codes`.
+
+        Each of `others` is a code for every row, with the number of those codes.
+        """
         cells = 2 * codes + self.marked
         for other_codes, n_others in others:
             sums = self._count_cells(other_codes * (2 * n_codes) + cells, n_others * n_codes).sums
             yield Counts(sums.reshape(n_others, n_codes, -1, 2))
 
     def _count_cells(self, cells: Array, n_codes: int) -> Counts:
-        """A row's cell is twice its code, plus 1 if it is marked."""
+        """Return the counts by code, given each row's cell: twice its code, plus 1 if marked."""
         powers = [None] if self.weights is None else [None, self.weights, self.weights**2]
-        sums = [np.bincount(cells, each, 2 * n_codes).reshape(n_codes, 2) for each in powers]
+        sums = [np.bincount(cells, power, 2 * n_codes).reshape(n_codes, 2) for power in powers]
         return Counts(np.stack(sums, axis=1).astype(float))

@@ -1,4 +1,9 @@
-"""What an audit is told: a result, and what each library knows of its rows besides."""
+"""The input of an audit: a result, and what else is known about its rows.
+
+The Orange and scikit-learn adapters each build `Facts` with the helpers here, so the rest of the
+audit knows neither library. Arrays have an entry for each judged row. A *decision* is a predicted
+class.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..explain.explained_result import ExplainedResult
-from ..model.columns import Column, Role, shared_columns
+from ..model.columns import Column, Role
 from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
 from ..util.words import counted
@@ -19,20 +24,22 @@ from .rates import Rate
 
 @dataclass(frozen=True, eq=False)
 class Facts:
+    """A result with its data's columns, true classes and weights, and the names to print."""
+
     result: ExplainedResult
-    #: All columns but the target.
+    #: These are all the columns but the target, whether or not the model reads them.
     attributes: Mapping[Name, Attribute]
-    #: (judged rows) which have a true class, and which of those the model gets wrong
+    #: These mark the rows that have a true class, and those of them that the model gets wrong.
     labelled: Array
     wrong: Array
     model_name: str
     data_name: str = ""
     target_name: str = ""
-    #: How the class is chosen, if not as usual.
+    #: This says how the class is chosen if that is unusual, as with a threshold of probability.
     rule: str = ""
-    #: Of a fitted model: how many of the rows it was trained on, if it can tell.
+    #: The model was trained on this many of the rows. It is None if unknown, or if validated.
     seen: int | None = None
-    #: (judged rows) their weights, from `checked_weights`. None if all rows count alike.
+    #: These are the rows' weights, from `checked_weights`, or None if all rows count alike.
     weights: Array | None = None
 
     def rate(self, marked: Array, among: Array | slice = slice(None)) -> Rate:
@@ -41,12 +48,13 @@ class Facts:
 
     @cached_property
     def _classes(self) -> tuple[Array, list[str]]:
+        """Each row's decision as an index, and the names of the decisions that occur."""
         codes, labels = pd.factorize(self.result.prediction, sort=True)
         return codes, [self.result.models.first.class_name(label) for label in labels]
 
     @property
     def decided(self) -> Array:
-        """(judged rows) indices into `decisions`."""
+        """Each row's predicted class, as an index into `decisions`."""
         return self._classes[0]
 
     @property
@@ -63,6 +71,7 @@ class Facts:
 
     @property
     def rarest_decision(self) -> str:
+        """The name of the class that the model gave least often, by weight."""
         return self.decisions[np.bincount(self.decided, self.weights).argmin()]
 
 
@@ -79,13 +88,12 @@ def checked_weights(weights: Array) -> Array | None:
 
 
 def model_columns(result: ExplainedResult) -> dict[Name, Column]:
-    return {
-        c.name: c for c in shared_columns(adapter.columns for adapter in result.models.adapters)
-    }
+    """Return the descriptions of the columns by name, merged over the models of all folds."""
+    return {column.name: column for column in result.models.columns}
 
 
 def model_attributes(result: ExplainedResult) -> dict[Name, Attribute]:
-    """The columns that the judges know, in the user's units. Computed ones come last."""
+    """Return the columns that the models know, without free text. Computed ones come last."""
     adapter, merged = result.models.first, model_columns(result)
     columns = sorted((merged[c.name] for c in adapter.columns), key=lambda column: column.follows)
     return {c.name: attribute_of(adapter, c) for c in columns if c.role is not Role.TEXT}

@@ -1,6 +1,7 @@
 """Refuses true labels that are spelt otherwise than the model's classes.
 
-Every such label would count as an error, so the error rates would be wrong without a sign of it.
+The adapters call `check_labels` before an audit. Every such label would count as an error, so the
+error rates would be wrong without a sign of it.
 """
 
 from collections import Counter
@@ -28,17 +29,18 @@ def check_labels(
     rare class. It is refused only if there is a further sign of a mismatch. `cure` ends
     the message.
     """
-    labels, given = dict.fromkeys(actual), Counter(predicted)
+    labels, n_given = dict.fromkeys(actual), Counter(predicted)
     known = dict.fromkeys(classes)
     if not (unknown := [label for label in labels if label not in known]):
         return
-    kinds = {isinstance(each, str) for each in known}
+    # A text among numbers is misspelt too, and so is a number among texts.
+    kinds = {isinstance(name, str) for name in known}
     is_misspelt = any(
         isinstance(label, str) not in kinds or _is_misspelt(label, known) for label in unknown
     )
     # With 0 and 1 against 1 and 2, say, the model often gives a class that no row has.
     common = min(FEWEST_ROWS, _COMMON_SHARE * len(predicted))
-    never_right = [count for each, count in given.items() if each not in labels]
+    never_right = [count for name, count in n_given.items() if name not in labels]
     is_renamed = bool(never_right) and (max(never_right) >= common or len(labels) == 2)
     if is_misspelt or is_renamed or len(unknown) == len(labels):
         raise DoubtError(
@@ -50,7 +52,7 @@ def check_labels(
 def _is_misspelt(label: Any, classes: Iterable[Any]) -> bool:
     """Tell whether a label stands for a missing one, or is a class in another case or spacing."""
     text = str(label)
-    return text.strip() in _PLACEHOLDERS or any(lookalikes([text, str(each)]) for each in classes)
+    return text.strip() in _PLACEHOLDERS or any(lookalikes([text, str(name)]) for name in classes)
 
 
 def _described(labels: Iterable[Any]) -> str:

@@ -1,4 +1,8 @@
-"""An audit as HTML that needs no other file. All text goes through `escape`."""
+"""Writes an audit as the *note*: HTML that needs no other file, with its plots in inline SVG.
+
+`Audit.to_html` takes the whole page, and the widget takes parts for its window and its report. All
+text goes through `escape`. A `width` is that of a measure's axis, in pixels.
+"""
 
 from collections.abc import Iterable
 from html import escape
@@ -10,12 +14,12 @@ from .findings import Findings
 from .rates import Rate
 from .summary import HEADLINE, sentences
 
-#: The lines of a section, so that the note keeps to about two pages.
+#: A section shows at most this many lines, so that the note keeps to about two pages.
 MOST_LINES = 6
-#: In pixels: the width of an axis by how many a chart has, and the room at each end of it.
-AXIS_WIDTHS, END = {1: 170, 2: 150, 3: 100}, 10
+#: These are the width of an axis, by how many a chart has, and the margin at each end, in pixels.
+AXIS_WIDTHS, MARGIN = {1: 170, 2: 150, 3: 100}, 10
 
-# Scoped, and with nothing left to inherit, since Orange's report has styles of its own.
+# The rules apply only to the note, and inherit nothing, as Orange's report has styles of its own.
 STYLE = """<style>
 .doubt-note { font: 13px/1.35 'Helvetica Neue', Helvetica, Arial, sans-serif; max-width: 720px;
   color: #1a1a1a; background: #fff; margin: 0 auto; padding: 8px 12px; overflow-wrap: anywhere; }
@@ -39,21 +43,25 @@ STYLE = """<style>
 
 
 def _x(share: float, measure: Measure, width: int) -> str:
-    return f"{END + share / measure.top * (width - 2 * END):.1f}"
+    """Return the x coordinate of a share on the measure's axis, as text for SVG."""
+    return f"{MARGIN + share / measure.top * (width - 2 * MARGIN):.1f}"
 
 
 def _axis(measure: Measure, width: int) -> str:
-    ticks = (0, measure.top / 2, measure.top) if width > 100 else (0, measure.top)
+    """Return the SVG of the percentages that head a measure's column."""
     texts = "".join(
         f'<text x="{_x(tick, measure, width)}" y="10" text-anchor="middle" fill="#555">'
-        f"{100 * tick:.3g}%</text>"
-        for tick in ticks
+        f"{text}</text>"
+        for tick, text in measure.ticks(with_middle=width > 100).items()
     )
     return f'<svg width="{width}" height="12">{texts}</svg>'
 
 
 def _plot(rate: Rate, measure: Measure, width: int) -> str:
+    """Return the SVG of one rate: a dot on the bar of its interval, and the overall share."""
+
     def across(start: float, end: float, stroke: str) -> str:
+        """Return a horizontal SVG line between two shares, with the attributes in `stroke`."""
         x1, x2 = _x(start, measure, width), _x(end, measure, width)
         return f'<line x1="{x1}" x2="{x2}" y1="8" y2="8" {stroke}/>'
 
@@ -70,9 +78,10 @@ def _plot(rate: Rate, measure: Measure, width: int) -> str:
 
 
 def _line(line: Line, measures: list[Measure], width: int) -> str:
+    """Return the table row of a line: its label, and a plot and figures for each measure."""
     # Beside several plots, there is room for the number of rows only once.
     is_tight = len(measures) > 1
-    size = f" <small>({len(line.positions):,})</small>" * is_tight
+    size = f" <small>({len(line.positions):,})</small>" if is_tight else ""
     cells = f"<td>{escape(line.label)}{size}</td>"
     for rate, measure in zip(line.rates, measures, strict=True):
         words = f"({rate.count:,})" if is_tight else escape(line.words(rate))
@@ -84,6 +93,7 @@ def _line(line: Line, measures: list[Measure], width: int) -> str:
 
 
 def _chart(chart: Chart) -> str:
+    """Return the HTML of a chart: its title, a table of its sections, and its caption."""
     width, span = AXIS_WIDTHS[len(chart.measures)], 1 + 2 * len(chart.measures)
     heads = "".join(
         f'<th colspan="2">{escape(m.name)}{_axis(m, width)}</th>' for m in chart.measures
@@ -102,24 +112,25 @@ def _chart(chart: Chart) -> str:
 
 
 def _bullets(items: Iterable[str]) -> str:
+    """Return an HTML list of the items, which must be escaped already."""
     return '<ul style="margin: 0">' + "".join(f"<li>{item}</li>\n" for item in items) + "</ul>"
 
 
 def summary_html(findings: Findings) -> str:
+    """Return the summary's sentences as an HTML list, with the main one in bold."""
     items = [escape(sentence) for sentence in sentences(findings)]
     items[HEADLINE] = f"<b>{items[HEADLINE]}</b>"
     return _bullets(items)
 
 
 def _title(findings: Findings) -> str:
-    facts = findings.facts
-    return escape(
-        f"Doubt audit of {' on '.join(filter(None, (facts.model_name, facts.data_name)))}"
-    )
+    """Return the escaped title, such as "Doubt audit of Tree on iris"."""
+    names = findings.facts.model_name, findings.facts.data_name
+    return escape("Doubt audit of " + " on ".join(filter(None, names)))
 
 
 def note_body(findings: Findings) -> str:
-    """For a place in another page."""
+    """Return the note with its styles, as a fragment of HTML to put into a page."""
     parts = [f"<h2>{_title(findings)}</h2>", summary_html(findings)]
     parts += map(_chart, charts_of(findings, MOST_LINES))
     if examples := [f"Row {row + 1}, {sentence}" for row, sentence in findings.examples]:
@@ -128,6 +139,7 @@ def note_body(findings: Findings) -> str:
 
 
 def note_page(findings: Findings) -> str:
+    """Return the note as a whole HTML document."""
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"/>'
         f"<title>{_title(findings)}</title></head>\n<body>{note_body(findings)}</body></html>\n"

@@ -1,4 +1,9 @@
-"""An audit's figures in plain words."""
+"""Writes the summary of an audit: six to eight plain sentences, made from its `Findings`.
+
+The `Audit`, the note and the charts' remarks use it. The helpers return a sentence without its
+capital and its full stop, or "" if there is nothing to say. A *decision* is a predicted class, and
+a *swap* gives the rows of a protected group another group's value.
+"""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,37 +11,40 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..explain.coverage import all_tried_words, held_still, held_still_words
-from ..util.words import decisions
-from .findings import Findings, Gaps
+from ..util.words import counted, decisions, series
+from .findings import Findings
 from .protected import Gap, Protected
 from .rates import FEWEST_ROWS, Rate
 
 #: A sentence names at most this many inputs, classes or protected attributes.
 MOST_NAMED = 3
-#: The place of the sentence that says how fragile the model is.
+#: This is the index of the sentence that says how fragile the model is.
 HEADLINE = 2
 STAND_INS = "this cannot show fairness, as other columns may stand in for a protected one"
 WEIGHTED = "rows are weighted: percentages use the data's weights, while counts are of rows"
 
 
 def sentences(findings: Findings) -> list[str]:
-    """Six to eight."""
-    parts = (_scope, _moves, _how_fragile, _inputs, _where, _for_whom, _swapped, _to_review)
-    return [as_sentence(text) for part in parts if (text := part(findings))]
+    """Return the six to eight sentences of the summary."""
+    writers = (_scope, _moves, _how_fragile, _inputs, _where, _for_whom, _swapped, _to_review)
+    return [as_sentence(text) for write in writers if (text := write(findings))]
 
 
 def as_sentence(text: str) -> str:
+    """Return the text with a capital first letter and a full stop."""
     return f"{text[0].upper()}{text[1:]}."
 
 
 def _joined(words: Iterable[str], link: str = "and") -> str:
-    *first, last = words
-    if len(first) > MOST_NAMED:
-        first, last = first[:MOST_NAMED], f"{len(first) + 1 - MOST_NAMED} more"
-    return f"{', '.join(first)} {link} {last}" if first else last
+    """Return the words as "a, b and c", or as "a, b, c and 2 more" if there are five or more."""
+    words = list(words)
+    if len(words) > MOST_NAMED + 1:
+        words[MOST_NAMED:] = [f"{len(words) - MOST_NAMED} more"]
+    return series(words, f" {link} ")
 
 
 def _scope(findings: Findings) -> str:
+    """Say which decisions, data and model were audited, and whether it had seen those rows."""
     facts = findings.facts
     if scheme := facts.result.models.scheme:
         tested = f" and validated with {scheme}"
@@ -57,6 +65,7 @@ def _scope(findings: Findings) -> str:
 
 
 def _moves(findings: Findings) -> str:
+    """Say which changes were tried on each row, and so what "doubtful" means."""
     result = findings.facts.result
     still = held_still_words(len(held_still(result.models.columns, result.plan)))
     return (
@@ -66,101 +75,100 @@ def _moves(findings: Findings) -> str:
 
 
 def _how_fragile(findings: Findings) -> str:
-    result, doubt, parts = findings.facts.result, findings.doubt, findings.by_decision
+    """Say how many decisions are doubtful: in all, and in the most and the least fragile class."""
+    result, doubt, classes = findings.facts.result, findings.doubt, findings.by_decision
     text = "none of the decisions is doubtful"
     if doubt.count:
         verb = "is" if doubt.count == 1 else "are"
         text = f"in all, {decisions(doubt.count)} ({doubt}) {verb} doubtful"
-    if len(parts) == 1:
-        text += f", and the model says “{parts[0].name}” for every row"
+    if len(classes) == 1:
+        text += f", and the model says “{classes[0].name}” for every row"
     elif doubt.count:
-        large = [part for part in parts if part.rate.total >= FEWEST_ROWS and part.rate.is_known]
-        first, *_, last = large if len(large) > 1 else parts
+        large = [c for c in classes if c.rate.total >= FEWEST_ROWS and c.rate.is_known]
+        first, *_, last = large if len(large) > 1 else classes
         text += (
             f"; that goes for {first.rate} of all “{first.name}” decisions, "
             f"but {last.rate} of all “{last.name}” ones"
         )
     unknown = {"could not be tested": ~result.tested, "could not be proven": result.undecided}
-    limits = [f"{rows.sum():,} {words}" for words, rows in unknown.items() if rows.any()]
-    return f"{text}; {_joined(limits)}" if limits else text
+    caveats = [f"{rows.sum():,} {words}" for words, rows in unknown.items() if rows.any()]
+    return f"{text}; {_joined(caveats)}" if caveats else text
 
 
 def _inputs(findings: Findings) -> str:
+    """Name the inputs that reverse the most decisions, with their counts."""
     if not (inputs := findings.by_input):
         return ""
     first, *others = inputs[:MOST_NAMED]
     named = [f"{first.name} ({decisions(first.rate.count)})"]
-    named += [f"{part.name} ({part.rate.count:,})" for part in others]
-    most = " most often" if len(inputs) > MOST_NAMED else ""
-    return f"they are{most} reversed by a change of {_joined(named, 'or')}"
+    named += [f"{other.name} ({other.rate.count:,})" for other in others]
+    most_often = " most often" if len(inputs) > MOST_NAMED else ""
+    return f"they are{most_often} reversed by a change of {_joined(named, 'or')}"
 
 
 def _where(findings: Findings) -> str:
+    """Name the segment of the data in which doubt stands out most, or say that there is none."""
     listed, tried = findings.segments
     if not findings.doubt.count:
         return "so no part of the data stands out as fragile"
-    # The doubt of each decision has just been given.
+    # An earlier sentence has given the doubt of each predicted class.
     others = [segment for segment in listed if not segment.is_decision]
-    lead = "apart from the decision itself, " * (len(others) < len(listed))
+    text = "apart from the decision itself, " if len(others) < len(listed) else ""
     if not others:
-        return f"{lead}none of the {tried:,} segments tried has more doubt than chance explains"
+        return f"{text}none of the {tried:,} segments tried has more doubt than chance explains"
     first, more = others[0], len(others) - 1
-    rest = f"; {more} more {'segment stands' if more == 1 else 'segments stand'} out" * bool(more)
-    return (
-        f"{lead}doubt stands out most where {first.name}: {first.rate} ({first.rate.counts}), "
-        f"against {first.elsewhere} elsewhere{rest}"
+    text += (
+        f"doubt stands out most where {first.name}: {first.rate} ({first.rate.count_words}), "
+        f"against {first.elsewhere} elsewhere"
     )
+    if more:
+        text += f"; {counted(more, 'more segment')} {'stands' if more == 1 else 'stand'} out"
+    return text
 
 
-def _measures(findings: Findings, gaps: Gaps) -> list[tuple[str, Gap]]:
-    names = "doubt rate", f"share of “{findings.decision}” decisions", "error rate"
-    each = gaps.doubt, gaps.decision, gaps.errors
-    return [(name, gap) for name, gap in zip(names, each, strict=True) if gap]
-
-
-def _gap_words(name: str, gap: Gap) -> str:
-    own, other = f"“{gap.group.label}”", f"“{gap.other.label}”" if gap.other else "the others"
+def _gap_words(gap: Gap) -> str:
+    """Return a clause such as "the doubt rate is 12% for “male” against 9% for “female”"."""
+    group, other = f"“{gap.group.label}”", f"“{gap.other.label}”" if gap.other else "the others"
     if str(gap.rate) == str(gap.other_rate):
-        return f"the {name} is {gap.rate} for both {own} and {other}"
-    return f"the {name} is {gap.rate} for {own} against {gap.other_rate} for {other}"
+        return f"the {gap.measure} is {gap.rate} for both {group} and {other}"
+    return f"the {gap.measure} is {gap.rate} for {group} against {gap.other_rate} for {other}"
 
 
-def gaps_words(findings: Findings, gaps: Gaps) -> str:
-    """All that was compared between the groups of one attribute."""
+def gaps_words(gaps: Iterable[Gap]) -> str:
+    """Return a whole sentence for each gap between an attribute's groups, all in one text."""
     texts = (
-        _gap_words(name, gap) + (", a clear gap" if gap.is_clear else ", which could be chance")
-        for name, gap in _measures(findings, gaps)
+        _gap_words(gap) + (", a clear gap" if gap.is_clear else ", which could be chance")
+        for gap in gaps
     )
     return " ".join(map(as_sentence, texts)) or "All rows are in one group."
 
 
 def _for_whom(findings: Findings) -> str:
+    """Say by which protected attributes the groups differ beyond chance, with example figures."""
     if not findings.protected:
         return "no attribute was marked as protected, so no groups were compared"
     clear, unclear = {}, {}
     for protected, gaps in zip(findings.protected, findings.gaps, strict=True):
-        measures = _measures(findings, gaps)
-        if found := [measure for measure in measures if measure[1].is_clear]:
-            clear[protected.name] = found[0]
+        if clear_gaps := [gap for gap in gaps if gap.is_clear]:
+            clear[protected.name] = clear_gaps[0]
         else:
-            unclear[protected.name] = measures[:1]
+            unclear[protected.name] = gaps
+    by_unclear = _joined(unclear, "or")
     if not clear:
-        name, measures = next(iter(unclear.items()))
-        example = "".join(f" (by {name}, {_gap_words(*measure)})" for measure in measures)
-        return (
-            f"the groups by {_joined(unclear, 'or')} differ no more than chance explains{example}"
-        )
+        name, gaps = next(iter(unclear.items()))
+        example = f" (by {name}, {_gap_words(gaps[0])})" if gaps else ""
+        return f"the groups by {by_unclear} differ no more than chance explains{example}"
     names = list(clear)
-    named = [f"{name} ({_gap_words(*clear[name])})" for name in names[: MOST_NAMED - 1]]
-    rest = f", with no clear gap by {_joined(unclear, 'or')}" if unclear else ""
+    named = [f"{name} ({_gap_words(clear[name])})" for name in names[: MOST_NAMED - 1]]
+    rest = f", with no clear gap by {by_unclear}" if unclear else ""
     return f"groups differ beyond chance by {_joined(named + names[len(named) :])}{rest}"
 
 
 def became_words(became: dict[str, int]) -> str:
-    """Such as "3 turn “bad”, 1 turns “good”"."""
-    most = Counter(became).most_common(MOST_NAMED)
-    words = ", ".join(f"{n:,} turn{'s' * (n == 1)} “{name}”" for name, n in most)
-    return words + ", …" * (len(became) > len(most))
+    """Return the counts of rows by their new class, such as "3 turn “bad”, 1 turns “good”"."""
+    commonest = Counter(became).most_common(MOST_NAMED)
+    words = ", ".join(f"{n:,} {'turns' if n == 1 else 'turn'} “{name}”" for name, n in commonest)
+    return f"{words}, …" if len(became) > MOST_NAMED else words
 
 
 def _reversed(findings: Findings, protected: Protected) -> Rate:
@@ -170,47 +178,51 @@ def _reversed(findings: Findings, protected: Protected) -> Rate:
 
 
 def swaps_words(findings: Findings, protected: Protected) -> str:
+    """Say how many decisions a change of this attribute alone reverses, or why there are none."""
     if not protected.is_read:
         return f"the model does not read {protected.name}"
     if not protected.swaps:
         return f"no other value of {protected.name} could be tried"
-    if not (count := len(protected.changed)):
-        return f"changing only {protected.name} reverses no decision"
     share = _reversed(findings, protected)
-    return f"changing only {protected.name} can reverse {decisions(count)} ({share})"
+    if not share.count:
+        return f"changing only {protected.name} reverses no decision"
+    return f"changing only {protected.name} can reverse {decisions(share.count)} ({share})"
 
 
 def _swapped(findings: Findings) -> str:
+    """Say what the swaps did: in full for the attribute that reverses most, and briefly for all."""
     if not findings.protected:
         return ""
     first, *others = sorted(findings.protected, key=lambda p: -_reversed(findings, p).weight)
     text = swaps_words(findings, first)
-    if first.swaps and len(first.changed):
-        most = max(first.swaps, key=lambda swap: swap.rate.weight)
+    if len(first.changed):
+        largest = max(first.swaps, key=lambda swap: swap.rate.weight)
         measure = "number" if findings.facts.weights is None else "weight"
         text += (
-            f", the largest {measure} when “{most.source}” becomes “{most.target}” "
-            f"({became_words(most.became)})"
+            f", the largest {measure} when “{largest.source}” becomes “{largest.target}” "
+            f"({became_words(largest.became)})"
         )
-    if changing := [f"{each.name} ({len(each.changed):,})" for each in others if len(each.changed)]:
+    if changing := [f"{p.name} ({len(p.changed):,})" for p in others if len(p.changed)]:
         text += f", and so can {_joined(changing)}"
     elif others:
-        text += f", and changing only {_joined((each.name for each in others), 'or')} reverses none"
+        text += f", and changing only {_joined((p.name for p in others), 'or')} reverses none"
     return f"{text}; {STAND_INS}"
 
 
 def _to_review(findings: Findings) -> str:
+    """Say which decisions a person should review: the doubtful, and those that a swap reverses."""
     facts, doubt = findings.facts, findings.doubt
-    changed = len({row for each in findings.protected for row in each.changed.tolist()})
-    hanging = f"the {decisions(changed)} that a protected attribute alone can reverse"
+    n_swapped = len({row for protected in findings.protected for row in protected.changed.tolist()})
+    swapped = f"the {decisions(n_swapped)} that a protected attribute alone can reverse"
     if not doubt.count:
         nothing = "doubt gives no reason for a review, but a stable decision can still be wrong"
-        return f"review {hanging}" if changed else nothing
+        return f"review {swapped}" if n_swapped else nothing
     text = f"review the {decisions(doubt.count)} in doubt"
-    doubtful = facts.result.doubt
-    own, rest = (facts.rate(facts.wrong, facts.labelled & rows) for rows in (doubtful, ~doubtful))
-    if own.is_known and rest.is_known:
-        text += f" ({own.count:,} wrong: {own}, against {rest} of the others)"
-    if (listed := findings.segments.listed) and listed[0].rate.count < doubt.count:
+    errors = facts.rate(facts.wrong, facts.labelled & facts.result.doubt)
+    other_errors = facts.rate(facts.wrong, facts.labelled & ~facts.result.doubt)
+    if errors.is_known and other_errors.is_known:
+        text += f" ({errors.count:,} wrong: {errors}, against {other_errors} of the others)"
+    listed = findings.segments.listed
+    if listed and listed[0].rate.count < doubt.count:
         text += f", starting with the {listed[0].rate.count:,} where {listed[0].name}"
-    return f"{text}; then {hanging}" if changed else text
+    return f"{text}; then {swapped}" if n_swapped else text

@@ -1,5 +1,11 @@
-"""How many decisions change when only one attribute does."""
+"""Counts the decisions that change when only a protected attribute does: a counterfactual test.
 
+`protected.py` is the caller. A *swap* gives all the rows of one group another group's value. A
+*position* is the index of a row in the result. The *untraced* model is the user's own, with its
+own preprocessing and no engine.
+"""
+
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,63 +22,66 @@ from .bins import AttributeBins
 from .counts import MarkedRows
 from .rates import Rate
 
-#: The swaps of a block at which the engine and the lineage are held to the untraced model.
+#: For each block and value, the untraced model is asked about this many rows as a spot check.
 CHECKED_SWAPS = 32
 
 
 class Swap(NamedTuple):
-    """The rows of one group, given another group's value."""
+    """What happened when the rows of the group `source` were given the value `target`."""
 
     source: str
     target: str
-    #: Of the rows that were asked about, those whose class changed.
+    #: The share of the swapped rows whose class changed, and the positions of those that did.
     rate: Rate
     positions: Array
-    #: By the name of each class: how many changed to it.
+    #: The number of rows that changed to each class, by the name of that class.
     became: dict[str, int]
 
 
-class _SwapOutcome(NamedTuple):
-    asked: Array
+class _Outcome(NamedTuple):
+    """What happened when the rows of one block were given one value."""
+
+    #: Whether each row of the block was given it.
+    swapped: Array
+    #: The positions of the rows whose class changed, and their new classes.
     changed: Array
     labels: Array
 
 
-def _confirmed(rows: RowBlock, swaps: Perturbations, flips: Array) -> tuple[Array, Array]:
-    """Return the rows whose class the untraced model changes at their swap, and the new classes.
+def _confirmed(block: RowBlock, swaps: Perturbations) -> tuple[Array, Array]:
+    """Return the block's rows whose class changes at their swap, and their new classes.
 
-    That model is asked about all the swaps that `flips` marks, and about a sample of the others.
+    The engine finds them. The untraced model confirms them all, and a sample of the other swaps.
     """
-    sample = np.arange(0, len(swaps), -(-len(swaps) // CHECKED_SWAPS))
+    flips = block.evaluator.flips(swaps, block.prediction)
+    sample = np.arange(0, len(swaps), math.ceil(len(swaps) / CHECKED_SWAPS))
     flipped = np.flatnonzero(flips)
     parts = swaps.take(sample), swaps.take(flipped)
-    labels, _ = rows.evaluator.check(*parts)
+    labels, _ = block.evaluator.check(*parts)
     asked = np.append(sample, flipped)
-    differs = labels != rows.prediction[swaps.rows[asked]]
-    rows.evaluator.require(Perturbations.joined(parts), differs == flips[asked])
+    differs = labels != block.prediction[swaps.rows[asked]]
+    block.evaluator.require(Perturbations.joined(parts), differs == flips[asked])
     confirmed = differs[len(sample) :]
     return swaps.rows[flipped[confirmed]], labels[len(sample) :][confirmed]
 
 
-def _swap_block(
-    name: Name, values: Sequence[Any], own: Array, rows: RowBlock
-) -> list[_SwapOutcome]:
-    answers, own = [], own[rows.positions]
+def _swap_block(name: Name, values: Sequence[Any], block: RowBlock, group: Array) -> list[_Outcome]:
+    """Return the outcome of giving each of `values` to a block's rows, in the column `name`.
+
+    `group` holds the index of each row's own value, or -1 if it is missing. A row is given neither
+    its own value, nor any if its own is missing.
+    """
+    outcomes = []
     for index, value in enumerate(values):
-        code = rows.adapter.encode(name, [value])  # empty if this model cannot take the value
-        asked = np.flatnonzero((own != index) & (own >= 0) & bool(len(code)))
-        changed, labels = asked[:0], rows.prediction[:0]
-        if len(asked):
-            change = Change(np.arange(len(asked)), np.repeat(code, len(asked)))
-            perturbations = Perturbations(asked, {name: change})
-            flips = rows.evaluator.flips(perturbations, rows.prediction)
-            changed, labels = _confirmed(rows, perturbations, flips)
-        answers.append(
-            _SwapOutcome(
-                np.bincount(own[asked], minlength=len(values)), rows.positions[changed], labels
-            )
-        )
-    return answers
+        code = block.adapter.encode(name, [value])  # It is empty if the model cannot take it.
+        swapped = (group != index) & (group >= 0) & bool(len(code))
+        rows = np.flatnonzero(swapped)
+        changed, labels = rows[:0], block.prediction[:0]
+        if len(rows):
+            change = Change(np.arange(len(rows)), np.repeat(code, len(rows)))
+            changed, labels = _confirmed(block, Perturbations(rows, {name: change}))
+        outcomes.append(_Outcome(swapped, block.positions[changed], labels))
+    return outcomes
 
 
 def find_swaps(
@@ -82,49 +91,43 @@ def find_swaps(
     weights: Array | None,
     progress: Progress,
 ) -> list[Swap]:
-    """Gives each row each of `values`, which begin with the bins' own. Missing ones stay."""
-    models, own = result.models, np.where(bins.codes < bins.n_known, bins.codes, -1)
+    """Return a `Swap` for each group in `bins` and each other value that the model can take.
+
+    `values` must begin with the bins' own. Rows whose value is missing are not swapped.
+    """
+    models, group = result.models, np.where(bins.codes < bins.n_known, bins.codes, -1)
     for adapter in models.adapters:
-        adapter.encode(bins.name, values)  # so that all its blocks code categories alike
+        adapter.encode(bins.name, values)  # All its blocks will then code the categories alike.
     blocks = models.blocks(np.arange(len(result)))
-    work = partial(_swap_block, bins.name, values, own)
-    by_block = ask_in_blocks(work, result, models, blocks, progress)
+    work = partial(_swap_block, bins.name, values)
+    by_block = ask_in_blocks(work, result, models, blocks, progress, [group])
     swaps = {}
-    for target, answers in enumerate(zip(*by_block, strict=True)):
+    for target, outcomes in enumerate(zip(*by_block, strict=True)):
         progress(1)
-        # A block is asked about all of its rows that have another value, or about none.
-        asked = np.zeros(len(result), bool)
-        for block, answer in zip(blocks, answers, strict=True):
-            asked[block] = (own[block] >= 0) & (answer.asked[own[block]] > 0)
-        changed = np.concatenate([answer.changed for answer in answers])
-        classes, labels = pd.factorize(np.concatenate([a.labels for a in answers]), sort=True)
-        by_source = dict(groups(own[changed]))
+        swapped, changed, labels = map(np.concatenate, zip(*outcomes, strict=True))
+        asked = np.sort(np.concatenate(blocks)[swapped], kind="stable")
         marks = MarkedRows(np.isin(np.arange(len(result)), changed), weights)
-        counts = marks[asked].counts_by(own[asked], bins.n_known)
+        counts = marks[asked].counts_by(group[asked], bins.n_known)
+        new_class, classes = pd.factorize(labels, sort=True)
+        names = [models.first.class_name(label) for label in classes]
         for source in np.flatnonzero(counts.size).tolist():
-            at = by_source.get(source, changed[:0])
-            became = {
-                models.first.class_name(labels[c]): len(each) for c, each in groups(classes[at])
-            }
+            in_group = group[changed] == source
             swaps[source, target] = Swap(
                 bins.label(source, source),
                 bins.text(values[target]),
                 Rate(counts[source]),
-                np.sort(changed[at]),
-                became,
+                np.sort(changed[in_group]),
+                {names[code]: len(rows) for code, rows in groups(new_class[in_group])},
             )
     return [swaps[pair] for pair in sorted(swaps)]
 
 
-def idle_swaps(bins: AttributeBins, weights: Array | None) -> list[Swap]:
-    """For an attribute that the model does not read."""
-    counts = MarkedRows(np.zeros(len(bins.codes), bool), weights).counts_by(
-        bins.codes, len(bins.sizes)
-    )
+def unread_swaps(bins: AttributeBins, weights: Array | None) -> list[Swap]:
+    """Return the swaps of an attribute that the model does not read. They change no row."""
+    counts = MarkedRows(np.zeros(len(bins.codes), bool), weights).counts_by(bins.codes, len(bins))
+    no_rows = np.empty(0, int)
     return [
-        Swap(
-            bins.label(source, source), bins.text(value), Rate(counts[source]), np.empty(0, int), {}
-        )
+        Swap(bins.label(source, source), bins.text(value), Rate(counts[source]), no_rows, {})
         for source in range(bins.n_known)
         for target, value in enumerate(bins.values)
         if target != source
