@@ -1,7 +1,11 @@
-"""Doubt Audit: where the model is fragile, for whom, and a note that says so."""
+"""The Doubt Audit widget: where the model is fragile, for whom, and a note that says so.
+
+It takes an Analysis from Sensitivity Doubt, and audits one of its models on a worker thread. It
+shows the summary above a tab for each chart. Clicking a chart's line sends that line's rows on.
+"""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,28 +31,40 @@ from .plots.picking import selection_outputs, with_picked
 from .plots.rates import RatesFigure
 from .viewer import AnalysisViewer
 
-#: The lines of one section of a plot.
+#: A section of a chart shows at most this many lines.
 MOST_LINES = 40
-#: In pixels. A longer summary scrolls.
+#: A summary that is taller than this many pixels scrolls.
 SUMMARY_HEIGHT = 260
 
 
 class _Shown(NamedTuple):
+    """What the worker hands to the window: the audit, its charts, and its summary in HTML."""
+
     audit: Audit
     charts: list[Chart]
     summary: str
 
 
-def _work(
+def _new_auditor(run: ModelRun) -> Auditor:
+    return Auditor(run.result, partial(facts_of, model_name=run.name))
+
+
+def _run_audit(
     analysis: Analysis,
-    auditor: Callable[[], Auditor],
-    choices: tuple[list[str], str],
+    get_auditor: Callable[[], Auditor],
+    protected: list[str],
+    decision: str,
     progress: Progress,
     show: Callable[[_Shown], None],
 ) -> dict[str, Any]:
-    own, (protected, decision) = auditor(), choices
-    decision = decision if decision in own.facts.decisions else ""
-    audit = own.audit(protected, decision, portion(progress, 0, 1.25))
+    """Audit on the worker thread, `show` the findings, and return the output tables by name.
+
+    The findings are shown first, as annotating the data may take long. A saved `decision` that
+    this model never gives is ignored.
+    """
+    auditor = get_auditor()
+    decision = decision if decision in auditor.facts.decisions else ""
+    audit = auditor.audit(protected, decision, portion(progress, 0, 1.25))  # 80% of the work.
     show(_Shown(audit, charts_of(audit.findings, MOST_LINES), summary_html(audit.findings)))
     frames = {"segments": audit.segments, "groups": audit.groups, "swaps": audit.swaps}
     tables = {n: frame_table(f, n.title()) if len(f) else None for n, f in frames.items()}
@@ -56,6 +72,8 @@ def _work(
 
 
 class OWDoubtAudit(AnalysisViewer):
+    """Shows the audit of one model of an Analysis, and sends its tables and the chosen rows."""
+
     name = "Doubt Audit"
     description = "Find where the model is fragile and for whom, and get a note that says so."
     icon = "icons/DoubtAudit.svg"
@@ -74,23 +92,27 @@ class OWDoubtAudit(AnalysisViewer):
         not_saved = Msg("The note could not be saved: {}. Choose another place.")
 
     settings_version = 1
+    #: The title of the chart in view.
     view = Setting(WHERE, schema_only=True)
+    #: The names of the ticked attributes. It keeps those that the present data lacks.
     protected = Setting([], schema_only=True)
+    #: The class whose rate is compared between groups. If it is empty, the rarest is taken.
     decision = Setting("", schema_only=True)
-    #: For each selected line of the plot in view: its section's subject, and its label.
+    #: The selected lines of the chart in view, each as its section's subject and its label.
     selection = Setting([], schema_only=True)
 
     def __init__(self) -> None:
         super().__init__()
         self.audit: Audit | None = None
         self.charts: list[Chart] = []
-        self._auditors: dict[ModelRun, Auditor] = {}
+        #: This is the annotated data, once the worker has made it.
         self._table: Table | None = None
         self._build_controls()
         self._build_main_area()
         self.handleNewSignals()
 
     def _build_controls(self) -> None:
+        """Add the choices of model, protected attributes and decision, and the Save button."""
         self.model_box = NameBox(self, "model_name", self._offer_attributes)
         self._model_form = form(self.controlArea, "Model")
         self._model_form.addRow(self.model_box)
@@ -107,6 +129,7 @@ class OWDoubtAudit(AnalysisViewer):
         hold_width(self.controlArea, 220)
 
     def _build_main_area(self) -> None:
+        """Add the summary, and below it the tabs, the scrolling chart and its caption."""
         self.words = QTextBrowser(frameShape=QFrame.NoFrame)
         self.words.document().setIndentWidth(16)
         self.words.document().documentLayout().documentSizeChanged.connect(self._fit_words)
@@ -117,24 +140,28 @@ class OWDoubtAudit(AnalysisViewer):
         scroll = QScrollArea(widgetResizable=True, frameShape=QFrame.NoFrame)
         scroll.setWidget(self.figure)
         plot = gui.vBox(None, spacing=0, margin=0)
-        for part, stretch in ((self.tabs, 0), (scroll, 1), (self.caption, 0)):
-            plot.layout().addWidget(part, stretch)
+        for widget, stretch in ((self.tabs, 0), (scroll, 1), (self.caption, 0)):
+            plot.layout().addWidget(widget, stretch)
         self.caption.setContentsMargins(2, 4, 2, 0)
         self.mainArea.layout().addWidget(self.words)
         self.mainArea.layout().addWidget(plot, 1)
         self.mainArea.layout().setSpacing(6)
 
     def _fit_words(self, size: QSizeF) -> None:
+        """Make the summary's box as tall as its text, up to SUMMARY_HEIGHT."""
         self.words.setFixedHeight(min(int(size.height()) + 4, SUMMARY_HEIGHT))
 
     def sizeHint(self) -> QSize:
         return QSize(1200, 660)
 
     def say(self, text: str) -> None:
+        """Show a message in place of the chart."""
         self.figure.say(text)
 
     def handleNewSignals(self) -> None:
-        analysis, self._auditors = self.analysis, {}
+        """Offer the models of a new Analysis, and audit the chosen one."""
+        # Each model keeps its auditor, which remembers its work, until the Analysis changes.
+        analysis, self._auditor_of = self.analysis, cache(_new_auditor)
         self.model_box.offer(
             analysis.names if analysis else (), analysis.selected if analysis else 0
         )
@@ -142,6 +169,7 @@ class OWDoubtAudit(AnalysisViewer):
         self._offer_attributes()
 
     def _offer_attributes(self) -> None:
+        """List the columns that can be protected for the chosen model, and audit it afresh."""
         self._names = list(attributes_of(self.run.result)) if self.run else []
         self.attributes.offer(self._names, self.protected)
         self._protected_box.setVisible(bool(self._names))
@@ -149,34 +177,33 @@ class OWDoubtAudit(AnalysisViewer):
         self._restart()
 
     def _clear(self, message: str) -> None:
+        """Forget the audit, hide what showed it, and show the message instead."""
         self.audit, self.charts, self._table = None, [], None
         self.figure.say(message)
         self.caption.clear()
         show_box(self._decision_form, False)
-        for part in (self.words, self.tabs, self.save_button):
-            part.hide()
+        for widget in (self.words, self.tabs, self.save_button):
+            widget.hide()
 
     def _protect(self, name: str, ticked: bool) -> None:
-        self.protected = [each for each in self.protected if each != name] + [name] * ticked
+        """Add a name to the protected attributes or remove it, and audit again."""
+        others = [other for other in self.protected if other != name]
+        self.protected = [*others, name] if ticked else others
         self._restart()
 
     def _restart(self) -> None:
+        """Cancel any work and start the audit anew. With no Analysis, clear the outputs."""
         self.cancel()
         if self.analysis is None or (run := self.run) is None:
             self.Error.clear()
             self.clear_outputs()
             return
-        auditors = self._auditors
-
-        def auditor() -> Auditor:
-            if run not in auditors:
-                auditors[run] = Auditor(run.result, partial(facts_of, model_name=run.name))
-            return auditors[run]
-
         protected = [name for name in self.protected if name in self._names]
-        self.compute(partial(_work, self.analysis, auditor, (protected, self.decision)))
+        get_auditor = partial(self._auditor_of, run)
+        self.compute(partial(_run_audit, self.analysis, get_auditor, protected, self.decision))
 
     def on_partial_result(self, shown: _Shown) -> None:
+        """Show the audit's summary and charts, while the worker goes on to make the tables."""
         self.audit, self.charts, findings = shown.audit, shown.charts, shown.audit.findings
         self.words.setHtml(shown.summary)
         decisions = findings.facts.decisions
@@ -190,11 +217,12 @@ class OWDoubtAudit(AnalysisViewer):
             if chart.title == self.view:
                 self.tabs.setCurrentIndex(self.tabs.count() - 1)
         self.tabs.blockSignals(False)
-        for part in (self.words, self.tabs, self.save_button):
-            part.show()
+        for widget in (self.words, self.tabs, self.save_button):
+            widget.show()
         self._draw()
 
     def on_done(self, tables: dict[str, Any]) -> None:
+        """Send the tables that the worker returned, and the selected rows."""
         self._table = tables.pop("data")
         self.publish(**tables)
         self._commit()
@@ -205,29 +233,34 @@ class OWDoubtAudit(AnalysisViewer):
 
     @property
     def chart(self) -> Chart:
+        """The chart of the current tab."""
         return self.charts[self.tabs.currentIndex()]
 
     def _choose_view(self, index: int) -> None:
+        """Show the chart of the tab that the user chose, and clear the selection."""
         self.view, self.selection = self.charts[index].title, []
         self._draw()
         self._commit()
 
     def _draw(self) -> None:
+        """Show the current chart, with its selected lines."""
         self.figure.display(self.chart)
         self._show_selection()
 
-    def _keys(self) -> list[list[str]]:
-        """Of the lines. Unlike their places, these outlast another limit or model."""
-        return [[part.subject, line.label] for part in self.chart.sections for line in part.lines]
+    def _line_keys(self) -> list[list[str]]:
+        """Return a key for each of the chart's lines, which outlasts another limit or model."""
+        return [[s.subject, line.label] for s in self.chart.sections for line in s.lines]
 
     def _selected_rows(self) -> Array:
+        """Return the indices in the data of the rows that the selected lines stand for."""
         assert self.run is not None
         lines = self.chart.lines
         positions = [np.empty(0, int), *(lines[index].positions for index in self.figure.selected)]
         return self.run.result.rows[np.unique(np.concatenate(positions))]
 
     def _show_selection(self) -> None:
-        self.figure.select(np.flatnonzero([key in self.selection for key in self._keys()]))
+        """Highlight the lines that the setting names, and count their rows in the caption."""
+        self.figure.select(np.flatnonzero([key in self.selection for key in self._line_keys()]))
         count = len(self._selected_rows())
         hint = (
             f"{counted(count, 'row')} selected." if count else "Click a line to send its rows on."
@@ -235,20 +268,23 @@ class OWDoubtAudit(AnalysisViewer):
         self.caption.setText(f"{self.chart.caption} {hint if self.chart.lines else ''}")
 
     def _pick(self, lines: Array, modifiers: Any) -> None:
-        keys = self._keys()
+        """Select the lines that the user clicked, as the modifier keys say, and send their rows."""
+        keys = self._line_keys()
         self.selection = [keys[i] for i in with_picked(self.figure.selected, lines, modifiers)]
         self._show_selection()
         self._commit()
 
     def _commit(self) -> None:
+        """Send the selected rows, and the data with those marked, if the data is ready."""
         if self._table is not None:
             self.publish(**selection_outputs(self._table, self._selected_rows()))
 
     def note(self) -> str | None:
-        """The workflow runner saves it."""
+        """Return the note as HTML, or None without an audit. The workflow runner saves it too."""
         return self.audit.to_html() if self.audit else None
 
     def _save_note(self) -> None:
+        """Ask for a file name and write the note there, or warn if that fails."""
         path, _ = QFileDialog.getSaveFileName(self, "Save Note", "audit.html", "Web page (*.html)")
         self.Warning.not_saved.clear()
         if path and (note := self.note()):
@@ -259,6 +295,7 @@ class OWDoubtAudit(AnalysisViewer):
                 self.Warning.not_saved(error.strerror)
 
     def summary(self) -> list[str]:
+        """Return the sentences of the audit's summary, or none without an audit."""
         return self.audit.sentences if self.audit else []
 
     def send_report(self) -> None:

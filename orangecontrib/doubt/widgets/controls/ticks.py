@@ -1,4 +1,4 @@
-"""A list of users' names to tick, with a filter."""
+"""A list of names with a check box each. Doubt Audit uses it to choose protected attributes."""
 
 from collections.abc import Collection, Sequence
 
@@ -13,7 +13,9 @@ FILTERED_FROM = 15
 
 
 class TickList(QWidget):
-    #: A name, and whether it is now ticked.
+    """Names to tick, under a text field that filters them if they are many."""
+
+    #: This is emitted with a name, and whether the user has ticked it or cleared it.
     toggled = Signal(str, bool)
 
     def __init__(self) -> None:
@@ -33,7 +35,7 @@ class TickList(QWidget):
         layout.addWidget(self.table)
 
     def offer(self, names: Sequence[str], ticked: Collection[str]) -> None:
-        """Those that are ticked come first."""
+        """Show these names, with the ticked ones first, and clear the filter."""
         self._ticked = set(ticked)
         self._names = sorted(names, key=lambda name: name not in self._ticked)
         self.filter.setVisible(len(names) >= FILTERED_FROM)
@@ -41,6 +43,7 @@ class TickList(QWidget):
         self._fill()
 
     def _fill(self) -> None:
+        """Fill the table with the names that contain the filter's text, in any letter case."""
         wanted = self.filter.text().casefold()
         shown = self._shown = [name for name in self._names if wanted in name.casefold()]
         self.table.fill(
@@ -48,6 +51,7 @@ class TickList(QWidget):
         )
 
     def _toggle(self, row: int, ticked: bool) -> None:
+        """Record that the user ticked or cleared this row of the table, and emit `toggled`."""
         name = self._shown[row]
         self._ticked = self._ticked | {name} if ticked else self._ticked - {name}
         self.toggled.emit(name, ticked)
