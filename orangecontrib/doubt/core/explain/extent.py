@@ -84,7 +84,8 @@ def _values_beyond(points: FlipPoints, rows: Array, first: Array) -> Array:
     values[NEAR_POINTS:] = _evenly_spaced(near, np.maximum(far, near), FAR_POINTS)
     whole = points.is_whole[rows]
     values[:, whole] = np.maximum(np.floor(values[:, whole]), first[whole])
-    return values * sign
+    values *= sign
+    return values
 
 
 def _evenly_spaced(low: Array, high: Array, count: int) -> Array:
@@ -92,6 +93,7 @@ def _evenly_spaced(low: Array, high: Array, count: int) -> Array:
 
     `np.linspace(low, high)` will not do, as its rounding of one row depends on the other rows.
     """
-    values = np.linspace(0, 1, count + 1)[:, None] * (high - low) + low
+    values = np.linspace(0, 1, count + 1)[:, None] * (high - low)
+    values += low
     values[-1] = high
     return values

@@ -54,8 +54,10 @@ class LineSearch:
             served = served[np.argsort(self._columns[rows[served]], kind="stable")]
             by_column = values.take(served, axis=1)
             outcomes[:, served] = self._by_engine(rows[served], by_column, expected[served])
-        # The model is not asked about a repeated value, or one past a known change.
         unsure = outcomes == UNSURE
+        if not unsure.any():
+            return _first_change(outcomes)
+        # The model is not asked about a repeated value, or one past a known change.
         unsure[1:] &= values[1:] != values[:-1]
         unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
         index, step = np.nonzero(unsure.T)
