@@ -1,4 +1,8 @@
-"""k nearest neighbours: measure once, then follow a few candidates."""
+"""The engine for scikit-learn's k nearest neighbours. `families.py` offers it each estimator.
+
+It measures each judged row's distance to all training *points* once. The loops in
+`compiled/neighbors.py` then update only the few distances that can matter as one column moves.
+"""
 
 import copy
 import math
@@ -19,135 +23,147 @@ from .common.links import SLACK, Shares
 from .common.recognition import is_exactly, may_compile
 from .common.tabulated import StepTable, TabulatedSweep
 
-#: Far less than any two shares of a vote by equal weights can differ by.
-_DRAW = 1e-9
-#: SciPy's names for the metrics. The compiled loops know them by their place in `_KINDS`.
-_KINDS = ("euclidean", "cityblock", "chebyshev")
-_METRICS = {
+#: Two unequal shares of an unweighted vote differ by far more than this.
+_TIE_MARGIN = 1e-9
+#: SciPy's names for the metrics, in the order in which the compiled loops number them.
+_METRICS = ("euclidean", "cityblock", "chebyshev")
+#: scikit-learn's other names for them. Mahalanobis's distance is Euclid's after whitening.
+_ALIASES = {
     "l2": "euclidean",
     "mahalanobis": "euclidean",
     "l1": "cityblock",
     "manhattan": "cityblock",
 }
-#: A covariance nearer to singular than this gives distances that are mostly rounding.
+#: A covariance with a higher condition number gives distances that are mostly rounding.
 MAX_CONDITION = 1e8
 
 
 class NeighborsEngine(Engine):
-    """Its scores are the classes' shares of the vote; of two classes, the second's alone."""
+    """Bounds each class's share of the neighbours' vote; of two classes, only the second's."""
 
     name = "k-NN"
 
     def __init__(
-        self, model: Any, labels: Array, n_classes: int, parts: Array | None = None
+        self, model: Any, labels: Array, n_classes: int, fractions: Array | None = None
     ) -> None:
-        """With `parts`, each point gives only that part of its vote to its class."""
-        self.metric = _METRICS.get(model.effective_metric_, model.effective_metric_)
-        #: Rows are multiplied by this first, if it is set.
-        self.front = _whitening(model)
+        """Copy the training points of a fitted model. `labels` are the indices of their classes.
+
+        With `fractions`, each point gives that much of its vote to its class, the rest to class 0.
+        """
+        self.metric = _ALIASES.get(model.effective_metric_, model.effective_metric_)
+        #: Rows are multiplied by this matrix before distances are measured, unless it is None.
+        self.projection = _whitening(model)
         self.points = np.array(dense(model._fit_X), order="C")
-        #: By how much the model's own rounding may exceed that of a plain distance.
-        self.roughness = 1.0
-        if self.front is not None:
-            self.roughness = float(np.linalg.cond(self.front)) ** 2 * len(self.front)
-            self.points = self.points @ self.front
-        self.norms = np.einsum("ij,ij->i", self.points, self.points)
+        #: The model's own rounding may exceed that of a plain distance by this factor.
+        self.error_factor = 1.0
+        if self.projection is not None:
+            self.error_factor = float(np.linalg.cond(self.projection)) ** 2 * len(self.projection)
+            self.points = self.points @ self.projection
+        self.squared_norms = np.einsum("ij,ij->i", self.points, self.points)
         self.labels, self.n_classes = labels.astype(np.int64), n_classes
         self.k, self.weighted = int(model.n_neighbors), model.weights == "distance"
-        self.is_whole = parts is None
-        self.parts = np.ones(len(labels)) if parts is None else parts
-        self.error = 0.0 if self.is_whole and not self.weighted else _DRAW
+        self.whole_votes = fractions is None
+        self.fractions = np.ones(len(labels)) if fractions is None else fractions
+        self.error = 0.0 if self.whole_votes and not self.weighted else _TIE_MARGIN
         self.work = len(self.points)
 
     def behind(self, weights: Array) -> Engine | None:
+        """Return the engine for rows that are multiplied by `weights` first, if it is Euclidean."""
         if self.metric != "euclidean":
             return None
-        folded = copy.copy(self)
-        folded.front = weights if self.front is None else weights @ self.front
-        return folded
+        engine = copy.copy(self)
+        engine.projection = weights if self.projection is None else weights @ self.projection
+        return engine
 
-    def _geometry(self, matrix: Array, columns: Array, shifts: Array) -> Any:
-        """Scales the shifts, in place, to the distance that they take a row."""
+    def _geometry(self, rows: Array, columns: Array, shifts: Array) -> Any:
+        """Return the `Geometry` of these rows: their squared distances to the points, and more.
+
+        `shifts` is (moving columns, 2, steps, rows). Under a projection it is scaled in place, to
+        the distance that each shift takes the projected row.
+        """
         from .compiled.neighbors import Geometry
 
-        extent, width = np.abs(matrix), max(matrix.shape[1], self.points.shape[1])
-        if self.front is None:
-            row_values, point_values = matrix.T[columns], self.points.T[columns]
-        else:  # a column's move then leads along its row of the map
-            lengths = np.linalg.norm(self.front[columns], axis=1, keepdims=True)
-            ways, shifts[:] = (
-                np.nan_to_num(self.front[columns] / lengths),
-                shifts * lengths[..., None, None],
-            )
-            matrix, extent = matrix @ self.front, extent @ np.abs(self.front)
-            row_values, point_values = ways @ matrix.T, ways @ self.points.T
+        magnitudes, width = np.abs(rows), max(rows.shape[1], self.points.shape[1])
+        if self.projection is None:
+            row_values, point_values = rows.T[columns], self.points.T[columns]
+        else:  # Moving a column moves the projected row along that column's row of the matrix.
+            lengths = np.linalg.norm(self.projection[columns], axis=1, keepdims=True)
+            directions = np.nan_to_num(self.projection[columns] / lengths)
+            shifts *= lengths[..., None, None]
+            rows, magnitudes = rows @ self.projection, magnitudes @ np.abs(self.projection)
+            row_values, point_values = directions @ rows.T, directions @ self.points.T
         reach = np.abs(shifts[:, :, -1]).max(axis=1)
+        # The rounding in a squared distance grows with `scale`, the size of its largest terms.
         if self.metric == "euclidean":
-            products, norms = (-2 * matrix) @ self.points.T, np.einsum("ij,ij->i", matrix, matrix)
-            point_norms, size = (
-                self.norms,
-                (np.linalg.norm(extent, axis=1) + reach.max(axis=0)) ** 2 + self.norms.max(),
-            )
+            distances = (-2 * rows) @ self.points.T
+            row_norms, point_norms = np.einsum("ij,ij->i", rows, rows), self.squared_norms
+            scale = (np.linalg.norm(magnitudes, axis=1) + reach.max(axis=0)) ** 2
+            scale += point_norms.max()
         else:
-            products = cdist(matrix, self.points, self.metric)
-            size = (extent.sum(axis=1) + reach.max(axis=0) + products.max(axis=1)) ** 2
-            norms, point_norms = np.zeros(len(matrix)), np.zeros(len(self.points))
-            products *= products
+            distances = cdist(rows, self.points, self.metric)
+            scale = (magnitudes.sum(axis=1) + reach.max(axis=0) + distances.max(axis=1)) ** 2
+            distances *= distances
+            row_norms, point_norms = np.zeros(len(rows)), np.zeros(len(self.points))
         return Geometry(
-            products=products,
-            row_norms=norms,
+            distances=distances,
+            row_norms=row_norms,
             point_norms=point_norms,
-            error=size * (4 * (width + 8) * self.roughness * np.finfo(float).eps) + 1e-290,
+            errors=scale * (4 * (width + 8) * self.error_factor * np.finfo(float).eps) + 1e-290,
             row_values=np.ascontiguousarray(row_values),
             point_values=np.ascontiguousarray(point_values),
             reach=reach,
             order=np.ascontiguousarray(np.argsort(-reach.T)),
-            metric=_KINDS.index(self.metric),
-            rows=np.array(matrix, order="C"),
+            metric=_METRICS.index(self.metric),
+            rows=np.array(rows, order="C"),
             points=self.points,
         )
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
-        from .compiled.neighbors import Electorate, sweep_neighbors
+        """Return bounds on the shares as each of `columns` alone takes the grid's values."""
+        from .compiled.neighbors import Voting, sweep_neighbors
 
         shifts = grid.whole() - matrix.T[columns][:, None, None]
         geometry = self._geometry(matrix, columns, shifts)
-        electorate = Electorate(
-            self.labels, self.parts, self.is_whole, self.n_classes, self.k, self.weighted
+        voting = Voting(
+            self.labels, self.fractions, self.whole_votes, self.n_classes, self.k, self.weighted
         )
         n_scores = 1 if self.n_classes == 2 else self.n_classes
         table = StepTable.blank(shifts.shape, n_scores, exact=False)
-        sweep_neighbors(geometry, electorate, shifts, table)
+        sweep_neighbors(geometry, voting, shifts, table)
         return TabulatedSweep(table, self.error)
 
 
 def _whitening(model: Any) -> Array | None:
-    """The map after which Mahalanobis's distance is Euclid's, unless that cannot be trusted."""
+    """Return the matrix that turns the model's Mahalanobis distance into a Euclidean one.
+
+    It is None for another metric, or if the covariance is asymmetric or nearly singular.
+    """
     if model.effective_metric_ != "mahalanobis":
         return None
-    given = model.effective_metric_params_
-    matrix = np.atleast_2d(given["VI"] if "VI" in given else given["V"])
+    parameters = model.effective_metric_params_
+    is_inverse = "VI" in parameters
+    matrix = np.atleast_2d(parameters["VI" if is_inverse else "V"])
     if not np.allclose(matrix, matrix.T, 1e-12, 0):
         return None
     values, vectors = np.linalg.eigh(matrix)
     if not 0 < values[-1] < MAX_CONDITION * values[0]:
         return None
-    return vectors * values ** (0.5 if "VI" in given else -0.5)
+    return vectors * values ** (0.5 if is_inverse else -0.5)
 
 
 def _knows_metric(model: Any) -> bool:
+    """Return whether the engine can compute the model's distance."""
     if (metric := model.effective_metric_) == "mahalanobis":
         return _whitening(model) is not None
-    return (
-        isinstance(metric, str)
-        and _METRICS.get(metric, metric) in _KINDS
-        and not model.metric_params
-    )
+    return metric in (*_METRICS, *_ALIASES) and not model.metric_params
 
 
-def _is_served(model: Any) -> bool:
+def _is_supported(model: Any, class_name: str) -> bool:
+    """Return whether the model is of exactly this class, with settings that the engine handles."""
     return (
-        _knows_metric(model)
+        may_compile("neighbors")
+        and is_exactly(model, "sklearn.neighbors", class_name)
+        and _knows_metric(model)
         and model.weights in ("uniform", "distance", None)
         and model.n_neighbors <= model.n_samples_fit_
         and model._fit_X.dtype != np.float32
@@ -157,28 +173,23 @@ def _is_served(model: Any) -> bool:
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
-    if not (
-        may_compile("neighbors")
-        and is_exactly(estimator, "sklearn.neighbors", "KNeighborsClassifier")
-        and _is_served(estimator)
-    ):
+    """Return the engine and decision rule of a KNeighborsClassifier; None if it is unsupported."""
+    if not _is_supported(estimator, "KNeighborsClassifier"):
         return None
     engine = NeighborsEngine(estimator, estimator._y, len(estimator.classes_))
-    draw = 0 if engine.weighted else _DRAW  # which goes to the first class
-    link = Shares(slack=1e-7 if engine.weighted else SLACK)  # a weight is unsure near distance 0
-    if engine.n_classes == 2:
-        return DecomposedModel(engine, Bands.at([0.5 + draw]), link)
-    return DecomposedModel(engine, Highest(handicap=draw), link)
+    margin = 0 if engine.weighted else _TIE_MARGIN  # It gives an exact tie to the first class.
+    link = Shares(slack=1e-7 if engine.weighted else SLACK)  # A weight is unsure near distance 0.
+    decision = Bands.at([0.5 + margin]) if engine.n_classes == 2 else Highest(handicap=margin)
+    return DecomposedModel(engine, decision, link)
 
 
 def regressor(estimator: Any) -> DecomposedModel | None:
-    """A mean is a vote between the lowest and the highest target, which each point splits."""
-    if not (
-        may_compile("neighbors")
-        and is_exactly(estimator, "sklearn.neighbors", "KNeighborsRegressor")
-        and _is_served(estimator)
-        and estimator._y.dtype != np.float32
-    ):
+    """Return the engine for a KNeighborsRegressor's number; None if it is unsupported.
+
+    The neighbours' mean is computed as a vote between the lowest and the highest target, in which
+    each point splits its vote according to where its own target lies between those two.
+    """
+    if not _is_supported(estimator, "KNeighborsRegressor") or estimator._y.dtype == np.float32:
         return None
     targets = estimator._y.astype(float)
     low, width = targets.min(), np.ptp(targets) or 1.0
