@@ -1,8 +1,12 @@
-"""The engine for trees, forests and boosting."""
+"""The engine for decision trees, forests and boosting: a model whose scores are sums of leaves.
+
+The `from_*` modules convert each library's model into a list of `Tree`s and build a `TreeEngine`
+from it. This file lays those out in flat arrays and accounts for rounding. The walks themselves
+are in `compiled/trees.py` and `compiled/tree_boxes.py`.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,32 +19,34 @@ from ..common.links import Link, Shares
 from ..common.neutral_tree import Forest, Tree
 from ..common.tabulated import StepTable, TabulatedSweep
 
-#: Shares in steps of one over this add up without rounding.
-_COARSEST = 64
-#: A lead that no rounding can explain.
-_CLEAR = 1e-6
+#: Probabilities that are multiples of this add up without rounding.
+_EXACT_UNIT = 1 / 64
+#: No rounding can explain a lead of this much in probability.
+_CLEAR_LEAD = 1e-6
 _CHILDREN = ("left", "right", "missing")
+#: A node, as the compiled loops read it. A leaf's column of -1 wraps round to their NOWHERE.
 _NODE = np.dtype(
     [("threshold", "f8"), *((name, "u4") for name in ("column", *_CHILDREN))], align=True
 )
 
 
 class TreeEngine(Engine):
-    """Walks each tree once per row, and branches only where a threshold cuts a path."""
+    """Bounds scores that are an offset plus the value of one leaf from each tree."""
 
     name = "trees"
     takes_missing = bounds_boxes = True
-    #: Each tree's (nodes, ...) own numbers, if its values were rounded from them.
-    sources: Sequence[Array] = ()
 
     def __init__(
         self,
         trees: Sequence[Tree],
-        offset: Array,
         precision: type[np.floating] = np.float32,
-        sums: type[np.floating] = np.float64,
+        offset: Array | float = 0,
+        sum_precision: type[np.floating] = np.float64,
     ) -> None:
-        """`precision` is what the model rounds its input to; `sums`, what it adds in."""
+        """Join the trees into one array of nodes, and bound the rounding in the model's sums.
+
+        The model rounds its input to `precision`, and adds up its leaves in `sum_precision`.
+        """
         sizes = [len(tree.column) for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
         column, threshold, *children, value = map(np.concatenate, zip(*trees, strict=True))
@@ -48,44 +54,49 @@ class TreeEngine(Engine):
         nodes["threshold"], nodes["column"] = threshold, np.maximum(column, -1)
         for name, child in zip(_CHILDREN, children, strict=True):
             nodes[name] = child + np.repeat(roots, sizes)
-        value, offset = np.ascontiguousarray(value, float), np.array(offset, float).ravel()
-        self.forest, self.precision = Forest(roots, nodes, value, offset), precision
+        value, self.n_scores = np.ascontiguousarray(value, float), value.shape[1]
+        self.forest = Forest(roots, nodes, value, np.zeros(self.n_scores) + np.ravel(offset))
+        self.precision = precision
+        #: The model's own numbers for each node. Leaves with equal ones are the same to the model.
+        self.leaf_outputs = value
 
-        largest = np.maximum.reduceat(np.abs(value), roots)
-        total = largest.sum(axis=0) + np.abs(offset) + 1
-        terms = np.count_nonzero(largest, axis=0) + 16
-        self.error = float((total * terms).max() * np.finfo(sums).eps) + 1e-10
-        self.slack = 16 * float(np.finfo(sums).eps) + 1e-9
+        epsilon = float(np.finfo(sum_precision).eps)
+        largest_leaves = np.maximum.reduceat(np.abs(value), roots)
+        largest_sum = largest_leaves.sum(axis=0) + np.abs(offset) + 1
+        n_terms = np.count_nonzero(largest_leaves, axis=0) + 16
+        #: Rounding may move the model's own scores by this much.
+        self.error = float((largest_sum * n_terms).max() * epsilon) + 1e-10
+        #: This bounds the rounding in the function that the model applies to its scores.
+        self.link_error = 16 * epsilon + 1e-9
         self.work, self.worst_bound_work = int(np.log2(sizes).sum()), len(nodes)
 
-    def decomposed(
+    def as_classifier(
         self, link: Link | None, margins: Callable[[Bounds], Bounds] | None = None
     ) -> DecomposedModel:
-        """For a classifier: the sign of one score decides, or the highest of several."""
-        link = link and replace(link, slack=self.slack)
-        return DecomposedModel(self, sign_or_highest(len(self.forest.offset)), link, margins)
+        """Return a model that decides by the sign of a single score, or by the highest of several.
 
-    @cached_property
-    def _outputs(self) -> Array:
-        """In a tie, their last bits choose the class."""
-        outputs = np.concatenate(self.sources) if self.sources else self.forest.value
-        return np.ascontiguousarray(outputs, float)
+        `link` turns the scores into probabilities, and `margins` into the `decision_function`.
+        """
+        link = link and replace(link, slack=self.link_error)
+        return DecomposedModel(self, sign_or_highest(self.n_scores), link, margins)
 
     def _rounded(self, matrix: Array) -> Array:
+        """Return the values as the model rounds them, but stored as contiguous doubles."""
         return np.ascontiguousarray(matrix.astype(self.precision, copy=False), float)
 
     def _last_going_left(self, thresholds: Array) -> Array:
-        """The highest values that the model rounds to no more than these."""
+        """Return, for each threshold, the highest double that the model rounds to it or below."""
         if self.precision is np.float64:
             return thresholds
         below, up = thresholds.astype(self.precision), self.precision(np.inf)
         below = np.where(below > thresholds, np.nextafter(below, -up), below)
+        # Rounding changes direction halfway to the next number, and that point may go either way.
         middle = (below.astype(float) + np.nextafter(below, up)) / 2
-        return np.where(
-            middle.astype(self.precision) > below, np.nextafter(middle, -np.inf), middle
-        )
+        rounds_up = middle.astype(self.precision) > below
+        return np.where(rounds_up, np.nextafter(middle, -np.inf), middle)
 
     def at(self, points: Array) -> Bounds:
+        """Return (scores, points) bounds on the scores at the rows of a matrix."""
         from ..compiled.tree_boxes import add_leaves
 
         scores = np.tile(self.forest.offset, (len(points), 1))
@@ -93,53 +104,64 @@ class TreeEngine(Engine):
         return Bounds.around(scores.T, self.error)
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        from ..compiled.tree_boxes import LeafGaps, tally_leaves
+        """Bound each box's weighted sum of scores by the best leaf that it reaches in each tree.
 
-        tally = LeafGaps.blank(len(boxes.low), len(boxes.sides))
+        The result also suggests a corner at which the sum may be high, and a threshold at which
+        to cut the box for a tighter bound.
+        """
+        from ..compiled.tree_boxes import LeafTally, tally_leaves
+
         low, high = self._rounded(boxes.low), self._rounded(boxes.high)
         weights = np.ascontiguousarray(boxes.weights, float)
-        tally_leaves(self.forest, self._outputs, Boxes(low, high, boxes.sides, weights), tally)
-        most = tally.most + weights @ self.forest.offset + np.abs(weights).sum(axis=1) * self.error
-        # A cut helps most where the trees want opposite sides of it.
-        side = (tally.gaps + (tally.tugs - np.abs(tally.pulls))).argmax(axis=1)
+        tally = LeafTally(np.zeros(len(low)), *np.zeros((5, len(low), len(boxes.sides))))
+        tally_leaves(self.forest, self.leaf_outputs, Boxes(low, high, boxes.sides, weights), tally)
+        rounding = np.abs(weights).sum(axis=1) * self.error
+        bound = tally.bound + weights @ self.forest.offset + rounding
+        # A cut helps most where leaves differ much, and trees are best on opposite sides of it.
+        side = (tally.gaps + (tally.absolute_rises - np.abs(tally.rises))).argmax(axis=1)
         chosen = np.arange(len(side)), side
         cut, gain = self._last_going_left(tally.threshold[chosen]), tally.gaps[chosen]
-        return UpperBound(most, boxes.corner(tally.pulls), side, cut, gain, flat=gain == 0)
+        return UpperBound(bound, boxes.corner(tally.rises), side, cut, gain, flat=gain == 0)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return the rows' scores as each of `columns` alone takes the grid's values."""
         from ..compiled.trees import sweep_trees
 
         feature_of = np.full(matrix.shape[1], -1, np.int64)
         feature_of[columns] = np.arange(len(columns))
         steps = grid.whole()
-        table = StepTable.blank(steps.shape, len(self.forest.offset), exact=True)
-        by_path, single = steps.reshape(-1, *steps.shape[2:]), self.precision is not np.float64
-        # One layout and one type, so that the loops are compiled only once.
+        table = StepTable.blank(steps.shape, self.n_scores, exact=True)
+        by_path, is_single = steps.reshape(-1, *steps.shape[2:]), self.precision is not np.float64
+        # Numba would compile the loops again for another memory layout or type.
         by_column = np.require(matrix.T, float, ["C", "W"])
-        sweep_trees(self.forest, by_column, feature_of, by_path, single, table)
+        sweep_trees(self.forest, by_column, feature_of, by_path, is_single, table)
         return TabulatedSweep(table, self.error)
 
 
-def _draws_exactly(trees: Sequence[Tree]) -> bool:
-    """Whether classes that are all but level are sure to be level in the model's own sums too."""
+def _near_ties_are_exact(trees: Sequence[Tree]) -> bool:
+    """Return whether any two classes with almost equal mean probabilities are exactly tied.
+
+    That holds for a forest whose leaves add up without rounding, and for a single tree in which
+    each leaf has either a tie or a clear winner.
+    """
     leaves = np.concatenate([tree.value[tree.column < 0] for tree in trees])
     if len(trees) > 1:
-        return len(trees) <= 1 / (_COARSEST * _CLEAR) and not (leaves % (1 / _COARSEST)).any()
+        return len(trees) <= _EXACT_UNIT / _CLEAR_LEAD and not (leaves % _EXACT_UNIT).any()
     gaps = leaves.max(axis=1, keepdims=True) - leaves
-    return bool(((gaps == 0) | (gaps > _CLEAR)).all())
+    return bool(((gaps == 0) | (gaps > _CLEAR_LEAD)).all())
 
 
-def averaging(trees: Sequence[Tree], precision: type[np.floating] = np.float32) -> DecomposedModel:
-    """For trees whose leaves hold class probabilities."""
+def averaging_classifier(trees: Sequence[Tree], precision: type[np.floating]) -> DecomposedModel:
+    """Return the model that averages the class probabilities in these trees' leaves."""
     n_classes = trees[0].value.shape[1]
-    # A draw goes to the first class.
-    draw = _CLEAR / (2 * n_classes) if _draws_exactly(trees) else 0
+    # This margin gives a tie to the first class. Without it, ties are left to the model.
+    margin = _CLEAR_LEAD / (2 * n_classes) if _near_ties_are_exact(trees) else 0
     if n_classes != 2:
-        decomposed = TreeEngine(trees, np.zeros(n_classes), precision).decomposed(
-            Shares(1 / len(trees))
-        )
-        return replace(decomposed, decision=Highest(handicap=draw))
-    halves = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
-    engine = TreeEngine(halves, np.zeros(1), precision)
-    engine.sources = [tree.value for tree in trees]
-    return replace(engine.decomposed(Shares(offset=0.5)), decision=Bands.at([draw]))
+        decomposed = TreeEngine(trees, precision).as_classifier(Shares(1 / len(trees)))
+        return replace(decomposed, decision=Highest(handicap=margin))
+    # Two classes need only one score: the second's probability, less a half.
+    centred = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
+    engine = TreeEngine(centred, precision)
+    # Centring loses the last bits, by which the model may break a tie.
+    engine.leaf_outputs = np.concatenate([tree.value for tree in trees])
+    return replace(engine.as_classifier(Shares(offset=0.5)), decision=Bands.at([margin]))

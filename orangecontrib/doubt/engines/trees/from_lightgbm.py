@@ -1,4 +1,8 @@
-"""Converts LightGBM's trees into the neutral form, from the text that it saves."""
+"""Converts LightGBM's models into `Tree`s for the `TreeEngine`, from the text that it saves.
+
+`families.py` offers each fitted estimator to `classifier` or `regressor`. The saved text has a
+header and then a section for each tree, all in lines of the form `name=values`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,107 +19,122 @@ from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches, one_score
 from ..common.recognition import is_exactly, may_compile
 from .engine import TreeEngine
-from .frames import coded
-from .split_tests import LEFT, RIGHT, asking, codes_in, is_among
+from .frames import coded_matrix
+from .split_tests import LEFT, RIGHT, codes_in, membership_test, with_tests
 
-#: The bits of a split's kind. The next two say what it takes for missing.
+#: The lowest two bits of a split's `decision_type`.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
-_NOTHING, _ZERO, _NAN = range(3)
+#: Its next two bits say what the split takes for missing. 0 means nothing.
+_ZERO, _NAN = 1, 2
+#: The objectives that predict the sum of the leaves, and those that predict its exponential.
 _PLAIN_OBJECTIVES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 _LOG_OBJECTIVES = ("poisson", "gamma", "tweedie")
-#: Whole numbers may reach it in single precision, which is exact up to here.
-_EXACT_WHOLE = 2**24
+#: LightGBM casts an array of integers to single precision, which is exact up to here.
+_LARGEST_EXACT = 2**24
 
 
-class _LightGBMTrees(NamedTuple):
+class _Converted(NamedTuple):
+    """A model's engine, with what is needed to read its input and to interpret its scores."""
+
     engine: TreeEngine
     reader: Reader
     objective: str
+    #: Whether the trees are averaged, as in LightGBM's random forest, and not summed.
     is_average: bool
 
 
 def _fields(text: str) -> dict[str, str]:
+    """Parse the `name=values` lines of one section."""
     return dict(re.findall(r"^(\w+)=(.*)$", text, re.MULTILINE))
 
 
-def _tree(saved: dict[str, str], score: int, n_scores: int, share: float) -> Tree | None:
-    """Its splits come first, then its leaves."""
+def _tree(saved: dict[str, str], score: int, n_scores: int, weight: float) -> Tree | None:
+    """Convert one tree, whose leaves, times `weight`, add to the score at index `score`.
 
-    def numbers(name: str, kind: type = int) -> Array:
-        return np.array(saved.get(name, "").split(), kind)
+    The nodes are its splits and then its leaves. The result is None if the leaves hold linear
+    models, or if a split takes zero for missing.
+    """
 
-    kind, threshold, leaves = (
-        numbers("decision_type"),
-        numbers("threshold", float),
-        numbers("leaf_value", float),
-    )
-    is_categorical, missing = kind & _CATEGORICAL > 0, kind >> 2
-    if saved.get("is_linear", "0") != "0" or (missing[~is_categorical] == _ZERO).any():
+    def field(name: str, dtype: type = int) -> Array:
+        """Return the numbers in one of the tree's lines; none if it lacks the line."""
+        return np.array(saved.get(name, "").split(), dtype)
+
+    flags, column = field("decision_type"), field("split_feature")
+    threshold, leaves = field("threshold", float), field("leaf_value", float)
+    is_categorical, missing_type = flags & _CATEGORICAL > 0, flags >> 2
+    if saved.get("is_linear", "0") != "0" or (missing_type[~is_categorical] == _ZERO).any():
         return None
-    left, right = (
-        np.where(c < 0, len(kind) + ~c, c) for c in map(numbers, ("left_child", "right_child"))
-    )
+    children = np.array([field("left_child"), field("right_child")])
+    left, right = np.where(children < 0, len(flags) + ~children, children)  # ~i means leaf i.
     # A split that knows no missing values takes them for zero.
-    sides = branches(left, right, np.where(missing == _NAN, kind & _DEFAULT_LEFT, threshold >= 0))
-    blank, features = np.full(len(leaves), -1), numbers("split_feature")
-    value = one_score(score, n_scores, np.append(np.zeros(len(kind)), share * leaves))
-    column, edge, left, right, lost = (np.append(f, blank) for f in (features, threshold, *sides))
-    tests, ends, words = {}, numbers("cat_boundaries"), numbers("cat_threshold")
+    missing_left = np.where(missing_type == _NAN, flags & _DEFAULT_LEFT, threshold >= 0)
+    tests, ends, bitsets = {}, field("cat_boundaries"), field("cat_threshold")
     for node in np.flatnonzero(is_categorical).tolist():
-        own = words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]
-        tests[node] = is_among(features[node], codes_in(own), LEFT, missing=RIGHT)
-    return asking(Tree(column, edge, left, right, lost, value), tests)
+        index = int(threshold[node])  # The threshold of a categorical split numbers its bitset.
+        codes = codes_in(bitsets[ends[index] : ends[index + 1]])
+        tests[node] = membership_test(column[node], codes, LEFT, missing=RIGHT)
+    splits, padding = (column, threshold, *branches(left, right, missing_left)), [-1] * len(leaves)
+    value = one_score(score, n_scores, np.append(np.zeros(len(flags)), weight * leaves))
+    return with_tests(Tree._make([*(np.append(array, padding) for array in splits), value]), tests)
 
 
-def _read(known: Sequence[Sequence[Any]] | None, codes: list[int], data: Any) -> Array:
-    matrix = coded(data, lambda _, count: known[count] if known and count < len(known) else None)
-    is_whole = isinstance(data, np.ndarray) and data.dtype.kind not in "f"
-    if is_whole and np.abs(matrix).max() > _EXACT_WHOLE:
+def _read(known: Sequence[Sequence[Any]] | None, categorical: list[int], data: Any) -> Array:
+    """Return the data as the trees see it, or raise ValueError to leave it to the model.
+
+    `known` has the categories of each column that was a pandas category in training, and
+    `categorical` has the positions of all columns that are split as categories.
+    """
+    matrix = coded_matrix(data, lambda _, nth: known[nth] if known and nth < len(known) else None)
+    is_integer = isinstance(data, np.ndarray) and data.dtype.kind != "f"
+    if is_integer and np.abs(matrix).max() > _LARGEST_EXACT:
         raise ValueError("It rounds these, but only as long as all are whole.")
-    if codes:
+    if categorical:
         matrix = matrix.copy()
-        matrix[:, codes] = np.trunc(matrix[:, codes])
+        matrix[:, categorical] = np.trunc(matrix[:, categorical])
     return matrix
 
 
-def _converted(model: Any, kind: str) -> _LightGBMTrees | None:
-    if not (may_compile("trees") and is_exactly(model, "lightgbm", kind)):
+def _converted(model: Any, class_name: str) -> _Converted | None:
+    """Convert a model of exactly this class; None if it is another, or cannot be followed."""
+    if not (may_compile("trees") and is_exactly(model, "lightgbm", class_name)):
         return None
-    if any(name.startswith("pred") for name in model.get_params()):  # such as stopping early
+    if any(name.startswith("pred") for name in model.get_params()):  # It may stop predicting early.
         return None
-    head, *texts = model.booster_.model_to_string().split("end of trees")[0].split("\nTree=")
-    settings, is_average = _fields(head), "\naverage_output" in head
-    n_scores = int(settings["num_tree_per_iteration"])
-    share = n_scores / max(len(texts), 1) if is_average else 1
-    found = [_tree(_fields(text), at % n_scores, n_scores, share) for at, text in enumerate(texts)]
-    if not (trees := [tree for tree in found if tree]) or len(trees) < len(found):
+    header, *sections = model.booster_.model_to_string().split("end of trees")[0].split("\nTree=")
+    settings, is_average = _fields(header), "\naverage_output" in header
+    n_scores, trees = int(settings["num_tree_per_iteration"]), []
+    for index, section in enumerate(sections):
+        weight = n_scores / len(sections) if is_average else 1
+        if (tree := _tree(_fields(section), index % n_scores, n_scores, weight)) is None:
+            return None
+        trees.append(tree)
+    if not trees:
         return None
-    # A number has a "[low:high]", and a useless column "none".
+    # A numeric column is described as "[low:high]", and an unused one as "none".
     infos = settings["feature_infos"].split()
-    codes = [at for at, info in enumerate(infos) if not info.startswith(("[", "none"))]
-    reader = Reader(partial(_read, model.booster_.pandas_categorical, codes), codes)
-    engine = TreeEngine(trees, np.zeros(n_scores), np.float64)
-    return _LightGBMTrees(engine, reader, settings.get("objective", ""), is_average)
+    categorical = [index for index, info in enumerate(infos) if not info.startswith(("[", "none"))]
+    reader = Reader(partial(_read, model.booster_.pandas_categorical, categorical), categorical)
+    engine = TreeEngine(trees, np.float64)
+    return _Converted(engine, reader, settings.get("objective", ""), is_average)
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
-    if (found := _converted(estimator, "LGBMClassifier")) is None:
+    """Return the engine and decision rule of an LGBMClassifier; None if it is unsupported."""
+    if (converted := _converted(estimator, "LGBMClassifier")) is None:
         return None
-    match = re.fullmatch(r"binary sigmoid:(\S+)|multiclass num_class:\d+", found.objective)
-    if not match or len(estimator.classes_) < 2 or found.objective.endswith("class:2"):
+    engine, reader, objective, is_average = converted
+    match = re.fullmatch(r"binary sigmoid:(\S+)|multiclass num_class:\d+", objective)
+    if not match or len(estimator.classes_) < 2 or objective.endswith("class:2"):
         return None
     link = Logistic(float(match[1] or 1))
-    decomposed = found.engine.decomposed(link, None if found.is_average else unchanged)
-    return replace(decomposed, reader=found.reader)
+    return replace(engine.as_classifier(link, None if is_average else unchanged), reader=reader)
 
 
 def regressor(estimator: Any) -> DecomposedModel | None:
-    if (found := _converted(estimator, "LGBMRegressor")) is None:
+    """Return the engine for an LGBMRegressor's number; None if it is unsupported."""
+    if (converted := _converted(estimator, "LGBMRegressor")) is None:
         return None
-    if found.objective in _LOG_OBJECTIVES:
-        return DecomposedModel.of_number(linked(found.engine, np.exp), found.reader)
-    return (
-        DecomposedModel.of_number(found.engine, found.reader)
-        if found.objective in _PLAIN_OBJECTIVES
-        else None
-    )
+    engine, reader, objective, _ = converted
+    if objective in _LOG_OBJECTIVES:
+        return DecomposedModel.of_number(linked(engine, np.exp), reader)
+    return DecomposedModel.of_number(engine, reader) if objective in _PLAIN_OBJECTIVES else None

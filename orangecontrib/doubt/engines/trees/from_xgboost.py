@@ -1,4 +1,8 @@
-"""Converts XGBoost's trees into the neutral form."""
+"""Converts XGBoost's models into `Tree`s for the `TreeEngine`, from the JSON that it saves.
+
+`families.py` offers each fitted estimator to `classifier` or `regressor`. XGBoost rounds its input
+to single precision, and adds up its leaves in that too.
+"""
 
 import itertools
 import json
@@ -17,70 +21,79 @@ from ..common.links import Logistic
 from ..common.neutral_tree import Tree, branches, one_score
 from ..common.recognition import is_exactly, may_compile
 from .engine import TreeEngine
-from .frames import coded
-from .split_tests import LEFT, RIGHT, asking, is_among
+from .frames import coded_matrix
+from .split_tests import LEFT, RIGHT, membership_test, with_tests
 
-_CLASSIFIERS = ("XGBClassifier", "XGBRFClassifier")
 _CLASS_OBJECTIVES = ("binary:logistic", "multi:softprob", "multi:softmax")
-_REGRESSORS = ("XGBRegressor", "XGBRFRegressor")
-#: Those that predict the sum itself, and those that predict its exponential.
+#: The objectives that predict the sum of the leaves, and those that predict its exponential.
 _PLAIN_OBJECTIVES = (
     "reg:squarederror", "reg:squaredlogerror", "reg:absoluteerror", "reg:pseudohubererror",
     "reg:quantileerror",
 )  # fmt: skip
 _LOG_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie")
-#: Any other field, such as the weights of dropout, may change the sum.
+#: Any other field of a saved model, such as the weights of dropout, may change the sum.
 _KNOWN_FIELDS = {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees"}
 
 
-def _known_categories(saved: dict[str, Any]) -> list[Any] | None:
-    """From version 3.1 on, it matches a frame's categories to those of training."""
-    if "offsets" not in saved:
-        return saved["values"]
-    ends = itertools.pairwise(saved["offsets"])
-    if "utf8_bytes" in saved:  # from version 3.5 on
-        return [bytes(saved["utf8_bytes"][start:end]).decode() for start, end in ends] or None
-    # It cuts other letters short, so this raises the ValueError that leaves them to the model.
-    text = bytes(saved["values"]).decode("ascii")
+def _known_categories(encoding: dict[str, Any]) -> list[Any] | None:
+    """Return the categories that one column had in training, from its saved encoding.
+
+    From version 3.1 on, XGBoost matches a frame's categories to these. Numbers are saved as a
+    list, and texts as one run of bytes with offsets. A column without any texts gives None.
+    """
+    if "offsets" not in encoding:
+        return encoding["values"]
+    ends = itertools.pairwise(encoding["offsets"])
+    if "utf8_bytes" in encoding:  # This is the form from version 3.5 on.
+        return [bytes(encoding["utf8_bytes"][start:end]).decode() for start, end in ends] or None
+    # Earlier versions cut other letters short. Those raise ValueError, and are left to the model.
+    text = bytes(encoding["values"]).decode("ascii")
     return [text[start:end] for start, end in ends] or None
 
 
-def _read(encodings: list[dict[str, Any]], codes: list[int], data: Any) -> Array:
+def _read(encodings: list[dict[str, Any]], categorical: list[int], data: Any) -> Array:
+    """Return the data as the trees see it, or raise ValueError to leave it to the model.
+
+    `encodings` has each column's saved categories, if the model keeps any, and `categorical` has
+    the positions of the columns that are split as categories.
+    """
     if sp.issparse(data):
         raise ValueError("It takes the zeros of a sparse matrix for missing values.")
-    if codes and not (isinstance(data, np.ndarray) or hasattr(data, "iloc")):
+    if categorical and not (isinstance(data, np.ndarray) or hasattr(data, "iloc")):
         raise ValueError("It may read this frame's categories in its own way.")
-    matrix = coded(
-        data, lambda index, _: _known_categories(encodings[index]) if encodings else None
-    )
-    if codes:
+    matrix = coded_matrix(data, lambda i, _: _known_categories(encodings[i]) if encodings else None)
+    if categorical:
         if hasattr(data, "iloc") and (np.isnan(matrix) & data.notna().to_numpy()).any():
             raise ValueError("It refuses a category that training lacked.")
         matrix = matrix.copy()
-        matrix[:, codes] = np.floor(matrix[:, codes].astype(np.float32))
+        matrix[:, categorical] = np.floor(matrix[:, categorical].astype(np.float32))
     return matrix
 
 
 def _tree(saved: dict[str, Any], score: int, n_scores: int) -> Tree:
+    """Convert one saved tree, whose leaves add to the score at index `score`."""
     keys = ("left_children", "right_children", "default_left")
     left, right, missing = branches(*(np.array(saved[key]) for key in keys))
     # One field holds a split's threshold or a leaf's value; version 2 has NaN for categories.
     numbers = np.array(saved["split_conditions"], np.float32)
     column = np.where(left < 0, -1, saved["split_indices"])
-    below = np.nextafter(numbers, np.float32(-np.inf))  # it sends equal values right
+    threshold = np.nextafter(numbers, np.float32(-np.inf))  # XGBoost sends equal values right.
     value = one_score(score, n_scores, np.where(column < 0, numbers, 0))
     tests = {}
-    sets = (saved.get(f"categories_{part}", ()) for part in ("nodes", "segments", "sizes"))
-    for node, start, size in zip(*sets, strict=True):
+    category_splits = (saved.get(f"categories_{key}", ()) for key in ("nodes", "segments", "sizes"))
+    for node, start, size in zip(*category_splits, strict=True):
         if column[node] >= 0:
-            lost = LEFT if saved["default_left"][node] else RIGHT
+            default = LEFT if saved["default_left"][node] else RIGHT
             codes = saved["categories"][start : start + size]
-            tests[node] = is_among(column[node], codes, RIGHT, missing=lost)
-    return asking(Tree(column, below, left, right, missing, value), tests)
+            tests[node] = membership_test(column[node], codes, RIGHT, missing=default)
+    return with_tests(Tree(column, threshold, left, right, missing, value), tests)
 
 
 def _offset(booster: Any, trees: list[Tree]) -> Array:
-    """Each version stores the starting score differently, so deduce it from a blank row."""
+    """Return the scores to which the trees' leaves are added.
+
+    Each version stores them differently, so they are deduced from a row of missing values.
+    """
     blank = np.full((1, booster.num_features()), np.nan)
     margin = booster.inplace_predict(blank, predict_type="margin", validate_features=False)
     offset = margin.astype(float).ravel()
@@ -92,7 +105,16 @@ def _offset(booster: Any, trees: list[Tree]) -> Array:
     return offset
 
 
+def _is_supported(model: Any, kind: str) -> bool:
+    """Return whether the model is XGBoost's "Classifier" or "Regressor", and may get an engine."""
+    return may_compile("trees") and is_exactly(model, "xgboost", f"XGB{kind}", f"XGBRF{kind}")
+
+
 def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Reader] | None:
+    """Return the engine for a model's raw scores, and the reader for its input.
+
+    It is None unless the model is a plain sum of trees for one target, with one of `objectives`.
+    """
     booster = model.get_booster()
     if hasattr(booster, "best_iteration"):
         booster = booster[: booster.best_iteration + 1]
@@ -102,7 +124,7 @@ def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Rea
         learner["gradient_booster"]["name"] != "gbtree"
         or learner["objective"]["name"] not in objectives
         or callable(model.objective)
-        or model.missing == model.missing
+        or model.missing == model.missing  # Something other than NaN marks a missing value.
         or int(parameters.get("num_target", 1)) != 1
         or int(parameters["num_class"]) == 2
     ):
@@ -117,26 +139,29 @@ def _converted(model: Any, objectives: Collection[str]) -> tuple[TreeEngine, Rea
         _tree(saved, score, n_scores)
         for score, saved in zip(forest["tree_info"], forest["trees"], strict=True)
     ]
-    codes = [index for index, kind in enumerate(learner.get("feature_types", ())) if kind == "c"]
-    reader = Reader(partial(_read, forest.get("cats", {}).get("enc", []), codes), codes)
-    return TreeEngine(trees, _offset(booster, trees), sums=np.float32), reader
+    categorical = [i for i, letter in enumerate(learner.get("feature_types", ())) if letter == "c"]
+    reader = Reader(partial(_read, forest.get("cats", {}).get("enc", []), categorical), categorical)
+    return TreeEngine(trees, offset=_offset(booster, trees), sum_precision=np.float32), reader
 
 
 def classifier(estimator: Any) -> DecomposedModel | None:
-    if not (may_compile("trees") and is_exactly(estimator, "xgboost", *_CLASSIFIERS)):
+    """Return the engine and decision rule of an XGBoost classifier; None if it is unsupported."""
+    converted = _is_supported(estimator, "Classifier") and _converted(estimator, _CLASS_OBJECTIVES)
+    if not converted:
         return None
-    if (found := _converted(estimator, _CLASS_OBJECTIVES)) is None:
-        return None
-    return replace(found[0].decomposed(Logistic()), reader=found[1])
+    engine, reader = converted
+    return replace(engine.as_classifier(Logistic()), reader=reader)
 
 
 def regressor(estimator: Any) -> DecomposedModel | None:
-    if not (may_compile("trees") and is_exactly(estimator, "xgboost", *_REGRESSORS)):
+    """Return the engine for an XGBoost regressor's number; None if it is unsupported."""
+    if not _is_supported(estimator, "Regressor"):
         return None
     is_log = estimator.objective in _LOG_OBJECTIVES
-    if (found := _converted(estimator, _LOG_OBJECTIVES if is_log else _PLAIN_OBJECTIVES)) is None:
+    converted = _converted(estimator, _LOG_OBJECTIVES if is_log else _PLAIN_OBJECTIVES)
+    if converted is None:
         return None
-    engine, reader = found
-    return DecomposedModel.of_number(
-        linked(engine, np.exp, engine.slack) if is_log else engine, reader
-    )
+    engine, reader = converted
+    if is_log:
+        return DecomposedModel.of_number(linked(engine, np.exp, engine.link_error), reader)
+    return DecomposedModel.of_number(engine, reader)

@@ -1,4 +1,8 @@
-"""Splits that are not one threshold, such as a set of categories, as several thresholds."""
+"""Expresses a split that is not one threshold, such as a set of categories, by several thresholds.
+
+Each node of a `Tree` compares one column with one threshold. A converter describes any other
+split as a nested `SplitTest`, and `with_tests` then adds the nodes for it.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -8,12 +12,12 @@ import numpy as np
 from ...core.util.arrays import Array
 from ..common.neutral_tree import Tree
 
-#: The answers that lead to the split's own children.
+#: The final outcomes of a test: the left or the right child of the original split.
 LEFT, RIGHT = "left", "right"
 
 
 class SplitTest(NamedTuple):
-    """Each answer is LEFT, RIGHT or another question."""
+    """Compares a column with a threshold. Each outcome is LEFT, RIGHT or a further test."""
 
     column: int
     threshold: float
@@ -23,46 +27,57 @@ class SplitTest(NamedTuple):
 
 
 def codes_in(bitset: Array) -> list[int]:
-    """From 32-bit words, the lowest bit first."""
+    """Return the positions of the set bits in an array of 32-bit words, lowest bit first."""
     bits = np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little")
     return np.flatnonzero(bits).tolist()
 
 
-def is_among(column: int, codes: Iterable[int], then: str, missing: str) -> SplitTest:
-    """Whole numbers that are among the codes get the answer `then`, and all others the other."""
-    chosen = set(codes)
-    # Where a run of chosen codes starts or ends.
-    edges = sorted({code - 0.5 for code in chosen} ^ {code + 0.5 for code in chosen})
-    answers = (LEFT if then == RIGHT else RIGHT, then)
+def membership_test(column: int, codes: Iterable[int], members: str, missing: str) -> SplitTest:
+    """Return a test that sends these category codes to the side `members`, and others opposite.
 
-    def halving(first: int, last: int) -> SplitTest | str:
+    It is a binary search among the runs of consecutive codes. `missing` is the side for NaN.
+    """
+    codes = set(codes)
+    # These lie where a run starts or ends, so the intervals between them are out and in by turns.
+    edges = sorted({code - 0.5 for code in codes} ^ {code + 0.5 for code in codes})
+    outcomes = (LEFT if members == RIGHT else RIGHT, members)
+
+    def bisect(first: int, last: int) -> SplitTest | str:
+        """Return the test that tells apart the intervals from `first` to `last`, inclusive."""
         if first == last:
-            return answers[first % 2]
+            return outcomes[first % 2]
         middle = (first + last) // 2
-        below, above = halving(first, middle), halving(middle + 1, last)
+        below, above = bisect(first, middle), bisect(middle + 1, last)
         return SplitTest(column, edges[middle], below, above, missing)
 
-    top = halving(0, len(edges))
-    return top if isinstance(top, SplitTest) else SplitTest(column, 0, top, top, missing)
+    root = bisect(0, len(edges))
+    return root if isinstance(root, SplitTest) else SplitTest(column, 0, root, root, missing)
 
 
-def asking(tree: Tree, tests: Mapping[int, SplitTest]) -> Tree:
-    """The tree in which these nodes ask these questions. Their children are then shared."""
+def with_tests(tree: Tree, tests: Mapping[int, SplitTest]) -> Tree:
+    """Return the tree in which the nodes at these indices apply these tests.
+
+    Nested tests are appended as new nodes, so a child may then have several parents.
+    """
     if not tests:
         return tree
     nodes = list(zip(*(field.tolist() for field in tree[:5]), strict=True))
 
-    def node_of(test: SplitTest, children: dict[int | str, int]) -> tuple:
-        for answer in test[2:]:
-            if isinstance(answer, SplitTest) and id(answer) not in children:
-                nodes.append(node_of(answer, children))
-                children[id(answer)] = len(nodes) - 1
-        leads = (children[a if isinstance(a, str) else id(a)] for a in test[2:])
-        return test.column, test.threshold, *leads
+    def as_node(test: SplitTest, index_of: dict[int | str, int]) -> tuple:
+        """Return a test's node, after appending those of its outcomes that `index_of` lacks."""
+        outcomes = test[2:]
+        keys = [outcome if isinstance(outcome, str) else id(outcome) for outcome in outcomes]
+        for key, outcome in zip(keys, outcomes, strict=True):
+            if isinstance(outcome, SplitTest) and key not in index_of:
+                nodes.append(as_node(outcome, index_of))
+                index_of[key] = len(nodes) - 1
+        return test.column, test.threshold, *map(index_of.get, keys)
 
-    for node, test in tests.items():
-        nodes[node] = node_of(test, {LEFT: nodes[node][2], RIGHT: nodes[node][3]})
-    value = np.zeros((len(nodes), tree.value.shape[1]))
-    value[: len(tree.value)] = tree.value
-    column, threshold, left, right, missing = map(np.array, zip(*nodes, strict=True))
-    return Tree(column, threshold, left, right, missing, value)
+    for index, test in tests.items():
+        nodes[index] = as_node(test, {LEFT: nodes[index][2], RIGHT: nodes[index][3]})
+    return tree_of(nodes, np.pad(tree.value, ((0, len(nodes) - len(tree.value)), (0, 0))))
+
+
+def tree_of(nodes: Iterable[tuple], value: Array) -> Tree:
+    """Return the tree with these (column, threshold, left, right, missing) nodes and values."""
+    return Tree._make([*map(np.array, zip(*nodes, strict=True)), value])
