@@ -1,4 +1,8 @@
-"""Doubt in scikit-learn's own terms: a meta-estimator."""
+"""`DoubtClassifier`: a scikit-learn meta-estimator that can also answer "doubt".
+
+Fitting it freezes a *plan*: which features are nudged, and by how much. `analyze` and
+`predict_or_doubt` then run that plan on new rows, through a `SklearnAdapter`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -26,11 +30,12 @@ from .dummies import groups_in
 
 
 def _inner_has(method: str) -> Callable[[Any], bool]:
+    """Return a check, for `available_if`, of whether the wrapped estimator has this method."""
     return lambda self: hasattr(getattr(self, "estimator_", self.estimator), method)
 
 
 def _check_columns(adapter: ModelAdapter, plan: Plan) -> None:
-    """Refuse rows that lack a column which the plan moves."""
+    """Refuse rows that lack a column which the plan moves, or hold it in the wrong kind."""
     is_numeric = {column.name: column.numeric for column in adapter.columns}
     lacking = [name for name in plan.tried if name not in is_numeric]
     lacking += [move.feature for move in plan.sized if not is_numeric.get(move.feature)]
@@ -49,8 +54,8 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     and the classes are the indices of the bands.
     """
 
-    __module__ = PUBLIC_MODULE
-    #: What a classifier that was saved without these parameters gets.
+    __module__ = PUBLIC_MODULE  # Pickles name this module, so that the code can move.
+    #: These are the values for a classifier that was saved before it had these parameters.
     missing: bool | None = None
     cutoffs = None
 
@@ -74,6 +79,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         self.cutoffs = cutoffs
 
     def fit(self, X: Any, y: Any, **params: Any) -> "DoubtClassifier":
+        """Fit a clone of the estimator, and plan the nudges with `X` as the reference."""
         cutoffs = as_cutoffs(self.cutoffs)
         check_kind(is_regressor(self.estimator), cutoffs)
         self.estimator_ = clone(self.estimator).fit(X, y, **params)
@@ -90,14 +96,17 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Array:
+        """Return the inner estimator's classes or, with cutoffs, the indices of its bands."""
         check_is_fitted(self)
         return self._as_classes(self.estimator_.predict(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy of `predict`. With cutoffs, `y` holds numbers, which are banded."""
         check_is_fitted(self)
         return super().score(X, self._as_classes(y), sample_weight)
 
     def _as_classes(self, targets: Any) -> Any:
+        """Return the targets as they are or, with cutoffs, as the indices of their bands."""
         return np.digitize(targets, self.plan_.cutoffs) if self.plan_.cutoffs else targets
 
     @available_if(_inner_has("predict_proba"))
@@ -111,6 +120,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return self.estimator_.decision_function(X)
 
     def analyze(self, X: Any) -> ExplainedResult:
+        """Nudge the rows of `X` as was planned in `fit`, and return which of them flip."""
         check_is_fitted(self)
         data = as_data(X)
         plan = self._plan_for(data)
@@ -119,7 +129,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return run_plan(FoldModels([adapter]), plan)
 
     def _plan_for(self, data: Any) -> Plan:
-        """The frozen nudges, under the names that these rows have for the columns."""
+        """Return the plan, renamed to this data's columns if they must be matched by position."""
         # Classifiers that earlier versions saved have only scikit-learn's names.
         fitted = getattr(self, "_frame_names", getattr(self, "feature_names_in_", None))
         names, plan = names_of(data), self.plan_
@@ -132,7 +142,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return plan
 
     def predict_or_doubt(self, X: Any) -> Array:
-        """Each row's class if it is stable; else "doubt" or "untested".
+        """Return each row's class if it is stable, and otherwise "doubt" or "untested".
 
         If a real class has one of these names, the answer gets a number, as in "doubt (1)".
         """
@@ -142,6 +152,7 @@ class DoubtClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         return np.where(result.verdict == STABLE, result.prediction.astype(object), verdicts)
 
     def __sklearn_tags__(self) -> Any:
+        """Tell scikit-learn that it takes the same inputs and targets as the inner estimator."""
         from sklearn.utils import get_tags
 
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

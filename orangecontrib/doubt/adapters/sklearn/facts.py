@@ -1,4 +1,7 @@
-"""What an audit needs to know of an estimator or a function, and of its labels."""
+"""Collects the `Facts` that an audit needs, for a scikit-learn estimator or a function.
+
+`auditing.py` calls this with an analysis and, if the user has them, the rows' true labels.
+"""
 
 from typing import Any
 
@@ -14,15 +17,18 @@ from ...core.util.errors import DoubtError
 
 
 def _name_of(model: Any) -> str:
+    """Return the name of a function, or of the class of a model's final estimator."""
     while isinstance(model, Pipeline):
         model = model[-1]
     name = getattr(model, "__name__", type(model).__name__)
     return "unnamed function" if name == "<lambda>" else name
 
 
-def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
-    """(labelled rows)"""
-    actual, prediction = actual[labelled], result.prediction[labelled]
+def _are_wrong(prediction: Array, actual: Array, result: ExplainedResult) -> Array:
+    """Return a mask of the predictions that differ from the true labels, or from their bands.
+
+    It refuses labels that do not match the classes of the model behind `result`.
+    """
     if cutoffs := result.plan.cutoffs:
         try:
             return np.digitize(actual.astype(float), cutoffs) != prediction
@@ -38,7 +44,11 @@ def _wrong(result: ExplainedResult, actual: Array, labelled: Array) -> Array:
 
 
 def facts_of(result: ExplainedResult, target: Any) -> Facts:
-    """`target` may be None."""
+    """Return the analysis with the model's name, the rows' attributes, and which rows are wrong.
+
+    `target` has a label for each row of the data, or None where that is unknown. Without it, the
+    labels that were given to `validate` are used, if any.
+    """
     adapter = result.models.first
     name = adapter.target_name or str(getattr(target, "name", None) or "")
     target = result.models.target if target is None else target
@@ -47,7 +57,7 @@ def facts_of(result: ExplainedResult, target: Any) -> Facts:
         raise DoubtError(f"Give the target as one label for each of the {len(adapter)} rows.")
     actual = actual[result.rows]
     labelled, wrong = ~pd.isna(actual), np.zeros(len(result), bool)
-    wrong[labelled] = _wrong(result, actual, labelled)
+    wrong[labelled] = _are_wrong(result.prediction[labelled], actual[labelled], result)
     attributes = model_attributes(result)
-    attributes.pop(name, None)  # a frame may hold the target beside the features
+    attributes.pop(name, None)  # A frame may hold the target beside the features.
     return Facts(result, attributes, labelled, wrong, _name_of(adapter.model), target_name=name)
