@@ -1,4 +1,10 @@
-"""A scikit-learn estimator or a callable, with an array or a data frame."""
+"""The `ModelAdapter` for a scikit-learn estimator or a function, with an array or a data frame.
+
+The core gives it *perturbations*: rows of the data with some values changed, in which a category
+is a *code*, its index in `categories`. The adapter writes those into data of the user's own kind
+and calls the model. Where the trace knows the *route* from a column to the final estimator's
+input, it patches that input and skips the preprocessing. An *opaque* column has no known route.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -29,7 +35,7 @@ from ...engines.families import decompose, found_engine
 from ...engines.preprocessing.input_binder import InputBinder
 from ...engines.preprocessing.input_layout import InputLayout
 from ...engines.thresholds import second_class_threshold
-from .binding import columns_to_give, predictor_of
+from .binding import input_names, predictor_of
 from .data import (
     as_pandas,
     cells_of,
@@ -38,144 +44,162 @@ from .data import (
     is_frame,
     labels_of,
     names_of,
-    order_of,
+    ordered_categories,
     pandas_categoricals,
     stored_columns,
     take_columns,
     take_rows,
 )
 from .dummies import FrameDummies
-from .trace import Claim, SklearnTrace
+from .trace import CategoryUse, SklearnTrace
 from .wrappers import is_sampler, split
 from .writing import narrow_types, with_changes
 
 
 class SklearnAdapter(ModelAdapter):
+    """A fitted estimator or a function, bound to the rows that it judges."""
+
     def __init__(
         self, model: Any, data: Any, cutoffs: Cutoffs = (), groups: DummyGroups = ()
     ) -> None:
-        """`groups` are the categories that were recognised in the reference's dummy columns."""
+        """Check the model against the data, trace it, and describe each column as it sees that.
+
+        `groups` are the categories that were recognised in the reference's dummy columns.
+        """
         super().__init__(cutoffs)
         self.model, self.data = model, data
         self._predictor = predictor_of(model, cutoffs)
         self._names = names_of(data)
-        #: For the columns that are not stored as numbers. Shared with copies, and only added to.
+        #: The labels of the columns that are not stored as numbers. Copies of the adapter share
+        #: these lists, which only grow, so that a code means the same to all of them.
         self._categories: dict[Name, list[Any]] = {}
-        #: The values that the model lists for each column.
+        #: The categories that the model knows for each column; none if it does not tell.
         self._known: dict[Name, tuple[Any, ...]] = {}
         self._dummies = FrameDummies(data, groups)
         for name, group in self._dummies.groups.items():
             self._categories[name], self._known[name] = list(group.categories), group.categories
-        self.columns = []  # `failure` reads them
+        self.columns = []  # If the model raises an error below, its message reads these.
         with self.asking():
-            self._order = columns_to_give(model, data)
-            self._trace = SklearnTrace(
-                model, self._order, is_frame(data), pandas_categoricals(data)
+            self._input_names = input_names(model, data)
+            trace = self._trace = SklearnTrace(
+                model, self._input_names, is_frame(data), pandas_categoricals(data)
             )
-        narrow = narrow_types(data, self._trace.company)
-        self._narrow = {name: narrow[name] for name in narrow.keys() & self._trace.read}
-        self.inexact = frozenset(self._narrow).union(self._trace.marks)
-        self.width = max(len(self._names), len(self._trace.columns))
+        narrow = narrow_types(data, trace.companions)
+        #: The types of the columns that the model reads in less than double precision.
+        self._narrow = {name: narrow[name] for name in narrow.keys() & trace.read}
+        self.inexact = frozenset(self._narrow).union(trace.missing_marks)
+        self.width = max(len(self._names), len(trace.columns))
         stored = stored_columns(data)
         self._numeric = {column.name for column in stored if column.numeric}
         self.traced = Lineage(self._dummies.traced(list(self._model_columns())))
         self.columns = self._dummies.described([self._describe(column) for column in stored])
-        self.uses_lineage = bool(self._trace.plain and self._trace.steps) or not all(
-            column.read for column in self.columns
+        reads_all = all(column.read for column in self.columns)
+        self.uses_lineage = bool(trace.understood and trace.steps) or not reads_all
+        self.runs_foreign_code = trace.has_foreign_code
+
+        #: The method whose scores, one for each class, guide a search; None if there is none.
+        self._score_method = next(
+            (name for name in ("decision_function", "predict_proba") if hasattr(model, name)), None
         )
-        self.runs_foreign_code = self._trace.has_foreign_code
-        self._decomposed = next(
-            (m for m in ("decision_function", "predict_proba") if hasattr(model, m)), None
-        )
-        if getattr(self._trace.estimator, "decision_function_shape", "") == "ovo":
-            self._decomposed = None
+        if getattr(trace.estimator, "decision_function_shape", "") == "ovo":
+            self._score_method = None  # Its scores are for pairs of classes.
         self._decision: Decision = Highest()
-        if (threshold := second_class_threshold(self._trace.estimator)) is not None:
-            self._decomposed, self._decision = "predict_proba", Threshold(threshold)
-        if (
-            self._decomposed
-            and not cutoffs
-            and isinstance(getattr(model, "classes_", None), np.ndarray)
-        ):
-            self.classes = model.classes_
+        if (threshold := second_class_threshold(trace.estimator)) is not None:
+            self._score_method, self._decision = "predict_proba", Threshold(threshold)
+        classes = getattr(model, "classes_", None)
+        if self._score_method and not cutoffs and isinstance(classes, np.ndarray):
+            self.classes = classes
         self.has_probabilities = self.classes is not None and hasattr(model, "predict_proba")
 
     def _model_columns(self) -> Iterator[ModelColumn]:
-        """A route knows nothing of marks or categories, and computes in double precision."""
+        """Yield the final estimator's input columns, each opaque unless its route is exact.
+
+        A route computes with numbers in double precision, and takes only NaN for missing.
+        """
         columns = [traced.column for traced in self._trace.columns]
-        # With no engine to read them, thousands of mixed columns may as well be one.
-        for column in columns if self._trace.plain else _without_repeats(columns):
-            if column.route is not None and not self.inexact.isdisjoint(column.sources):
+        if not self._trace.understood:
+            # No engine will read them, so columns that mix the same sources may as well be one.
+            mixed = dict.fromkeys(column for column in columns if len(column.sources) > 1)
+            columns = [column for column in columns if len(column.sources) == 1] + list(mixed)
+        for column in columns:
+            if column.route is not None:
                 computes = not all(isinstance(step, Fill) for step in column.route)
-                if computes or not self._trace.marks.keys().isdisjoint(column.sources):
+                inexact = self.inexact if computes else self._trace.missing_marks.keys()
+                if not (column.sources <= self._numeric and inexact.isdisjoint(column.sources)):
                     column = column.opaque()
-            yield (
-                column
-                if column.route is None or column.sources <= self._numeric
-                else column.opaque()
-            )
+            yield column
 
     def _describe(self, stored: Column) -> Column:
+        """Return a column's description, completed by the role and categories that the model has.
+
+        The categories are also kept in `_known`.
+        """
         name = stored.name
-        claims = [c for c in self._trace.claims.get(name, ()) if self._holds(c, stored)]
-        known = self._known[name] = next((claim.values for claim in claims if claim.values), ())
+        uses = [use for use in self._trace.category_uses.get(name, ()) if self._holds(use, stored)]
+        known = self._known[name] = next((use.values for use in uses if use.values), ())
         if not self._trace.placeholders.get(name, set()).isdisjoint(known):
-            known = ()  # only the reference can tell whether that one is a real value too
-        elif known and not stored.numeric:  # an encoder sorts them by the alphabet
-            ordered = [value for value in order_of(self.data, name) if value in known]
+            known = ()  # Only the reference can tell whether an imputer's filler is real too.
+        elif known and not stored.numeric:  # An encoder has sorted them, so restore their order.
+            ordered = [value for value in ordered_categories(self.data, name) if value in known]
             known = tuple(dict.fromkeys((*ordered, *known)))
-        return replace(
-            stored,
-            role=Role.CATEGORY if claims and stored.role is Role.NUMBER else stored.role,
-            categories=known,
-            read=name in self._trace.read,
-        )
+        role = Role.CATEGORY if uses and stored.role is Role.NUMBER else stored.role
+        return replace(stored, role=role, categories=known, read=name in self._trace.read)
 
-    def _holds(self, claim: Claim, stored: Column) -> bool:
-        """The user's own code may have binned or recoded it. Then its values are not the known."""
-        if not claim.presumed or not stored.numeric:
-            return not claim.presumed
+    def _holds(self, use: CategoryUse, stored: Column) -> bool:
+        """Return whether a step that takes a column for categories does get the user's values.
+
+        That is in doubt behind the user's own code, which may bin or recode them. It is then
+        believed of a numeric column if most of its values are among those that the step gets.
+        """
+        if not use.presumed or not stored.numeric:
+            return not use.presumed
         values = self.values(stored.name)
-        known = np.array(claim.values or self._on_arrival(stored.name), object)
-        found = np.isin(values, pd.to_numeric(known, errors="coerce"))
-        return 2 * found.sum() > np.isfinite(values).sum()
+        known = np.array(use.values or self._preprocessed_column(stored.name), object)
+        is_known = np.isin(values, pd.to_numeric(known, errors="coerce"))
+        return 2 * is_known.sum() > np.isfinite(values).sum()
 
-    def _on_arrival(self, name: Name) -> Any:
-        """What the final estimator gets under this name, from the user's own steps."""
-        arrived = self._transformed if self._trace.steps else None
-        if not isinstance(arrived, pd.DataFrame) or name not in arrived:
-            return ()
-        return cells_of(arrived, name)
+    def _preprocessed_column(self, name: Name) -> Any:
+        """Return the values that the preprocessing gives under this name; none if it lacks it."""
+        frame = self._transformed if self._trace.steps else None
+        return cells_of(frame, name) if isinstance(frame, pd.DataFrame) and name in frame else ()
 
     def __len__(self) -> int:
         return self.data.shape[0]
 
     def _keep(self, rows: Array) -> None:
-        # All copies share the list of a column's categories, so it is made from all the rows.
+        """Narrow this copy of the adapter down to these rows."""
+        # All copies share the list of a column's categories, so make it while all rows are here.
         for column in self.columns:
             if column.read and column.role is Role.CATEGORY:
                 self.categories(column.name)
         self.data = take_rows(self.data, rows)
 
     def preprocess_once(self) -> None:
-        # A call to a pipeline's steps costs milliseconds, however few the rows are.
-        if self._trace.plain and self._trace.steps and len(self) * self.width <= BATCH_CELLS:
+        """Preprocess all rows now, if they fit in a batch, so that `take` can reuse the result.
+
+        A call to a pipeline's steps costs milliseconds, however few the rows are.
+        """
+        if self._trace.understood and self._trace.steps and len(self) * self.width <= BATCH_CELLS:
             self.estimator_input(None)
 
     def take(self, rows: Array, tick: Tick = never_cancel) -> "SklearnAdapter":
-        part = super().take(rows, tick)
-        if "_transformed" in vars(self) and self._trace.plain:
-            vars(part)["_transformed"] = take_rows(self._transformed, rows)
-        return part
+        """Return an adapter for only these rows, with their preprocessed form if that is cached."""
+        subset = super().take(rows, tick)
+        if "_transformed" in vars(self) and self._trace.understood:
+            vars(subset)["_transformed"] = take_rows(self._transformed, rows)
+        return subset
 
     def _share_rows(self, other: "SklearnAdapter") -> None:
+        """Take over another adapter's rows, and the way in which it codes their categories."""
         self.data, self._categories, self._numeric = other.data, other._categories, other._numeric
 
     @cached_property
     def _by_columns(self) -> Any:
+        """The data, converted to CSC if it is sparse, so that a column is quick to read."""
         return by_columns(self.data)
 
     def values(self, name: Name) -> Array:
+        """Return a column as floats: its numbers, or its categories' codes. NaN is missing."""
         if group := self._dummies.groups.get(name):
             return group.codes(partial(column_of, self._by_columns))
         if (categories := self.categories(name)) is not None:
@@ -183,6 +207,7 @@ class SklearnAdapter(ModelAdapter):
         return self.unmarked(name, column_of(self._by_columns, name))
 
     def categories(self, name: Name) -> list[Any] | None:
+        """Return the labels that a column's codes stand for; None if it is stored as numbers."""
         if name in self._numeric:
             return None
         if name not in self._categories:
@@ -190,93 +215,115 @@ class SklearnAdapter(ModelAdapter):
         return self._categories[name]
 
     def encode(self, name: Name, labels: Sequence[Any]) -> Array:
-        """These rows need not hold a value, but a model that lists its own must know it."""
-        self.expect(name, labels)
+        """Return the codes of these labels, leaving out any that the model's own list lacks.
+
+        A label that none of these rows has gets a new code.
+        """
+        self.expect_labels(name, labels)
         if (categories := self.categories(name)) is not None:
-            held = set(categories)
-            categories += [label for label in labels if label not in held]
+            present = set(categories)
+            categories += [label for label in labels if label not in present]
         known = set(self._known.get(name) or labels)
         return super().encode(name, [label for label in labels if label in known])
 
-    def expect(self, name: Name, labels: Sequence[Any]) -> None:
-        """A column without any value looks like one of numbers, until text is meant for it."""
+    def expect_labels(self, name: Name, labels: Sequence[Any]) -> None:
+        """Prepare a column to take these labels, or refuse text for one that holds numbers.
+
+        A column that is all missing looks numeric, until text is meant for it.
+        """
         if name in self._numeric and any(isinstance(label, str) for label in labels):
             if not np.isnan(self.values(name)).all():
                 raise DoubtError(f"'{name}' holds numbers here, but text in the training data.")
             self._numeric.discard(name)
 
-    def labels_in(self, data: Any, name: Name, own_name: Name) -> list[Any]:
-        """The values that `data` has for a column of categories, without marks such as "?"."""
-        marks = self._trace.text_marks.get(name, ())
-        return [label for label in labels_of(data, own_name) if label not in marks]
+    def labels_in(self, data: Any, name: Name, name_in_data: Name) -> list[Any]:
+        """Return the categories that `data` has for a column, without marks of missing like "?"."""
+        marks = self._trace.missing_texts.get(name, ())
+        return [label for label in labels_of(data, name_in_data) if label not in marks]
 
-    def _as_written(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
-        """With the categories themselves in place of their codes, or else with their dummies."""
-        written = dict(changes)
+    def _decoded(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
+        """Return the changes as the data stores them: codes become labels, or dummy columns."""
+        decoded = dict(changes)
         for name in changes.keys() - self._numeric - self._dummies.groups.keys():
-            at, codes = changes[name]
-            written[name] = Change(at, np.array(self.categories(name), object)[codes.astype(int)])
-        return self._dummies.spread(written)
+            positions, codes = changes[name]
+            labels = np.array(self.categories(name), object)
+            decoded[name] = Change(positions, labels[codes.astype(int)])
+        return self._dummies.expanded(decoded)
 
     def with_changes(self, changes: Mapping[Name, Change]) -> Any:
-        perturbations = Perturbations(np.arange(len(self)), self._as_written(changes))
-        return with_changes(self.data, perturbations, self._fractions)
+        """Return a copy of all the data with these changes, in the form in which it came."""
+        perturbations = Perturbations(np.arange(len(self)), self._decoded(changes))
+        return with_changes(self.data, perturbations, self._fraction_types)
 
     def unmarked(self, name: Name, values: Array) -> Array:
-        """With NaN for what the model takes for missing."""
-        if name not in self._trace.marks:
+        """Return a column's values with NaN for those that the model takes for missing, like -1."""
+        if name not in self._trace.missing_marks:
             return values
         if name in self._trace.negative_is_missing:
             values = np.where(values < 0, np.nan, values)
-        marks = self._rounded(name, np.array(self._trace.marks[name]))
+        marks = self._rounded(name, np.array(list(self._trace.missing_marks[name])))
         return np.where(np.isin(self._rounded(name, values), marks), np.nan, values)
 
     def _rounded(self, name: Name, values: Array) -> Array:
+        """Return the values in the precision in which the model gets this column."""
         with np.errstate(over="ignore"):
             return values.astype(self._narrow.get(name, float), copy=False)
 
     def as_asked(self, name: Name, values: Array) -> Array:
+        """Return new values as the model would see them: rounded, or NaN if taken for missing."""
         return self.unmarked(name, self._rounded(name, values).astype(float))
 
-    def _input(self, perturbations: Perturbations) -> Any:
-        wanted = self._trace.read if self.uses_lineage else set(self._order)
-        changes = self._as_written(perturbations.changes)
-        changes = {name: change for name, change in changes.items() if name in wanted}
-        for name in changes.keys() & self._trace.marks:  # a step onto the mark is not taken
-            at, values = changes[name]
+    def _perturbed_data(self, perturbations: Perturbations) -> Any:
+        """Return the perturbed rows as input for the whole model, in the user's kind of data.
+
+        A change is skipped if the model does not read its column, or would take it for missing.
+        """
+        read = self._trace.read if self.uses_lineage else set(self._input_names)
+        changes = self._decoded(perturbations.changes)
+        changes = {name: change for name, change in changes.items() if name in read}
+        for name in changes.keys() & self._trace.missing_marks:
+            positions, values = changes[name]
             if values.dtype.kind == "f":
-                taken = ~np.isnan(self.unmarked(name, values))
-                changes[name] = Change(at[taken], values[taken])
-        data = self.data if self._order == self._names else take_columns(self.data, self._order)
-        data = with_changes(data, Perturbations(perturbations.rows, changes), self._fractions)
+                kept = ~np.isnan(self.unmarked(name, values))
+                changes[name] = Change(positions[kept], values[kept])
+        data = self.data
+        if self._input_names != self._names:
+            data = take_columns(data, self._input_names)
+        data = with_changes(data, Perturbations(perturbations.rows, changes), self._fraction_types)
         if isinstance(data, pd.DataFrame):
             data.index = pd.RangeIndex(len(data))
         return data
 
     @cached_property
-    def _fractions(self) -> dict[Name, np.dtype]:
+    def _fraction_types(self) -> dict[Name, np.dtype]:
+        """The type that each integer column takes when it gets a fraction, unless that is double.
+
+        An array for CatBoost becomes one of objects, so that its categories can stay integers.
+        """
         if isinstance(self.data, np.ndarray) and self._trace.needs_integer_codes:
             return dict.fromkeys(self._names, np.dtype(object))
         return self._narrow
 
     @cached_property
     def _transformed(self) -> Any:
+        """The unchanged rows after the model's preprocessing, as its final estimator gets them."""
         with self.asking():
-            return self._trace.transform(self._input(Perturbations(np.arange(len(self)))))
+            return self._trace.transform(self._perturbed_data(Perturbations(np.arange(len(self)))))
 
     def estimator_input(self, perturbations: Perturbations | None) -> Any:
+        """Return the final estimator's input for the perturbations, or with None for all rows."""
         if perturbations is None:
             return self._transformed
         if self._can_patch(perturbations.changes):
             return self.traced.patched(self._transformed, perturbations)
         with self.asking():
-            return self._trace.transform(self._input(perturbations))
+            return self._trace.transform(self._perturbed_data(perturbations))
 
     def _can_patch(self, names: Collection[Name]) -> bool:
-        """Whether the preprocessing of these columns is known, and need not be run."""
+        """Return whether changes of these columns can follow known routes into `_transformed`."""
         return (
             self.uses_lineage
-            and self._trace.plain
+            and self._trace.understood
             and self._numeric.issuperset(names)
             and self.inexact.isdisjoint(names)
             and self.traced.knows(names)
@@ -285,50 +332,36 @@ class SklearnAdapter(ModelAdapter):
         )
 
     def binnings(self, name: Name) -> list[Route]:
-        """Bins are relied on only where the lineage does the preprocessing, and so is checked."""
+        """Return the routes that bin a column; none unless the model sees only its bins.
+
+        They are relied on only where they also patch the input, because that use is checked.
+        """
         binnings = super().binnings(name)
         return binnings if binnings and self._can_patch([name]) else []
 
     def _engine(self) -> FoundEngine | None:
-        estimator, binder = (
-            self._trace.estimator,
-            InputBinder(InputLayout(), self, SklearnAdapter._open),
-        )
-        if not (decomposed := self._trace.plain and decompose(estimator, self.cutoffs, binder)):
+        """Return a fast engine for the model; None if its estimator or its steps allow none."""
+        estimator, binder = self._trace.estimator, InputBinder(InputLayout(), self, _open_member)
+        decomposed = self._trace.understood and decompose(estimator, self.cutoffs, binder)
+        if not decomposed:
             return None
-        # Only an engine that rounds its input as the data does is right about such data.
+        # An engine is right about single-precision data only if it rounds its input likewise.
         precision = np.dtype(getattr(decomposed.engine, "precision", float))
         if any(dtype != precision for dtype in self._narrow.values()):
             return None
         labels = np.arange(len(self.cutoffs) + 1) if self.cutoffs else estimator.classes_
         return found_engine(decomposed, labels, binder)
 
-    @staticmethod
-    def _open(member: Any, adapter: Any) -> tuple[Any, ModelAdapter | None] | None:
-        steps, estimator = split(member)
-        if not (steps := [step for step in steps if not is_sampler(step)]):
-            return estimator, None
-        if adapter._trace.marks or adapter._trace.text_marks:  # which may not be every member's
-            return None
-        # A bagged member may get only some columns, and its steps cannot be traced over all.
-        if getattr(steps[0], "n_features_in_", np.inf) < len(adapter.traced.columns):
-            return None
-        chain = [*adapter._trace.steps, *steps, estimator]
-        model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
-        cutoffs = (0.0,) if is_regressor(estimator) else ()
-        first_row = take_rows(adapter.data, np.arange(1))
-        part = SklearnAdapter(model, first_row, cutoffs, groups_of(adapter.columns))
-        return (estimator, part) if part._trace.plain else None
-
     def _call(self, method: str, perturbations: Perturbations) -> Array:
+        """Return what this method of the model gives, skipping the preprocessing if possible."""
         if self._trace.steps and self._can_patch(perturbations.changes):
-            return np.asarray(
-                getattr(self._trace.estimator, method)(self.estimator_input(perturbations))
-            )
+            call = getattr(self._trace.estimator, method)
+            return np.asarray(call(self.estimator_input(perturbations)))
         call = self._predictor if method == "predict" else getattr(self.model, method)
-        return np.asarray(call(self._input(perturbations)))
+        return np.asarray(call(self._perturbed_data(perturbations)))
 
     def _predict(self, perturbations: Perturbations) -> Array:
+        """Return a label, or a regression's number, for each perturbation. Refuse anything else."""
         labels = self._sharing_cores(
             lambda rows: self._call("predict", perturbations.part(rows.start, rows.stop)),
             len(perturbations),
@@ -349,6 +382,11 @@ class SklearnAdapter(ModelAdapter):
         return self._call("predict_proba", perturbations)
 
     def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
+        """Return all predictions, and a classifier's scores for the first `n_scored` of them.
+
+        The scores are its probabilities, and its decision function if `margins` asks for that or
+        if there are no probabilities.
+        """
         methods = ["predict_proba"] if self.has_probabilities else []
         if (margins or not methods) and hasattr(self.model, "decision_function"):
             methods.append("decision_function")
@@ -358,14 +396,14 @@ class SklearnAdapter(ModelAdapter):
         return Outputs(labels, scores)
 
     def _decision_scores(self, perturbations: Perturbations) -> Array:
-        if self._decomposed == "decision_function":
+        """Return how much the model leans to each class, as (perturbations, classes)."""
+        if self._score_method == "decision_function":
             return per_class_scores(self._call("decision_function", perturbations))
         return log_scores(self._decision.decision_scores(self._probabilities(perturbations)))
 
     def cautions(self) -> list[str]:
-        texts = [
-            column.name for column in self.columns if not column.numeric and not column.dummies
-        ]
+        """Return warnings about numbers or dates stored as text, and columns in the wrong order."""
+        texts = [c.name for c in self.columns if not c.numeric and not c.dummies]
         head = take_rows(self.data, np.arange(min(len(self), 50))) if texts else None
         cautions = misread_messages([n for n in texts if hides_numbers(cells_of(head, n))], [])
         dates = [n for n in texts if n in self._trace.read and hides_dates(cells_of(head, n))]
@@ -381,6 +419,7 @@ class SklearnAdapter(ModelAdapter):
         return as_pandas(self.data)
 
     def to_table(self, annotations: pd.DataFrame | AnnotationColumns) -> Any:
+        """Return the data as an Orange Table, with the annotations as its metas."""
         from Orange.data import Table, table_from_frame
 
         from ..orange.tables import with_metas
@@ -388,8 +427,8 @@ class SklearnAdapter(ModelAdapter):
         if sp.issparse(self.data):
             return with_metas(Table.from_numpy(None, self.data.astype(float)), annotations)
         frame = self.to_frame()
-        for column in self.columns:  # Orange knows neither decimals nor nullable types
-            if column.dummies:  # the frame has only its dummies
+        for column in self.columns:  # Orange knows neither decimals nor nullable types.
+            if column.dummies:  # The frame has only this category's dummies.
                 continue
             if column.numeric:
                 frame[column.name] = column_of(frame, column.name)
@@ -399,6 +438,25 @@ class SklearnAdapter(ModelAdapter):
         return with_metas(table_from_frame(frame), annotations)
 
 
-def _without_repeats(columns: list[ModelColumn]) -> list[ModelColumn]:
-    single = [column for column in columns if len(column.sources) == 1]
-    return single + list(dict.fromkeys(column for column in columns if len(column.sources) > 1))
+def _open_member(member: Any, parent: Any) -> tuple[Any, ModelAdapter | None] | None:
+    """Return an ensemble member's final estimator, and an adapter that traces its preprocessing.
+
+    That adapter follows the user's columns through the steps of the `parent` adapter's model, and
+    then through the member's. It is None if the member has no steps. The whole result is None if
+    they cannot be traced.
+    """
+    steps, estimator = split(member)
+    steps = [step for step in steps if not is_sampler(step)]
+    if not steps:
+        return estimator, None
+    if parent._trace.missing_marks or parent._trace.missing_texts:
+        return None  # The trace does not tell which members take those values for missing.
+    # A bagged member may get only some columns, and its steps cannot be traced over all.
+    if getattr(steps[0], "n_features_in_", np.inf) < len(parent.traced.columns):
+        return None
+    chain = [*parent._trace.steps, *steps, estimator]
+    model = Pipeline([(str(index), step) for index, step in enumerate(chain)])
+    cutoffs = (0.0,) if is_regressor(estimator) else ()  # A regressor is refused without any.
+    first_row = take_rows(parent.data, np.arange(1))
+    adapter = SklearnAdapter(model, first_row, cutoffs, groups_of(parent.columns))
+    return (estimator, adapter) if adapter._trace.understood else None

@@ -1,8 +1,11 @@
-"""Reads arrays, sparse matrices and data frames alike. They stay what the user gave.
+"""Reads arrays, sparse matrices and data frames alike, for the rest of this package.
 
-Frames other than pandas' are read through Narwhals.
+The data stays of the kind that the user gave, since the model may insist on that. Frames other
+than pandas', such as Polars' and Arrow's, are read through Narwhals. A column's *name* is its
+position if the data is not a frame.
 """
 
+import re
 from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Real
@@ -19,19 +22,16 @@ from ...core.util.arrays import Array, Name
 from ...core.util.errors import DoubtError
 from ...core.util.words import listing
 
-_NUMPY_TYPES = {
-    getattr(nw, name): np.dtype(name.lower())
-    for kind, sizes in (("Int", (8, 16, 32, 64)), ("UInt", (8, 16, 32, 64)), ("Float", (32, 64)))
-    for name in (f"{kind}{size}" for size in sizes)
-} | {kind: np.dtype("M8") for kind in (nw.Date, nw.Datetime, nw.Duration)}
-
 
 def as_data(data: Any, what: str = "data") -> Any:
-    """A frame, a 2-D array or a CSR matrix that is safe from later changes."""
+    """Return a copy of the data as a frame, a 2-D array or a CSR matrix, or refuse it.
+
+    `what` is the name by which the error messages call it.
+    """
     if isinstance(data, pd.DataFrame):
         if data.columns.has_duplicates:
-            twice = data.columns[data.columns.duplicated()].unique()
-            raise DoubtError(f"The {what} has several columns named {listing(twice)}. Rename them.")
+            repeated = listing(data.columns[data.columns.duplicated()].unique())
+            raise DoubtError(f"The {what} has several columns named {repeated}. Rename them.")
         data = data.copy()
     elif sp.issparse(data):
         data = data.tocsr(copy=True)
@@ -51,6 +51,7 @@ def as_data(data: Any, what: str = "data") -> Any:
 
 
 def _as_array(data: Any, what: str) -> Array:
+    """Return a new array of the data, in which numbers stay numbers beside text."""
     try:
         array = np.array(data)
     except ValueError as error:
@@ -60,40 +61,44 @@ def _as_array(data: Any, what: str) -> Array:
 
 
 def is_frame(data: Any) -> bool:
+    """Return whether data from `as_data` is a frame, and not an array or a sparse matrix."""
     return not (isinstance(data, np.ndarray) or sp.issparse(data))
 
 
-def neutral(frame: Any) -> Any:
+def as_narwhals(frame: Any) -> Any:
+    """Wrap another library's frame in Narwhals' common interface."""
     return nw.from_native(frame, eager_only=True)
 
 
 def names_of(data: Any) -> list[Name]:
+    """Return the names of a frame's columns, or the positions of a matrix's."""
     if not is_frame(data):
         return list(range(data.shape[1]))
-    return list((data if isinstance(data, pd.DataFrame) else neutral(data)).columns)
+    return list((data if isinstance(data, pd.DataFrame) else as_narwhals(data)).columns)
 
 
 def take_rows(data: Any, rows: Array) -> Any:
+    """Return the rows at these positions, as data of the same kind."""
     if isinstance(data, pd.DataFrame):
         return data.take(rows)
-    return neutral(data)[rows].to_native() if is_frame(data) else data[rows]
+    return as_narwhals(data)[rows].to_native() if is_frame(data) else data[rows]
 
 
 def take_columns(frame: Any, names: list[Name]) -> Any:
     if isinstance(frame, pd.DataFrame):
         return frame[names]
-    return neutral(frame).select(names).to_native()
+    return as_narwhals(frame).select(names).to_native()
 
 
 def cells_of(data: Any, name: Name) -> Array:
-    """A column of a frame or a dense array, whatever it holds."""
+    """Return a column of a frame or a dense array as a NumPy array, whatever it holds."""
     if not is_frame(data):
         return data[:, name]
-    return (data[name] if isinstance(data, pd.DataFrame) else neutral(data)[name]).to_numpy()
+    return (data[name] if isinstance(data, pd.DataFrame) else as_narwhals(data)[name]).to_numpy()
 
 
 def column_of(data: Any, name: Name) -> Array:
-    """A column of numbers, as floats."""
+    """Return a column of numbers as floats, with NaN for a missing value."""
     if sp.issparse(data):
         return column(data, name)
     cells = cells_of(data, name)
@@ -103,32 +108,35 @@ def column_of(data: Any, name: Name) -> Array:
 
 
 def labels_of(data: Any, name: Name) -> list[Any]:
-    """The values of a column of categories: in its own order if it has one, else sorted."""
+    """Return a column's categories: as its type lists them, or else its sorted values."""
     dtype = dtypes_of(data)[name]
     if isinstance(dtype, pd.CategoricalDtype | nw.Enum):
         return list(dtype.categories)
     return pd.Categorical(cells_of(data, name)).categories.tolist()
 
 
-def order_of(data: Any, name: Name) -> list[Any]:
-    """The categories, if the column's type says that they have an order."""
+def ordered_categories(data: Any, name: Name) -> list[Any]:
+    """Return a column's categories if its type gives them an order, and otherwise none."""
     dtype = dtypes_of(data)[name]
     has_order = isinstance(dtype, nw.Enum) or getattr(dtype, "ordered", False)
     return list(dtype.categories) if has_order else []
 
 
 def codes_of(data: Any, name: Name, labels: list[Any]) -> Array:
-    """Each row's index among the labels, with NaN for a missing value."""
+    """Return each row's index among the labels, with NaN for a value that is not among them."""
     codes = pd.Index(labels, dtype=object).get_indexer(cells_of(data, name).astype(object))
     return np.where(codes < 0, np.nan, codes)
 
 
 def numpy_type(dtype: Any) -> np.dtype:
-    """The NumPy type nearest to a column's own; object if it is not one of numbers or times."""
+    """Return the NumPy type nearest to a column's; object unless it is for numbers or times."""
     if isinstance(dtype, np.dtype):
         return dtype
     if isinstance(dtype, nw.dtypes.DType):
-        return _NUMPY_TYPES.get(type(dtype), np.dtype(object))
+        name = type(dtype).__name__.lower()
+        if name in ("date", "datetime", "duration"):
+            return np.dtype("M8")
+        return np.dtype(name if re.fullmatch(r"u?int(8|16|32|64)|float(32|64)", name) else object)
     if isinstance(dtype, pd.DatetimeTZDtype):
         return dtype.base
     inner = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
@@ -137,23 +145,24 @@ def numpy_type(dtype: Any) -> np.dtype:
 
 
 def dtypes_of(data: Any) -> dict[Name, Any]:
-    """In the terms of the data's own library."""
+    """Return each column's type, as NumPy, pandas or Narwhals gives it."""
     if not is_frame(data):
         return dict.fromkeys(names_of(data), data.dtype)
-    return dict(data.dtypes.items() if isinstance(data, pd.DataFrame) else neutral(data).schema)
+    return dict(data.dtypes.items() if isinstance(data, pd.DataFrame) else as_narwhals(data).schema)
 
 
 def pandas_categoricals(data: Any) -> set[Name]:
     """Return the names of the columns that have pandas' category type."""
-    return {name for name, own in dtypes_of(data).items() if isinstance(own, pd.CategoricalDtype)}
+    return {name for name, kind in dtypes_of(data).items() if isinstance(kind, pd.CategoricalDtype)}
 
 
 def stored_columns(data: Any) -> list[Column]:
-    """The columns, as far as the way they are stored tells."""
+    """Describe each column as far as the data alone tells, without the model."""
     return [_stored_column(data, name, dtype) for name, dtype in dtypes_of(data).items()]
 
 
 def _stored_column(data: Any, name: Name, dtype: Any) -> Column:
+    """Describe a column as numbers, dates, categories or other objects, by its type and cells."""
     kind = numpy_type(dtype).kind
     if kind in "iuf" or (kind == "b" and not is_frame(data)):
         return Column(name)
@@ -161,23 +170,25 @@ def _stored_column(data: Any, name: Name, dtype: Any) -> Column:
         return Column(name, Role.DATE, numeric=False)
     if kind == "O" and not isinstance(dtype, pd.CategoricalDtype | nw.Categorical | nw.Enum):
         cells = cells_of(data, name)
-        if not isinstance(cells[0], Hashable):  # lists, say
+        if not isinstance(cells[0], Hashable):  # It holds lists, for example.
             return Column(name, Role.TEXT, numeric=False)
-        if not isinstance(cells[0], str):  # which spares most texts a search
+        if not isinstance(cells[0], str):  # This test spares most columns of text a full scan.
             known = cells[~pd.isna(cells)]
-            if all(map(is_number, known)):  # if none is known, only the user can say
+            if all(map(is_number, known)):  # If all are missing, it may be a category too.
                 return Column(name, Role.NUMBER if len(known) else Role.CATEGORY)
     return Column(name, Role.CATEGORY, numeric=False)
 
 
 def is_number(value: Any) -> bool:
+    """Return whether the value is a real or decimal number, and not a boolean."""
     return isinstance(value, Real | Decimal) and not isinstance(value, bool)
 
 
 def as_pandas(data: Any) -> pd.DataFrame:
-    """A new frame."""
+    """Return the data as a new pandas frame."""
     if sp.issparse(data):
         return pd.DataFrame.sparse.from_spmatrix(data)
     if isinstance(data, pd.DataFrame | np.ndarray):
         return pd.DataFrame(data, copy=True)
-    return pd.DataFrame({name: cells_of(data, name) for name in names_of(data)})  # without Arrow
+    # The frame's own `to_pandas` would need PyArrow.
+    return pd.DataFrame({name: cells_of(data, name) for name in names_of(data)})

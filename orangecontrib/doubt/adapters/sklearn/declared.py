@@ -2,7 +2,7 @@
 
 Each reader returns a dictionary from a position among the step's inputs to the categories that
 the step knows there. The list is empty unless the step keeps all of them, as the user wrote them.
-No library is imported: the readers look only at a fitted step's attributes.
+`roles.py` chooses the reader. It looks only at a fitted step's attributes, and imports no library.
 """
 
 from collections.abc import Iterable, Mapping
@@ -44,6 +44,7 @@ def _binning_process(step: Any) -> Any:
 
 
 def _by_position(step: Any, categories: Mapping[Any, Iterable[Any]]) -> Categories:
+    """Return the categories with each column's name replaced by its position among the inputs."""
     names = fitted_names(step) or ()
     return {index: categories[name] for index, name in enumerate(names) if name in categories}
 
@@ -57,11 +58,11 @@ def by_convention(step: Any) -> Categories:
         listed = getattr(step, "__dict__", {}).get(parameter)
         if not isinstance(listed, list | tuple | np.ndarray | pd.Index) or not len(listed):
             continue
-        if all(isinstance(each, bool | np.bool_) for each in listed):
+        if all(isinstance(item, bool | np.bool_) for item in listed):
             return dict.fromkeys(np.flatnonzero(listed).tolist(), ())
-        if all(isinstance(each, Integral) for each in listed):
+        if all(isinstance(item, Integral) for item in listed):
             return dict.fromkeys(map(int, listed), ())
-        if all(isinstance(each, str) for each in listed):
+        if all(isinstance(item, str) for item in listed):
             by_name: Categories = dict.fromkeys(listed, ())
             return _by_position(step, by_name) if fitted_names(step) else by_name
     return {}
@@ -77,6 +78,7 @@ def category_encoder(step: Any) -> Categories:
         mapping = {entry["col"]: entry["mapping"] for entry in mapping}
     merged = getattr(step, "min_group_lumping_", None) or ()  # Rare values have lost their names.
     categories: dict[Any, Iterable[Any]] = dict.fromkeys(step.cols, ())
+    # Columns that it encodes as one combination are categories too.
     for members in getattr(step, "composite_members_", {}).values():
         categories |= dict.fromkeys(members, ())
     for name in step.cols:
@@ -86,19 +88,15 @@ def category_encoder(step: Any) -> Categories:
 
 
 def feature_engine_encoder(step: Any) -> Categories:
-    """Read an encoder of feature-engine."""
+    """Read the columns that an encoder of feature-engine encodes, and the values that it knows."""
     categories: dict[Any, Iterable[Any]] = dict.fromkeys(getattr(step, "variables_", ()), ())
+    options = ("top_categories", "drop_last", "drop_last_binary")
+    may_omit_some = any(getattr(step, option, True) for option in options)
     for name, known in getattr(step, "encoder_dict_", {}).items():
-        # A dictionary has every category. A list may have only the frequent ones.
-        if isinstance(known, dict) or _encodes_every_category(step):
+        # A dictionary has every category. A list has all only in a one-hot encoder that omits none.
+        if isinstance(known, dict) or not may_omit_some:
             categories[name] = list(known)
     return _by_position(step, categories)
-
-
-def _encodes_every_category(step: Any) -> bool:
-    """Whether it is feature-engine's one-hot encoder, set to leave no category out."""
-    options = ("top_categories", "drop_last", "drop_last_binary")
-    return not any(getattr(step, option, True) for option in options)
 
 
 def explainable_boosting(step: Any) -> Categories:

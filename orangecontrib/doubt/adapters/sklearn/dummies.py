@@ -1,4 +1,9 @@
-"""Finds the categories that a frame holds as dummy columns, and writes changes into those."""
+"""Finds the categories that a frame holds as dummy columns, and writes changes into those.
+
+A frame that was one-hot encoded beforehand has columns such as `job_clerk` and `job_nurse`, which
+make up a *group*. `SklearnAdapter` offers each group as one further column, here the category
+`job`, so that its dummies only ever change together.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -17,40 +22,42 @@ from .data import cells_of, column_of, is_frame, names_of
 
 
 def groups_in(data: Any, reference: Any) -> DummyGroups:
-    """The categories among the data's columns, as the rows of the reference show them."""
-    if not is_frame(data):  # only names tell which columns belong together
+    """Return the groups of dummies among the data's columns, as the reference's rows show them."""
+    if not is_frame(data):  # Only names tell which columns belong together.
         return ()
-    names, own_names = names_of(data), names_of(reference)
-    if is_frame(reference):
-        own_name = dict(zip(own_names, own_names, strict=True))
-    else:
-        own_name = dict(zip(names, own_names, strict=False))
+    names, reference_names = names_of(data), names_of(reference)
+    # A frame's columns are matched by name, and a matrix's by position.
+    keys = reference_names if is_frame(reference) else names
+    counterparts = dict(zip(keys, reference_names, strict=False))
 
     def read(name: Name) -> Array | None:
+        """Return the reference's numbers for one of the data's columns; None if it holds text."""
         try:
-            return column_of(reference, own_name[name])
-        except (TypeError, ValueError):  # it holds text
+            return column_of(reference, counterparts[name])
+        except (TypeError, ValueError):
             return None
 
-    return find_groups([name for name in names if name in own_name], read, names)
+    return find_groups([name for name in names if name in counterparts], read, names)
 
 
 class FrameDummies:
-    """The groups whose columns are all in the data. A saved plan may hold others too."""
+    """Translates between the categories that a frame holds as dummies, and those dummy columns."""
 
     def __init__(self, data: Any, groups: DummyGroups) -> None:
+        """Keep the groups whose dummies are all in the data. A saved plan may have others too."""
         names = set(names_of(data))
+        #: The groups by the names of their categories, and below by those of their dummies.
         self.groups = {
             group.name: group
             for group in groups
             if names.issuperset(group.columns) and group.name not in names
         }
         self.group_of = group_of_each(self.groups.values())
-        #: For each dummy, its 0 and its 1 as the data spells them.
-        self._spelling = {name: _zero_and_one(data, name) for name in self.group_of}
+        #: For each dummy, the two values by which the data writes 0 and 1.
+        self._zero_one = {name: _zero_and_one(data, name) for name in self.group_of}
 
     def described(self, stored: Sequence[Column]) -> list[Column]:
-        """The data's columns, and then the categories, which their dummies follow."""
+        """Return the data's columns, with the dummies marked, and then one for each category."""
         read = {column.name for column in stored if column.read}
         dummies = [
             as_dummy(column, group.level_of(column.name))
@@ -70,24 +77,25 @@ class FrameDummies:
             for name, group in self.groups.items()
         ]
 
-    def spread(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
-        """Replace each change of a category by the changes of all its dummies."""
-        spread = {name: change for name, change in changes.items() if name not in self.groups}
+    def expanded(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
+        """Return the changes, with each one of a category replaced by those of all its dummies."""
+        result = {name: change for name, change in changes.items() if name not in self.groups}
         for name in changes.keys() & self.groups:
-            group, (at, codes) = self.groups[name], changes[name]
+            group, (positions, codes) = self.groups[name], changes[name]
             for column in group.columns:
-                values = self._spelling[column][group.dummy(column, codes).astype(int)]
-                spread[column] = _combined(Change(at, values), spread.get(column))
-        return spread
+                values = self._zero_one[column][group.dummy(column, codes).astype(int)]
+                result[column] = _combined(Change(positions, values), result.get(column))
+        return result
 
     def traced(self, columns: Sequence[ModelColumn]) -> Sequence[ModelColumn]:
-        """The model's columns, each with the categories of its dummies among its sources."""
+        """Return the model's columns, with each category as a source wherever its dummies are."""
         if not self.groups:
             return columns
         # The components of one projection share their inputs, and engines rely on that.
         inputs: dict[int, Sequence[ModelColumn]] = {}
 
-        def traced(column: ModelColumn) -> ModelColumn:
+        def with_categories(column: ModelColumn) -> ModelColumn:
+            """Add the column's categories to its sources, and drop its route from the one dummy."""
             categories = {self.group_of[n].name for n in column.sources if n in self.group_of}
             if not categories:
                 return column
@@ -97,10 +105,11 @@ class FrameDummies:
                 mix = Mix(inputs[id(mix.inputs)], mix.weights)
             return ModelColumn(column.sources | categories, None, mix)
 
-        return list(map(traced, columns))
+        return list(map(with_categories, columns))
 
 
 def _zero_and_one(data: Any, name: Name) -> Array:
+    """Return the two values by which a column writes 0 and 1: numbers, booleans or texts."""
     cells = np.zeros(1) if sp.issparse(data) else cells_of(data, name)
     if cells.dtype.kind in "iuf":
         return np.array([0, 1], cells.dtype)
@@ -111,8 +120,8 @@ def _zero_and_one(data: Any, name: Name) -> Array:
 
 
 def _combined(first: Change, second: Change | None) -> Change:
-    """Both changes of one column. Where a question has both, the second one counts."""
+    """Merge two changes of one column. Where both change the same row, the second counts."""
     if second is None:
         return first
-    at, places = np.unique(np.append(second.at, first.at), return_index=True)
-    return Change(at, np.append(second.values, first.values)[places])
+    positions, indices = np.unique(np.append(second.at, first.at), return_index=True)
+    return Change(positions, np.append(second.values, first.values)[indices])

@@ -1,4 +1,9 @@
-"""The juries for scikit-learn's models and for functions."""
+"""Turns the arguments of `analyze`, `recourse` and `validate` into what the core runs on.
+
+`api.py` calls this for every model that is not Orange's. Each function returns the `FoldModels`,
+which hold an adapter for each fitted model, and the `Reference`, which reads the rows that set
+the scales of the nudges.
+"""
 
 import math
 from functools import partial
@@ -29,6 +34,7 @@ from .reference import reader_of
 def models_of_fitted(
     model: Any, data: Any, reference: Any, cutoffs: Cutoffs
 ) -> tuple[FoldModels, Reference]:
+    """Bind a fitted model to the rows to judge. Without a `reference`, those serve as one."""
     data = as_data(data)
     if reference is None:
         adapter = SklearnAdapter(model, data, cutoffs, groups_in(data, data))
@@ -46,28 +52,29 @@ def models_of_learner(
     cutoffs: Cutoffs,
     progress: Progress,
 ) -> tuple[FoldModels, Reference]:
-    """Fits a seeded clone for each fold."""
+    """Fit a clone of the estimator for each fold of the validation. The data is the reference.
+
+    Every `random_state` that is None becomes 0, so that the same call gives the same answer.
+    """
     if not hasattr(estimator, "get_params") or not (
         is_classifier(estimator) or is_regressor(estimator)
     ):
         raise DoubtError("validate needs an Orange learner or a scikit-learn estimator.")
     check_kind(is_regressor(estimator), cutoffs)
-    data, target, name = as_data(data), np.asarray(target), getattr(target, "name", None)
+    data, target, target_name = as_data(data), np.asarray(target), getattr(target, "name", None)
     if target.shape != data.shape[:1]:
         raise DoubtError("Give validate one label per row as the target.")
     codes, classes = pd.factorize(target, sort=True)
-    classes = np.array(classes.tolist())
-    seeds = {
-        name: 0
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    }
+    classes = np.array(classes.tolist())  # Numbers that were stored as objects get their own type.
+    parameters = estimator.get_params()
+    seeds = {p: 0 for p in parameters if p.endswith("random_state") and parameters[p] is None}
 
     def fit(rows: Array, _: Progress) -> Any:
+        """Return a seeded clone that is fitted on these rows."""
         model, labels = clone(estimator).set_params(**seeds), classes[codes[rows]]
         try:
             return model.fit(take_rows(data, rows), labels)
-        except ValueError as error:  # XGBoost needs every class
+        except ValueError as error:  # XGBoost needs every class.
             if cutoffs or not len(absent := np.setdiff1d(classes, labels)):
                 raise
             raise DoubtError(
@@ -75,16 +82,15 @@ def models_of_learner(
                 f"{error}\nAdd rows of that class, or remove it."
             ) from error
 
-    known = np.where(codes < 0, np.nan, codes)
+    codes_or_nan = np.where(codes < 0, np.nan, codes)
     class_name = None if cutoffs else lambda code: str(classes[int(code)])
-    folds = validation.divide(
-        known, same_rows([as_pandas(data) if is_frame(data) else data], known), class_name
-    )
-    parts = [estimator, *(part for part in estimator.get_params().values() if hasattr(part, "fit"))]
-    shared = fits_side_by_side([(type(part), vars(part)) for part in parts], math.prod(data.shape))
+    copies = same_rows([as_pandas(data) if is_frame(data) else data], codes_or_nan)
+    folds = validation.divide(codes_or_nan, copies, class_name)
+    nested = [estimator, *(value for value in parameters.values() if hasattr(value, "fit"))]
+    in_parallel = fits_side_by_side([(type(e), vars(e)) for e in nested], math.prod(data.shape))
     bind = partial(SklearnAdapter, data=data, cutoffs=cutoffs, groups=groups_in(data, data))
-    models = fit_fold_models(folds, fit, bind, progress, shared)
+    models = fit_fold_models(folds, fit, bind, progress, in_parallel)
     models.scheme, models.target = str(validation), target.copy()
     for adapter in models.adapters:
-        adapter.target_name = "" if name is None else str(name)
+        adapter.target_name = "" if target_name is None else str(target_name)
     return models, models.first.sample

@@ -1,4 +1,9 @@
-"""What one fitted step takes for a category, or for its mark for a missing value."""
+"""Reads which inputs one fitted step takes for categories, and which value it takes for missing.
+
+`trace.py` calls `roles_of` for every step and estimator, and maps the answers back to the user's
+columns. The readers for further libraries are in `declared.py`. `Categories` maps the position of
+each categorical input to the values that the step knows there, which are none if it does not tell.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -9,105 +14,99 @@ import pandas as pd
 
 from . import declared
 from .data import is_number
+from .declared import Categories
 
 
 class Roles(NamedTuple):
-    #: The values that it knows in each categorical input, if it tells them.
-    categories: declared.Categories
-    #: In any of its inputs.
+    """What the values in a step's inputs mean to it."""
+
+    categories: Categories
+    #: The value that it takes for missing in any of its inputs, such as -1 or "?".
     missing_mark: Any = None
     #: What it writes in place of a missing value, whatever the column.
     placeholder: Any = None
     #: The positions of the categories in which it takes every negative code for a missing value.
     negative_is_missing: Collection[int | str] = ()
     #: The values of each input that was a pandas category in training, from left to right. The
-    #: step does not tell which inputs those were; `placed` settles that.
+    #: step does not tell which inputs those were.
     pandas_categories: Sequence[Iterable[Any]] = ()
 
-    def placed(self, positions: Sequence[int]) -> "Roles":
-        """Return the roles, given the positions of the inputs that are pandas categories."""
+    def with_pandas_categories_at(self, positions: Sequence[int]) -> "Roles":
+        """Return the roles with the `pandas_categories` assigned to the inputs at `positions`."""
         if not self.pandas_categories:
             return self
         if len(positions) != len(self.pandas_categories):
             # An earlier step makes them, so any input's codes may stand for other values.
-            return self._replace(
-                categories=dict.fromkeys(self.categories, ()), negative_is_missing=()
-            )
+            unknown: Categories = dict.fromkeys(self.categories, ())
+            return self._replace(categories=unknown, negative_is_missing=())
         categories = dict(self.categories)
-        categories.update(zip(positions, map(_known, self.pandas_categories), strict=True))
-        return self._replace(
-            categories=categories,
-            negative_is_missing=set(self.negative_is_missing) - set(positions),
-        )
+        categories.update(zip(positions, map(_present, self.pandas_categories), strict=True))
+        negative_is_missing = set(self.negative_is_missing) - set(positions)
+        return self._replace(categories=categories, negative_is_missing=negative_is_missing)
 
 
-def _encoder(step: Any) -> Roles:
-    return Roles(dict(enumerate(step.categories_)))
+def _encoder(step: Any) -> Categories:
+    """Read one of scikit-learn's encoders, all of whose inputs are categories."""
+    return dict(enumerate(step.categories_))
 
 
 def _imputer(step: Any) -> Roles:
+    """Read an imputer's mark for a missing value, and its filler if that is a constant."""
     is_constant = getattr(step, "strategy", "") == "constant" and len(step.statistics_)
     return Roles({}, step.missing_values, step.statistics_[0] if is_constant else None)
 
 
-def _categorical_bayes(step: Any) -> Roles:
-    return Roles({index: range(count) for index, count in enumerate(step.n_categories_)})
+def _categorical_bayes(step: Any) -> Categories:
+    """Read CategoricalNB, all of whose inputs are codes from 0 up."""
+    return dict(enumerate(map(range, step.n_categories_)))
 
 
-def _histogram_boosting(step: Any) -> Roles:
+def _histogram_boosting(step: Any) -> Categories:
+    """Read histogram boosting's categories from the encoder that it fits for them."""
     if step.is_categorical_ is None:
-        return Roles({})
+        return {}
     known = step._preprocessor.named_transformers_["encoder"].categories_
-    return Roles(dict(zip(np.flatnonzero(step.is_categorical_).tolist(), known, strict=True)))
+    return dict(zip(np.flatnonzero(step.is_categorical_).tolist(), known, strict=True))
 
 
-def _smote_nc(step: Any) -> Roles:
+def _smote_nc(step: Any) -> Categories:
+    """Read the inputs that imbalanced-learn's SMOTENC was told are categories."""
     known = getattr(step.categorical_encoder_, "categories_", None)
     positions = step.categorical_features_.tolist()
-    return Roles(dict(zip(positions, known or [()] * len(positions), strict=True)))
-
-
-def _smote_n(step: Any) -> Roles:
-    return Roles(dict.fromkeys(range(step.n_features_in_), ()))
+    return dict(zip(positions, known or [()] * len(positions), strict=True))
 
 
 def _xgboost(step: Any) -> Roles:
+    """Read which inputs XGBoost splits as categories, and its mark for a missing value."""
     types = step.get_booster().feature_types or step.feature_types or ()
     return Roles({index: () for index, kind in enumerate(types) if kind == "c"}, step.missing)
 
 
 def _lightgbm(step: Any) -> Roles:
-    """Its saved form is the one place where the many ways to say these things end up."""
+    """Read LightGBM's roles from its saved text, where all its ways to set them end up."""
     booster = getattr(step, "booster_", step)
     text = booster.model_to_string(num_iteration=1)
     settings = dict(re.findall(r"^\[(\w+): (.*)\]$", text, re.MULTILINE))
-    # A number has a "[low:high]", a category its codes, and a useless column "none".
+    # A number is described as "[low:high]", a category by its codes, an unused column as "none".
     infos = re.findall(r"^feature_infos=(.*)$", text, re.MULTILINE)[0].split()
     listed = settings.get("categorical_feature", "").split(",")
-    categories: declared.Categories = {
+    categories: Categories = {
         index: sorted(int(code) for code in info.split(":") if code.isdigit())
         for index, info in enumerate(infos)
         if str(index) in listed or not info.startswith(("[", "none"))
     }
-    zero = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
+    zero_is_missing = settings.get("zero_as_missing") == settings.get("use_missing") == "1"
     return Roles(
         categories,
-        0 if zero else None,
+        0 if zero_is_missing else None,
         negative_is_missing=set(categories),
         pandas_categories=booster.pandas_categorical or (),
     )
 
 
-def _catboost(step: Any) -> Roles:
-    return Roles(dict.fromkeys(step.get_cat_feature_indices(), ()))
-
-
-def _only_categories(read: Callable[[Any], declared.Categories]) -> Callable[[Any], Roles]:
-    return lambda step: Roles(read(step))
-
-
-#: By the library and the name of a class. Its subclasses count too.
-_READERS: dict[tuple[str, str], Callable[[Any], Roles]] = {
+#: The reader for each class and its subclasses, by the library and the class's name. A reader
+#: returns only the categories if the step has no other roles.
+_READERS: dict[tuple[str, str], Callable[[Any], Roles | Categories]] = {
     ("sklearn", "OneHotEncoder"): _encoder,
     ("sklearn", "OrdinalEncoder"): _encoder,
     ("sklearn", "TargetEncoder"): _encoder,
@@ -118,41 +117,45 @@ _READERS: dict[tuple[str, str], Callable[[Any], Roles]] = {
     ("sklearn", "CategoricalNB"): _categorical_bayes,
     ("sklearn", "BaseHistGradientBoosting"): _histogram_boosting,
     ("imblearn", "SMOTENC"): _smote_nc,
-    ("imblearn", "SMOTEN"): _smote_n,
+    ("imblearn", "SMOTEN"): lambda step: dict.fromkeys(range(step.n_features_in_), ()),
     ("xgboost", "XGBModel"): _xgboost,
     ("lightgbm", "LGBMModel"): _lightgbm,
     ("lightgbm", "Booster"): _lightgbm,
-    ("catboost", "CatBoost"): _catboost,
-    ("category_encoders", "BaseEncoder"): _only_categories(declared.category_encoder),
-    ("feature_engine", "CategoricalMethodsMixin"): _only_categories(
-        declared.feature_engine_encoder
-    ),
-    ("interpret", "EBMModel"): _only_categories(declared.explainable_boosting),
-    ("optbinning", "BinningProcess"): _only_categories(declared.optimal_binning),
-    ("optbinning", "Scorecard"): _only_categories(declared.optimal_binning),
+    ("catboost", "CatBoost"): lambda step: dict.fromkeys(step.get_cat_feature_indices(), ()),
+    ("category_encoders", "BaseEncoder"): declared.category_encoder,
+    ("feature_engine", "CategoricalMethodsMixin"): declared.feature_engine_encoder,
+    ("interpret", "EBMModel"): declared.explainable_boosting,
+    ("optbinning", "BinningProcess"): declared.optimal_binning,
+    ("optbinning", "Scorecard"): declared.optimal_binning,
 }
 
 
 def ancestry(step: Any) -> Iterator[tuple[str, str]]:
-    """The library and the name of each of its classes."""
+    """Yield the library and the name of the step's class, and then of each of its base classes."""
     return ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(step).__mro__)
 
 
-def has_reader(step: Any) -> bool:
-    """Whether the step is of a class whose roles we know how to read."""
-    return any(key in _READERS for key in ancestry(step))
+def reader_for(step: Any) -> Callable[[Any], Roles | Categories] | None:
+    """Return the function that reads the roles of the step's class; None if there is none."""
+    return next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
 
 
 def roles_of(step: Any) -> Roles:
-    """Categories come as tuples without missing values, and a mark only if it is not NaN."""
-    reader = next((_READERS[key] for key in ancestry(step) if key in _READERS), None)
-    roles = reader(step) if reader else Roles(declared.by_convention(step))
+    """Return the roles of any fitted step. One of an unknown class is read by its parameters.
+
+    Each input's categories are a tuple without missing values. The mark for a missing value is a
+    text, a float other than NaN, or None.
+    """
+    roles = (reader_for(step) or declared.by_convention)(step)
+    if not isinstance(roles, Roles):
+        roles = Roles(roles)
     if not isinstance(mark := roles.missing_mark, str):
         mark = float(mark) if is_number(mark) and mark == mark else None
-    known = {index: _known(values) for index, values in roles.categories.items()}
-    return roles._replace(categories=dict(known), missing_mark=mark)
+    known: Categories = {index: _present(values) for index, values in roles.categories.items()}
+    return roles._replace(categories=known, missing_mark=mark)
 
 
-def _known(values: Iterable[Any]) -> tuple[Any, ...]:
+def _present(values: Iterable[Any]) -> tuple[Any, ...]:
+    """Return the values that are not missing."""
     cells = np.array(values, object)
     return tuple(cells[~pd.isna(cells)])

@@ -1,4 +1,9 @@
-"""What each of scikit-learn's transformers makes of its columns."""
+"""Describes the columns that each known transformer makes of its input, for `trace.py`.
+
+A column's *sources* are the user's columns that affect it. Its *route* is the chain of simple
+operations (`Affine`, `Fill`, `Clip`, `Bins`, `Lookup`) that computes it from its one source. An
+*opaque* column has no route, so that only the model's own code can compute it.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -14,72 +19,77 @@ from .data import is_number
 from .roles import roles_of
 
 
-class Traced(NamedTuple):
-    """One column at some stage of a model."""
+class TracedColumn(NamedTuple):
+    """One column at some stage of a model, with what is known of where it came from."""
 
+    #: Its sources and its route.
     column: ModelColumn
-    #: The user's column whose distinct values stay distinct in it. Bins have none.
+    #: The user's column whose distinct values stay distinct in it. Bins and dummies have none.
     origin: Name | None = None
     #: Whether it still holds the very values of its origin.
     intact: bool = False
-    #: Whether the origin is only presumed, as code of the user's own stands in between.
+    #: Whether the origin is only presumed, because unknown code stands in between.
     presumed: bool = False
     #: Whether all steps up to it are understood, and so known to be free of randomness.
-    plain: bool = True
+    understood: bool = True
 
-    def rescaled(self, route: Route | None) -> "Traced":
+    def rescaled(self, route: Route | None) -> "TracedColumn":
+        """Return the column after a scaler, which keeps its origin. None is an unknown route."""
         column = self.column.then(*route) if route else self.column.opaque()
         return self._replace(column=column, intact=False)
 
-    def derived(self, *steps: Step) -> "Traced":
-        """Some function of this column alone: these steps, if it is known."""
-        return Traced(self.column.then(*steps) if steps else self.column.opaque(), plain=self.plain)
+    def derived(self, *steps: Step) -> "TracedColumn":
+        """Return a new column without origin, computed by these steps; opaque if there are none."""
+        return TracedColumn(self.rescaled(steps).column, understood=self.understood)
 
 
-Columns = list[Traced]
+Columns = list[TracedColumn]
+#: A function from a fitted transformer and its input columns to its output columns.
+_Tracer = Callable[[Any, Columns], Columns]
 
 
-def mixed(columns: Iterable[Traced]) -> Traced:
+def mixed(columns: Iterable[TracedColumn]) -> TracedColumn:
+    """Return an opaque column that depends on all of these, in a way that is not understood."""
     sources = frozenset().union(*{traced.column.sources for traced in columns})
-    return Traced(ModelColumn(sources, None), plain=False)
+    return TracedColumn(ModelColumn(sources, None), understood=False)
 
 
-def _scaler(route: Callable[[Any, int], Route | None]) -> Callable[[Any, Columns], Columns]:
-    return lambda step, columns: [c.rescaled(route(step, i)) for i, c in enumerate(columns)]
+def _scaler(route_of: Callable[[Any, int], Route | None]) -> _Tracer:
+    """Return the tracer of a step that rescales its column i by `route_of(step, i)`."""
+    return lambda step, columns: [c.rescaled(route_of(step, i)) for i, c in enumerate(columns)]
 
 
 def _standard(step: Any, index: int) -> Route:
+    """Return the route by which a StandardScaler scales the column at this index."""
     offset = step.mean_[index] if step.with_mean else 0
     return (Affine(offset, step.scale_[index] if step.with_std else 1),)
 
 
 def _robust(step: Any, index: int) -> Route:
+    """Return the route by which a RobustScaler scales the column at this index."""
     offset = step.center_[index] if step.with_centering else 0
     return (Affine(offset, step.scale_[index] if step.with_scaling else 1),)
 
 
 def _max_abs(step: Any, index: int) -> Route:
+    """Return the route by which a MaxAbsScaler scales the column at this index."""
     clip = [Clip(-1, 1)] if getattr(step, "clip", False) else []
     return (Affine(divide=step.scale_[index]), *clip)
 
 
 def _min_max(step: Any, index: int) -> Route:
+    """Return the route by which a MinMaxScaler scales the column at this index."""
     clip = [Clip(*step.feature_range)] if step.clip else []
     return (Affine(multiply=step.scale_[index], add=step.min_[index]), *clip)
 
 
-def _expander(widths: Callable[[Any], Any]) -> Callable[[Any, Columns], Columns]:
-    """Each column becomes some of its own: one width for all, or one for each."""
-
-    def expand(step: Any, columns: Columns) -> Columns:
-        counts = np.broadcast_to(widths(step), len(columns)).tolist()
-        return [c.derived() for c, n in zip(columns, counts, strict=True) for _ in range(n)]
-
-    return expand
+def _expander(width_of: Callable[[Any], int]) -> _Tracer:
+    """Return the tracer of a step that turns each column into `width_of(step)` opaque ones."""
+    return lambda step, columns: [c.derived() for c in columns for _ in range(width_of(step))]
 
 
 def _looks_for_nan(step: Any) -> bool:
-    """Whether an imputer's or indicator's mark for a missing value is NaN.
+    """Return whether an imputer's or indicator's mark for a missing value is NaN.
 
     A route knows of no other mark, so the columns of any other such step must be opaque.
     """
@@ -87,8 +97,10 @@ def _looks_for_nan(step: Any) -> bool:
 
 
 def _indicators(indicator: Any, columns: Columns) -> Columns:
+    """Return the columns of a MissingIndicator: 1 for a missing value, else 0. None has none."""
     if indicator is None:
         return []
+    # Every number falls in the only bin, and a lookup's last entry is for NaN.
     route = (Bins(()), Lookup(np.arange(2.0))) if _looks_for_nan(indicator) else ()
     return [columns[index].derived(*route) for index in indicator.features_]
 
@@ -99,20 +111,22 @@ def _dummy(codes: Sequence[float], n_bins: int) -> Lookup:
 
 
 def _binned(step: Any, columns: Columns) -> Columns:
-    made = []
-    for column, edges in zip(columns, step.bin_edges_, strict=True):
-        bins, count = Bins(edges[1:-1]), len(edges) - 1
-        if step.dtype not in (None, np.float64):  # it rounds the values first
-            made += [column.derived()] * (1 if step.encode == "ordinal" else count)
+    """Return the columns after a KBinsDiscretizer: each input's bin, or a dummy for each bin."""
+    outputs = []
+    for traced, edges in zip(columns, step.bin_edges_, strict=True):
+        bins, n_bins = Bins(edges[1:-1]), len(edges) - 1
+        if step.dtype not in (None, np.float64):  # It rounds the values first, and a route cannot.
+            outputs += [traced.derived()] * (1 if step.encode == "ordinal" else n_bins)
         elif step.encode == "ordinal":
-            made.append(column.derived(bins))
+            outputs.append(traced.derived(bins))
         else:
-            made += [column.derived(bins, _dummy([index], count)) for index in range(count)]
-    return made
+            outputs += [traced.derived(bins, _dummy([code], n_bins)) for code in range(n_bins)]
+    return outputs
 
 
-def _binarised(step: Any, columns: Columns) -> Columns:
-    return [column.derived(Bins([np.nextafter(step.threshold, np.inf)])) for column in columns]
+def _binarized(step: Any, columns: Columns) -> Columns:
+    """Return the columns after a Binarizer: 1 strictly above its threshold, else 0."""
+    return [traced.derived(Bins([np.nextafter(step.threshold, np.inf)])) for traced in columns]
 
 
 def _one_hot_groups(step: Any, index: int) -> list[list[Any]]:
@@ -133,53 +147,63 @@ def _one_hot_groups(step: Any, index: int) -> list[list[Any]]:
 
 
 def _one_hot(step: Any, columns: Columns) -> Columns:
-    made = []
-    for index, (column, count) in enumerate(zip(columns, step._n_features_outs, strict=True)):
-        last = (column.column.route or [None])[-1]
-        n_bins = len(last.edges) + 1 if isinstance(last, Bins) else 0
+    """Return the columns after a OneHotEncoder. Only the dummies of binned numbers get routes."""
+    outputs = []
+    for index, (traced, width) in enumerate(zip(columns, step._n_features_outs, strict=True)):
+        last_step = (traced.column.route or [None])[-1]
+        n_bins = len(last_step.edges) + 1 if isinstance(last_step, Bins) else 0
         # A bin that was empty in training gives zeros only if unknown categories are ignored.
         if n_bins and (
             step.handle_unknown == "ignore" or set(range(n_bins)) <= set(step.categories_[index])
         ):
-            made += [column.derived(_dummy(g, n_bins)) for g in _one_hot_groups(step, index)]
+            outputs += [traced.derived(_dummy(g, n_bins)) for g in _one_hot_groups(step, index)]
         else:
-            made += [column.derived()] * count
-    return made
+            outputs += [traced.derived()] * width
+    return outputs
 
 
 def _projected(step: Any, columns: Columns) -> Columns | None:
-    if (weights := projection_weights(step)) is None:
+    """Return the weighted sums that a linear projection such as PCA makes; None for other steps."""
+    if (matrix := projection_weights(step)) is None:
         return None
-    inputs, sources = [each.column for each in columns], mixed(columns).column.sources
-    plain = all(each.plain for each in columns)
-    return [Traced(ModelColumn(sources, None, Mix(inputs, own)), plain=plain) for own in weights.T]
+    inputs, sources = [traced.column for traced in columns], mixed(columns).column.sources
+    understood = all(traced.understood for traced in columns)
+    return [
+        TracedColumn(ModelColumn(sources, None, Mix(inputs, weights)), understood=understood)
+        for weights in matrix.T
+    ]
 
 
 def _simply_imputed(step: Any, columns: Columns) -> Columns:
+    """Return the columns after a SimpleImputer, followed by its indicators of missing values."""
     filled = []
-    for each, value in zip(columns, step.statistics_, strict=True):
+    for traced, value in zip(columns, step.statistics_, strict=True):
         if value != value and not step.keep_empty_features:
             continue  # It drops the columns that were empty in training.
         if not _looks_for_nan(step):
-            each = each._replace(column=each.column.opaque())
+            traced = traced._replace(column=traced.column.opaque())
         elif is_number(value):
-            each = each._replace(column=each.column.then(Fill(float(value))))
-        filled.append(each)
+            traced = traced._replace(column=traced.column.then(Fill(float(value))))
+        filled.append(traced)
     return filled + _indicators(step.indicator_, columns)
 
 
-def _jointly_imputed(step: Any, columns: Columns, was_filled: Sequence[bool]) -> Columns:
-    """A known value stays, and a missing one follows all the others."""
-    everything = mixed(columns).column
+def _jointly_imputed(step: Any, columns: Columns, had_values: Sequence[bool]) -> Columns:
+    """Return the columns after an imputer that estimates a missing value from all other columns.
+
+    Each keeps its origin, but depends on all. `had_values` marks those not empty in training.
+    """
+    mixture = mixed(columns).column
     filled = [
-        each._replace(column=everything, plain=False)
-        for each, kept in zip(columns, was_filled, strict=True)
-        if kept or step.keep_empty_features
+        traced._replace(column=mixture, understood=False)
+        for traced, is_kept in zip(columns, had_values, strict=True)
+        if is_kept or step.keep_empty_features
     ]
     return filled + _indicators(step.indicator_, columns)
 
 
-_TRANSFORMERS: dict[str, Callable[[Any, Columns], Columns]] = {
+#: The tracer for each of scikit-learn's transformers, by the name of its class.
+_TRACERS: dict[str, _Tracer] = {
     "StandardScaler": _scaler(_standard),
     "RobustScaler": _scaler(_robust),
     "MaxAbsScaler": _scaler(_max_abs),
@@ -190,7 +214,7 @@ _TRANSFORMERS: dict[str, Callable[[Any, Columns], Columns]] = {
     "OrdinalEncoder": _expander(lambda step: 1),
     "TargetEncoder": _expander(lambda step: len(step.encodings_) // step.n_features_in_),
     "KBinsDiscretizer": _binned,
-    "Binarizer": _binarised,
+    "Binarizer": _binarized,
     "SplineTransformer": _expander(lambda step: step.n_features_out_ // step.n_features_in_),
     "MissingIndicator": _indicators,
     "SimpleImputer": _simply_imputed,
@@ -202,11 +226,10 @@ _TRANSFORMERS: dict[str, Callable[[Any, Columns], Columns]] = {
 
 
 def transformed(step: Any, columns: Columns) -> Columns | None:
-    """The columns after a library's fitted `step`; None if it mixes them."""
+    """Return the columns after a library's fitted transformer; None if it is not understood."""
     if getattr(type(step), "transform", None) is SelectorMixin.transform:
         return [columns[index] for index in step.get_support(indices=True)]
-    transform = _TRANSFORMERS.get(type(step).__name__)
-    return transform(step, columns) if transform else _projected(step, columns)
+    return _TRACERS.get(type(step).__name__, _projected)(step, columns)
 
 
 def transformed_by_name(step: Any, columns: Columns) -> Columns | None:
@@ -221,20 +244,20 @@ def transformed_by_name(step: Any, columns: Columns) -> Columns | None:
         return None
     try:
         inputs = dict(zip(step.feature_names_in_, columns, strict=True))
-        outputs = list(step.get_feature_names_out())
+        output_names = list(step.get_feature_names_out())
     except (AttributeError, ValueError):  # A wrapper may not tell its columns.
         return None
     encoded = {step.feature_names_in_[index] for index in roles_of(step).categories}
     touched = getattr(step, "variables_", None) or getattr(step, "cols", inputs)
-    unknown, made = mixed(columns), []
-    for name in outputs:
+    mixture, outputs = mixed(columns), []
+    for name in output_names:
         if name not in inputs or name in encoded:
-            made.append(unknown)
+            outputs.append(mixture)
             continue
-        each = inputs[name]._replace(column=unknown.column, plain=False)
+        traced = inputs[name]._replace(column=mixture.column, understood=False)
         if name in touched and module.startswith("imputation"):
-            each = each._replace(intact=False)  # It has gained a value that is not the user's.
+            traced = traced._replace(intact=False)  # It has gained a value that is not the user's.
         elif name in touched and not module.startswith("selection"):
-            each = each._replace(presumed=True)  # It may have been binned, for example.
-        made.append(each)
-    return made
+            traced = traced._replace(presumed=True)  # It may have been binned, for example.
+        outputs.append(traced)
+    return outputs

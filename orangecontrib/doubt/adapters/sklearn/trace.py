@@ -1,4 +1,10 @@
-"""Follows the user's columns through a model, and notes what each step takes them for."""
+"""Follows the user's columns through a fitted model, and notes what each step takes them for.
+
+`SklearnAdapter` builds one trace for each model. The trace inspects the steps of pipelines and the
+members of ensembles, and runs none of them. A *stage* is the columns at some point of the model:
+a list of `TracedColumn`s, or `_UnknownColumns` if not even their number is known. A column's
+*origin* is the user's column whose distinct values it keeps apart.
+"""
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +17,7 @@ from ...core.model.lineage import ModelColumn
 from ...core.util.arrays import Name
 from .declared import fitted_names
 from .roles import ancestry, roles_of
-from .steps import Columns, Traced, mixed, transformed, transformed_by_name
+from .steps import Columns, TracedColumn, mixed, transformed, transformed_by_name
 from .wrappers import (
     fitted_parts,
     is_from_library,
@@ -23,237 +29,259 @@ from .wrappers import (
     unwrapped,
 )
 
-_ABSENT = Traced(ModelColumn(frozenset(), None))
+#: An input that comes from none of the user's columns.
+_ABSENT = TracedColumn(ModelColumn(frozenset(), None))
 
 
-class Claim(NamedTuple):
-    """A step takes one of the user's columns for categories."""
+class CategoryUse(NamedTuple):
+    """A record that some step takes one of the user's columns for categories."""
 
-    #: The values that it knows, if it tells them and they are the user's.
+    #: The categories that the step knows; none unless it tells them and they are the user's own.
     values: tuple[Any, ...]
+    #: Whether unknown code comes before the step, so that it may really get another column.
     presumed: bool
 
 
-class _Unknown(NamedTuple):
-    """What comes out of a step that is not understood. Only the next one knows how many."""
+class _UnknownColumns(NamedTuple):
+    """The output of a step that is not understood. Only the next step can tell how wide it is."""
 
-    each: Traced
+    #: One column that depends on all that went in, and stands for each that comes out.
+    mixture: TracedColumn
     #: The columns that went in, if they may have come out again.
-    before: Sequence[Traced] = ()
+    inputs: Sequence[TracedColumn] = ()
 
     def columns(self, count: int, names: Sequence[str] | None = None) -> Columns:
-        """Presumes that a column of the same name, or else at the same place, is the same."""
-        by_name = {str(traced.origin): traced for traced in self.before}
+        """Return `count` columns with these names, each of which depends on all that went in.
+
+        Each is presumed to have the origin of the input with its name, or else at its position.
+        """
+        by_name = {str(traced.origin): traced for traced in self.inputs}
         if names is not None and not by_name.keys().isdisjoint(names):
-            same = [by_name.get(name, self.each) for name in names]
+            guesses = [by_name.get(name, self.mixture) for name in names]
         else:
-            same = list(self.before) if len(self.before) == count else [self.each] * count
-        return [t._replace(column=self.each.column, presumed=True, plain=False) for t in same]
+            guesses = list(self.inputs) if len(self.inputs) == count else [self.mixture] * count
+        column = self.mixture.column
+        return [guess._replace(column=column, presumed=True, understood=False) for guess in guesses]
 
 
-_Stage = Columns | _Unknown
+_Stage = Columns | _UnknownColumns
 
 
 def _listed(stage: _Stage) -> Columns:
-    return [stage.each] if isinstance(stage, _Unknown) else stage
+    """Return a stage as a list, in which one column stands for any unknown number of them."""
+    return [stage.mixture] if isinstance(stage, _UnknownColumns) else stage
 
 
-def _after_own_code(stage: _Stage) -> _Unknown:
-    return stage if isinstance(stage, _Unknown) else _Unknown(mixed(stage), stage)
+def _after_foreign_code(stage: _Stage) -> _UnknownColumns:
+    """Return the stage after code that may do anything with the columns, or pass them on."""
+    return stage if isinstance(stage, _UnknownColumns) else _UnknownColumns(mixed(stage), stage)
 
 
 class SklearnTrace:
-    """A model as its preprocessing, its final estimator, and the columns between them."""
+    """A model split into preprocessing and final estimator, with how it uses the user's columns."""
 
     def __init__(
         self, model: Any, names: Sequence[Name], by_name: bool, categorical: Collection[Name] = ()
     ) -> None:
-        """`by_name` is for a frame, in which a step may look its columns up.
+        """Trace a model that is given the columns with these `names`, and fill the attributes.
 
-        `categorical` names the columns that are stored as pandas categories.
+        `by_name` is for a frame, in which a step may look its columns up. `categorical` names the
+        columns that are stored as pandas categories.
         """
         #: The user's columns that reach anything that predicts.
         self.read: set[Name] = set()
-        self.claims: dict[Name, list[Claim]] = {}
-        #: The numbers that are taken for a missing value.
-        self.marks: dict[Name, list[float]] = {}
-        #: The columns in which every negative number is taken for a missing value.
+        #: For each column, the steps that take it for categories.
+        self.category_uses: dict[Name, list[CategoryUse]] = {}
+        #: For each column in which numbers stand for a missing value, those that steps name.
+        self.missing_marks: dict[Name, set[float]] = {}
+        #: The columns among those in which every negative number stands for a missing value.
         self.negative_is_missing: set[Name] = set()
-        #: The texts that are taken for a missing value, such as "?".
-        self.text_marks: dict[Name, set[str]] = {}
+        #: For each column, the texts that stand for a missing value, such as "?".
+        self.missing_texts: dict[Name, set[str]] = {}
         #: What imputers write for a missing value. To later steps it looks like a category.
         self.placeholders: dict[Name, set[Any]] = {}
-        #: The columns that each is first computed with; None stands for any derived one.
-        self.company: dict[Name, frozenset[Name | None]] = {}
-        #: Whether a step refuses codes that are stored as floats.
+        #: For each column, all inputs of the first step that gets it. None is a derived one.
+        self.companions: dict[Name, frozenset[Name | None]] = {}
+        #: Whether a step refuses category codes that are stored as floats.
         self.needs_integer_codes = False
-        #: Whether a step that goes by position gets its columns in another order than it knows.
+        #: Whether a step that goes by position gets its columns in another order than in training.
         self.is_shuffled = False
-        #: Whether any step or member is not of a library whose habits are known.
+        #: Whether any step or member is not of a library whose behaviour is known.
         self.has_foreign_code = False
         self._by_name, self._categorical = by_name, categorical
-        self._given = [Traced(ModelColumn(frozenset([n]), ()), n, intact=True) for n in names]
+        self._given = [TracedColumn(ModelColumn(frozenset([n]), ()), n, intact=True) for n in names]
         steps, self.estimator = split(model)
+        #: The steps that transform the data when the model predicts.
         self.steps = [step for step in steps if not is_sampler(step)]
         stage = self._follow_all(steps, self._given)
         self._visit(self.estimator, stage)
-        #: The final estimator's input; one column for all, if their number is unknown.
+        #: The final estimator's input. One column stands for all, if their number is unknown.
         self.columns = _listed(stage)
-        self.plain = all(traced.plain for traced in self.columns)
+        #: Whether all steps before the final estimator are understood.
+        self.understood = all(traced.understood for traced in self.columns)
 
     def transform(self, data: Any) -> Any:
+        """Run the model's own preprocessing, and return the final estimator's input."""
         for step in self.steps:
             data = step.transform(data)
         return data
 
     def _inputs(self, step: Any, stage: _Stage) -> Columns:
-        """The columns in the order that `step` was fitted on."""
+        """Return the stage's columns as the step reads them: in its fitted order, if by name."""
         names = fitted_names(step)
-        if isinstance(stage, _Unknown):
+        if isinstance(stage, _UnknownColumns):
             return stage.columns(len(names or ()) or getattr(step, "n_features_in_", 1), names)
-        given = {str(traced.origin): traced for traced in stage} if names and self._by_name else {}
-        if names and given and (stage is self._given or given.keys() == set(names)):
-            if ("lightgbm", "LGBMModel") in ancestry(step):  # it has names, but ignores them
-                pairs = zip(names, given, strict=False)
-                self.is_shuffled |= any(name != own and name in given for name, own in pairs)
-            elif not given.keys().isdisjoint(names):
-                return [given.get(name, _ABSENT) for name in names]
+        if not (names and self._by_name):
+            return stage
+        by_origin = {str(traced.origin): traced for traced in stage}
+        if stage is self._given or by_origin.keys() == set(names):
+            if ("lightgbm", "LGBMModel") in ancestry(step):  # It keeps names, but ignores them.
+                pairs = zip(names, by_origin, strict=False)
+                self.is_shuffled |= any(name != got and name in by_origin for name, got in pairs)
+            elif not by_origin.keys().isdisjoint(names):
+                return [by_origin.get(name, _ABSENT) for name in names]
         return stage
 
     def _note_roles(self, step: Any, stage: _Stage) -> None:
+        """Record which of the user's columns a step takes for categories, and what for missing."""
         roles = roles_of(step)
         mark, placeholder = roles.missing_mark, roles.placeholder
         if not roles.categories and mark is None and placeholder is None:
             return
         self.needs_integer_codes |= ("catboost", "CatBoost") in ancestry(step)
         inputs = self._inputs(step, stage)
-        roles = roles.placed(
-            [i for i, each in enumerate(inputs) if each.intact and each.origin in self._categorical]
+        roles = roles.with_pandas_categories_at(
+            [i for i, item in enumerate(inputs) if item.intact and item.origin in self._categorical]
         )
         for index, traced in enumerate(inputs):
-            if traced.origin is None:
+            if (name := traced.origin) is None:
                 continue
             if placeholder is not None:
-                self.placeholders.setdefault(traced.origin, set()).add(placeholder)
-            known = roles.categories.get(index, roles.categories.get(str(traced.origin)))
+                self.placeholders.setdefault(name, set()).add(placeholder)
+            known = roles.categories.get(index, roles.categories.get(str(name)))
             if known is not None:
-                claim = Claim(tuple(known) if traced.intact else (), traced.presumed)
-                self.claims.setdefault(traced.origin, []).append(claim)
+                use = CategoryUse(tuple(known) if traced.intact else (), traced.presumed)
+                self.category_uses.setdefault(name, []).append(use)
                 if index in roles.negative_is_missing and traced.intact:
-                    self.marks.setdefault(traced.origin, [-1.0])
-                    self.negative_is_missing.add(traced.origin)
+                    self.missing_marks.setdefault(name, set())
+                    self.negative_is_missing.add(name)
             elif isinstance(mark, str):
-                self.text_marks.setdefault(traced.origin, set()).add(mark)
+                self.missing_texts.setdefault(name, set()).add(mark)
             elif mark is not None and traced.intact:
-                marks = self.marks.setdefault(traced.origin, [])
-                marks += [] if mark in marks else [mark]
+                self.missing_marks.setdefault(name, set()).add(mark)
 
-    def _note_company(self, columns: Columns) -> None:
-        company = frozenset(traced.origin if traced.intact else None for traced in columns)
-        for name in company - {None}:
-            self.company.setdefault(name, company)
+    def _note_companions(self, columns: Columns) -> None:
+        """Record that these columns go into one step, which converts them to a common type."""
+        companions = frozenset(traced.origin if traced.intact else None for traced in columns)
+        for name in companions - {None}:
+            self.companions.setdefault(name, companions)
 
-    def _read(self, columns: Columns) -> None:
-        self._note_company(columns)
+    def _note_read(self, columns: Columns) -> None:
+        """Record that these columns, and so all their sources, reach something that predicts."""
+        self._note_companions(columns)
         self.read |= mixed(columns).column.sources
 
     def _visit(self, model: Any, stage: _Stage) -> None:
-        """Take the columns into something that predicts, and on to all that it asks."""
-        if getattr(model, "__name__", None) == "predict":
+        """Record how something that predicts uses the stage's columns, down to all its members."""
+        if getattr(model, "__name__", None) == "predict":  # The user gave a bound method.
             model = getattr(model, "__self__", model)
         steps, model = split(model)
         stage = self._follow_all(steps, stage)
         self._note_roles(model, stage)
-        members = members_of(model) if is_from_library(model) else []
-        for member, subset in members:
-            if subset is None:
-                self._visit(member, stage)
-            else:
-                inputs = self._inputs(model, stage)
-                self._visit(member, [inputs[index] for index in subset])
-        if members and getattr(model, "passthrough", False):  # stacking: predictions, then data
-            inputs = self._inputs(model, stage)
-            count = sum(model._n_feature_outs)
-            self._visit(model.final_estimator_, [_ABSENT] * count + inputs)
         if not is_from_library(model):
             self.has_foreign_code = True
-            self._visit_parts(model, _after_own_code(stage))
-            self._read(_listed(stage))
-        elif not members:
-            self._read(self._inputs(model, stage))
+            self._visit_parts(model, _after_foreign_code(stage))
+            self._note_read(_listed(stage))
+            return
+        inputs, members = self._inputs(model, stage), members_of(model)
+        for member, subset in members:
+            self._visit(member, stage if subset is None else [inputs[index] for index in subset])
+        if not members:
+            self._note_read(inputs)
+        elif getattr(model, "passthrough", False):  # Stacking passes predictions, then the data.
+            self._visit(model.final_estimator_, [_ABSENT] * sum(model._n_feature_outs) + inputs)
 
-    def _visit_parts(self, thing: Any, stage: _Stage) -> None:
-        if isinstance(thing, Pipeline):
-            *steps, final = steps_of(thing)
+    def _visit_parts(self, model: Any, stage: _Stage) -> None:
+        """Visit the fitted steps that a model of an unknown class holds, as it may call them."""
+        if isinstance(model, Pipeline):
+            *steps, final = steps_of(model)
             self._visit(final, self._follow_all(steps, stage))
-        for part in fitted_parts(thing):
+        for part in fitted_parts(model):
             if hasattr(part, "predict"):
                 self._visit(part, stage)
             else:
-                self._follow(unwrapped(part), stage)
+                self._follow(part, stage)
 
     def _follow_all(self, steps: Sequence[Any], stage: _Stage) -> _Stage:
+        """Return the stage after these steps, one after the other."""
         for step in steps:
-            stage = self._follow(unwrapped(step), stage)
+            stage = self._follow(step, stage)
         return stage
 
     def _follow(self, step: Any, stage: _Stage) -> _Stage:
-        """The columns after a fitted `step`."""
-        if isinstance(step, str):
+        """Return the stage after one fitted step, and record how the step uses its inputs."""
+        step = unwrapped(step)
+        if isinstance(step, str):  # It is "passthrough" or "drop".
             return stage if step == "passthrough" else []
         if is_sampler(step):
             self._note_roles(step, stage)
             return stage
         if not is_from_library(step):
             self._visit(step, stage)
-            return transformed_by_name(step, self._inputs(step, stage)) or _after_own_code(stage)
+            columns = transformed_by_name(step, self._inputs(step, stage))
+            return columns or _after_foreign_code(stage)
         if type(step) is FunctionTransformer:
             self.has_foreign_code |= step.func is not None
-            return stage if step.func is None else _after_own_code(stage)
+            return stage if step.func is None else _after_foreign_code(stage)
         if is_pipeline(step):
             return self._follow_all(steps_of(step), stage)
-        if type(step) is ColumnTransformer:
-            return self._follow_branches(step, self._inputs(step, stage))
         if type(step) is FeatureUnion:
             return self._follow_union(step, stage)
         inputs = self._inputs(step, stage)
-        self._note_company(inputs)
-        if (columns := transformed(step, inputs)) is not None:
-            self._note_roles(step, stage)
-            if hasattr(step, "get_support") and hasattr(step, "estimator_"):
-                read = set(self.read)  # the model that chose the columns is never asked again
-                self._visit(step, stage)
-                self.read = read
-            return columns
-        self._visit(step, stage)  # an ensemble may serve as a step
-        return _Unknown(mixed(_listed(stage)))
+        if type(step) is ColumnTransformer:
+            return self._follow_branches(step, inputs)
+        self._note_companions(inputs)
+        if (columns := transformed(step, inputs)) is None:
+            self._visit(step, stage)  # An ensemble may serve as a step.
+            return _UnknownColumns(mixed(_listed(stage)))
+        self._note_roles(step, stage)
+        if hasattr(step, "get_support") and hasattr(step, "estimator_"):
+            # The model that chose the columns tells their roles, but it never predicts again.
+            read = set(self.read)
+            self._visit(step, stage)
+            self.read = read
+        return columns
 
-    def _follow_branches(self, step: Any, columns: Columns) -> Columns:
+    def _follow_branches(self, transformer: Any, columns: Columns) -> Columns:
+        """Return the columns after a ColumnTransformer: those of its branches, side by side."""
         result: Columns = []
-        for name, branch, _ in step.transformers_:
-            place = step.output_indices_[name]
-            if width := place.stop - place.start:
-                inputs = [columns[index] for index in step._transformer_to_input_indices[name]]
-                stage = self._follow_all([branch], inputs)
-                if isinstance(stage, list) and len(stage) != width:
-                    stage = _Unknown(mixed(inputs))
-                outputs = stage.columns(width) if isinstance(stage, _Unknown) else stage
-                result += _weighted(step, name, outputs)
+        for name, branch, _ in transformer.transformers_:
+            outputs = transformer.output_indices_[name]
+            if width := outputs.stop - outputs.start:
+                inputs = [columns[i] for i in transformer._transformer_to_input_indices[name]]
+                stage = self._follow(branch, inputs)
+                if isinstance(stage, _UnknownColumns):
+                    stage = stage.columns(width)
+                elif len(stage) != width:
+                    stage = _UnknownColumns(mixed(inputs)).columns(width)
+                result += _weighted(transformer, name, stage)
         return result
 
-    def _follow_union(self, step: Any, stage: _Stage) -> _Stage:
-        branches = [(n, part, self._follow_all([part], stage)) for n, part in step.transformer_list]
+    def _follow_union(self, union: Any, stage: _Stage) -> _Stage:
+        """Return the stage after a FeatureUnion, each of whose branches gets all the columns."""
+        branches = [(n, step, self._follow(step, stage)) for n, step in union.transformer_list]
         result: Columns = []
-        for name, branch, outputs in branches:
-            if isinstance(outputs, _Unknown):
+        for name, step, outputs in branches:
+            if isinstance(outputs, _UnknownColumns):
                 try:
-                    outputs = outputs.columns(len(branch.get_feature_names_out()))
-                except (AttributeError, ValueError):  # it does not tell how many it makes
-                    return _after_own_code(stage)
-            result += _weighted(step, name, outputs)
+                    outputs = outputs.columns(len(step.get_feature_names_out()))
+                except (AttributeError, ValueError):  # It does not tell how many it makes.
+                    return _after_foreign_code(stage)
+            result += _weighted(union, name, outputs)
         return result
 
 
-def _weighted(step: Any, name: str, columns: Columns) -> Columns:
-    is_weighted = name in (step.transformer_weights or ())
+def _weighted(parent: Any, branch: str, columns: Columns) -> Columns:
+    """Return a branch's columns, as rescaled in an unknown way if its parent gives it a weight."""
+    is_weighted = branch in (parent.transformer_weights or ())
     return [traced.rescaled(None) for traced in columns] if is_weighted else columns

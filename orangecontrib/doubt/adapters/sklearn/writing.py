@@ -1,4 +1,9 @@
-"""Writes changed values into the user's own container, and keeps its types where they can."""
+"""Writes changed values into a copy of the user's own kind of data, for `SklearnAdapter`.
+
+A model may depend on its input's types, so each column keeps its type if that can hold the new
+values. If an integer column cannot, it takes its *fraction type*, which is double by default. A
+`Change` holds one column's new values, and the positions of the rows that get them.
+"""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -12,69 +17,62 @@ import scipy.sparse as sp
 from ...core.model.matrices import patched
 from ...core.model.perturbations import Change, Perturbations
 from ...core.util.arrays import Array, Name
-from .data import dtypes_of, is_frame, neutral, numpy_type, take_rows
+from .data import as_narwhals, dtypes_of, is_frame, numpy_type, take_rows
 
-_FLOAT = np.dtype(float)
+_DOUBLE = np.dtype(float)
+#: A NumPy type for each of some columns.
+Types = dict[Name, np.dtype]
 
 
-def narrow_types(data: Any, company: Mapping[Name, frozenset[Name | None]]) -> dict[Name, np.dtype]:
-    """The columns that hold a fraction in less than double precision, and in what.
+def narrow_types(data: Any, companions: Mapping[Name, frozenset[Name | None]]) -> Types:
+    """Return the type of each column in which the model gets floats of less than double precision.
 
-    Small integers take the type that they share with their `company`. As doubles, they would
-    make the model compute all of those in another precision than it does for the user.
+    An integer column counts by the type that it shares with its `companions`, the columns that go
+    into the same step. As a double, it would make that step compute in another precision than it
+    does for the user.
     """
-    own = {name: numpy_type(dtype) for name, dtype in dtypes_of(data).items()}
-    if not any(map(_is_narrow, own.values())):
-        return {}
-    numbers = {name: dtype for name, dtype in own.items() if dtype.kind in "iufb"}
-    shared = {
-        names: np.result_type(*{numbers.get(name, _FLOAT) for name in names})
-        for names in set(company.values())
+    types = {name: numpy_type(dtype) for name, dtype in dtypes_of(data).items()}
+    numeric = {name: dtype for name, dtype in types.items() if dtype.kind in "iufb"}
+    common_types = {
+        names: np.result_type(*{numeric.get(name, _DOUBLE) for name in names})
+        for names in set(companions.values())
     }
-    types = own | {name: shared[names] for name, names in company.items() if own[name].kind in "iu"}
-    return {name: dtype for name, dtype in types.items() if _is_narrow(dtype)}
+    for name, names in companions.items():
+        if types[name].kind in "iu":
+            types[name] = common_types[names]
+    return {name: t for name, t in types.items() if t.kind == "f" and t.itemsize < _DOUBLE.itemsize}
 
 
-def _is_narrow(dtype: np.dtype) -> bool:
-    return dtype.kind == "f" and dtype.itemsize < _FLOAT.itemsize
-
-
-def with_changes(
-    data: Any, perturbations: Perturbations, fractions: Mapping[Name, np.dtype]
-) -> Any:
-    """The questions' rows in the form of `data`, with their new numbers or labels.
-
-    `fractions` names what an integer column becomes if it cannot hold them, unless a double.
-    """
-    changes = perturbations.changes
+def with_changes(data: Any, perturbations: Perturbations, fraction_types: Types) -> Any:
+    """Return the perturbations' rows in the form of `data`, with their new numbers or labels."""
     if not is_frame(data):
-        return _changed_matrix(data, perturbations, fractions)
-    frame = take_rows(data, perturbations.rows)
+        return _changed_matrix(data, perturbations, fraction_types)
+    frame, changes = take_rows(data, perturbations.rows), perturbations.changes
     if isinstance(frame, pd.DataFrame):
         for name, change in changes.items():
-            frame[name] = _changed_pandas(frame[name], change, fractions.get(name, _FLOAT))
+            frame[name] = _changed_pandas(frame[name], change, fraction_types.get(name, _DOUBLE))
         return frame
-    frame = neutral(frame)
-    columns = [_changed_series(frame[n], c, fractions.get(n, _FLOAT)) for n, c in changes.items()]
+    frame = as_narwhals(frame)
+    columns = [
+        _changed_narwhals(frame[name], change, fraction_types.get(name, _DOUBLE))
+        for name, change in changes.items()
+    ]
     return (frame.with_columns(columns) if columns else frame).to_native()
 
 
-def _type_for(values: Array, own: np.dtype, fraction: np.dtype) -> np.dtype:
-    """A column's `own` type, or a wider one if that cannot hold the values."""
-    if own.kind == "f" and _is_text(values):  # it had only missing values
+def _type_for(values: Array, dtype: np.dtype, fraction_type: np.dtype) -> np.dtype:
+    """Return a column's `dtype` if that can hold these values, or else a wider one that can."""
+    is_text = values.dtype == object and len(values) > 0 and isinstance(values[0], str)
+    if dtype.kind == "f" and is_text:  # The column looked numeric because it was all missing.
         return np.dtype(object)
-    if own.kind in "iub" and values.dtype.kind in "iuf":
+    if dtype.kind in "iub" and values.dtype.kind in "iuf":
         with np.errstate(invalid="ignore"):
-            return own if (values.astype(own) == values).all() else fraction
-    return np.result_type(own, values.astype(str)) if own.kind == "U" else own
+            return dtype if (values.astype(dtype) == values).all() else fraction_type
+    return np.result_type(dtype, values.astype(str)) if dtype.kind == "U" else dtype
 
 
-def _is_text(values: Array) -> bool:
-    return values.dtype == object and len(values) > 0 and isinstance(values[0], str)
-
-
-def _like(cells: Array, values: Array) -> Array:
-    """Numbers for a column of objects, as the kind of object that it holds."""
+def _like_cells(values: Array, cells: Array) -> Array:
+    """Return floats as Decimals, or as ints where whole, if the object column `cells` has those."""
     if cells.dtype != object or values.dtype.kind != "f":
         return values
     sample = next((cell for cell in cells if not pd.isna(cell)), None)
@@ -85,50 +83,49 @@ def _like(cells: Array, values: Array) -> Array:
     return values
 
 
-def _changed_matrix(
-    matrix: Any, perturbations: Perturbations, fractions: Mapping[Name, np.dtype]
-) -> Any:
-    rows, changes, dtype = perturbations.rows, dict(perturbations.changes), matrix.dtype
-    for name, (at, values) in changes.items():
-        dtype = _type_for(values, dtype, fractions.get(name, _FLOAT))
+def _changed_matrix(matrix: Any, perturbations: Perturbations, fraction_types: Types) -> Any:
+    """Return the perturbed rows of a dense or sparse matrix, in a type that holds all changes."""
+    changes, dtype = dict(perturbations.changes), matrix.dtype
+    for name, (positions, values) in changes.items():
+        dtype = _type_for(values, dtype, fraction_types.get(name, _DOUBLE))
         if matrix.dtype == object:
-            changes[name] = Change(at, _like(matrix[:, name], values))
-    changed = patched(matrix.astype(dtype, copy=False), rows, changes)
+            changes[name] = Change(positions, _like_cells(values, matrix[:, name]))
+    changed = patched(matrix.astype(dtype, copy=False), perturbations.rows, changes)
     return type(matrix)(changed) if sp.issparse(matrix) else changed
 
 
-def _changed_pandas(series: pd.Series, change: Change, fraction: np.dtype) -> Any:
-    own, values = series.dtype, change.values
-    wanted = _type_for(values, numpy_type(own), fraction)
-    if isinstance(own, np.dtype | pd.SparseDtype):
-        cells = series.to_numpy().astype(wanted)
-        change._replace(values=_like(cells, values)).write(cells)
-        if isinstance(own, pd.SparseDtype):
-            return pd.arrays.SparseArray(cells, fill_value=own.fill_value)
-        return pd.Series(cells, series.index, object) if wanted.kind == "O" else cells
-    if isinstance(own, pd.CategoricalDtype):
-        series = series.cat.add_categories(pd.Index(values).difference(own.categories))
-    elif wanted != numpy_type(own) or own.type is Decimal:  # its decimals are fixed
-        wanted = fraction
-        arrow = own.name.endswith("[pyarrow]")
-        series = series.astype(f"{wanted.name}[pyarrow]" if arrow else wanted.name.title())
+def _changed_pandas(series: pd.Series, change: Change, fraction_type: np.dtype) -> Any:
+    """Return a changed copy of a pandas column, which stays sparse, categorical or nullable."""
+    dtype, (positions, values) = series.dtype, change
+    new_type = _type_for(values, numpy_type(dtype), fraction_type)
+    if isinstance(dtype, np.dtype | pd.SparseDtype):
+        cells = series.to_numpy().astype(new_type)
+        Change(positions, _like_cells(values, cells)).write(cells)
+        if isinstance(dtype, pd.SparseDtype):
+            return pd.arrays.SparseArray(cells, fill_value=dtype.fill_value)
+        # pandas would infer another type for a bare array of objects.
+        return pd.Series(cells, series.index, object) if new_type.kind == "O" else cells
+    if isinstance(dtype, pd.CategoricalDtype):
+        series = series.cat.add_categories(pd.Index(values).difference(dtype.categories))
+    elif new_type != numpy_type(dtype) or dtype.type is Decimal:  # A decimal has too few digits.
+        new_type, is_arrow = fraction_type, dtype.name.endswith("[pyarrow]")
+        series = series.astype(f"{new_type.name}[pyarrow]" if is_arrow else new_type.name.title())
     array = series.array.copy()
-    array[change.at] = values.astype(wanted)
+    array[positions] = values.astype(new_type)
     return array
 
 
-def _changed_series(series: Any, change: Change, fraction: np.dtype) -> Any:
-    own, values = numpy_type(series.dtype), change.values
-    untyped = series.dtype == nw.Unknown and values.dtype.kind == "f"  # it has only nulls
-    if (
-        untyped
-        or series.dtype == nw.Decimal
-        or _type_for(values, own, fraction) not in (own, object)
-    ):
-        series = series.cast(nw.Float32 if fraction == np.float32 else nw.Float64)
-    given = values.tolist() if values.dtype.kind in "OU" else values
-    new = nw.new_series(series.name, given, backend=series.implementation)
-    if values.dtype.kind in "OU" and series.dtype in (nw.Categorical, nw.Enum, nw.String):
-        # Arrow writes text only into the one kind of text column.
-        return series.cast(nw.String).scatter(change.at, new).cast(series.dtype)
-    return series.scatter(change.at, new.cast(series.dtype))
+def _changed_narwhals(series: Any, change: Change, fraction_type: np.dtype) -> Any:
+    """Return a changed copy of a Polars or Arrow column, given as a Narwhals series."""
+    dtype, (positions, values) = numpy_type(series.dtype), change
+    is_untyped = series.dtype == nw.Unknown and values.dtype.kind == "f"  # It has only nulls.
+    is_too_narrow = _type_for(values, dtype, fraction_type) not in (dtype, object)
+    if is_untyped or is_too_narrow or series.dtype == nw.Decimal:
+        series = series.cast(nw.Float32 if fraction_type == np.float32 else nw.Float64)
+    are_labels = values.dtype.kind in "OU"
+    cells = values.tolist() if are_labels else values
+    new = nw.new_series(series.name, cells, backend=series.implementation)
+    if are_labels and series.dtype in (nw.Categorical, nw.Enum, nw.String):
+        # Arrow can write text only into a column of plain strings.
+        return series.cast(nw.String).scatter(positions, new).cast(series.dtype)
+    return series.scatter(positions, new.cast(series.dtype))
