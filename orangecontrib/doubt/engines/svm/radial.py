@@ -27,14 +27,6 @@ MAX_TERMS = 12
 MIN_EXPONENT = -300
 
 
-def _power(values: Array, exponent: int) -> Array:
-    """Raise to a positive whole power by repeated squaring, which is far faster than `**`."""
-    if exponent == 1:
-        return values
-    square = np.square(_power(values, exponent // 2))
-    return square * values if exponent % 2 else square
-
-
 class RadialEngine(KernelEngine):
     """Bounds `duals @ exp(−γ|x − v|²) + bias`, over the support vectors v."""
 
@@ -157,7 +149,7 @@ class RadialEngine(KernelEngine):
             scores = horner(coefficients[move][..., rows], shifts) * np.exp(exponent)
             # Lagrange's remainder is the first term left out, times the most that exp can grow.
             distance = np.abs(shifts)
-            left_out = remainders[move][:, None, rows] * _power(distance, n_terms)
+            left_out = remainders[move][:, None, rows] * distance**n_terms
             growth = np.exp(np.maximum(exponent, 0) + steepest[move] * distance)
             return scores, (left_out + rounding[:, None, rows]) * growth
 
