@@ -130,7 +130,7 @@ def one_case(flow):
     way = what_if.advice.advice.ways[0]
     what_if.way_list.chosen.emit(way)
     flow.wait()
-    yield "5b", way.sentence, what_if.headline.text().split(" · ")[1]
+    yield "5b", way.sentence, what_if.answer_view.headline.text().split(" · ")[1]
     yield "5c", f"{together.doubt.sum()} together", f"{alone.doubt.sum()} alone"
 
 

@@ -43,7 +43,7 @@ def test_a_workflow_with_every_setting_changed():
         assert (plot.figure, plot.controls.sort.currentText()) == (plot.overview, "Class")
         assert (plot.page, plot.figure.selected.tolist()) == (1, [66, 168, 180])
 
-        assert flow["What If"].headline.text().startswith("Row 169, edited")
+        assert flow["What If"].answer_view.headline.text().startswith("Row 169, edited")
         assert flow["What If"].sent["Data"][0]["age"] == 44
         elimination = flow["Rand Elimination"]
         assert (elimination.sent["Preprocessor"].agreement, elimination.keep) == (0.9, 7)
@@ -75,9 +75,12 @@ def test_a_workflow_of_the_second_release_with_every_setting_changed():
 
         what_if = flow["What If"]
         locks = {"gender": "fixed", "max HR": "up", "cholesterol": "down"}
-        assert what_if.adviser.wish == ("1", 0.6, locks)
-        assert what_if.headline.text().startswith("Row 169, edited") and len(what_if.order) == 1
-        assert "fitted on all the data" in what_if.speaker.text()
+        assert what_if.adviser.options == ("1", 0.6, locks)
+        assert (
+            what_if.answer_view.headline.text().startswith("Row 169, edited")
+            and len(what_if.case_table.order) == 1
+        )
+        assert "fitted on all the data" in what_if.model_label.text()
 
 
 def test_a_hesitant_model_with_units_categories_and_missing_values():

@@ -107,7 +107,7 @@ def test_what_if_shows_the_chance_and_works_out_all_ways_only_for_a_link(flow):
     doubt = flow["Sensitivity Doubt"]
     what_if = placed(flow, f"{OWWhatIf.__module__}.OWWhatIf", doubt, "Analysis", "Analysis")
     chance = doubt.sent["Analysis"].runs[0].result.chance[what_if.position]
-    assert 0.01 < chance < 0.99 and what_if.chance.text().endswith(f" {chance:.0%}.")
+    assert 0.01 < chance < 0.99 and what_if.answer_view.chance.text().endswith(f" {chance:.0%}.")
     assert what_if.advice.advice.ways and what_if.sent["Ways"] is None
     table = placed(flow, "Orange.widgets.data.owtable.OWTable", what_if, "Ways", "Data")
     assert len(set(table.input.table.get_column("Row number"))) == 150

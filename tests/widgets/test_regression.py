@@ -139,8 +139,8 @@ class TestRegression(WidgetCase):
         model = result.models.adapters[result.fold[what_if.row]].model
         expected = model(changed(HOUSING[[what_if.row]], "RM", 8))[0]
         assert self.output(what_if, "Data").get_column("Predicted value")[0] == expected
-        assert f"{expected:.4g}" in what_if.headline.text() and self.report(what_if)
-        assert "raises" in what_if.panel.rows["RM"].support.text()
+        assert f"{expected:.4g}" in what_if.answer_view.headline.text() and self.report(what_if)
+        assert "raises" in what_if.panel.rows["RM"].effect.text()
 
     def test_oranges_evaluation_widgets(self):
         widget = self.doubt(HOUSING, LinearRegressionLearner())

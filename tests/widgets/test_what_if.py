@@ -42,7 +42,7 @@ class TestWhatIf(ViewerCase):
             plain_loop(model, case, NUMERIC, range(1, 11))
         ).any()
 
-        track = rows["age"].dial.track
+        track = rows["age"].feature.track
         along = model(changed(case[[0] * len(track)], "age", track)).astype(int)
         assert rows["age"].slider.colors == [widget.class_colors()[label] for label in along]
         assert "Edited to" in self.report(widget)
@@ -58,9 +58,9 @@ class TestWhatIf(ViewerCase):
         self.settle(widget)
         widget.panel.edited.emit("income", 4500)
         self.settle(widget)
-        assert "good" in widget.headline.text()
-        assert "towards good" in widget.panel.rows["age"].support.text()
-        assert "towards bad" in widget.panel.rows["debt"].support.text()
+        assert "good" in widget.answer_view.headline.text()
+        assert "towards good" in widget.panel.rows["age"].effect.text()
+        assert "towards bad" in widget.panel.rows["debt"].effect.text()
 
     def test_sliders_keep_to_possible_values_and_the_model_is_named(self):
         analysis = self.analysis()
@@ -108,13 +108,13 @@ class TestWays(ViewerCase):
         result = widget.run.result
         differs = self.FINAL(self.FEW[result.rows]) != result.prediction
         for kind in (True, False):
-            widget.case_table.selectRow(np.flatnonzero(differs[widget.order] == kind)[0])
+            widget.case_table.selectRow(np.flatnonzero(differs[widget.case_table.order] == kind)[0])
             self.settle(widget)
             assert ("Two models disagree" in self.report(widget)) == kind
 
     def test_a_click_applies_a_way_that_holds_for_the_final_model(self):
         widget = self.what_if(search_text="bad")
-        widget.case_table.selectRow(len(widget.order) - 1)
+        widget.case_table.selectRow(len(widget.case_table.order) - 1)
         self.settle(widget)
         assert "fitted on all the data" in widget.adviser_label.text()
         view = widget.way_list
@@ -126,7 +126,7 @@ class TestWays(ViewerCase):
             np.testing.assert_allclose(
                 widget.answer.probabilities, self.FINAL(case, Model.Probs)[0]
             )
-        assert len(view.ways) > 1 and "fitted on all the data" in widget.speaker.text()
+        assert len(view.ways) > 1 and "fitted on all the data" in widget.model_label.text()
         assert all(way.sentence in self.report(widget) for way in view.ways.values())
 
         own = self.FEW[[widget.row] * 200]
@@ -139,8 +139,8 @@ class TestWays(ViewerCase):
 
     def test_locks_hold_in_the_output_and_are_remembered_per_data_set(self):
         widget = self.what_if()
-        self.choose(widget, widget.wanted_box, "good")
-        widget.least_box.setValue(80)
+        self.choose(widget, widget.goal.wanted_box, "good")
+        widget.goal.least_box.setValue(80)
         for name, words in (("income", "Locked"), ("debt", "May only rise")):
             actions = widget.panel.rows[name].lock.choices.actions()
             next(action for action in actions if action.text() == words).trigger()
@@ -157,7 +157,7 @@ class TestWays(ViewerCase):
         np.testing.assert_array_equal(self.output(again, "Ways").X, ways.X)
         other = self.doubt(Table("iris")[::5], LogisticRegressionLearner())
         self.send(widget, "Analysis", self.output(other, "Analysis"))
-        assert widget.locks == {} and widget.wanted_box.currentText() == "The runner-up"
+        assert widget.locks == {} and widget.goal.wanted_box.currentText() == "The runner-up"
         self.send(widget, "Analysis", analysis)
         assert widget.locks == locks and widget.panel.rows["income"].lock.lock == "fixed"
 
@@ -169,8 +169,8 @@ class TestWays(ViewerCase):
         widget = self.what_if(Table.from_numpy(named, self.FEW.X, self.FEW.Y, names))
 
         def listed(text):
-            widget.search.setText(text)
-            widget.search.returnPressed.emit()
+            widget.case_table.search.setText(text)
+            widget.case_table.search.returnPressed.emit()
             self.settle(widget)
             return [int(line[0]) for line in widget.case_table.texts()]
 
@@ -184,7 +184,7 @@ class TestWays(ViewerCase):
     def test_the_canvas_and_the_edits_do_not_wait_for_ways(self):
         widget, go, table = self.what_if(), threading.Event(), Adviser.table
         with patch.object(Adviser, "table", lambda *a: go.wait(30) and table(*a)):
-            widget.least_box.setValue(70)
+            widget.goal.least_box.setValue(70)
             widget.panel.edited.emit("age", 44)
             deadline = time.monotonic() + 30
             while not (widget.advice and widget.sent["Data"][0]["age"] == 44):
@@ -199,6 +199,6 @@ class TestWays(ViewerCase):
         data = Table("housing")[::8]
         widget = self.what_if(data, LinearRegressionLearner())
         ways, (cutoff,) = self.output(widget, "Ways"), widget.analysis.cutoffs
-        assert widget.least_box.isHidden()
+        assert widget.goal.least_box.isHidden()
         bands = LinearRegressionLearner()(data)(ways) >= cutoff
         np.testing.assert_array_equal(bands, ways.get_column("Wanted"))

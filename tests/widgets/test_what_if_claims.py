@@ -19,7 +19,7 @@ class TestClaims(ViewerCase):
     def what_if(self, data, model, row):
         analysis = self.output(self.doubt(data, models=[model]), "Analysis")
         widget = self.view(OWWhatIf, analysis)
-        rows = widget.run.result.rows[widget.order]
+        rows = widget.run.result.rows[widget.case_table.order]
         widget.case_table.selectRow(int(np.flatnonzero(rows == row)[0]))
         self.settle(widget)
         return widget
@@ -53,7 +53,7 @@ class TestClaims(ViewerCase):
         data = table_of([ContinuousVariable("x")], [values], values > 6.05)
         widget = self.what_if(data, TreeLearner()(data), 25)
         row = widget.panel.rows["x"]
-        assert row.number.text() == "3.2" and row.dial.decimals == 1
+        assert row.number.text() == "3.2" and row.feature.decimals == 1
         assert "Raise x from 3.2 to 6.1 (or anywhere up to 9.9)." in self.listed(widget)
         widget.way_list.chosen.emit(widget.advice.advice.ways[0])
         self.settle(widget)

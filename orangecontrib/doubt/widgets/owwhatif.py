@@ -1,60 +1,41 @@
-"""What If: edit one case and watch its verdict follow, or ask what another class would take."""
+"""The What If widget: edit one case and watch its verdict follow, or ask what another class takes.
 
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from typing import Any, NamedTuple
+A case is one of the rows that the Analysis judged, and a position is an index among those rows.
+Every change by the user ends in `_start_job`, which runs a `CaseJob` in the background. Its results
+come back stage by stage to `on_partial_result`, and the Ways table comes last, to `on_done`.
+"""
 
-import numpy as np
-from AnyQt.QtCore import QSize, Qt, QTimer
-from AnyQt.QtWidgets import QLineEdit, QScrollArea, QSpinBox, QSplitter
+from typing import Any
+
+from AnyQt.QtCore import QSize
+from AnyQt.QtWidgets import QSplitter
 from Orange.data import Table
 from Orange.widgets import gui
 from Orange.widgets.settings import ContextSetting, PerfectDomainContextHandler, Setting
 from Orange.widgets.widget import Input, Msg, Output, OWWidget
 
 from ..adapters.orange.dummies import edits_by_category
-from ..core.explain.chance import chance_words
-from ..core.model.adapter import ModelAdapter
-from ..core.model.columns import levels_of
 from ..core.recourse.advice import Way
-from ..core.util.arrays import Array
-from ..core.util.errors import DoubtError
-from ..core.util.progress import Progress
-from ..presenters.what_if.adviser import FIXED, FREE, Adviser, CaseAdvice, Decider, Wish
-from ..presenters.what_if.case_words import answer_words, edit_lines, effect_words, number_range
-from ..presenters.what_if.finding import matching, sort_keys
+from ..presenters.what_if.adviser import FREE, Adviser, CaseAdvice, DecidingModel, locks_by_category
+from ..presenters.what_if.case_list import offered_cases
+from ..presenters.what_if.case_words import edit_lines
+from ..presenters.what_if.job import CaseJob
 from ..presenters.what_if.letter import letter
-from ..presenters.what_if.simulator import MOST_DIALS, Answer, Dial, Simulator, Track, dials_of
-from .controls.answer_bar import AnswerBar
-from .controls.dials import DialPanel
-from .controls.fields import NameBox, form, plain_label, show_box, tooltip
-from .controls.listings import list_cases
-from .controls.table import CellTable
-from .controls.visibility import show_field
-from .controls.ways import WayList, edits_of
+from ..presenters.what_if.simulator import MAX_FEATURES, Answer, EditableFeature, Simulator
+from .controls.answer_view import AnswerView
+from .controls.case_table import CaseTable
+from .controls.edit_panel import EditPanel
+from .controls.fields import NameBox, add_widgets, form, plain_label, show_box
+from .controls.ways import GoalForm, WayList, edits_of
 from .viewer import AnalysisViewer
 
-#: The most listed cases that Ways is worked out for.
-MOST_CASES = 10_000
-#: The search for cases waits this long for the next key.
-TYPING_MS = 250
-
-
-class _Job(NamedTuple):
-    """What the worker needs, as it was when the job began."""
-
-    simulator: Simulator
-    edits: dict[str, float]
-    dials: list[Dial] | None
-    asks_final: bool
-    adviser: Adviser
-    position: int
-    #: The cases that Ways still has to be made for.
-    listed: Array | None
+#: The Ways output is not worked out for more listed cases than this.
+MAX_CASES = 10_000
 
 
 class OWWhatIf(AnalysisViewer):
+    """Lists the cases on the left, edits one in the middle, and shows its ways on the right."""
+
     name = "What If"
     description = "Edit one case, and see what it would take to change its prediction."
     icon = "icons/WhatIf.svg"
@@ -70,112 +51,77 @@ class OWWhatIf(AnalysisViewer):
 
     class Warning(OWWidget.Warning):
         foreign_subset = Msg("The model judged none of the rows in Data Subset.")
-        many_features = Msg(f"Only the first {MOST_DIALS} features can be edited.")
-        many_cases = Msg(f"Ways is sent for up to {MOST_CASES:,} cases. Narrow the list.")
+        many_features = Msg(f"Only the first {MAX_FEATURES} features can be edited.")
+        many_cases = Msg(f"Ways is sent for up to {MAX_CASES:,} cases. Narrow the list.")
 
     settings_version = 1
     settingsHandler = PerfectDomainContextHandler()
     #: How a way may change each feature that is not free.
     locks = ContextSetting({})
-    #: A class's name, or nothing for each case's runner-up; and its least probability in percent.
+    #: The name of the class to reach. If it is empty, each case aims at its runner-up.
     wanted = Setting("", schema_only=True)
+    #: The least probability that the wanted class must reach, or 0 for any.
     least_percent = Setting(0, schema_only=True)
     #: Whether the edits are put to the model that was fitted on all the data.
     asks_final = Setting(False, schema_only=True)
     search_text = Setting("", schema_only=True)
-    #: The case's row, and the values that the user gave it; they hold for this data alone.
+    #: The case's row in the data, and the values that the user gave it, by the features' names.
     row = Setting(-1, schema_only=True)
     edits = Setting({}, schema_only=True)
+    #: The fingerprint of the data that `row` and `edits` belong to.
     case_of = Setting([], schema_only=True)
 
     def __init__(self) -> None:
         super().__init__()
         self.subset: Table | None = None
-        #: Among the judged rows: those on offer, those of them that match the search, and the case.
-        self.offered: Array = np.empty(0, int)
-        self.order, self.position = self.offered, -1
+        self.position = -1
         self.adviser: Adviser | None = None
         self.advice: CaseAdvice | None = None
         self.simulator: Simulator | None = None
-        self.dials: list[Dial] | None = None
+        self.features: list[EditableFeature] | None = None
         self.answer: Answer | None = None
-        # An edit made before the last one is answered waits for it, or a drag would starve.
-        self._waiting = self._stale = False
+        #: Whether a job is predicting the case, and whether it was edited since that job began.
+        self._awaits_answer = self._has_newer_edit = False
 
-        self._build_controls()
+        self._build_control_area()
         self._build_main_area()
-        self.links.output_linked.connect(self._serve)
+        self.links.output_linked.connect(self._on_output_linked)
         self.handleNewSignals()
 
-    def _build_controls(self) -> None:
+    def _build_control_area(self) -> None:
         self.model_box = NameBox(self, "model_name", self.handleNewSignals)
-        self._models = models = form(self.controlArea, "Model")
-        models.addRow(self.model_box)
         self.final_box = gui.checkBox(
-            None, self, "asks_final", "Edit with the final model", callback=self._ask_anew,
+            None, self, "asks_final", "Edit with the final model", callback=self._reload_case,
             tooltip="Put the edits to the model fitted on all the data, which the ways are for.",
         )  # fmt: skip
-        models.addRow(self.final_box)
-        self.search = QLineEdit(self.search_text, placeholderText="Row, class or name")
-        self.search.setClearButtonEnabled(True)
-        self._typing = QTimer(self, singleShot=True, interval=TYPING_MS, timeout=self._find)
-        self.search.textChanged.connect(lambda _: self._typing.start())
-        self.search.returnPressed.connect(self._find)
-        self.case_table = CellTable(sortable=True)
-        self.case_table.chosen.connect(self._choose)
-        self.case_table.setFixedWidth(270)
-        cases = gui.vBox(self.controlArea, "Case").layout()
-        cases.addWidget(self.search)
-        cases.addWidget(self.case_table)
-        self.reset_button = gui.button(
-            self.buttonsArea, self, "Reset", self._reset, autoDefault=False
-        )
+        self._model_form = form(self.controlArea, "Model")
+        self._model_form.addRow(self.model_box)
+        self._model_form.addRow(self.final_box)
 
-    def _build_ways_box(self) -> Any:
-        self.wanted_box = NameBox(self, "wanted", self._wish_anew, "The runner-up")
-        self.least_box = QSpinBox(maximum=99, singleStep=5, value=self.least_percent)
-        self.least_box.setKeyboardTracking(False)
-        self.least_box.setSpecialValueText("Any")
-        self.least_box.setPrefix("At least ")
-        self.least_box.setSuffix("%")
-        self.least_box.valueChanged.connect(self._set_least)
-        self.way_list, self.adviser_label = WayList(), plain_label()
-        self.way_list.chosen.connect(self._apply)
-        box = gui.vBox(None, "What would it take?")
-        wishes = form(box, "")
-        wishes.addRow("Wanted:", self.wanted_box)
-        wishes.addRow("Probability:", self.least_box)
-        box.layout().addWidget(self.way_list)
-        box.layout().addWidget(self.adviser_label)
-        return box
+        self.case_table = CaseTable(self.search_text, self._list_cases)
+        self.case_table.chosen.connect(self._choose_case)
+        add_widgets(gui.vBox(self.controlArea, "Case"), self.case_table.search, self.case_table)
+        self.reset_button = gui.button(self.buttonsArea, self, "Reset", self._reset)
+        self.reset_button.setAutoDefault(False)
 
     def _build_main_area(self) -> None:
-        self.headline, self.explanation, self.bar = plain_label(), plain_label(), AnswerBar()
-        font = self.headline.font()
-        font.setBold(True)
-        font.setPointSizeF(font.pointSizeF() * 1.3)
-        self.headline.setFont(font)
-        # A steady height, or the sliders would jump under the mouse.
-        self.explanation.setFixedHeight(3 * self.fontMetrics().lineSpacing())
-        self.explanation.setAlignment(Qt.AlignTop)
-        self.panel, self.scroll = DialPanel(()), QScrollArea(widgetResizable=True)
-        self.speaker, self.chance = plain_label(), plain_label(" ")
-        case = gui.vBox(None)
-        for part in (
-            self.headline,
-            self.bar,
-            self.explanation,
-            self.chance,
-            self.scroll,
-            self.speaker,
-        ):
-            case.layout().addWidget(part)
-        case.layout().setSpacing(6)
+        self.answer_view, self.panel, self.model_label = AnswerView(), EditPanel(), plain_label()
+        self.panel.edited.connect(self._edit)
+        self.panel.locked.connect(self._set_lock)
+        case_box = gui.vBox(None, spacing=6)
+        add_widgets(case_box, self.answer_view, self.panel, self.model_label)
+
+        self.way_list, self.adviser_label = WayList(), plain_label()
+        self.way_list.chosen.connect(self._apply_way)
+        ways_box = gui.vBox(None, "What would it take?")
+        self.goal = GoalForm(ways_box, self, self._options_changed)
+        add_widgets(ways_box, self.way_list, self.adviser_label)
+
         splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(case)
-        splitter.addWidget(self._build_ways_box())
+        splitter.addWidget(case_box)
+        splitter.addWidget(ways_box)
         splitter.setSizes([660, 340])
-        self.mainArea.layout().addWidget(splitter)
+        add_widgets(self.mainArea, splitter)
 
     def sizeHint(self) -> QSize:
         return QSize(1280, 660)
@@ -185,287 +131,226 @@ class OWWhatIf(AnalysisViewer):
         self.subset = subset
 
     def say(self, text: str) -> None:
-        self.explanation.setText(text)
+        self.answer_view.show_message(text)
 
     def handleNewSignals(self) -> None:
-        self.cancel()
+        """Start afresh with the current Analysis and model. The case stays if the data does."""
+        self._forget_case()
         self.closeContext()
         self.Warning.clear()
-        self.dials = self.simulator = self.answer = self.adviser = self.advice = None
-        self.locks = {}
+        self.adviser, self.locks = None, {}
+        self._update_controls()
+        self.panel.setEnabled(False)
         analysis, run = self.analysis, self.run
-        self.model_box.offer(
-            analysis.names if analysis else (), analysis.selected if analysis else 0
-        )
-        self._offer_wishes()
-        self.reset_button.setVisible(False)
-        self.scroll.setEnabled(False)
         if analysis is None or run is None:
             self.adviser_label.clear()
             self._show_no_case(self.why_empty())
             return
         self.openContext(analysis.data.domain)
-        self._move_settings_to_categories(run.result.models.first)
-        self.adviser = Adviser(Decider(analysis, run), self._wish())
+        self.locks = locks_by_category(self.locks, run.result.models.first)
+        self.edits = edits_by_category(self.edits, run.result.models.first)
+        self.adviser = Adviser(DecidingModel(analysis, run), self.goal.options(self.locks))
         self.adviser_label.setText(
-            f"Click a way to try it on {self.adviser.decider.words()}. "
+            f"Click a way to try it on {self.adviser.model.words()}. "
             "Use the padlocks for what must not change, such as a person's sex or origin."
         )
-        result = run.result
-        self.offered = np.append(result.most_fragile(), np.flatnonzero(~result.doubt))
-        if self.subset is not None and len(self.subset):
-            chosen = np.isin(analysis.data.ids[result.rows[self.offered]], self.subset.ids)
-            self.Warning.foreign_subset(shown=not chosen.any())
-            self.offered = self.offered[chosen] if chosen.any() else self.offered
+        self.case_table.offered, is_foreign = offered_cases(analysis, run, self.subset)
+        self.Warning.foreign_subset(shown=is_foreign)
         if (fingerprint := self.fingerprint()) != self.case_of:
             if self.case_of:
-                self.search.clear()
+                self.case_table.search.clear()
             self.row, self.case_of = -1, fingerprint
-        self._find()
+        self._list_cases()
 
-    def _move_settings_to_categories(self, adapter: ModelAdapter) -> None:
-        """An older workflow may name a dummy column, where now only its category has a control."""
-        levels = levels_of(adapter.columns)
-        locked = {levels[name].category: FIXED for name in self.locks if name in levels}
-        self.locks = locked | {n: lock for n, lock in self.locks.items() if n not in levels}
-        self.edits = edits_by_category(self.edits, adapter)
-
-    def _offer_wishes(self) -> None:
-        analysis, run = self.analysis, self.run
-        names = analysis.class_names if analysis else ()
-        self.wanted_box.offer(names)
-        if len(names) == 2:
-            self.wanted_box.setItemText(0, "The other class")
-        show_field(self.least_box, not (analysis and analysis.cutoffs))
-        has_final, has_choice = bool(run and run.final_model), self.model_box.count() > 1
+    def _update_controls(self) -> None:
+        """Offer the models and classes of the Analysis, and hide the controls that do not apply."""
+        self.offer_models(self.model_box)
+        self.goal.offer(self.analysis)
+        has_final, has_choice = bool(self.run and self.run.final_model), self.model_box.count() > 1
         self.final_box.setVisible(has_final)
         self.model_box.setVisible(has_choice)
-        show_box(self._models, has_final or has_choice)
+        show_box(self._model_form, has_final or has_choice)
+
+    def _forget_case(self) -> None:
+        """Cancel the job, and drop all that was worked out for the case."""
+        self.cancel()
+        self.features = self.simulator = self.answer = self.advice = None
+        self.reset_button.hide()
 
     def _show_no_case(self, reason: str) -> None:
-        self.cancel()
-        self.dials = self.simulator = self.answer = self.advice = None
-        self.headline.clear()
-        self.speaker.clear()
-        self.chance.clear()
-        self.explanation.setText(reason)
-        self.bar.show_probabilities((), (), np.empty(0))
-        self.reset_button.setVisible(False)
+        """Empty the main area, the list and the outputs, and show the reason."""
+        self._forget_case()
+        self.say(reason)
+        self.model_label.clear()
         self.case_table.empty()
         self.way_list.show_message("")
-        self._build_panel([])
+        self.panel.show_features([], {})
+        self.Warning.many_features.clear()
         self.clear_outputs()
 
-    def _find(self) -> None:
-        """List the cases that match the search."""
-        self._typing.stop()
-        self.search_text, analysis, run = self.search.text(), self.analysis, self.run
-        if analysis is None or run is None:
+    def _list_cases(self) -> None:
+        """List the cases that match the search, and choose the current one or else the first."""
+        table = self.case_table
+        self.search_text = table.search.text()
+        if self.analysis is None or self.run is None:
             return
-        self.order = self.offered[matching(analysis, run, self.search_text)[self.offered]]
-        self.Warning.many_cases(shown=len(self.order) > MOST_CASES and self.links.is_wanted("Ways"))
-        if not len(self.order):
+        index = table.show_matches(self.analysis, self.run, self.row)
+        self.Warning.many_cases(shown=len(table.order) > MAX_CASES and self.links.is_wanted("Ways"))
+        if index is None:
             self._show_no_case("No case matches the search.")
-            return
-        self.publish(ways=None)
-        index = int((run.result.rows[self.order] == self.row).argmax())
-        self.case_table.sort_keys = partial(sort_keys, analysis, run, self.order)
-        list_cases(self.case_table, run, self.order, index)
-        self.case_table.scrollTo(self.case_table.currentIndex())
-        self._choose(index)
+        else:
+            self.publish(ways=None)
+            self._choose_case(index)
 
-    def _choose(self, index: int) -> None:
+    def _choose_case(self, index: int) -> None:
+        """Open the case at `index` in the list. The edits are dropped if it is another row."""
         assert self.run is not None
-        result, self.position = self.run.result, int(self.order[index])
+        result, self.position = self.run.result, int(self.case_table.order[index])
         if result.rows[self.position] != self.row:
             self.row, self.edits = int(result.rows[self.position]), {}
         self.simulator = Simulator(result, self.position)
         self._forget_advice()
-        self._ask_anew()
+        self._reload_case()
 
-    def _wish(self) -> Wish:
-        has_least = self.least_percent and self.analysis and not self.analysis.cutoffs
-        least = self.least_percent / 100 if has_least else None
-        return Wish(self.wanted_box.name(), least, self.locks)
+    def _set_lock(self, name: str, lock: str) -> None:
+        """Note how a way may change a feature. The dict is replaced, as a job may be reading it."""
+        self.locks = {n: kind for n, kind in (self.locks | {name: lock}).items() if kind != FREE}
+        self._options_changed()
 
-    def _set_least(self, percent: int) -> None:
-        self.least_percent = percent
-        self._wish_anew()
-
-    def _lock(self, name: str, lock: str) -> None:
-        self.locks = {n: own for n, own in (self.locks | {name: lock}).items() if own != FREE}
-        self._wish_anew()
-
-    def _wish_anew(self) -> None:
+    def _options_changed(self) -> None:
+        """Search for ways again, with the new wanted class, least probability or locks."""
+        self.least_percent = self.goal.least_box.value()
         if self.adviser is not None:
-            self.adviser = Adviser(self.adviser.decider, self._wish())
+            self.adviser = Adviser(self.adviser.model, self.goal.options(self.locks))
         if self.simulator is not None:
             self.publish(ways=None)
             self._forget_advice()
-            self._ask()
+            self._start_job()
 
     def _forget_advice(self) -> None:
         self.advice = None
         self.way_list.show_message("Searching…")
 
-    def _apply(self, way: Way) -> None:
-        # The model of the case's fold need not agree with the one that the way is for.
+    def _apply_way(self, way: Way) -> None:
+        """Make the way's changes the edits, and ask the final model, which the way is for."""
         self.edits, self.asks_final = edits_of(way), True
-        self._ask_anew()
+        self._reload_case()
 
     def _reset(self) -> None:
         self.edits = {}
-        self._ask_anew()
+        self._reload_case()
 
-    def _ask_anew(self) -> None:
-        """The controls, too, will show the edits."""
+    def _reload_case(self) -> None:
+        """Predict the case again, and set all of its controls when the answer comes."""
         self.answer = None
         if self.simulator is not None:
-            self._ask()
+            self._start_job()
 
     def _edit(self, name: str, value: float) -> None:
+        """Take a new value from one feature's control, and predict the case again.
+
+        If the last edit has no answer yet, this one waits for that. Otherwise each move of a
+        dragged slider would cancel the job before, and nothing would show until the drag ended.
+        """
         assert self.simulator is not None
         self.edits = self.edits | {name: value}
         self.panel.rows[name].show_value(value, self.simulator.original(name))
-        self._stale = self._waiting
-        if not self._waiting:
-            self._ask()
+        self._has_newer_edit = self._awaits_answer
+        if not self._awaits_answer:
+            self._start_job()
 
-    def _ask(self) -> None:
-        assert self.run is not None and self.simulator is not None and self.adviser is not None
-        self._waiting, self._stale = True, False
+    def _start_job(self) -> None:
+        """Replace any running job with one for the current case, edits and options."""
+        assert self.run is not None and self.adviser is not None
+        self._awaits_answer, self._has_newer_edit = True, False
         asks_final = bool(self.asks_final and self.run.final_model)
-        speaker = self.adviser.decider.words() if asks_final else self.run.judged_by(self.position)
-        self.speaker.setText(f"Judged by {speaker}.")
-        self.way_list.mark(self.edits)
-        job = _Job(
-            self.simulator, self.edits, self.dials, asks_final, self.adviser, self.position,
-            self.order if self._is_ways_due() else None,
-        )  # fmt: skip
-        self.compute(partial(self._work, job))
+        model = self.adviser.model.words() if asks_final else self.run.judged_by(self.position)
+        self.model_label.setText(f"Judged by {model}.")
+        self.way_list.select_matching(self.edits)
+        listed = self.case_table.order if self._needs_ways() else None
+        job = CaseJob(self.adviser, self.position, self.edits, asks_final, self.features, listed)
+        self.compute(job.run)
 
-    def _is_ways_due(self) -> bool:
+    def _needs_ways(self) -> bool:
+        """Return whether the Ways output is in use, still unsent, and for few enough cases."""
         is_lacking = self.sent.get("Ways") is None and self.links.is_wanted("Ways")
-        return is_lacking and len(self.order) <= MOST_CASES
+        return is_lacking and len(self.case_table.order) <= MAX_CASES
 
-    def _serve(self, output_name: str) -> None:
+    def _on_output_linked(self, output_name: str) -> None:
+        """Work out the Ways output once it gets a link, as it is skipped while it has none."""
         if output_name == "Ways" and self.simulator is not None:
-            self._find()
+            self._list_cases()
 
-    def _work(self, job: _Job, progress: Progress, show: Callable[[Any], None]) -> Table | None:
-        """In the worker, from quick to slow. What it `show`s is called in the widget's thread."""
+    def on_partial_result(self, stage: tuple[Any, ...]) -> None:
+        """Show the result of one stage of `CaseJob.run`."""
+        match stage:
+            case "answer", answer, features:
+                self._show_answer(answer, features)
+            case "tracks", answer, tracks, effects:
+                self.panel.show_tracks(tracks, self.class_colors(), effects)
+                self.publish(data=answer.table)
+                self.release_canvas()
+                if self._needs_ways():
+                    self.setStatusMessage("Working out Ways")
+            case "chance", chance:
+                self.answer_view.show_chance(chance)
+            case "advice", advice if self.adviser and advice is not self.advice:
+                self.advice = advice
+                self.way_list.show_advice(self.adviser, advice)
+                self.way_list.select_matching(self.edits)
+            case "no advice", reason:
+                self.way_list.show_message(reason)
 
-        def tick(_: float) -> None:
-            progress(0)
+    def _show_answer(self, answer: Answer, features: list[EditableFeature]) -> None:
+        """Show the prediction, and start on any edit that was waiting for it.
 
-        simulator, adviser, decider = job.simulator, job.adviser, job.adviser.decider
-        if job.asks_final:
-            simulator = simulator.asking(decider.adapter(tick))
-        dials = dials_of(decider.run.result, tick) if job.dials is None else job.dials
-        answer = simulator.answer(job.edits, tick)
-        show(partial(self._show_answer, dials, answer))
-        tracks = simulator.tracks(job.edits, dials[:MOST_DIALS], answer, tick) if dials else []
-        show(partial(self._show_tracks, answer, tracks))
-        with suppress(DoubtError):  # the full search will say why
-            show(partial(self._show_advice, adviser, adviser.case(job.position, tick, glance=True)))
-        if answer.result.plan.sized:
-            show(partial(self._show_chance, answer.result.chances(progress=tick)[0]))
-        try:
-            show(
-                partial(self._show_advice, adviser, adviser.case(job.position, tick, glance=False))
-            )
-            return None if job.listed is None else adviser.table(job.listed, progress)
-        except DoubtError as error:  # the case can still be edited
-            show(partial(self.way_list.show_message, str(error)))
-            return None
-
-    def on_partial_result(self, display: Callable[[], None]) -> None:
-        display()
-
-    def _build_panel(self, dials: list[Dial]) -> None:
-        self.panel = DialPanel(dials[:MOST_DIALS])
-        self.panel.edited.connect(self._edit)
-        self.panel.locked.connect(self._lock)
-        for name, row in self.panel.rows.items():
-            row.lock.show_lock(self.locks.get(name, FREE))
-        self.scroll.setWidget(self.panel)
-        self.Warning.many_features(shown=len(dials) > MOST_DIALS)
-
-    def _show_answer(self, dials: list[Dial], answer: Answer) -> None:
+        The features' controls are built if they are new, and set if the case was reloaded.
+        """
         assert self.analysis is not None and self.run is not None and self.simulator is not None
-        if dials is not self.dials:
-            self.dials = dials
-            self._build_panel(dials)
+        if features is not self.features:
+            self.features = features
+            self.panel.show_features(features[:MAX_FEATURES], self.locks)
+            self.Warning.many_features(shown=len(features) > MAX_FEATURES)
         if self.answer is None:
-            for name, row in self.panel.rows.items():
-                original = self.simulator.original(name)
-                row.show_value(self.edits.get(name, original), original)
-        self.answer, self._waiting = answer, False
-        analysis, colors = self.analysis, self.class_colors()
-        if answer.number is None:
-            self.bar.show_probabilities(analysis.class_names, colors, answer.probabilities)
-        else:
-            self.bar.show_number(colors, answer.number, analysis.cutoffs, number_range(self.run))
-        said, edited = answer_words(analysis, self.run, answer), ", edited" * bool(self.edits)
-        self.headline.setText(f"Row {self.row + 1}{edited} · {said}")
-        text = answer.explanation
-        if answer.probabilities[answer.label] < answer.probabilities.max():
-            text += "\nThis model does not always answer with its likeliest class."
-        self.explanation.setText(text)
-        self.chance.setText(" ")  # which keeps its room
-        self.explanation.setToolTip(tooltip(text))
+            self.panel.show_values(self.simulator, self.edits)
+        self.answer, self._awaits_answer = answer, False
+        title = f"Row {self.row + 1}{', edited' if self.edits else ''}"
+        self.answer_view.show_answer(title, self.analysis, self.run, answer, self.class_colors())
         self.reset_button.setVisible(bool(self.edits))
-        self.scroll.setEnabled(True)
-        if self._stale:
-            self._ask()
-
-    def _show_tracks(self, answer: Answer, tracks: list[Track]) -> None:
-        assert self.analysis is not None and self.run is not None
-        colors, sizes = self.class_colors(), [track.support for track in tracks]
-        effects = effect_words(self.analysis, self.run, answer, sizes)
-        for row, track, effect in zip(self.panel.rows.values(), tracks, effects, strict=True):
-            row.show_track(track, colors, effect)
-        self.publish(data=answer.table)
-        self.release_canvas()
-        if self._is_ways_due():
-            self.setStatusMessage("Working out Ways")
-
-    def _show_chance(self, chance: float) -> None:
-        self.chance.setText(
-            f"Chance of another class if its numbers were measured again: {chance_words(chance)}."
-        )
-
-    def _show_advice(self, adviser: Adviser, advice: CaseAdvice) -> None:
-        if advice is not self.advice:
-            self.advice = advice
-            self.way_list.show_advice(adviser, advice)
-            self.way_list.mark(self.edits)
+        self.panel.setEnabled(True)
+        if self._has_newer_edit:
+            self._start_job()
 
     def on_done(self, ways: Table | None) -> None:
         if ways is not None:
             self.publish(ways=ways)
 
     def on_exception(self, error: Exception) -> None:
-        self._waiting = False
-        self.headline.setText(f"Row {self.row + 1}: no answer")
-        self.explanation.clear()
+        """Say that the case has no answer, and offer Reset, as an edit may be the cause."""
+        self._awaits_answer = False
+        self.answer_view.headline.setText(f"Row {self.row + 1}: no answer")
+        self.answer_view.explanation.clear()
         if self.advice is None:
             self.way_list.show_message("")
-        self.reset_button.setVisible(True)
+        self.reset_button.show()
         super().on_exception(error)
 
     def summary(self) -> list[str]:
-        return [f"{self.headline.text()}. {self.answer.explanation}"] if self.answer else []
+        """Return the prediction and its explanation, for the workflow runner to print."""
+        headline = self.answer_view.headline.text()
+        return [f"{headline}. {self.answer.explanation}"] if self.answer else []
 
     def send_report(self) -> None:
+        """Report the letter of advice, and the prediction if there are edits or no advice."""
         if self.answer is None or self.adviser is None or self.simulator is None:
             return
         if self.advice is not None:
             self.report_raw(letter(self.adviser, self.advice, self.position))
             if not self.edits:
                 return
-        shares = self.bar.text() if self.answer.number is None else None
-        self.report_facts("", (("Case", self.headline.text()), ("Probabilities", shares)))
-        self.report_text(f"{self.answer.explanation} {self.speaker.text()}")
-        if rows := edit_lines(self.simulator, self.dials or (), self.edits):
+        view = self.answer_view
+        shares = view.bar.text() if self.answer.number is None else None
+        self.report_facts("", (("Case", view.headline.text()), ("Probabilities", shares)))
+        self.report_text(f"{self.answer.explanation} {self.model_label.text()}")
+        if rows := edit_lines(self.simulator, self.features or (), self.edits):
             self.report_rows("", ("Feature", "Value", "Edited to"), rows)

@@ -1,4 +1,7 @@
-"""The base of the widgets that view one model of an Analysis at a time."""
+"""The base of Doubt Plot, Doubt Score, What If and Doubt Audit.
+
+They all read the Analysis that Sensitivity Doubt sends, and show one of its models at a time.
+"""
 
 import zlib
 
@@ -13,6 +16,7 @@ from orangecanvas.scheme.node import UserMessage
 from ..adapters.orange.targets import classes_of
 from ..presenters.analysis.analysis import Analysis, ModelRun
 from .base import DoubtWidget
+from .controls.fields import NameBox
 from .links import is_busy, message_of
 
 #: How often a viewer looks whether it can take the inputs that are pending for it.
@@ -20,6 +24,8 @@ POLL_MILLISECONDS = 100
 
 
 class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
+    """A widget with an Analysis input, which explains itself while that input is empty."""
+
     class Inputs:
         analysis = Input("Analysis", Analysis, default=True)
 
@@ -34,6 +40,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
         self.links.changed.connect(self._poll_while_inputs_are_pending)
 
     def _poll_while_inputs_are_pending(self) -> None:
+        """Run the timer only while the canvas holds back an input that was sent to this widget."""
         if not self.links.has_pending_inputs():
             self._poll.stop()
         elif not self._poll.isActive():
@@ -61,10 +68,11 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
         super().onDeleteWidget()
 
     def say(self, text: str) -> None:
-        """In place of what it would show."""
+        """Show a message in place of the widget's usual content."""
         raise NotImplementedError
 
     def why_empty(self) -> str:
+        """Return a sentence that says why there is no Analysis, from the state of its sender."""
         if (source := self.links.source_of(self.Inputs.analysis.name)) is None:
             return "Connect the Analysis output of Sensitivity Doubt."
         if is_busy(source):
@@ -77,6 +85,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
         return f"{source.title} has no Analysis to send. {hint}"
 
     def _explain_absence(self) -> None:
+        """Show why there is no Analysis, if there is none."""
         if self.analysis is None:
             self.say(self.why_empty())
 
@@ -87,20 +96,29 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
 
     @property
     def run(self) -> ModelRun | None:
+        """Return the chosen model's part of the Analysis, or None if there is no Analysis."""
         if self.analysis is None:
             return None
         runs = self.analysis.runs
         return next((r for r in runs if r.name == self.model_name), runs[self.analysis.selected])
 
+    def offer_models(self, box: NameBox) -> None:
+        """List the models of the Analysis in `box`, with Sensitivity Doubt's choice as default."""
+        analysis = self.analysis
+        box.offer(analysis.names if analysis else (), analysis.selected if analysis else 0)
+
     def fingerprint(self) -> list[int]:
-        """Tells whether saved row numbers belong to this data. Ids do not outlive Orange."""
+        """Return the data's length and checksum, which tell whether saved row numbers are for it.
+
+        Orange's row ids cannot tell that, as they are new each time a file is read.
+        """
         assert self.analysis is not None
         data = self.analysis.data
         numbers = data.X.data if data.is_sparse() else np.nan_to_num(data.X)
         return [len(data), zlib.crc32(numbers.tobytes())]
 
     def class_colors(self) -> list[QColor]:
-        """The data's own colours, which users set in the Color widget."""
+        """Return each class's colour: the one set in the Color widget, or else Orange's default."""
         assert self.analysis is not None
         variable, names = self.analysis.data.domain.class_var, self.analysis.class_names
         if classes_of(self.analysis.data.domain, ()) != names:

@@ -1,4 +1,8 @@
-"""What If's ways: those of the model that will decide, for the rows of an Analysis."""
+"""Finds What If's ways: the changes to a row of an Analysis that would give it another class.
+
+`CaseJob` calls `Adviser` in the worker thread, and that calls the recourse search, `WaySearch`. A
+position is an index among the rows that the Analysis judged, and a row is one in the data.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,6 +14,8 @@ from Orange.data import Table
 from ...adapters.orange.adapter import OrangeAdapter
 from ...adapters.orange.reference import features_lacking, reference_of
 from ...adapters.orange.tables import with_metas
+from ...core.model.adapter import ModelAdapter
+from ...core.model.columns import levels_of
 from ...core.model.decision import Bands
 from ...core.recourse.advice import Advice, Way
 from ...core.recourse.request import Request
@@ -21,48 +27,72 @@ from ...core.util.words import ROW_NUMBER
 from ...engines.recourse.solvers import solver_for
 from ..analysis.analysis import Analysis, ModelRun
 
-#: How a way may change a feature.
+#: The locks, which say how a way may change a feature.
 FREE, FIXED, UP, DOWN = "", "fixed", "up", "down"
-#: The share of the full effort that a first look at a case gets.
-GLANCE = 0.02
-#: An edit cancels the work on the list, and loses at most this many rows of it.
+#: The share of the full effort that the quick first search for a case gets.
+PREVIEW_EFFORT = 0.02
+#: The Ways table is worked out in batches of this many rows. An edit cancels only one batch.
 ROWS_AT_ONCE = 64
 
 
-class Wish(NamedTuple):
-    #: A class's name; empty for each row's runner-up.
+class WayOptions(NamedTuple):
+    """What the user asks of the ways."""
+
+    #: The name of the class to reach. If it is empty, each row aims at its runner-up.
     wanted: str
+    #: The least probability that the wanted class must reach, if any.
     probability: float | None
+    #: The lock of each feature that is not free, by the feature's name.
     locks: Mapping[str, str]
 
     def named(self, lock: str) -> tuple[str, ...]:
-        return tuple(name for name, own in self.locks.items() if own == lock)
+        """Return the names of the features that have this lock."""
+        return tuple(name for name in self.locks if self.locks[name] == lock)
+
+
+def locks_by_category(locks: Mapping[str, str], adapter: ModelAdapter) -> dict[str, str]:
+    """Return the locks, with any lock on a dummy column turned into one that fixes its category.
+
+    Older workflows may name a dummy (one-hot) column, where now only its category has a control.
+    """
+    levels = levels_of(adapter.columns)
+    fixed = {levels[name].category: FIXED for name in locks if name in levels}
+    return fixed | {name: lock for name, lock in locks.items() if name not in levels}
 
 
 class CaseAdvice(NamedTuple):
+    """All that What If shows and reports about the ways for one case."""
+
+    #: The index of the class that the ways lead to.
     wanted: int
     #: The class that the case has in the Analysis, where its fold's model may have judged it.
-    judged: int
+    predicted: int
     advice: Advice
     #: The single changes that would do, besides those among the advice.
     singles: tuple[Way, ...]
     #: The features that a way cannot change, as their values are unknown.
     unknown: tuple[str, ...]
-    #: Whether the search goes on.
-    is_glance: bool = False
+    #: Whether it comes from a quick search that a full one may improve on.
+    is_preview: bool
 
 
-class Decider:
-    """The model that will decide: a learner's is fitted on all the data."""
+class DecidingModel:
+    """The model that will decide in practice, which the ways must hold for.
+
+    For a learner, that is a model fitted on all the data, and not one of the folds' models.
+    """
 
     def __init__(self, analysis: Analysis, run: ModelRun) -> None:
         self.analysis, self.run = analysis, run
         self._adapter: OrangeAdapter | None = None
 
     def words(self) -> str:
-        return f"the {self.run.name} model" + " fitted on all the data" * bool(self.run.final_model)
+        """Return a phrase that names the model in a sentence."""
+        name = f"the {self.run.name} model"
+        return f"{name} fitted on all the data" if self.run.final_model else name
 
     def adapter(self, progress: Progress) -> OrangeAdapter:
+        """Return the model's adapter over all the data. The first call fits it, if need be."""
         if self._adapter is None:
             analysis, adapter = self.analysis, self.run.result.models.first
             if self.run.final_model:
@@ -77,90 +107,98 @@ class Decider:
 
 
 class Adviser:
-    """For one wish. It keeps what it has worked out. Positions are among the judged rows."""
+    """Finds the ways for one model and one set of options, and keeps what it has found."""
 
-    def __init__(self, decider: Decider, wish: Wish) -> None:
-        self.decider, self.wish, self._result = decider, wish, decider.run.result
+    def __init__(self, model: DecidingModel, options: WayOptions) -> None:
+        self.model, self.options, self._result = model, options, model.run.result
+        #: The searches are kept by the wanted class, and the advice by the row's position.
         self._searches: dict[int, WaySearch] = {}
         self._advice: dict[int, Advice] = {}
         self._cases: dict[int, CaseAdvice] = {}
 
     def wanted(self, positions: Array) -> Array:
-        names, result = self.decider.analysis.class_names, self._result
-        if self.wish.wanted:
-            return np.full(len(positions), names.index(self.wish.wanted))
-        decision_scores = self.decider.run.probabilities[positions]
+        """Return the index of the class that each of these rows aims at, with shape (positions,).
+
+        Unless the options name a class, it is the runner-up: the best of those not predicted.
+        """
+        names, result = self.model.analysis.class_names, self._result
+        if self.options.wanted:
+            return np.full(len(positions), names.index(self.options.wanted))
+        scores = self.model.run.probabilities[positions]
         if cutoffs := result.plan.cutoffs:
-            decision_scores = Bands.at(cutoffs).decision_scores(
-                result.models.numbers()[positions, None]
-            )
-        is_own = result.prediction[positions, None] == np.arange(len(names))
-        return np.where(is_own, -np.inf, decision_scores).argmax(axis=1)
+            scores = Bands.at(cutoffs).decision_scores(result.models.numbers()[positions, None])
+        is_predicted = result.prediction[positions, None] == np.arange(len(names))
+        return np.where(is_predicted, -np.inf, scores).argmax(axis=1)
 
     def _search(self, wanted: int, progress: Progress) -> WaySearch:
+        """Return the search for ways to the class `wanted`, which is set up on first use."""
         if wanted not in self._searches:
-            adapter, wish = self.decider.adapter(progress), self.wish
-            free = {column.name for column in adapter.columns if not column.follows}
+            adapter, options = self.model.adapter(progress), self.options
+            inputs = {column.name for column in adapter.columns if not column.follows}
             fixed, up, down = (
-                tuple(name for name in wish.named(lock) if name in free)
+                tuple(name for name in options.named(lock) if name in inputs)
                 for lock in (FIXED, UP, DOWN)
             )
             # As on the sliders, a number has no more decimals than the data.
-            request = Request(wanted, fixed, up, down, wish.probability, rounded=True)
-            training = self.decider.analysis.training
-            reference, lacking = (
-                reference_of(training, adapter),
-                features_lacking(training, adapter),
-            )
+            request = Request(wanted, fixed, up, down, options.probability, rounded=True)
+            training = self.model.analysis.training
+            reference = reference_of(training, adapter)
+            lacking = features_lacking(training, adapter)
             self._searches[wanted] = WaySearch(adapter, reference, request, solver_for, lacking)
         return self._searches[wanted]
 
-    def case(self, position: int, progress: Progress, glance: bool) -> CaseAdvice:
-        """A `glance` is quick, and says whether a full search could do better."""
+    def case(self, position: int, progress: Progress, preview: bool) -> CaseAdvice:
+        """Return the advice for the row at `position`.
+
+        With `preview`, the search gets a small part of the effort. If that was not enough to
+        finish, the advice has `is_preview` set, and a later call without `preview` searches again.
+        """
         known = self._cases.get(position)
-        if known and (glance or not known.is_glance):
+        if known and (preview or not known.is_preview):
             return known
         wanted, row = int(self.wanted(np.array([position]))[0]), self._result.rows[[position]]
         search = self._search(wanted, progress)
         if (advice := self._advice.get(position)) is None:
-            (advice,) = search.advice(row, progress, GLANCE if glance else 1)
-        is_glance = glance and position not in self._advice and advice.cut_short
+            (advice,) = search.advice(row, progress, PREVIEW_EFFORT if preview else 1)
+        is_preview = preview and position not in self._advice and advice.cut_short
         listed = {tuple(shift.feature for shift in way.shifts) for way in advice.ways}
         (singles,) = search.singles(row, progress)
         others = tuple(way for way in singles if (way.shifts[0].feature,) not in listed)
         adapter = search.adapter.take(row)
-        unknown = tuple(own.name for own in search.actions if np.isnan(adapter.values(own.name)[0]))
-        if not is_glance:
+        unknown = tuple(a.name for a in search.actions if np.isnan(adapter.values(a.name)[0]))
+        if not is_preview:
             self._advice[position] = advice
-        judged = int(self._result.prediction[position])
-        self._cases[position] = CaseAdvice(wanted, judged, advice, others, unknown, is_glance)
+        predicted = int(self._result.prediction[position])
+        self._cases[position] = CaseAdvice(wanted, predicted, advice, others, unknown, is_preview)
         return self._cases[position]
 
     def _advise(self, positions: Array, progress: Progress) -> Sequence[Advice]:
-        left = np.array([p for p in positions.tolist() if p not in self._advice], int)
-        parts = [
-            (wanted, left[own[first : first + ROWS_AT_ONCE]])
-            for wanted, own in groups(self.wanted(left))
-            for first in range(0, len(own), ROWS_AT_ONCE)
+        """Return the advice for each position, searching only for those that have none yet."""
+        pending = np.array([p for p in positions.tolist() if p not in self._advice], int)
+        batches = [
+            (wanted, pending[indices[first : first + ROWS_AT_ONCE]])
+            for wanted, indices in groups(self.wanted(pending))
+            for first in range(0, len(indices), ROWS_AT_ONCE)
         ]
-        for index, (wanted, part) in enumerate(parts):
-            share = portion(progress, index, len(parts))
-            found = self._search(wanted, share).advice(self._result.rows[part], share)
-            self._advice.update(zip(part.tolist(), found, strict=True))
+        for index, (wanted, batch) in enumerate(batches):
+            report = portion(progress, index, len(batches))
+            advice = self._search(wanted, report).advice(self._result.rows[batch], report)
+            self._advice.update(zip(batch.tolist(), advice, strict=True))
         return [self._advice[position] for position in positions.tolist()]
 
     def table(self, positions: Array, progress: Progress) -> Table:
-        """A line for each way: the case with that way applied."""
+        """Return the Ways output, with a line for each way: the case as that way changes it."""
         advice, rows = self._advise(positions, progress), self._result.rows[positions]
-        adapter = self.decider.adapter(progress)
+        adapter = self.model.adapter(progress)
         ways = Ways(adapter.take(rows), advice)
-        cases, _, each = zip(*ways.lines(), strict=True)
-        at, frame = np.array(cases), ways.to_frame().drop(columns=["Changes", "Ranges"])
-        frame[ROW_NUMBER] = rows[at] + 1
+        # For each line of the table, these hold its index in `positions`, and its way.
+        cases, _, line_ways = zip(*ways.lines(), strict=True)
+        indices, frame = np.array(cases), ways.to_frame().drop(columns=["Changes", "Ranges"])
+        frame[ROW_NUMBER] = rows[indices] + 1
         frame["Cost"] = frame["Cost"].replace(np.inf, np.nan)
         frame["Optimal"] = pd.Categorical.from_codes(frame["Optimal"].astype(int), ["no", "yes"])
-        names = self.decider.analysis.class_names
-        frame.insert(1, "Wanted", pd.Categorical.from_codes(self.wanted(positions)[at], names))
-        table = with_metas(applied(adapter.take(rows[at]), each), frame)
+        wanted, names = self.wanted(positions)[indices], self.model.analysis.class_names
+        frame.insert(1, "Wanted", pd.Categorical.from_codes(wanted, names))
+        table = with_metas(applied(adapter.take(rows[indices]), line_ways), frame)
         table.name = "Ways"
         return table

@@ -1,4 +1,4 @@
-"""What is said of an edited case."""
+"""Puts the Simulator's results for an edited case into words, for What If and its report."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,54 +7,55 @@ import numpy as np
 from ...core.model.cutoffs import number_in_band
 from ...core.util.words import exact, rounded
 from ..analysis.analysis import Analysis, ModelRun
-from .simulator import Answer, Dial, Simulator
+from .simulator import Answer, EditableFeature, Simulator, Track
 
-#: A smaller effect is not shown: of a probability, or as a share of the predictions' range.
+#: Smaller effects are not shown. It is a probability, or a share of the predicted numbers' range.
 NEGLIGIBLE = 0.005
 
 
 def number_range(run: ModelRun) -> tuple[float, float]:
-    """Of a regression model's predictions."""
+    """Return the lowest and the highest number that a regression model predicted."""
     numbers = run.result.models.numbers()
     return numbers.min(), numbers.max()
 
 
 def answer_words(analysis: Analysis, run: ModelRun, answer: Answer) -> str:
-    """Such as "risk: bad (doubt)"."""
-    said = analysis.class_names[answer.label]
+    """Return the target, its prediction and the verdict, such as "risk: bad (doubt)"."""
+    prediction = analysis.class_names[answer.label]
     if answer.number is not None:
-        said = f"{number_in_band(answer.number, analysis.cutoffs)}, which is {said}"
-    return f"{run.result.models.first.target_name}: {said} ({answer.verdict})"
+        prediction = f"{number_in_band(answer.number, analysis.cutoffs)}, which is {prediction}"
+    return f"{run.result.models.first.target_name}: {prediction} ({answer.verdict})"
 
 
 def effect_words(
-    analysis: Analysis, run: ModelRun, answer: Answer, sizes: Sequence[float]
+    analysis: Analysis, run: ModelRun, answer: Answer, tracks: Sequence[Track]
 ) -> list[str]:
-    """For each feature, what its value does to the answer; empty if next to nothing."""
-    classes, own = analysis.class_names, answer.label
-    against = f"towards {classes[1 - own]}" if len(classes) == 2 else f"away from {classes[own]}"
+    """Return a phrase for each track's effect on the answer, such as "towards bad by 0.12".
+
+    The phrase is empty if the effect is negligible.
+    """
+    classes, label = analysis.class_names, answer.label
+    towards = f"towards {classes[label]}"
+    away = f"towards {classes[1 - label]}" if len(classes) == 2 else f"away from {classes[label]}"
     least = NEGLIGIBLE * (1 if answer.number is None else np.ptp(number_range(run)))
 
-    def words(size: float) -> str:
-        if answer.number is not None:
-            return f"{'raises' if size > 0 else 'lowers'} it by {rounded(abs(size), 2)}"
-        return f"{f'towards {classes[own]}' if size > 0 else against} by {abs(size):.2f}"
+    def words(effect: float) -> str:
+        if answer.number is None:
+            return f"{towards if effect > 0 else away} by {abs(effect):.2f}"
+        return f"{'raises' if effect > 0 else 'lowers'} it by {rounded(abs(effect), 2)}"
 
-    return [words(size) if size and abs(size) >= least else "" for size in sizes]
+    return [words(effect) if effect and abs(effect) >= least else "" for _, effect in tracks]
 
 
 def edit_lines(
-    simulator: Simulator, dials: Sequence[Dial], edits: Mapping[str, float]
+    simulator: Simulator, features: Sequence[EditableFeature], edits: Mapping[str, float]
 ) -> list[tuple[str, str, str]]:
-    """Each edited feature, with its own value and its new one."""
+    """Return the name, the original value and the new value of each edited feature, as texts."""
 
-    def text(dial: Dial, value: float) -> str:
+    def text(feature: EditableFeature, value: float) -> str:
         if np.isnan(value):
             return "unknown"
-        return dial.categories[int(value)] if dial.categories else exact(value)
+        return feature.categories[int(value)] if feature.categories else exact(value)
 
-    return [
-        (dial.name, text(dial, simulator.original(dial.name)), text(dial, edits[dial.name]))
-        for dial in dials
-        if dial.name in edits
-    ]
+    edited = (feature for feature in features if feature.name in edits)
+    return [(f.name, text(f, simulator.original(f.name)), text(f, edits[f.name])) for f in edited]

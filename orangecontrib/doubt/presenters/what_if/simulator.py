@@ -1,6 +1,9 @@
-"""One case with its values edited, put to the model that judged it."""
+"""Predicts one case of What If with the user's edits, and describes the features to be edited.
 
-import copy
+`CaseJob` calls it in the worker thread. Edits map a feature's name to its new value, which is in
+the user's units or is a category's code.
+"""
+
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -21,118 +24,142 @@ from ...core.util.numbers import rounded_along
 from ...core.util.progress import Progress
 from ...core.util.words import ROW_NUMBER
 
-#: Points along a slider's track, and quantiles of the data that stand for typical values.
+#: How many values are tried along a slider, and how many quantiles stand for typical values.
 TRACK_POINTS, TYPICAL_POINTS = 81, 9
-MOST_DIALS = 200
+#: The most features that get a control.
+MAX_FEATURES = 200
 
 
-class Dial(NamedTuple):
-    """A feature that can be edited."""
+class EditableFeature(NamedTuple):
+    """A feature that gets a slider or a list in What If."""
 
     name: str
-    #: Empty if it is numeric.
+    #: The names of its categories, which are none if it is numeric.
     categories: tuple[str, ...]
-    #: The values along its track: every category, or an even spread over the data's range.
+    #: The values along its control: every category's code, or an even spread over its range.
     track: Array
+    #: Evenly spaced quantiles of its values in the data.
     typical: Array
+    #: How many decimals the slider's values are rounded to.
     decimals: int
     #: Whether the model reads it, so that a way might change it.
-    is_read: bool = True
+    is_read: bool
 
 
 class Answer(NamedTuple):
+    """The model's prediction for the edited case, and whether that is doubtful."""
+
+    #: The index of the predicted class.
     label: int
     probabilities: Array
-    #: What a regression model predicts.
+    #: What a regression model predicts. It is None for a classifier.
     number: float | None
+    #: Such as "doubt" or "stable".
     verdict: str
     explanation: str
+    #: The edited row with its annotations, for the Data output.
     table: Table
     result: ExplainedResult
 
 
 class Track(NamedTuple):
+    """What happens to the prediction when one feature of the case varies alone."""
+
+    #: The predicted class at each value of `EditableFeature.track`.
     labels: Array
     #: How much higher the predicted class's probability, or the predicted number, is than
     #: with a typical value here.
-    support: float
+    effect: float
 
 
-def dials_of(result: ExplainedResult, progress: Progress) -> list[Dial]:
-    """The editable features: the nudged ones first. Computed columns follow by themselves."""
-    adapter = result.models.first
-    dials: list[Dial] = []
+def editable_features(result: ExplainedResult, progress: Progress) -> list[EditableFeature]:
+    """Return the features to edit: the nudged ones first, and numbers before categories.
+
+    Left out are texts, times, columns with no known value, and computed columns, which follow their
+    sources. It stops at one more than `MAX_FEATURES`, so that the caller sees the excess.
+    """
+    adapter, nudged = result.models.first, result.plan.nudges
     assert isinstance(adapter, OrangeAdapter)
-    columns = sorted(
-        adapter.columns, key=lambda c: (c.name not in result.plan.nudges, not c.numeric)
-    )
-    read = {c.name for each in result.models.adapters for c in each.columns if c.read}
-    for column in columns:
+    read = {c.name for fold in result.models.adapters for c in fold.columns if c.read}
+    quantiles = (np.arange(TYPICAL_POINTS) + 0.5) / TYPICAL_POINTS
+    features: list[EditableFeature] = []
+    for column in sorted(adapter.columns, key=lambda c: (c.name not in nudged, not c.numeric)):
         progress(0)
-        variable = adapter.variable(column.name)
-        if column.follows or variable.is_string or variable.is_time or len(dials) > MOST_DIALS:
+        name, variable = column.name, adapter.variable(column.name)
+        if column.follows or variable.is_string or variable.is_time or len(features) > MAX_FEATURES:
             continue
-        values = adapter.values(column.name)
+        values = adapter.values(name)
         values = np.sort(values[np.isfinite(values)])
         if not len(values):
             continue
-        typical = values[
-            ((np.arange(TYPICAL_POINTS) + 0.5) / TYPICAL_POINTS * len(values)).astype(int)
-        ]
         if variable.is_discrete:
-            track = np.arange(len(variable.values), dtype=float)
-            dial = Dial(column.name, variable.values, track, typical, 0)
+            categories = variable.values
+            track, decimals = np.arange(len(categories), dtype=float), 0
         else:
-            dial = _slider(result.plan, column.name, values, typical)
-        dials.append(dial._replace(is_read=column.name in read))
-    return dials
+            categories = ()
+            track, decimals = _slider_values(result.plan, name, values)
+        typical = values[(quantiles * len(values)).astype(int)]
+        features.append(EditableFeature(name, categories, track, typical, decimals, name in read))
+    return features
 
 
-def _slider(plan: Plan, name: str, values: Array, typical: Array) -> Dial:
-    """Its values are possible ones: no finer than those of the data, which are sorted."""
-    ends = as_written(values[[0, -1]])
+def _slider_values(plan: Plan, name: str, sorted_values: Array) -> tuple[Array, int]:
+    """Return two or more rising values for a feature's slider, and their number of decimals.
+
+    They span the feature's values in the data and every nudge of those, so that no flip is off
+    the slider. They have no more decimals than the data, or than four digits of that span need.
+    """
+    ends = as_written(sorted_values[[0, -1]])
     for move in plan.sized:
-        if move.feature == name:  # wide enough for every nudge, so that no flip is off the track
+        if move.feature == name:
             ends = move.value_at(ends, SIGNS[:, None], move.n_steps)
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends.min(), ends.min() + 1)
     finest = np.clip(3 - np.floor(np.log10(high - low)), 0, 12)
-    decimals = int(min(written_decimals(Sample(values).measured()), finest))
+    decimals = int(min(written_decimals(Sample(sorted_values).measured()), finest))
     low, high = rounded_along(np.array([low, high]), np.array([1, -1]), np.array(decimals))
     track = np.unique(np.round(np.linspace(low, high, TRACK_POINTS), decimals))
-    return Dial(name, (), track if len(track) > 1 else np.array([low, low + 1]), typical, decimals)
+    return track if len(track) > 1 else np.array([low, low + 1]), decimals
 
 
 class Simulator:
-    def __init__(self, result: ExplainedResult, position: int) -> None:
-        adapter = result.models.adapter_for(np.array([position]))
-        assert isinstance(adapter, OrangeAdapter)
-        self._adapter, self._plan = adapter, result.plan
-        self._row = result.rows[position]
+    """Predicts the judged row at `position` with some of its values replaced.
 
-    def asking(self, adapter: OrangeAdapter) -> "Simulator":
-        """The same case, put to another model. The judge holds all the data."""
-        other = copy.copy(self)
-        other._adapter = adapter.take(np.array([self._row]))
-        return other
+    It asks the model that judged the row, or else `other`, which must hold all the data.
+    """
+
+    def __init__(
+        self, result: ExplainedResult, position: int, other: OrangeAdapter | None = None
+    ) -> None:
+        self._plan, self._row = result.plan, result.rows[position]
+        if other is None:
+            adapter = result.models.adapter_for(np.array([position]))
+        else:
+            adapter = other.take(result.rows[[position]])
+        assert isinstance(adapter, OrangeAdapter)
+        self._adapter = adapter
 
     def original(self, name: str) -> float:
-        """The case's own value, as a person would write it."""
+        """Return the case's unedited value, without the stray digits of single precision."""
         return float(as_written(self._adapter.values(name))[0])
 
     def _edited(self, edits: Mapping[str, float], progress: Progress) -> OrangeAdapter:
-        first = np.zeros(1, int)
+        """Return an adapter whose one row is the case with the edits applied.
+
+        An edit back to the value that is shown is skipped, as the data may hold more digits.
+        """
         changes = {
-            name: Change(first, np.array([v], float))
-            for name, v in edits.items()
-            if v != self.original(name)  # the data may hold that with more digits than are shown
+            name: Change(np.zeros(1, int), np.array([value], float))
+            for name, value in edits.items()
+            if value != self.original(name)
         }
         adapter = self._adapter.edited(changes)
         adapter.tick = lambda: progress(0)
         return adapter
 
     def answer(self, edits: Mapping[str, float], progress: Progress) -> Answer:
+        """Predict the edited case, and test it for doubt with the nudges of the Analysis."""
         adapter = self._edited(edits, progress)
-        result = run_plan(FoldModels([adapter]), self._plan, progress=lambda _: progress(0))
+        result = run_plan(FoldModels([adapter]), self._plan, progress=progress)
         annotations = result.annotations().assign(**{ROW_NUMBER: self._row + 1})
         return Answer(
             int(result.prediction[0]),
@@ -145,25 +172,31 @@ class Simulator:
         )
 
     def tracks(
-        self, edits: Mapping[str, float], dials: Sequence[Dial], answer: Answer, progress: Progress
-    ) -> list[Track]:
-        adapter = self._edited(edits, progress)
+        self, edits: Mapping[str, float], features: Sequence[EditableFeature], answer: Answer,
+        progress: Progress,
+    ) -> list[Track]:  # fmt: skip
+        """Return a Track for each feature, by varying it alone in the edited case.
 
-        def perturbation(values: list[Array]) -> Perturbations:
-            owner = np.repeat(np.arange(len(dials)), [len(part) for part in values])
-            flat = np.concatenate(values)
-            names = [dial.name for dial in dials]
-            return Perturbations.one_change_each(np.zeros(len(flat), int), names, owner, flat)
+        `answer` is what `answer` returned for the same edits.
+        """
+        if not features:
+            return []
+        adapter, names = self._edited(edits, progress), [feature.name for feature in features]
 
-        labels = adapter.labels(perturbation([dial.track for dial in dials]))
-        typical = perturbation([dial.typical for dial in dials])
+        def perturbations(values: list[Array]) -> Perturbations:
+            """Return a copy of the case for each value, given an array of values per feature."""
+            columns = np.repeat(np.arange(len(names)), list(map(len, values)))
+            rows = np.zeros_like(columns)
+            return Perturbations.one_change_each(rows, names, columns, np.concatenate(values))
+
+        tracks = [feature.track for feature in features]
+        labels = adapter.labels(perturbations(tracks))
+        typical = perturbations([feature.typical for feature in features])
         if answer.number is None:
-            own, usual = (
-                answer.probabilities[answer.label],
-                adapter.probabilities(typical)[:, answer.label],
-            )
+            score = answer.probabilities[answer.label]
+            typical_scores = adapter.probabilities(typical)[:, answer.label]
         else:
-            own, usual = answer.number, adapter.predict(typical)
-        edges = np.cumsum([len(dial.track) for dial in dials])[:-1]
-        support = own - usual.reshape(len(dials), -1).mean(axis=1)
-        return list(map(Track, np.split(labels, edges), support))
+            score, typical_scores = answer.number, adapter.predict(typical)
+        effects = score - typical_scores.reshape(len(names), -1).mean(axis=1)
+        edges = np.cumsum(list(map(len, tracks)))[:-1]
+        return list(map(Track, np.split(labels, edges), effects))

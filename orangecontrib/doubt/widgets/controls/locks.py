@@ -1,4 +1,4 @@
-"""The button that says how a way may change a feature."""
+"""The button beside each feature in What If, which says how a way may change that feature."""
 
 from functools import partial
 from typing import Any
@@ -18,8 +18,9 @@ CATEGORY_WORDS = NUMBER_WORDS | {
 
 
 class LockButton(QToolButton):
-    """Its symbols are drawn, as fonts may lack them."""
+    """A button with a menu of the four locks: free, fixed, only up and only down."""
 
+    #: It carries the lock that the user chose.
     chosen = Signal(str)
 
     def __init__(self, is_category: bool) -> None:
@@ -31,10 +32,10 @@ class LockButton(QToolButton):
             action = self.choices.addAction(words)
             action.setCheckable(True)
             action.triggered.connect(partial(self._choose, lock))
-        self.clicked.connect(self._offer)
+        self.clicked.connect(self._open_menu)
         self.show_lock(FREE)
 
-    def _offer(self) -> None:
+    def _open_menu(self) -> None:
         self.choices.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
     def _choose(self, lock: str, *_: Any) -> None:
@@ -42,14 +43,16 @@ class LockButton(QToolButton):
         self.chosen.emit(lock)
 
     def show_lock(self, lock: str) -> None:
+        """Show this lock in the symbol, the menu and the tooltip, without emitting `chosen`."""
         self.lock = lock
-        for own, action in zip(self._words, self.choices.actions(), strict=True):
-            action.setChecked(own == lock)
+        for choice, action in zip(self._words, self.choices.actions(), strict=True):
+            action.setChecked(choice == lock)
         self.setToolTip(f"{self._words[lock]}. Click to limit what the ways do with this feature.")
         self.setAccessibleName(self._words[lock])
         self.update()
 
     def paintEvent(self, event: Any) -> None:
+        """Draw an arrow, or an open or a closed padlock, as fonts may lack these symbols."""
         super().paintEvent(event)
         painter, ink = QPainter(self), self.palette().color(QPalette.Text)
         ink.setAlphaF(0.35 if self.lock == FREE else 1)
@@ -62,7 +65,7 @@ class LockButton(QToolButton):
             for side in (-4, 4):
                 painter.drawLine(QPointF(side, tip / 3), QPointF(0, tip))
             return
-        left = -3 if self.lock == FIXED else 1  # an open padlock's bow is swung aside
+        left = -3 if self.lock == FIXED else 1  # An open padlock's bow is swung aside.
         painter.drawArc(QRectF(left, -7, 6, 7), 0, 180 * 16)
         painter.drawLine(QLineF(left, -3.5, left, -1))
         if self.lock == FIXED:
