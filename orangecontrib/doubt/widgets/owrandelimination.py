@@ -1,4 +1,8 @@
-"""Rand Elimination: drop the features that the learner's predictions do not need."""
+"""The Rand Elimination widget, which drops the features that a learner's predictions do not need.
+
+It is a backward elimination. Each step removes the feature without which the predictions agree
+best, by the Rand index, with those of the full model. The list of these removals is the path.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,10 +25,11 @@ from .base import DoubtWidget
 from .controls.fields import form, plain_label
 from .controls.table import Cell, CellTable
 from .controls.visibility import show_field
-from .plots.curves import Curve, CurvePlot
+from .plots.curves import CurvePlot
 
 BY_COUNT, BY_AGREEMENT = range(2)
 HEADER = ("Left", "Rand index", "Removed")
+#: The curve's colours up to the stopping rule, and beyond it.
 KEPT, BEYOND = QColor(33, 113, 201), QColor(150, 150, 150)
 
 
@@ -35,6 +40,10 @@ def _work(
     progress: Progress,
     show: Callable[[list[Removal]], None],
 ) -> list[Removal]:
+    """Extend `path` in the background until the stopping rule is met, and return it.
+
+    `show` gets the path so far after each removal.
+    """
     for removal in elimination.removals(data, path, progress):
         path = [*path, removal]
         show(path)
@@ -42,6 +51,8 @@ def _work(
 
 
 class OWRandElimination(DoubtWidget):
+    """Runs the elimination, plots its path, and sends the data with the features that are left."""
+
     name = "Rand Elimination"
     description = "Drop features one by one, keeping the predictions as they were."
     icon = "icons/RandElimination.svg"
@@ -63,6 +74,7 @@ class OWRandElimination(DoubtWidget):
 
     settings_version = 1
     rule = Setting(BY_COUNT)
+    #: The number of features to keep, and the least Rand index. `rule` says which one counts.
     keep = Setting(10)
     agreement = Setting(0.95)
 
@@ -79,18 +91,17 @@ class OWRandElimination(DoubtWidget):
         rules = ("A number of features", "A level of agreement")
         box.addRow(gui.comboBox(None, self, "rule", items=rules, callback=self.restart))
         box.addRow("Features:", gui.spin(None, self, "keep", 1, 100_000, **options))
-        box.addRow(
-            "Rand index:",
-            gui.doubleSpin(None, self, "agreement", 0, 1, 0.01, decimals=3, **options),
-        )
+        agreement = gui.doubleSpin(None, self, "agreement", 0, 1, 0.01, decimals=3, **options)
+        box.addRow("Rand index:", agreement)
         self.table = CellTable()
         self.table.setMinimumWidth(300)
         self.controlArea.layout().addWidget(self.table, 1)
-        self.button = gui.button(self.buttonsArea, self, "Stop", self._toggle, autoDefault=False)
+        self.button = gui.button(self.buttonsArea, self, "Stop", self._stop_or_continue)
+        self.button.setAutoDefault(False)
         self.plot, self.status = CurvePlot(), plain_label()
-        self.plot.getPlotItem().invertX()
-        self.plot.dragged.connect(self._mark)
-        self.plot.dropped.connect(self._drop)
+        self.plot.plotItem.invertX()
+        self.plot.dragged.connect(self._place_line)
+        self.plot.dropped.connect(self._keep_at_line)
         self.mainArea.layout().addWidget(self.plot, 1)
         self.mainArea.layout().addWidget(self.status)
         self.restart()
@@ -108,11 +119,11 @@ class OWRandElimination(DoubtWidget):
         self.learner = learner
 
     def handleNewSignals(self) -> None:
-        self.cancel()
         self.path = []
         self.restart()
 
     def restart(self) -> None:
+        """Apply the current stopping rule, going on from the removals that are already known."""
         self.cancel()
         self.Error.failed.clear()
         self.Warning.stopped.clear()
@@ -129,7 +140,8 @@ class OWRandElimination(DoubtWidget):
         self.button.setVisible(self.task is not None)
         self.on_partial_result(self.path)
 
-    def _toggle(self) -> None:
+    def _stop_or_continue(self) -> None:
+        """Stop a running job and send no data, or else go on from where it stopped."""
         if self.task is None:
             self.restart()
             return
@@ -138,38 +150,36 @@ class OWRandElimination(DoubtWidget):
         self.button.setText("Continue")
         self.publish(data=None, scores=None)
 
-    def _mark(self, removed: int) -> None:
+    def _place_line(self, removed: int) -> None:
+        """Put the plot's line where this many features have been removed."""
         assert self.data is not None
         self.plot.place_line(removed, f"{len(self.data.domain.attributes) - removed} left")
 
-    def _drop(self) -> None:
+    def _keep_at_line(self) -> None:
+        """Stop at the number of features at which the user dropped the plot's line."""
         self.rule, self.keep = BY_COUNT, round(self.plot.line.value())
         self.restart()
 
     def on_partial_result(self, path: list[Removal]) -> None:
+        """Keep the path and show it. The removals beyond the stopping rule are grey."""
         self.path = path
         self.plot.reset("Features left", "Rand index with the full model")
         if self.elimination is None or self.data is None:
             self.table.fill(HEADER, 0, self.table.cells.cell)
             self.status.setText("Connect Data and a Learner.")
             return
-        features, removed = (
-            self.data.domain.attributes,
-            len(self.elimination.accepted(self.data, path)),
-        )
+        features = self.data.domain.attributes
+        removed = len(self.elimination.accepted(self.data, path))
         left = len(features) - np.arange(len(path) + 1)
         agreement = np.array([1, *(step.agreement for step in path)])
-        self.plot.add_curve(Curve("", left[removed:], agreement[removed:], BEYOND))
-        self.plot.add_curve(Curve("", left[: removed + 1], agreement[: removed + 1], KEPT, width=3))
+        self.plot.add_curve(left[removed:], agreement[removed:], BEYOND, width=2)
+        self.plot.add_curve(left[: removed + 1], agreement[: removed + 1], KEPT, width=3)
         self.plot.add_line(left)
-        self._mark(removed)
+        self._place_line(removed)
 
         def cell(row: int, column: int) -> Cell:
-            texts = (
-                str(left[row + 1]),
-                f"{path[row].agreement:.3f}",
-                features[path[row].feature].name,
-            )
+            step = path[row]
+            texts = str(left[row + 1]), f"{step.agreement:.3f}", features[step.feature].name
             return Cell(texts[column], 0 if column < 2 else None, muted=row >= removed)
 
         self.table.fill(HEADER, len(path), cell)
@@ -179,6 +189,7 @@ class OWRandElimination(DoubtWidget):
         )
 
     def on_done(self, path: list[Removal]) -> None:
+        """Show the whole path, and send the reduced data and the features' scores."""
         assert self.elimination is not None
         self.on_partial_result(path)
         self.button.setVisible(False)
@@ -198,8 +209,7 @@ class OWRandElimination(DoubtWidget):
     def send_report(self) -> None:
         if (data := self.sent.get("Data")) is not None and self.learner is not None:
             kept = ", ".join(variable.name for variable in data.domain.attributes)
-            self.report_facts(
-                "", (("Learner", self.learner.name), ("Result", self.status.text()), ("Kept", kept))
-            )
+            facts = {"Learner": self.learner.name, "Result": self.status.text(), "Kept": kept}
+            self.report_facts("", facts.items())
             self.report_plot()
             self.report_rows("Removals", HEADER, self.table.texts())

@@ -1,18 +1,20 @@
-"""Doubt Score's table: the columns that the user chooses, beside the models' names."""
+"""Doubt Score's table, with a row for each model and a column for each score that is wanted."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from AnyQt.QtCore import QPoint, Qt
+from AnyQt.QtCore import Qt
 from AnyQt.QtCore import pyqtSignal as Signal
 from AnyQt.QtWidgets import QFrame, QHeaderView, QMenu, QTableView
 
 from ...core.evaluate.measures import MEASURES
 from .table import Cell, CellTable
 
-#: By score: its heading, and what it means.
+#: One model's scores, by their names.
+Scores = Mapping[str, float]
+#: For each score's name, these are its column's heading and tooltip.
 COLUMNS = {
     "Doubt rate": ("Doubt\nrate", "Share of the rows that are doubtful."),
     "Untested": ("Untested", "Rows in which no value could move."),
@@ -44,13 +46,19 @@ DEFAULT_COLUMNS = (
     "Accuracy, stable",
     "Accuracy, doubtful",
 )
+#: Other scores get three decimals, unless they are rates with counts.
 FORMATS = {"Untested": ".0f", "Gain": ".1f", "Time (s)": ".2f", "Caught by margin": ".1%"}
 FORMATS |= dict.fromkeys(("Changes caught", "Changes caught by margin"), ".0%")
-#: In pixels. A longer name is cut short, or it could cover all scores.
-WIDEST_NAME = 220
+#: The most pixels for a column. A model's name could otherwise cover all the scores.
+MAX_WIDTH = 220
 
 
-def _cell(scores: Mapping[str, float], name: str) -> Cell:
+def _cell(scores: Scores, name: str) -> Cell:
+    """Return the cell for the score `name`.
+
+    A rate comes with more entries in `scores`: its counts, and its standard deviation over the
+    folds, which is NaN without folds. These are shown with it.
+    """
     value = scores[name]
     if math.isnan(value):
         return Cell("–", value, "There are no such rows.")
@@ -65,7 +73,9 @@ def _cell(scores: Mapping[str, float], name: str) -> Cell:
 
 
 class ScoreTable(CellTable):
-    #: The user chose these scores.
+    """A table whose first column stays in view, and whose `menu` chooses the other columns."""
+
+    #: It carries the names of all the wanted scores, after the user ticked or unticked one.
     columns_chosen = Signal(list)
 
     def __init__(self) -> None:
@@ -74,22 +84,26 @@ class ScoreTable(CellTable):
         self.setVerticalScrollMode(QTableView.ScrollPerPixel)
         self.verticalHeader().setDefaultSectionSize(2 * self.fontMetrics().height() + 6)
         self.horizontalHeader().setStretchLastSection(False)
-        self._wanted: list[str] = []
+        self._wanted: Sequence[str] = ()
         self.menu = QMenu(self)
         self._actions = {name: self._add_action(name) for name in COLUMNS}
         self.names = self._pinned_names()
         for header in (self.horizontalHeader(), self.names.horizontalHeader()):
             header.setContextMenuPolicy(Qt.CustomContextMenu)
-            header.customContextMenuRequested.connect(self._offer_columns)
+            header.customContextMenuRequested.connect(self._open_menu)
 
     def _add_action(self, name: str) -> Any:
+        """Add an item to the menu that shows or hides this score's column, and return it."""
         action = self.menu.addAction(COLUMNS[name][0].replace("\n", " "))
         action.setCheckable(True)
         action.triggered.connect(partial(self._toggle, name))
         return action
 
     def _pinned_names(self) -> QTableView:
-        """A second view of the first column, which lies over it and does not scroll sideways."""
+        """Return a second view of the first column, to lie over it and not scroll sideways.
+
+        It shares this table's model, selection, sorting and vertical scrolling.
+        """
         names = QTableView(self, showGrid=False, alternatingRowColors=True)
         names.setModel(self.cells)
         names.setSelectionModel(self.selectionModel())
@@ -114,6 +128,7 @@ class ScoreTable(CellTable):
         return names
 
     def _pin(self) -> None:
+        """Fit the second view exactly over the first column, and hide its other columns."""
         width, head = self.columnWidth(0), self.horizontalHeader().height()
         for column in range(self.cells.columnCount()):
             self.names.setColumnHidden(column, column > 0)
@@ -123,33 +138,37 @@ class ScoreTable(CellTable):
         self.names.setGeometry(frame, frame, width, head + self.viewport().height())
 
     def updateGeometries(self) -> None:
+        """Keep the pinned column in place. Qt also calls this before that has been made."""
         super().updateGeometries()
         if "names" in vars(self):
             self._pin()
 
     def resizeColumnsToContents(self) -> None:
+        """Give each column some padding, but no more than `MAX_WIDTH` in all."""
         super().resizeColumnsToContents()
         for column in range(self.cells.columnCount()):
-            self.setColumnWidth(column, min(self.columnWidth(column) + 12, WIDEST_NAME))
+            self.setColumnWidth(column, min(self.columnWidth(column) + 12, MAX_WIDTH))
 
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)
         self.fit_rows(5)
 
-    def _offer_columns(self, _: QPoint) -> None:
+    def _open_menu(self) -> None:
         self.menu.popup(self.cursor().pos())
 
     def _toggle(self, name: str, ticked: bool) -> None:
-        self.columns_chosen.emit([each for each in self._wanted if each != name] + [name] * ticked)
+        """Emit the wanted scores, with this one added or removed."""
+        others = [other for other in self._wanted if other != name]
+        self.columns_chosen.emit([*others, name] if ticked else others)
 
     def display(
-        self,
-        names: Sequence[str],
-        rows: Sequence[Mapping[str, float]],
-        current: int,
-        wanted: Collection[str],
+        self, names: Sequence[str], rows: Sequence[Scores], current: int, wanted: Sequence[str]
     ) -> None:
-        self._wanted = list(wanted)
+        """Show the `wanted` scores of the models called `names`, and select model `current`.
+
+        Only the scores that every model has are shown, or offered in the menu.
+        """
+        self._wanted = wanted
         known = [name for name in COLUMNS if all(name in row for row in rows)]
         if not any(row["Untested"] for row in rows):
             known.remove("Untested")

@@ -1,7 +1,7 @@
-"""Curves on Orange's themed axes, with a line that the user can drag."""
+"""The line plot of Doubt Score and Rand Elimination, on Orange's themed axes."""
 
 from html import escape
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -14,22 +14,16 @@ from Orange.widgets.visualize.utils.plotutils import PlotWidget
 from ...core.util.arrays import Array
 from .paper import PrintsOnWhite
 
-STYLES = (Qt.SolidLine, Qt.DashLine, Qt.DotLine)
-
-
-class Curve(NamedTuple):
-    name: str
-    x: Array
-    y: Array
-    color: QColor
-    #: An index into STYLES.
-    style: int = 0
-    width: float = 2
-
 
 class CurvePlot(PrintsOnWhite, PlotWidget):
-    #: The index of the stop nearest to the line: while it moves, and when it is let go.
+    """Curves with a vertical line, which the user drags to choose one of a list of x values.
+
+    Those values are called stops.
+    """
+
+    #: While the line is dragged, this carries the index of the nearest stop.
     dragged = Signal(int)
+    #: This is emitted when the line is let go.
     dropped = Signal()
 
     def __init__(self) -> None:
@@ -37,13 +31,13 @@ class CurvePlot(PrintsOnWhite, PlotWidget):
         self.setMinimumSize(380, 200)
         self.setMouseEnabled(False, False)
         self.setAntialiasing(True)
-        item = self.getPlotItem()
+        item = self.plotItem
         item.hideButtons()
         item.setContentsMargins(6, 12, 6, 6)
         for side in ("left", "bottom"):
             item.getAxis(side).enableAutoSIPrefix(False)
             item.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=1, tickLength=4)
-        # Beside the plot, where it can hide no curve.
+        # The legend is beside the plot, where it can hide no curve.
         self.legend = pg.LegendItem(verSpacing=-4, frame=False)
         self.legend.setSizePolicy(*[QSizePolicy.Fixed] * 2)
         item.layout.addItem(self.legend, 2, 3, Qt.AlignTop)
@@ -55,6 +49,7 @@ class CurvePlot(PrintsOnWhite, PlotWidget):
         self._restyle()
 
     def _restyle(self) -> None:
+        """Give the line and the legend the palette's colours, which pyqtgraph does not follow."""
         ink = self.palette().color(QPalette.Text)
         self.line.setPen(pg.mkPen(ink, width=1.5))
         self.line.setHoverPen(pg.mkPen(self.palette().color(QPalette.Highlight), width=3))
@@ -64,46 +59,54 @@ class CurvePlot(PrintsOnWhite, PlotWidget):
             label.setText(label.text, color=ink)
 
     def changeEvent(self, event: QEvent) -> None:
+        """Follow a change of palette. Qt also calls this before the line has been made."""
         super().changeEvent(event)
         if event.type() == QEvent.PaletteChange and "line" in vars(self):
             self._restyle()
 
     def reset(self, x_title: str = "", y_title: str = "") -> None:
-        item = self.getPlotItem()
-        item.clear()
+        """Remove all curves and the line, and set the axes' titles."""
+        self.plotItem.clear()
         self.legend.clear()
-        item.setLabel("bottom", escape(x_title))
-        item.setLabel("left", escape(y_title))
-        item.enableAutoRange()
+        self.setLabel("bottom", escape(x_title))
+        self.setLabel("left", escape(y_title))
+        self.enableAutoRange()
 
-    def add_curve(self, curve: Curve) -> None:
-        pen = pg.mkPen(curve.color, width=curve.width, style=STYLES[curve.style])
-        item = pg.PlotCurveItem(curve.x, curve.y, pen=pen, connect="finite", antialias=True)
-        self.getPlotItem().addItem(item)
-        if name := curve.name:
+    def add_curve(self, x: Array, y: Array, color: QColor, name: str = "", **pen: Any) -> None:
+        """Draw a curve with gaps at NaN. `pen` may set `width` and `style`.
+
+        It is listed in the legend if it has a name.
+        """
+        item = pg.PlotCurveItem(x, y, pen=pg.mkPen(color, **pen), connect="finite", antialias=True)
+        self.addItem(item)
+        if name:
             self.legend.addItem(item, escape(name if len(name) < 28 else name[:26] + "…"))
-            self.legend.items[-1][0].setAcceptedMouseButtons(Qt.NoButton)
+            self.legend.items[-1][0].setAcceptedMouseButtons(Qt.NoButton)  # A click would hide it.
 
     def say(self, message: str) -> None:
-        """In place of the curves, once the line is there."""
+        """Write a message in the middle of an empty plot. `add_line` must have been called."""
         text = pg.TextItem(message, self.palette().color(QPalette.Text), anchor=(0.5, 0.5))
         text.setPos(self._stops.mean(), 50)
-        self.getPlotItem().addItem(text)
+        self.addItem(text)
         self.setRange(xRange=(self._stops.min(), self._stops.max()), yRange=(0, 100))
 
     def add_line(self, stops: Array) -> None:
+        """Add the draggable line, which stays within the range of these x values."""
         self._stops = stops
         self.line.setBounds((stops.min(), stops.max()))
-        self.getPlotItem().addItem(self.line)
+        self.addItem(self.line)
 
     def place_line(self, index: int, label: str) -> None:
+        """Move the line to the stop at `index`, if there is one, and write `label` beside it."""
         if index < len(self._stops):
             self.line.setValue(self._stops[index])
             # The label turns inwards near an edge.
-            inverted = self.getPlotItem().getViewBox().xInverted()
-            self.line.label.anchors = [(0, 0.5), (1, 0.5)][:: -1 if inverted else 1]
+            inverted = self.getViewBox().xInverted()
+            anchors = [(0, 0.5), (1, 0.5)]
+            self.line.label.anchors = anchors[::-1] if inverted else anchors
             self.line.label.setFormat(label)
             self.line.label.updatePosition()
 
     def _drag(self) -> None:
+        """Emit the index of the stop that is nearest to the line."""
         self.dragged.emit(int(np.abs(self._stops - self.line.value()).argmin()))

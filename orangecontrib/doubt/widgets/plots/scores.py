@@ -1,8 +1,14 @@
-"""What each of Doubt Score's plots shows, as curves and in words."""
+"""What each of Doubt Score's plots shows, as curves and as a caption.
+
+One model's `Curves` map a name to an array of shape (methods, levels). The methods are three rules
+for setting rows aside: doubt, and two baselines that take as many rows, by lowest margin and at
+random. A level is an index into the Scorecard's limits, and level 0 is no limit.
+"""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from AnyQt.QtCore import Qt
 from AnyQt.QtGui import QColor
 
 from ...core.evaluate.scorecard import METHODS, Scorecard
@@ -10,9 +16,11 @@ from ...core.explain.coverage import size_words
 from ...core.features.plan import Plan
 from ...core.util.arrays import Array
 from ...core.util.words import counted
-from .curves import Curve, CurvePlot
+from .curves import CurvePlot
 
-#: Title: the curves along x and y.
+Curves = Mapping[str, Array]
+
+#: For each plot's title, these are the names of the curves along x and along y.
 PLOTS = {
     "Changes caught": ("Limit", "Changes caught"),
     "Remaining error": ("Limit", "Remaining error"),
@@ -23,49 +31,41 @@ PLOTS = {
     "K-S": ("Doubt rate", "K-S"),
     "Cost": ("Limit", "Cost"),
 }
+#: The axis titles of the curves that are not shares. All others are drawn in percent.
 AXES = {"Limit": "Limit (%)", "Lift": "Lift in errors", "Cost": "Cost per row"}
 LEAST_SURE = "as many of the least confident rows (lowest margin)"
-#: Of middle lightness, so that thin lines show on white and on black.
+#: The models' colours are of middle lightness, so that thin lines show on white and on black.
 COLORS = ("#2b83d6", "#e8710a", "#1f9e6e", "#c9509c", "#8a6fd6", "#b8960b", "#d6453d", "#808080")
 
 
-def _axis(curves: Mapping[str, Array], name: str) -> Array:
+def _axis_values(curves: Curves, name: str) -> Array:
+    """Return the named curve as it is plotted, which is in percent if it is a share."""
     return curves[name] * (1 if name in AXES else 100)
 
 
-def _title(name: str) -> str:
+def _axis_title(name: str) -> str:
     return AXES.get(name, f"{name} (%)")
 
 
-def _colors(count: int) -> list[QColor]:
-    return [QColor(COLORS[index % len(COLORS)]) for index in range(count)]
-
-
 def draw_curves(
-    plot: CurvePlot,
-    title: str,
-    names: Sequence[str],
-    curves: Sequence[Mapping[str, Array]],
-    chosen: int,
+    plot: CurvePlot, title: str, names: Sequence[str], curves: Sequence[Curves], chosen: int
 ) -> None:
-    """Every model's curve, and the baselines of the chosen one."""
+    """Draw the plot called `title`: each model's curve, and the baselines of model `chosen`."""
     x, y = PLOTS[title]
-    plot.reset(_title(x), _title(y))
-    colors = _colors(len(names))
-    for index, (name, own) in enumerate(zip(names, curves, strict=True)):
-        width = 3 if index == chosen else 1.5
-        plot.add_curve(Curve(name, _axis(own, x)[0], _axis(own, y)[0], colors[index], 0, width))
-    xs, ys = _axis(curves[chosen], x), _axis(curves[chosen], y)
-    if y != "Doubt rate":  # the baselines reject as many rows, by construction
-        for method in (1, 2):
-            plot.add_curve(Curve(METHODS[method], xs[method], ys[method], colors[chosen], method))
+    plot.reset(_axis_title(x), _axis_title(y))
+    colors = [QColor(COLORS[index % len(COLORS)]) for index in range(len(names))]
+    for index, name in enumerate(names):
+        xs, ys = _axis_values(curves[index], x), _axis_values(curves[index], y)
+        plot.add_curve(xs[0], ys[0], colors[index], name, width=3 if index == chosen else 1.5)
+    xs, ys = _axis_values(curves[chosen], x), _axis_values(curves[chosen], y)
+    if y != "Doubt rate":  # The baselines have the same rate, by construction.
+        for row, style in ((1, Qt.DashLine), (2, Qt.DotLine)):
+            plot.add_curve(xs[row], ys[row], colors[chosen], METHODS[row], width=2, style=style)
     plot.add_line(xs[0])
 
 
-def caption(
-    title: str, card: Scorecard, curves: Mapping[str, Array], level: int, plan: Plan
-) -> str:
-    """What one model's curves say at a level."""
+def caption(title: str, card: Scorecard, curves: Curves, level: int, plan: Plan) -> str:
+    """Return a sentence or two on what one model's plot `title` shows at the limit `level`."""
     name = PLOTS[title][1]
     doubt, margin, random = curves[name][:, level]
     rows = counted(card.flagged[level], "doubtful row")
@@ -101,6 +101,11 @@ def caption(
 def _changes_caption(
     card: Scorecard, rows: str, doubt: float, margin: float, random: float, plan: Plan
 ) -> str:
+    """Return the caption of the plot "Changes caught".
+
+    `rows` is a phrase that counts the doubtful rows. `doubt`, `margin` and `random` are the shares
+    of the changed decisions that each method catches.
+    """
     if card.changes is None:
         return "Measuring all numbers again…"
     again = f"If all numbers were measured again, and were off {size_words(plan)},"
