@@ -1,4 +1,7 @@
-"""What the overview shows: for each doubtful row, feature and direction, the nearest flip."""
+"""The data behind Doubt Plot's Overview, a heat map that `OverviewFigure` draws.
+
+For each doubtful row, feature and direction, it holds the nearest flip.
+"""
 
 from collections.abc import Sequence
 
@@ -11,24 +14,30 @@ from ...core.util.arrays import Array, Name
 
 
 class Overview:
-    """`rank` is (rows, features, 2): a flip's step, past the last if it has no size, or 0."""
+    """The flips of the judged rows at `positions`, by the features in `names`.
+
+    `rank` has shape (rows, features, 2), where side 0 lowers the value and side 1 raises it. It
+    holds the step of the nearest flip, or 0 if there is none. A flip by one unit, another category
+    or a fill has no step, and gets `unsized_rank`, which is one past the last step.
+    """
 
     def __init__(self, result: ExplainedResult, positions: Array, names: Sequence[Name]) -> None:
         self.result, self.positions, self.names = result, positions, names
         plan = result.plan
-        alone, nearest = result.rising_steps(positions)
+        first_steps, nearest = result.rising_steps(positions)
         self.unsized_rank = len(plan.steps) + 1
-        self.rank = np.zeros((len(positions), len(names), 2), alone.dtype)
-        #: Like `rank`: the position of the move in the plan.
+        self.rank = np.zeros((len(positions), len(names), 2), first_steps.dtype)
+        #: For each entry of `rank`, this is the index in the plan of the move that flips.
         self._move = np.zeros(self.rank.shape, np.int32)
-        #: (rows, features) where another category or a filled value flips, which has no direction
+        #: A (rows, features) mask of the flips by a category or a fill, which have no direction.
         self.is_listed = np.zeros(self.rank.shape[:2], bool)
         for column, name in enumerate(names):
-            for index in reversed(plan.positions(name)):  # so that a sized flip has the last word
-                steps = alone[index].T
+            # The sized move comes last, so that its flip overwrites one that has no size.
+            for index in reversed(plan.positions(name)):
+                steps = first_steps[index].T
                 if index < len(plan.sized):
-                    part = nearest[:, index, None] * SIGNS
-                    steps = np.where(part > 0, part, steps)
+                    nearest_steps = nearest[:, index, None] * SIGNS
+                    steps = np.where(nearest_steps > 0, nearest_steps, steps)
                 elif plan.moves[index].kind is UNIT:
                     steps = (steps > 0) * self.unsized_rank
                 else:
@@ -38,26 +47,25 @@ class Overview:
                 self._move[:, column][steps > 0] = index
 
     def size(self, row: int, column: int, side: int) -> str:
-        rank, move = (
-            self.rank[row, column, side],
-            self.result.plan.moves[self._move[row, column, side]],
-        )
+        """Return the size of the flip at this entry of `rank` in a few letters, such as "−3%"."""
+        rank = self.rank[row, column, side]
+        move = self.result.plan.moves[self._move[row, column, side]]
         return move.size(int(SIGNS[side] * (1 if rank == self.unsized_rank else rank)))
 
     def describe(self, row: int, column: int, side: int) -> str:
+        """Return the tooltip for this entry of `rank`: the prediction, the value and any flip."""
         position, name = self.positions[row], self.names[column]
-        adapter, index = (
-            self.result.models.adapter_for(np.array([position])),
-            self._move[row, column, side],
-        )
-        head = verdict_words(adapter, self.result.prediction[position])
+        adapter = self.result.models.adapter_for(np.array([position]))
+        index = self._move[row, column, side]
+        verdict = verdict_words(adapter, self.result.prediction[position])
         value = f"{name} is {value_words(adapter, name, adapter.values(name)[0])}."
         if not self.rank[row, column, side]:
-            return f"{head}\n{value}"
+            return f"{verdict}\n{value}"
         nearest = self.result.nearest_move[position]
         if self.is_listed[row, column]:
             how = self.result.plan.moves[index].kind.listed_value.capitalize()
         else:
             how = f"A change of {self.size(row, column, side)}"
         is_joint = nearest[index] != 0 and np.count_nonzero(nearest) > 1
-        return f"{head}\n{value} {how} flips it{', together with others' if is_joint else ''}."
+        together = ", together with others" if is_joint else ""
+        return f"{verdict}\n{value} {how} flips it{together}."

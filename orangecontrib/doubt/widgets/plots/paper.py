@@ -1,4 +1,4 @@
-"""Images of plots are for paper, so they are white whatever the theme."""
+"""Makes saved and reported images of plots white whatever the theme, as they are for paper."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from AnyQt.QtWidgets import QWidget
 
 @contextmanager
 def on_white(plot: QWidget) -> Iterator[None]:
+    """Give the plot a black-on-white palette for the duration of the `with` block."""
     before = plot.palette() if plot.testAttribute(Qt.WA_SetPalette) else QPalette()
     white = QPalette(QColor(Qt.white), QColor(Qt.white))
     for role in (QPalette.Text, QPalette.WindowText):
@@ -25,7 +26,10 @@ def on_white(plot: QWidget) -> Iterator[None]:
 
 
 class PrintsOnWhite:
-    """For a graphics view. Orange's image writers call these two; painting the screen does not."""
+    """A mixin that makes a graphics view export on white.
+
+    Orange's image writers call these two methods, but painting on the screen does not.
+    """
 
     def backgroundBrush(self) -> QBrush:
         return QBrush(Qt.white)
