@@ -1,4 +1,8 @@
-"""The "Doubt" category of the canvas."""
+"""The "Doubt" category of the canvas, with one `ow*.py` file for each widget.
+
+Start with `owsensitivitydoubt.py`, which computes the Analysis, and `viewer.py`, the base of the
+widgets that read it. Orange reads the constants below when it discovers the category.
+"""
 
 from pathlib import Path
 
@@ -8,5 +12,5 @@ ICON = "icons/Category.svg"
 BACKGROUND = "#FFE08A"
 PRIORITY = 6
 
-#: Rendered from docs/widgets when the package is built.
+#: The help pages are rendered from docs/widgets when the package is built.
 WIDGET_HELP_PATH = ((str(Path(__file__).parent / "help" / "index.html"), None),)

@@ -1,4 +1,4 @@
-"""Keeps out of sight what does not apply, and in sight what a dark theme would swallow."""
+"""Hides fields that do not apply, and keeps check boxes visible in a dark theme."""
 
 from AnyQt.QtGui import QPalette
 from AnyQt.QtWidgets import QWidget
@@ -16,13 +16,14 @@ QLineEdit { color: palette(text); }
 
 
 def show_field(field: QWidget, shown: bool) -> None:
-    """A field of a form, with its label."""
+    """Show or hide a field of a form layout, together with its label."""
     field.setVisible(shown)
     if label := field.parentWidget().layout().labelForField(field):
         label.setVisible(shown)
 
 
 def outline_boxes(window: QWidget, palette: QPalette) -> None:
-    sheet = _OUTLINES if palette.color(QPalette.Window).lightness() < 128 else ""
-    if window.styleSheet() != sheet:
-        window.setStyleSheet(sheet)
+    """Outline the window's empty check boxes and radio buttons if the palette is dark."""
+    style = _OUTLINES if palette.color(QPalette.Window).lightness() < 128 else ""
+    if window.styleSheet() != style:
+        window.setStyleSheet(style)
