@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from orangecontrib.doubt import Nudge, analyze
 from orangecontrib.doubt.adapters.orange.learners import seeded, with_threshold
 from orangecontrib.doubt.core.model.adapter import ModelAdapter
+from orangecontrib.doubt.core.model.engine import IS_LARGE_JOB
 from orangecontrib.doubt.core.model.grid import ListedGrid
 from orangecontrib.doubt.engines.families import decompose
 
@@ -137,7 +138,8 @@ def test_links_give_the_models_own_probabilities_and_margins(estimator, classes)
     x, y = sample("smooth", classes)
     x = np.abs(x)
     model = fitted(estimator, x, y)
-    decomposed = decompose(model, (), True)
+    IS_LARGE_JOB.set(True)
+    decomposed = decompose(model, ())
     scores = decomposed.engine.sweep(
         x, np.zeros(1, int), ListedGrid(np.tile(x[:, 0], (1, 2, 1, 1)))
     ).start

@@ -2,9 +2,9 @@
 
 import itertools
 
+import estimators as classifiers
 import numpy as np
 import pytest
-import test_families as classifiers
 import test_regressors as regressors
 from helpers import NUMERIC, people
 from Orange.data import Table
