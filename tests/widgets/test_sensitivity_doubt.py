@@ -225,6 +225,12 @@ class TestSensitivityDoubt(WidgetCase):
         self.send(widget, "Data", DATA)
         assert widget.headline.text().startswith("No answer")
 
+    def test_the_headline_asks_for_data_again_once_it_is_gone(self):
+        widget = self.doubt(DATA)
+        assert widget.headline.text() == "Connect a Learner or a Model"
+        self.send(widget, "Data", None)
+        assert widget.headline.text().startswith("Connect the rows to judge to Data")
+
     def test_controls_that_do_not_apply_are_hidden_and_none_is_greyed(self):
         def shown(widget):
             controls = self.shown(widget).controls

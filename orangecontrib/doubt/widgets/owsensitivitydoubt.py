@@ -251,8 +251,8 @@ class OWSensitivityDoubt(DoubtWidget):
         self._boxes.show_applicable()
         self.Information.no_data(shown=inputs.judged is None)
         self.Information.no_model(shown=not sources)
-        if self.builder.sources != sources:  # What is shown belongs to other inputs, so clear it.
-            self._show_builder(AnalysisBuilder(inputs, sources, options))
+        if self.builder.inputs is not inputs or self.builder.sources != sources:
+            self._show_builder(AnalysisBuilder(inputs, sources, options))  # Clear the old answer.
         if inputs.judged is None:
             self.clear_outputs()
         else:
