@@ -75,7 +75,7 @@ def wrong_tables(engine):
 
 def wrong_points(engine):
     engine.points = engine.points + ERROR
-    engine.norms = (engine.points**2).sum(axis=1)
+    engine.squared_norms = (engine.points**2).sum(axis=1)
 
 
 def wrong_duals(monkeypatch):
