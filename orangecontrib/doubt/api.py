@@ -116,7 +116,7 @@ def recourse(
     rounded: keep numbers to the decimals that the reference has. Whole ones always stay whole.
     """
     from .core.recourse.search import WaySearch
-    from .core.recourse.vetting import vetted
+    from .core.recourse.vetting import vet_advice
     from .engines.recourse.solvers import solver_for
 
     _check_progress(progress)
@@ -134,7 +134,7 @@ def recourse(
         training = getattr(model, "original_data", None) if reference is None else reference
         from_judged_rows = features_lacking(training, models.first)
     search = WaySearch(models.first, scales, request, solver_for, from_judged_rows)
-    return Ways(models.first, vetted(search, scales, search.advice(models.rows, progress)))
+    return Ways(models.first, vet_advice(search, scales, search.advice(models.rows, progress)))
 
 
 def validate(

@@ -97,8 +97,8 @@ def _pooled(
     if not votes or not all(_predicts_positions(model, e) for e in model.estimators_):
         return None
     weights = weights or [1] * len(votes)
-    handicap = _TIE_BREAK if all(weight == round(weight) for weight in weights) else 0
-    return DecomposedModel(weighted_sum(votes, weights), Highest(handicap))
+    tie_break = _TIE_BREAK if all(weight == round(weight) for weight in weights) else 0
+    return DecomposedModel(weighted_sum(votes, weights), Highest(tie_break))
 
 
 def _voting(model: Any, decompose: Decomposers) -> DecomposedModel | None:

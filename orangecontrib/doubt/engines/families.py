@@ -46,7 +46,7 @@ def decompose(
         return None
     # AdaBoost predicts a weighted median, so its engine depends on the cutoffs.
     decomposed = from_sklearn.median_regressor(estimator, cutoffs)
-    return binder.plug(decomposed) if binder else decomposed
+    return binder.bind(decomposed) if binder else decomposed
 
 
 def _decompose(
@@ -60,7 +60,7 @@ def _decompose(
         return inner and inner.with_threshold(threshold)
     for family in _REGRESSOR_FAMILIES if is_regressor else _CLASSIFIER_FAMILIES:
         if decomposed := (family.regressor if is_regressor else family.classifier)(estimator):
-            return binder.plug(decomposed) if binder else decomposed
+            return binder.bind(decomposed) if binder else decomposed
     return decompose_ensemble(estimator, _decomposers(binder, is_regressor)) if binder else None
 
 
@@ -79,7 +79,7 @@ def _decomposers(binder: InputBinder, is_regressor: bool) -> Decomposers:
             return None
         return decomposed
 
-    return Decomposers(member, final, replace(binder, is_shared=True).plug)
+    return Decomposers(member, final, replace(binder, is_shared=True).bind)
 
 
 def found_engine(

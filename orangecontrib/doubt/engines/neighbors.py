@@ -67,7 +67,7 @@ class NeighborsEngine(Engine):
         self.error = 0.0 if self.whole_votes and not self.weighted else _TIE_MARGIN
         self.work = len(self.points)
 
-    def behind(self, weights: Array) -> Engine | None:
+    def after_projection(self, weights: Array) -> Engine | None:
         """Return the engine for rows that are multiplied by `weights` first, if it is Euclidean."""
         if self.metric != "euclidean":
             return None
@@ -179,7 +179,7 @@ def classifier(estimator: Any) -> DecomposedModel | None:
     engine = NeighborsEngine(estimator, estimator._y, len(estimator.classes_))
     margin = 0 if engine.weighted else _TIE_MARGIN  # It gives an exact tie to the first class.
     link = Shares(slack=1e-7 if engine.weighted else SLACK)  # A weight is unsure near distance 0.
-    decision = Bands.at([0.5 + margin]) if engine.n_classes == 2 else Highest(handicap=margin)
+    decision = Bands.at([0.5 + margin]) if engine.n_classes == 2 else Highest(tie_break=margin)
     return DecomposedModel(engine, decision, link)
 
 

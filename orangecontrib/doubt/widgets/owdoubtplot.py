@@ -169,9 +169,9 @@ class OWDoubtPlot(AnalysisViewer):
         """
         order = result.most_fragile()
         if self.view == OVERVIEW:  # Equally fragile rows form blocks, by their move and its sign.
-            moves, lead = result.rising_steps(order)[1], result.lead[order]
-            signed_steps = moves[np.arange(len(order)), lead]
-            order = order[np.lexsort((signed_steps, lead, result.nearest_step[order]))]
+            moves, lead_move = result.rising_steps(order)[1], result.lead_move[order]
+            signed_steps = moves[np.arange(len(order)), lead_move]
+            order = order[np.lexsort((signed_steps, lead_move, result.nearest_step[order]))]
         if feature:
             order = order[result.involved[result.plan.tried.index(feature), order]]
         if self.sort in (BY_ROW, BY_CLASS):

@@ -16,12 +16,13 @@ import scipy.sparse as sp
 from Orange.base import Model
 from Orange.data import Domain, Table, Variable, table_to_frame
 
-from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, log_scores, per_class_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, log_scores, per_class_scores
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Highest, Threshold
 from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Lineage, Route
 from ...core.model.matrices import patched
+from ...core.model.outputs import Outputs
 from ...core.model.perturbations import Change, Perturbations
 from ...core.util.annotation_columns import AnnotationColumns
 from ...core.util.arrays import Array, Name

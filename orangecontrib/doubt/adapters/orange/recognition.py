@@ -122,7 +122,7 @@ def decompose_model(
     elif _acts_as(model, StackedModel):
         decomposed = _stacked(model, cutoffs, binder) if binder else None
     elif decomposed := _decompose_native(model, cutoffs):
-        decomposed = binder.plug(decomposed) if binder else decomposed
+        decomposed = binder.bind(decomposed) if binder else decomposed
     return (decomposed, labels) if decomposed else None
 
 

@@ -15,7 +15,7 @@ from Orange.data import (
     Variable,
 )
 
-from ...core.util.annotation_columns import AnnotationColumns, Coded, as_sheet
+from ...core.util.annotation_columns import AnnotationColumns, Coded, as_columns
 from ...core.util.arrays import Array
 from ...core.util.numbers import MOST_DECIMALS, is_decimal
 from ...core.util.words import unique_names
@@ -84,7 +84,7 @@ def _cells(column: Array | Coded) -> Array:
 
 def with_metas(data: Table, annotations: pd.DataFrame | AnnotationColumns) -> Table:
     """Return a copy of the data with the annotations as further metas, under unique names."""
-    old, columns = data.domain, as_sheet(annotations)
+    old, columns = data.domain, as_columns(annotations)
     names = unique_names((v.name for v in (*old.variables, *old.metas)), columns)
     added = tuple(map(_variable, names, columns.values()))
     metas = np.empty((len(data), len(old.metas) + len(added)), object)
@@ -100,7 +100,7 @@ def with_metas(data: Table, annotations: pd.DataFrame | AnnotationColumns) -> Ta
 
 def frame_table(frame: pd.DataFrame, name: str) -> Table:
     """Return a frame as a Table with this name: text as metas, the rest as attributes."""
-    columns = as_sheet(frame)
+    columns = as_columns(frame)
     variables = list(map(_variable, columns, columns.values()))
     bare = table_of(variables, list(map(_cells, columns.values())), len(frame))
     table = Table.from_numpy(bare.domain, bare.X.copy(), metas=bare.metas.copy())

@@ -18,13 +18,14 @@ from sklearn.base import BaseEstimator, is_regressor
 from sklearn.pipeline import Pipeline
 
 from ...core.features.misread import date_messages, hides_dates, hides_numbers, misread_messages
-from ...core.model.adapter import FoundEngine, ModelAdapter, Outputs, log_scores, per_class_scores
+from ...core.model.adapter import FoundEngine, ModelAdapter, log_scores, per_class_scores
 from ...core.model.columns import Column, Role, groups_of
 from ...core.model.cutoffs import Cutoffs
 from ...core.model.decision import Decision, Highest, Threshold
 from ...core.model.dummies import DummyGroups
 from ...core.model.lineage import Fill, Lineage, ModelColumn, Route
 from ...core.model.matrices import by_columns
+from ...core.model.outputs import Outputs
 from ...core.model.perturbations import Change, Perturbations
 from ...core.util.annotation_columns import AnnotationColumns
 from ...core.util.arrays import Array, Name
@@ -269,7 +270,7 @@ class SklearnAdapter(ModelAdapter):
         with np.errstate(over="ignore"):
             return values.astype(self._narrow.get(name, float), copy=False)
 
-    def as_asked(self, name: Name, values: Array) -> Array:
+    def as_stored(self, name: Name, values: Array) -> Array:
         """Return new values as the model would see them: rounded, or NaN if taken for missing."""
         return self.unmarked(name, self._rounded(name, values).astype(float))
 

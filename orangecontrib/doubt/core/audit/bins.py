@@ -17,7 +17,7 @@ from ..model.columns import Column, Role
 from ..model.sample import Sample
 from ..util.arrays import Array, Name
 from ..util.numbers import roundings
-from ..util.words import feature_name, opening, rounded
+from ..util.words import feature_name, formula_safe, rounded
 
 #: A column with no more different numbers than this has a band for each.
 FEW_VALUES = 10
@@ -98,7 +98,7 @@ class AttributeBins:
         label = self.label(first, last)
         if first < self.n_known and not isinstance(self, NumberBins):
             label = f"“{label}”"
-        return f"{opening(feature_name(self.name))} is {label}"
+        return f"{formula_safe(feature_name(self.name))} is {label}"
 
 
 @dataclass(frozen=True, eq=False)

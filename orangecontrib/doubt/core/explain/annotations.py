@@ -15,7 +15,7 @@ from ..search.result import VERDICTS, Result
 from ..util.annotation_columns import AnnotationColumns, Coded
 from ..util.arrays import Array
 from ..util.progress import Progress, portion
-from ..util.words import ROW_NUMBER, feature_name, opening, unique_names
+from ..util.words import ROW_NUMBER, feature_name, formula_safe, unique_names
 from .coverage import explain_unflipped
 from .explainer import Explainer
 
@@ -65,7 +65,10 @@ def annotate(explainer: Explainer, progress: Progress | None) -> AnnotationColum
     """Return the annotated columns by name, each with an entry for every row of the data."""
     result, models = explainer.result, explainer.models
     plan, adapter, doubtful = result.plan, models.first, np.flatnonzero(result.doubt)
-    flips, lead = explainer.flips(doubtful, portion(progress, 0, 2)), result.lead[doubtful]
+    flips, lead_move = (
+        explainer.flips(doubtful, portion(progress, 0, 2)),
+        result.lead_move[doubtful],
+    )
 
     def of_doubtful(values: Array, blank: float = np.nan) -> Array:
         """Return a column for the judged rows, given the values of the doubtful ones."""
@@ -79,9 +82,9 @@ def annotate(explainer: Explainer, progress: Progress | None) -> AnnotationColum
     elif adapter.has_probabilities:
         columns["Probability"] = _probability(result, models, predicted, portion(progress, 1, 2))
     verdicts = [*VERDICTS, UNDECIDED] if plan.joint else list(VERDICTS)
-    causes = np.array([KINDS.index(move.kind) for move in plan.moves])[lead]
+    causes = np.array([KINDS.index(move.kind) for move in plan.moves])[lead_move]
     index_of = {name: index for index, name in enumerate(plan.tried)}
-    features = np.array([index_of[move.feature] for move in plan.moves])[lead]
+    features = np.array([index_of[move.feature] for move in plan.moves])[lead_move]
     explanation = explain_unflipped(result, adapter, predicted, labels)
     explanation[doubtful] = flips.sentence
     columns |= {
@@ -142,7 +145,7 @@ def _unknowns(result: Result) -> Array:
     texts = np.full(len(result), "", object)
     for feature, (_, flips) in result.unknowns().items():
         name = feature_name(feature)
-        texts[flips] = np.where(texts[flips] == "", opening(name), texts[flips] + f", {name}")
+        texts[flips] = np.where(texts[flips] == "", formula_safe(name), texts[flips] + f", {name}")
     return texts
 
 

@@ -173,7 +173,7 @@ class Chances:
         #: This marks the rows in whose box no flip is known, so that a proof is worth a try.
         self._provable = ~result.nearest_move[:, sized].any(axis=1)
         # The chance is 0 if no number can move, or if a joint search has proven the whole box.
-        can_change = ~self._provable | result.moving_from[sized].any(axis=0)
+        can_change = ~self._provable | result.first_moving_step[sized].any(axis=0)
         if result.proven_to is not None:
             can_change &= result.proven_to < len(result.plan.steps)
         #: This holds each row's precise chance, or NaN until that has been estimated.

@@ -95,8 +95,8 @@ def explain_unflipped(
     arguments = (
         classes,
         len(plan.features) - result.unmoved,
-        result.moving_from[[move.kind is UNIT for move in plan.moves]].any(axis=0),
-        result.moving_from[[move.kind is MISSING for move in plan.moves]].any(axis=0),
+        result.first_moving_step[[move.kind is UNIT for move in plan.moves]].any(axis=0),
+        result.first_moving_step[[move.kind is MISSING for move in plan.moves]].any(axis=0),
         result.undecided,
     )
     # Few combinations of these occur, so each gets a code, and its sentence is written once.

@@ -124,9 +124,9 @@ class ExplainedResult(Result):
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":
         """Return the annotated columns alone, with a row for each row of the data."""
-        return as_frame(self.sheet(progress))
+        return as_frame(self.annotated_columns(progress))
 
-    def sheet(self, progress: Progress | None = None) -> AnnotationColumns:
+    def annotated_columns(self, progress: Progress | None = None) -> AnnotationColumns:
         """Return the annotated columns as arrays by name, which is quicker than a frame."""
         from .annotations import annotate  # It needs pandas, which takes long to import.
 
@@ -134,7 +134,7 @@ class ExplainedResult(Result):
 
     def to_table(self) -> Any:
         """Return the data as an Orange Table, with the annotated columns as metas."""
-        return self.models.first.to_table(self.sheet())
+        return self.models.first.to_table(self.annotated_columns())
 
     def to_frame(self) -> "pd.DataFrame":
         """Return the data as a DataFrame, followed by the annotated columns."""

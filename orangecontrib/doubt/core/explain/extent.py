@@ -11,7 +11,7 @@ import numpy as np
 
 from ..util.arrays import Array, groups
 from ..util.errors import DoubtError
-from ..util.numbers import decimals_of, rounded_along
+from ..util.numbers import decimals_of, round_towards
 from .flip_points import FlipPoints
 from .line_search import LineSearch
 from .shorten import ShownFlips
@@ -49,7 +49,7 @@ def find_extent(points: FlipPoints, shown: ShownFlips, search: LineSearch) -> Ex
         ends_near[rows], ends_far[rows] = change <= NEAR_POINTS, ends & (change > NEAR_POINTS)
         last = np.where(ends, np.minimum(change - 1, NEAR_POINTS), -1)
         back = np.sign(points.start[cells] - first)
-        edge[rows] = rounded_along(values[last, np.arange(len(rows))], back, decimals_of(first))
+        edge[rows] = round_towards(values[last, np.arange(len(rows))], back, decimals_of(first))
 
     rows = np.flatnonzero(points.is_one_number)
     try:

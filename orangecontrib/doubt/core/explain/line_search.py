@@ -8,9 +8,9 @@ compares a point's class with an expected one, and is SAME, CHANGED or UNSURE.
 import numpy as np
 
 from ..model.decision import CHANGED, UNSURE
-from ..model.engine import engine_at_work
+from ..model.engine import guard_engine
 from ..model.evaluator import Evaluator
-from ..model.lineage import travel
+from ..model.lineage import apply_route
 from ..model.perturbations import Perturbations
 from ..util.arrays import Array, groups
 from ..util.parallel import on_idle_cores
@@ -78,7 +78,7 @@ class LineSearch:
         matrix, columns, values = self._matrix[rows], self._columns[rows], values.copy()
         if any(self._routes):
             for move, members in groups(self._points.first_move[rows]):
-                values[:, members] = travel(self._routes[move], values[:, members])
+                values[:, members] = apply_route(self._routes[move], values[:, members])
         matrix[np.arange(len(rows)), columns] = values[0]
         outcomes = np.empty(values.shape, np.int8)
 
@@ -86,7 +86,7 @@ class LineSearch:
             """Fill in the outcomes of one core's share of the rows."""
             for part in evaluator.batches(share.stop - share.start, matrix.shape[1] + engine.work):
                 batch = slice(share.start + part.start, share.start + part.stop)
-                with engine_at_work():
+                with guard_engine():
                     bounds = engine.along(matrix[batch], columns[batch], values[:, batch])
                 outcomes[:, batch] = evaluator.compare(expected[batch], bounds)
 

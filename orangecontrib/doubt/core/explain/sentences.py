@@ -13,7 +13,7 @@ import numpy as np
 from ..features.moves import PercentMove
 from ..model.adapter import ModelAdapter
 from ..util.arrays import Array, Name
-from ..util.words import exact, feature_name, opening, rounded
+from ..util.words import exact, feature_name, formula_safe, rounded
 from .extent import Extent
 from .flip_points import FlipPoints
 from .shorten import ShownFlips
@@ -26,7 +26,7 @@ EITHER_WAY = "The model answers either way"
 
 def verdict_words(adapter: ModelAdapter, label: Any) -> str:
     """Return the target's name with the name of a class, such as "risk: bad"."""
-    return f"{opening(adapter.target_name or 'Prediction')}: {adapter.class_name(label)}"
+    return f"{formula_safe(adapter.target_name or 'Prediction')}: {adapter.class_name(label)}"
 
 
 def value_words(adapter: ModelAdapter, name: Name, value: float, beside: float = np.nan) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..model.decision import changed
 from ..util.arrays import Array
-from ..util.numbers import decimals_for, decimals_of, rounded_along
+from ..util.numbers import decimals_for, decimals_of, round_towards
 from .flip_points import FlipPoints
 
 #: A joint flip is rounded this many times, with ever more decimals, before it is given in full.
@@ -38,7 +38,7 @@ def rounded_tipping(points: FlipPoints, tipping: Array) -> Array:
     decimals = fewest - 1  # -1 marks a row that is finished.
     decimals[rows], fewest[rows] = decimals_of(tipping[rows]) - 1, decimals_of(start[rows])
     while len(rows := np.flatnonzero(decimals >= fewest)):
-        shorter = rounded_along(tipping[rows], sign[rows], decimals[rows])
+        shorter = round_towards(tipping[rows], sign[rows], decimals[rows])
         fits = sign[rows] * shorter <= sign[rows] * end[rows]
         shortest[rows[fits]] = shorter[fits]
         decimals[rows] = np.where(fits, decimals[rows] - 1, -1)
@@ -60,7 +60,7 @@ def shown_flips(points: FlipPoints, single_values: Array, label: Array) -> Shown
     change = np.nan_to_num(points.end - points.start)
     decimals = np.minimum(decimals_of(points.start), np.maximum(decimals_for(np.abs(change)), 0))
     for extra in range(MOST_ROUNDINGS):
-        shorter = rounded_along(points.end, -np.sign(change), decimals + extra)
+        shorter = round_towards(points.end, -np.sign(change), decimals + extra)
         labels = points.adapter.labels(points.perturbations(rows, shorter))
         goes_back = np.bincount(points.row, (shorter - points.start) * change <= 0)[rows] > 0
         works = ~changed(label[rows], labels) & ~goes_back

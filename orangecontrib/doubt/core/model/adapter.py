@@ -31,7 +31,7 @@ from ..util.words import listing
 from .columns import Column
 from .cutoffs import Cutoffs, band_names, check_kind
 from .decision import Bands, changed
-from .engine import IS_LARGE_JOB, AttachedEngine, engine_at_work
+from .engine import IS_LARGE_JOB, AttachedEngine, guard_engine
 from .lineage import Lineage, Route
 from .matrices import dense
 from .outputs import Fingerprint, Outputs
@@ -95,7 +95,7 @@ class ModelAdapter(ABC):
     runs_foreign_code = True
     #: Whether changed rows are preprocessed by our lineage, and not by the model's own code.
     uses_lineage = True
-    #: The columns whose new values may not reach the model as they are: see `as_asked`.
+    #: The columns whose new values may not reach the model as they are: see `as_stored`.
     inexact: frozenset[Name] = frozenset()
     #: How many points the model gets in one call, until its speed has been measured.
     first_batch = 512
@@ -222,7 +222,7 @@ class ModelAdapter(ABC):
         """Return the name that users see for a label, which with cut-offs is a band's index."""
         return self._band_names[int(label)] if self.cutoffs else str(label)
 
-    def as_asked(self, name: Name, values: Array) -> Array:
+    def as_stored(self, name: Name, values: Array) -> Array:
         """Return new values of a column as they would reach the model.
 
         A subclass rounds them if the column has a narrow type, and gives NaN for a value that the
@@ -275,10 +275,10 @@ class ModelAdapter(ABC):
 
     @cached_property
     def _members(self) -> dict["ModelAdapter", "ModelAdapter"]:
-        """The copies that `part_like` has made, by the adapter that each was made from."""
+        """The copies that `member_adapter` has made, by the adapter that each was made from."""
         return {}
 
-    def part_like(self, member: "ModelAdapter") -> "ModelAdapter":
+    def member_adapter(self, member: "ModelAdapter") -> "ModelAdapter":
         """Return a copy of `member` that holds this adapter's rows.
 
         `member` adapts one of the models inside an ensemble, which has preprocessing of its own.
@@ -297,7 +297,7 @@ class ModelAdapter(ABC):
         use. Only for a `large` job may that wait for Numba to compile.
         """
         if not self._found_engine and not self._is_distrusted:
-            with engine_at_work():
+            with guard_engine():
                 IS_LARGE_JOB.set(large)
                 if engine := self._engine():
                     self._found_engine.append(engine)
@@ -323,7 +323,7 @@ class ModelAdapter(ABC):
     @cached_property
     def _matrix(self) -> Array | None:
         """The engine's input for the unchanged rows, or None if it cannot be made into floats."""
-        with engine_at_work():
+        with guard_engine():
             try:
                 return self._read(None)
             except (TypeError, ValueError):  # if anything is wrong with it, the model will say

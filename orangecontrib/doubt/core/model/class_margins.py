@@ -45,7 +45,7 @@ class ClassMargins(NamedTuple):
             plus, minus = pairs[rivals, classes], pairs[classes, rivals]
             return cls(plus, minus, np.zeros(rivals.shape), n_scores)
         assert isinstance(decision, Highest)
-        return cls(rivals, classes, decision.handicap * (classes - rivals), n_scores)
+        return cls(rivals, classes, decision.tie_break * (classes - rivals), n_scores)
 
     def weights(self, classes: Array, rival: Array) -> Array:
         """Return the (points, scores) weights that give each lead, apart from its offset.

@@ -12,9 +12,9 @@ import numpy as np
 from ..util.arrays import Array
 from .adapter import ModelAdapter
 from .decision import UNSURE, Bounds
-from .engine import AttachedEngine, Engine, EngineFailure, engine_at_work
+from .engine import AttachedEngine, Engine, EngineFailure, guard_engine
 from .grid import ListedGrid, Paths
-from .lineage import travel
+from .lineage import apply_route
 from .outputs import Outputs
 from .perturbations import Perturbations
 
@@ -50,7 +50,7 @@ def compare_engine(
     """
     engine, matrix = attached.engine, adapter.matrix()
     assert matrix is not None
-    with engine_at_work():
+    with guard_engine():
         points = adapter.model_input(probes)
         accepted = np.flatnonzero(engine.accepted_rows(points))
         probes, points = probes.take(accepted), points[accepted]
@@ -112,7 +112,7 @@ def _sweep_claims(
         if name in attached.routes:
             column[changing], route = attached.routes[name]
             known = np.isfinite(adapter.values(name)[probes.rows[changing]])
-            moved[changing] = np.where(known, travel(route, values.astype(float)), np.nan)
+            moved[changing] = np.where(known, apply_route(route, values.astype(float)), np.nan)
     swept = np.flatnonzero((n_changes == 1) & (column >= 0) & np.isfinite(moved))
     if not len(swept):
         return

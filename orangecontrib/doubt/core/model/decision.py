@@ -35,7 +35,7 @@ class Bounds(NamedTuple):
         # Reductions over the first axis are slow unless it is the outermost in memory.
         return cls(np.subtract(scores, error, order="C"), np.add(scores, error, order="C"))
 
-    def reaching(self, lowest: Array, highest: Array) -> "Bounds":
+    def widened_by(self, lowest: Array, highest: Array) -> "Bounds":
         """Widen these (scores, rows) bounds, to hold on the way to a change of the scores.
 
         The full change lies between `lowest` and `highest`, which are (scores, ..., rows), as the
@@ -90,13 +90,13 @@ class Highest(Decision):
 
     #: The score of class `i` is lowered by `i` times this, so that a draw goes to the first class
     #: and is not UNSURE. Set it only where unequal scores differ by far more, as counts do.
-    handicap: float = 0
+    tie_break: float = 0
 
     def classes(self, bounds: Bounds) -> Array:
         """Return the one class that can have the highest score, or UNSURE if several can."""
         lower, upper = bounds
-        if self.handicap:
-            handicaps = self.handicap * np.arange(len(lower)).reshape(-1, *[1] * (lower.ndim - 1))
+        if self.tie_break:
+            handicaps = self.tie_break * np.arange(len(lower)).reshape(-1, *[1] * (lower.ndim - 1))
             lower, upper = lower - handicaps, upper - handicaps
         may_win = ~(upper < lower.max(axis=0))  # so a class with a NaN bound may win too
         return np.where(may_win.sum(axis=0) == 1, may_win.argmax(axis=0), UNSURE)
@@ -127,7 +127,7 @@ class Votes(Decision):
             min_votes[second] += second_wins
             max_votes[first] -= second_wins
             max_votes[second] -= first_wins
-        return Highest(handicap=1 / self.n_classes).classes(Bounds(min_votes, max_votes))
+        return Highest(tie_break=1 / self.n_classes).classes(Bounds(min_votes, max_votes))
 
     def margin(self, scores: Array) -> Array:
         """Return how near each row is to losing or gaining a vote, from (scores, rows)."""

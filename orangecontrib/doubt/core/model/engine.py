@@ -47,7 +47,7 @@ class EngineFailure(Exception):
 
 
 @contextmanager
-def engine_at_work() -> Iterator[None]:
+def guard_engine() -> Iterator[None]:
     """Turn any exception in the block, other than a MemoryError, into an EngineFailure.
 
     Engines read what libraries keep private, so a new release can break one in any way. That should
@@ -215,7 +215,7 @@ class Engine(ABC):
             return np.ones(len(matrix), bool)
         return np.array([self.accepts(row[None]) for row in matrix])
 
-    def behind(self, weights: Array) -> "Engine | None":
+    def after_projection(self, weights: Array) -> "Engine | None":
         """Return an engine that scores `x` as this one scores `x @ weights`, or else None.
 
         A linear model, for one, can fold a projection such as PCA into its own weights.

@@ -22,7 +22,7 @@ from ..util.errors import DoubtError
 from .adapter import ModelAdapter
 from .consistency import compare_engine, compare_lineage
 from .decision import CHANGED, UNSURE, Bounds, changed
-from .engine import AttachedEngine, EngineFailure, engine_at_work
+from .engine import AttachedEngine, EngineFailure, guard_engine
 from .outputs import Fingerprint, Outputs
 from .perturbations import Perturbations
 
@@ -85,7 +85,7 @@ class Evaluator:
     def accepts(self, points: Array) -> bool:
         """Return whether the engine can be trusted with all the rows of this matrix."""
         assert self._offered
-        with engine_at_work():
+        with guard_engine():
             return self._offered.engine.accepts(points)
 
     def batches(self, count: int, cells_each: int, cached: bool = False) -> Iterator[slice]:
@@ -103,7 +103,7 @@ class Evaluator:
         """
         if start is None or self.attached is None:
             return self._predict_by_model()
-        with engine_at_work():
+        with guard_engine():
             classes = self.attached.decision.classes(start)
         if len(unsure := np.flatnonzero(classes == UNSURE)):
             matches = self.adapter.labels(Perturbations(unsure))[:, None] == self.attached.labels
@@ -138,7 +138,7 @@ class Evaluator:
         assert self.attached
         engine, bounds = self.attached.engine, []
         for batch in self.batches(len(points), points.shape[1] + engine.work, cached=True):
-            with engine_at_work():
+            with guard_engine():
                 bounds.append(engine.at(points[batch]))
         return Bounds(*np.concatenate(bounds, axis=-1))
 
@@ -148,7 +148,7 @@ class Evaluator:
         `expected` has the model's label for each row, with which the bounds' class is compared.
         """
         assert self.attached
-        with engine_at_work():
+        with guard_engine():
             return self.attached.decision.compare(self.attached.classes_of(expected), bounds)
 
     def outcomes(self, perturbations: Perturbations, expected: Array) -> Array:
@@ -161,7 +161,7 @@ class Evaluator:
         if not self.attached:
             return outcomes
         for batch in self.batches(len(perturbations), self.adapter.width):
-            with engine_at_work():
+            with guard_engine():
                 points = self.adapter.model_input(perturbations.part(batch.start, batch.stop))
             if self.accepts(points):
                 outcomes[batch] = self.compare(expected[batch], self.bounds_at(points))

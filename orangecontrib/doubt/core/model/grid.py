@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..util.arrays import Array
-from .lineage import Route, travel
+from .lineage import Route, apply_route
 
 ALL = slice(None)
 
@@ -90,7 +90,7 @@ class RoutedGrid(Grid):
         """Return the chosen moves of the inner grid's (moves, ...) values, preprocessed."""
         values = values[self._moves]
         for route, column in zip(self._routes, values, strict=True):
-            travel(route, column)
+            apply_route(route, column)
         return values
 
     def whole(self) -> Array:
@@ -102,5 +102,5 @@ class RoutedGrid(Grid):
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
         values = self._grid.of(paths._replace(move=self._moves[paths.move]), steps)
         for index, span in paths.by_move():
-            travel(self._routes[index], values[:, span])
+            apply_route(self._routes[index], values[:, span])
         return values

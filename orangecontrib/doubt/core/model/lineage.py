@@ -90,7 +90,7 @@ Step = Affine | Fill | Clip | Bins | Lookup
 Route = tuple[Step, ...]
 
 
-def travel(route: Route, values: Array) -> Array:
+def apply_route(route: Route, values: Array) -> Array:
     """Apply the route's steps to `values`, in place, and return that same array."""
     for step in route:
         step.apply(values)
@@ -104,7 +104,7 @@ def joined(first: Route, second: Route) -> Route:
     step.
     """
     if first and isinstance(last := first[-1], Lookup):
-        return (*first[:-1], Lookup(travel(second, last.table.copy())))
+        return (*first[:-1], Lookup(apply_route(second, last.table.copy())))
     return (*first, *second)
 
 
@@ -130,7 +130,7 @@ def same_bins(binnings: Sequence[Route], start: Array, values: Array) -> Array:
     same = np.ones(values.shape, bool)
     # The dummies of a binned feature share one `Bins` step, which need be tried only once.
     for route in {id(route[-1]): route for route in binnings}.values():
-        bins = travel(route, np.vstack((start, values)))
+        bins = apply_route(route, np.vstack((start, values)))
         same &= bins[1:] == bins[:-1]
     return same
 
@@ -226,7 +226,7 @@ class Lineage:
         for position in self.reached(name):
             if (route := self.columns[position].route) is not None:
                 columns[position] = values
-                travel(route, columns[position])
+                apply_route(route, columns[position])
 
     def patched(self, matrix: Any, perturbations: Perturbations) -> Any:
         """Return the model's (points, columns) input for the perturbed rows.
@@ -239,5 +239,5 @@ class Lineage:
             for position in self.reached(name):
                 route = self.columns[position].route
                 assert route is not None
-                changes[position] = Change(points, travel(route, values.astype(float)))
+                changes[position] = Change(points, apply_route(route, values.astype(float)))
         return patched(matrix, perturbations.rows, changes)

@@ -14,9 +14,9 @@ from ..util.errors import DoubtError
 from .adapter import ModelAdapter
 from .columns import Role
 from .decision import CHANGED, SAME
-from .engine import EngineFailure, engine_at_work
+from .engine import EngineFailure, guard_engine
 from .evaluator import Evaluator
-from .lineage import Affine, Bins, Clip, Route, travel
+from .lineage import Affine, Bins, Clip, Route, apply_route
 from .perturbations import Cells, Perturbations
 
 #: Rows with rare values are limited to this share of all rows, but to a count within these bounds.
@@ -120,7 +120,7 @@ def _edges_of(route: Route) -> Iterator[float]:
             continue
         scaling = tuple(earlier for earlier in route[:index] if isinstance(earlier, Affine))
         # Map each edge back to the user's units, by inverting the scaling in front of it.
-        zero, one = travel(scaling, np.array([0.0, 1.0])).tolist()
+        zero, one = apply_route(scaling, np.array([0.0, 1.0])).tolist()
         slope = one - zero
         for edge in step.edges if isinstance(step, Bins) else (step.low, step.high):
             if slope and np.isfinite(value := (edge - zero) / slope):
@@ -136,7 +136,7 @@ def _edges_of(route: Route) -> Iterator[float]:
 def _can_preprocess(adapter: ModelAdapter, perturbations: Perturbations) -> bool:
     """Return whether the model's own preprocessing takes these points without an error."""
     try:
-        with engine_at_work():
+        with guard_engine():
             adapter.model_input(perturbations)
     except EngineFailure as failure:
         if not isinstance(failure.__cause__, DoubtError):

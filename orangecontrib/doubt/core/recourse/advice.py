@@ -65,7 +65,7 @@ class Advice(NamedTuple):
         """The cost of the cheapest way; infinite if there is none."""
         return self.ways[0].cost if self.ways else math.inf
 
-    def lack(self) -> str:
+    def no_way_sentence(self) -> str:
         """Return the sentences for a row without ways: how sure that is, and what was held."""
         if self.proven:
             words = "There is no way, within the allowed changes and the range of the data."
@@ -80,11 +80,11 @@ class Advice(NamedTuple):
         names_by_reason: dict[str, list[Name]] = {}
         for name, reason in self.held:
             names_by_reason.setdefault(reason, []).append(name)
-        lists = [f"{names_of(names)} ({reason})" for reason, names in names_by_reason.items()]
+        lists = [f"{feature_list(names)} ({reason})" for reason, names in names_by_reason.items()]
         return f"{words} Held as they are: {'; '.join(lists)}." if lists else words
 
 
-def names_of(features: Iterable[Name]) -> str:
+def feature_list(features: Iterable[Name]) -> str:
     """Return the features as a list for a sentence, which is cut short if it is long."""
     return short_list(map(feature_name, features), MAX_NAMES)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..model.adapter import ModelAdapter, log_scores
 from ..model.decision import UNSURE, Bounds
-from ..model.engine import coarse, engine_at_work
+from ..model.engine import coarse, guard_engine
 from ..model.evaluator import Evaluator
 from ..model.perturbations import Perturbations
 from ..model.probes import boundary_probes, rare_rows, structure_probes
@@ -147,7 +147,7 @@ class CandidateEvaluator:
 
     def scores(self, rows: Array, points: Array) -> Bounds:
         """Return the engine's lower and upper (scores, points) bounds on the model's scores."""
-        with engine_at_work():
+        with guard_engine():
             inputs = self.inputs(rows, points)
         return self._evaluator.bounds_at(inputs)
 
@@ -155,7 +155,7 @@ class CandidateEvaluator:
         """Return whether each point reaches the goal, its margin, and whether that is sure."""
         assert self.context
         bounds, goal = self.scores(rows, points), self.context.goal
-        with engine_at_work():
+        with guard_engine():
             classes = self.context.attached.decision.classes(bounds)
             margin = goal.margin((bounds.lower + bounds.upper) / 2)
             is_clear = np.abs(margin) > goal.tolerance + (bounds.upper - bounds.lower).sum(axis=0)
@@ -170,7 +170,7 @@ class CandidateEvaluator:
         possible = np.ones(len(perturbations), bool)
         for name in self.adapter.inexact.intersection(perturbations.changes):
             indices, values = perturbations.changes[name]
-            possible[indices] &= ~np.isnan(self.adapter.as_asked(name, values))
+            possible[indices] &= ~np.isnan(self.adapter.as_stored(name, values))
         return possible
 
     def _probabilities(self, adapter: ModelAdapter, perturbations: Perturbations) -> Array:

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from ..util.arrays import Array, groups
-from ..util.numbers import rounded_along
+from ..util.numbers import round_towards
 from .action_set import ActionSet
 from .advice import Shift, Way, way_of
 from .candidate_evaluator import CandidateEvaluator
@@ -54,7 +54,7 @@ def _roundings(
         return steps[None]
     values = action.value_at(action_set.positions(rows, index, steps))
     decimals = np.arange(action.usual_decimals, action.decimals + 1)[:, None]
-    values = rounded_along(values, sign if outwards else -sign, decimals)
+    values = round_towards(values, sign if outwards else -sign, decimals)
     rounded = action_set.steps_to(rows, index, action.position_of(values))
     is_inside = (action.ends[0] <= values) & (values <= action.ends[1])
     return np.where(is_inside & (np.sign(rounded) == sign), rounded, 0)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.adapter import ModelAdapter
-from ..model.lineage import Affine, Bins, Fill, Lookup, Route, joined, travel
+from ..model.lineage import Affine, Bins, Fill, Lookup, Route, apply_route, joined
 from ..model.perturbations import Change, Perturbations
 from ..util.arrays import Array
 from ..util.batches import batches
@@ -63,7 +63,7 @@ class EncodedAction:
         columns = np.empty((len(self._routes), len(positions)))
         columns[:] = self.action.value_at(positions)
         for route, column in zip(self._routes, columns, strict=True):
-            travel(route, column)
+            apply_route(route, column)
         return columns.T
 
     def column_of(self, index: int, values: Array) -> Array:
@@ -124,7 +124,7 @@ class EncodedAction:
 
 def _through(route: Route, values: Array) -> Array:
     """Return the values after a route's preprocessing steps, without changing the original."""
-    return travel(route, values.copy())
+    return apply_route(route, values.copy())
 
 
 def _can_tabulate(action: Action) -> bool:

@@ -14,7 +14,7 @@ from scipy.special import expit, logit, logsumexp, softmax
 from ..model.adapter import ModelAdapter
 from ..model.class_margins import ClassMargins
 from ..model.decision import Bands, Highest, Votes
-from ..model.engine import AttachedEngine, engine_at_work
+from ..model.engine import AttachedEngine, guard_engine
 from ..util.arrays import Array
 from .actions import Action, example_perturbations
 from .encoded_actions import EncodedAction, encode_actions
@@ -79,7 +79,7 @@ class EngineContext(NamedTuple):
         """Return a mask of the rows with which the engine and the encodings can be trusted."""
         if (matrix := adapter.matrix()) is None:
             return np.zeros(len(adapter), bool)
-        with engine_at_work():
+        with guard_engine():
             served = self.attached.engine.accepted_rows(matrix)
         for encoded in self.encoded_actions or ():
             if encoded.action.is_category:
@@ -101,13 +101,13 @@ def context_for(
     first_row = adapter.take(np.zeros(1, int), adapter.tick)
     if (matrix := first_row.matrix()) is None:
         return None
-    with engine_at_work():
+    with guard_engine():
         goal = _class_goal(attached, label, len(attached.engine.at(matrix).lower))
         encoded_actions = encode_actions(adapter, actions)
     if goal and probability is not None:
         probes = example_perturbations(actions)
         observed = first_row.probabilities(probes)[:, adapter.classes == label].sum(axis=1)
-        with engine_at_work():
+        with guard_engine():
             scores = np.mean(attached.engine.at(first_row.model_input(probes)), axis=0)
             goal = _with_probability(goal, probability, scores, observed)
     return EngineContext(attached, goal, encoded_actions) if goal else None

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ..model.engine import Boxes, engine_at_work
+from ..model.engine import Boxes, guard_engine
 from ..util.arrays import Array
 from .candidate_evaluator import CandidateEvaluator
 from .candidates import Candidates
@@ -123,7 +123,7 @@ def _may_reach(evaluator: CandidateEvaluator, row: int, low: Array, high: Array)
         for weights, offset in zip(goal.weights, goal.offsets, strict=True):
             n_boxes = len(rows[batch])
             boxes = Boxes(lower[batch], upper[batch], columns, np.tile(weights, (n_boxes, 1)))
-            with engine_at_work():
+            with guard_engine():
                 bound = attached.engine.upper_bound(boxes)
                 ruled_out[batch] |= bound.most + offset < -goal.tolerance
     return ~ruled_out

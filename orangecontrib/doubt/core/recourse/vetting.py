@@ -1,6 +1,6 @@
 """Checks whether rows lack ways only because of how `recourse` was called.
 
-`recourse` passes its advice through `vetted` before returning it, so that a misspelt class or a
+`recourse` passes its advice through `vet_advice` before returning it, so that a misspelt class or a
 missing reference is not reported as "There is no way".
 """
 
@@ -21,7 +21,9 @@ from .request import Request, listed_classes
 from .search import WaySearch
 
 
-def vetted(search: WaySearch, reference: Reference, advice: Sequence[Advice]) -> Sequence[Advice]:
+def vet_advice(
+    search: WaySearch, reference: Reference, advice: Sequence[Advice]
+) -> Sequence[Advice]:
     """Return the advice for all the rows, without proofs if the model was never seen to give `to`.
 
     Raise if the wanted class seems misspelt, or if only the training rows could tell the ways.

@@ -12,7 +12,7 @@ import numpy as np
 from ..model.adapter import ModelAdapter
 from ..model.perturbations import Change
 from ..util.arrays import Array, Name
-from ..util.words import ROW_NUMBER, feature_name, opening
+from ..util.words import ROW_NUMBER, feature_name, formula_safe
 from .advice import Advice, Shift, Way
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Ways:
 
     def best(self) -> Any:
         """Return the data, in the form it came in, with each row's cheapest way applied."""
-        return applied(self.adapter, [row.ways[0] if row.ways else None for row in self.advice])
+        return apply_ways(self.adapter, [row.ways[0] if row.ways else None for row in self.advice])
 
     def lines(self) -> list[tuple[int, int, Way | None]]:
         """Return (row, rank from 1, way) for every way, and (row, 0, None) for a row with none."""
@@ -84,10 +84,10 @@ class Ways:
             rank,
             way.cost if way else np.inf,
             bool(advice.proven and rank <= 1),
-            opening(", ".join(feature_name(shift.feature) for shift in shifts)),
+            formula_safe(", ".join(feature_name(shift.feature) for shift in shifts)),
             {shift.feature: self._value(shift.feature, shift.value) for shift in shifts},
             {shift.feature: self._range(shift) for shift in shifts},
-            way.sentence if way else advice.lack(),
+            way.sentence if way else advice.no_way_sentence(),
         )
 
     def _value(self, name: Name, value: float) -> Any:
@@ -103,7 +103,7 @@ class Ways:
         return min(values), max(values)
 
 
-def applied(adapter: ModelAdapter, ways: Sequence[Way | None]) -> Any:
+def apply_ways(adapter: ModelAdapter, ways: Sequence[Way | None]) -> Any:
     """Return the adapter's data with one way applied to each row. None leaves a row as it is."""
     cells: dict[Name, dict[int, float]] = {}
     for row, way in enumerate(ways):

@@ -12,10 +12,11 @@ import numpy as np
 
 from ..features.moves import MISSING
 from ..features.plan import Plan
-from ..model.adapter import Fingerprint, ModelAdapter
+from ..model.adapter import ModelAdapter
 from ..model.engine import AttachedEngine
 from ..model.evaluator import Evaluator, with_fallback
 from ..model.folds import FoldModels, dispatch_to_adapters
+from ..model.outputs import Fingerprint
 from ..model.probes import rare_rows
 from ..util.arrays import Array
 from ..util.batches import BATCH_CELLS
@@ -191,7 +192,9 @@ def _joined(
         return np.concatenate(list(parts), axis).take(order, axis)
 
     singles, joints, engines, _ = zip(*answers, strict=True)
-    prediction, first_steps, moving_from, mirrored, _, probability = zip(*singles, strict=True)
+    prediction, first_steps, first_moving_step, mirrored, _, probability = zip(
+        *singles, strict=True
+    )
     return Result(
         plan=plan,
         rows=models.rows,
@@ -199,7 +202,7 @@ def _joined(
         validated=models.validated,
         prediction=in_order(prediction),
         first_steps=in_order(first_steps),
-        moving_from=in_order(moving_from),
+        first_moving_step=in_order(first_moving_step),
         mirrored=in_order(mirrored),
         joint_percents=in_order((joint.percents for joint in joints), 0) if joints[0] else None,
         proven_to=in_order(joint.proven_to for joint in joints) if joints[0] else None,

@@ -45,7 +45,7 @@ class Result:
     #: The first step that flips, down and up, as (moves, 2, rows).
     first_steps: Array
     #: The first step that changes the value, as (moves, rows).
-    moving_from: Array
+    first_moving_step: Array
     #: A (moves, rows) mask of where "up" lowers the value, as a percent of a negative one does.
     mirrored: Array
     #: The nearest flip in signed percents, as (rows, sized moves). None without a joint search.
@@ -131,7 +131,7 @@ class Result:
         return _frozen(np.where(unsized, len(self.plan.steps) + 1, sized))
 
     @cached_property
-    def lead(self) -> Array:
+    def lead_move(self) -> Array:
         """The position in `plan.moves` of the first move in each row's nearest flip; 0 if none."""
         return _frozen((self.nearest_move != 0).argmax(axis=1))
 
@@ -139,7 +139,7 @@ class Result:
     def cause(self) -> Array:
         """The kind of move that gives each row's nearest flip, such as "percent"; "" if none."""
         causes = np.array([move.kind.cause for move in self.plan.moves])
-        return _frozen(np.where(self.doubt, causes[self.lead], ""))
+        return _frozen(np.where(self.doubt, causes[self.lead_move], ""))
 
     @cached_property
     def distance(self) -> Array:
@@ -170,20 +170,22 @@ class Result:
         """For each row, the number of nudged features whose value no move could change."""
         unmoved = np.zeros(len(self), int)
         for name in self.plan.features:
-            unmoved += ~self.moving_from[self.plan.positions(name)].any(axis=0)
+            unmoved += ~self.first_moving_step[self.plan.positions(name)].any(axis=0)
         return _frozen(unmoved)
 
     @cached_property
     def tested(self) -> Array:
         """A mask of the rows in which at least one value could move."""
-        return _frozen(self.moving_from.any(axis=0) | self.doubt)
+        return _frozen(self.first_moving_step.any(axis=0) | self.doubt)
 
     @cached_property
     def proven(self) -> Array:
         """A mask of the tested rows that no step flips nor, if joint, any point of the box."""
         proven = self.tested & ~self.doubt
         if self.proven_to is not None:
-            is_still = ~self.moving_from[: self._n_sized].any(axis=0)  # Its box is a single point.
+            is_still = ~self.first_moving_step[: self._n_sized].any(
+                axis=0
+            )  # Its box is a single point.
             proven &= (self.proven_to >= len(self.plan.steps)) | is_still
         return _frozen(proven)
 
@@ -225,9 +227,9 @@ class Result:
         The first marks where it is missing, and the second where a typical value flips the row.
         """
         return {
-            move.feature: (self.moving_from[index] > 0, self.first_steps[index].any(axis=0))
+            move.feature: (self.first_moving_step[index] > 0, self.first_steps[index].any(axis=0))
             for index, move in enumerate(self.plan.moves)
-            if move.kind is MISSING and self.moving_from[index].any()
+            if move.kind is MISSING and self.first_moving_step[index].any()
         }
 
     def most_fragile(self) -> Array:
@@ -242,16 +244,16 @@ class Result:
 
     def first_tested(self) -> Array:
         """Return the first step at which each row is tested; one past the last if it never is."""
-        sized, never = self.moving_from[: self._n_sized], len(self.plan.steps) + 1
+        sized, never = self.first_moving_step[: self._n_sized], len(self.plan.steps) + 1
         first = np.where(sized > 0, sized, never).min(axis=0, initial=never)
-        first = np.where(self.moving_from[self._n_sized :].any(axis=0), 1, first)
+        first = np.where(self.first_moving_step[self._n_sized :].any(axis=0), 1, first)
         return np.minimum(first, self.first_doubted())
 
     def up_to(self, limit: float) -> "Result":
         """Return the result without what lies beyond `limit`, which is one of the plan's steps."""
         plan = self.plan.within(limit)
-        first_steps, moving_from = self.first_steps.copy(), self.moving_from.copy()
-        for steps in (first_steps[: self._n_sized], moving_from[: self._n_sized]):
+        first_steps, first_moving_step = self.first_steps.copy(), self.first_moving_step.copy()
+        for steps in (first_steps[: self._n_sized], first_moving_step[: self._n_sized]):
             steps[steps > len(plan.steps)] = 0
         percents = self.joint_percents
         if percents is not None:
@@ -260,7 +262,7 @@ class Result:
             self,
             plan=plan,
             first_steps=first_steps,
-            moving_from=moving_from,
+            first_moving_step=first_moving_step,
             joint_percents=percents,
         )
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from ..features.moves import differs
 from ..features.plan import Plan
-from ..model.adapter import Fingerprint, ModelAdapter
+from ..model.adapter import ModelAdapter
 from ..model.decision import CHANGED, SAME, UNSURE, changed
 from ..model.evaluator import Evaluator
+from ..model.outputs import Fingerprint
 from ..model.perturbations import Change, Perturbations
 from ..model.probes import boundary_probes, structure_probes
 from ..util.arrays import Array, groups

@@ -35,7 +35,7 @@ def as_frame(columns: AnnotationColumns) -> "pd.DataFrame":
     return pd.DataFrame(series)
 
 
-def as_sheet(frame: "pd.DataFrame | AnnotationColumns") -> AnnotationColumns:
+def as_columns(frame: "pd.DataFrame | AnnotationColumns") -> AnnotationColumns:
     """Return a frame's columns as a dictionary of arrays. A dictionary is returned as it is.
 
     Categories become `Coded`, numbers and flags become floats, and a missing text becomes "".

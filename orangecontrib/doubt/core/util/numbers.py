@@ -48,7 +48,7 @@ def decimals_of(values: Array) -> Array:
     return decimals
 
 
-def rounded_along(values: Array, sign: Array, decimals: Array) -> Array:
+def round_towards(values: Array, sign: Array, decimals: Array) -> Array:
     """Round each value to its decimals: up where `sign` is 1, and down where it is -1.
 
     A value is left as it is if floats are too coarse for that many decimals.

@@ -28,7 +28,7 @@ def feature_name(name: Name) -> str:
     return name if isinstance(name, str) else f"column {name}"
 
 
-def opening(name: str) -> str:
+def formula_safe(name: str) -> str:
     """Return the name, in quotes if a spreadsheet would take a cell that it opens for a formula."""
     return f"“{name}”" if name.startswith(FORMULA_STARTS) else name
 

@@ -55,7 +55,7 @@ class LinearEngine(Engine):
         """Return (scores, rows) bounds at the rows of `points`."""
         return Bounds.around(self.weights @ points.T + self.bias, self.rounding(np.abs(points)))
 
-    def behind(self, weights: Array) -> Engine:
+    def after_projection(self, weights: Array) -> Engine:
         """Return the engine for rows that are multiplied by `weights` first, as by a PCA."""
         sizes = self.sizes @ np.abs(weights).T
         return LinearEngine(self.weights @ weights.T, self.bias[:, 0], sizes)
@@ -98,7 +98,7 @@ class _LinearSweep(Sweep):
     def spans(self) -> Bounds:
         """Return (scores, columns, 2, rows) bounds from each path's start to its last step."""
         change = self._slopes[:, :, None, None] * self._shifts
-        return self.start.reaching(change, change)
+        return self.start.widened_by(change, change)
 
     def steps(self, paths: Paths) -> Bounds:
         """Return (scores, steps, paths) bounds at each step of these paths."""

@@ -42,12 +42,12 @@ class ComposedEngine(Engine):
     def accepts(self, matrix: Array) -> bool:
         return all(member.accepts(matrix) for member in self._members)
 
-    def behind(self, weights: Array) -> Engine | None:
+    def after_projection(self, weights: Array) -> Engine | None:
         """Return the engine for rows that are multiplied by `weights` first, or None.
 
         Every member must be able to fold the weights into its own parameters.
         """
-        folded = all_or_empty([member.behind(weights) for member in self._members])
+        folded = all_or_empty([member.after_projection(weights) for member in self._members])
         return ComposedEngine(folded, self._combine) if folded else None
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:

@@ -31,7 +31,7 @@ class NetworkEngine(Engine):
     def __init__(self, net: Network) -> None:
         self._net, self.work = net, 4 * sum(len(bias) for bias in net.biases)
 
-    def behind(self, weights: Array) -> Engine:
+    def after_projection(self, weights: Array) -> Engine:
         """Return the engine for rows that are multiplied by `weights` first, as by a PCA."""
         (first, *later), (growth, *growths) = self._net.weights, self._net.growths
         growths = [_growth(weights) * growth, *growths]

@@ -82,7 +82,7 @@ class TangentSweep(Sweep):
         """
         change = self._gradients[:, :, None] * self._shifts
         deviation = self._deviations[:, :, None] * np.abs(self._shifts)
-        return self.start.reaching(change - deviation, change + deviation)
+        return self.start.widened_by(change - deviation, change + deviation)
 
     def steps(self, paths: Paths) -> Bounds:
         """Return (scores, steps, paths) bounds at each step of these paths, from the tangents."""

@@ -1,6 +1,6 @@
 """Connects the engine of one estimator to the matrix that all of a model's engines share.
 
-`families.py` and the adapters pass each engine through `InputBinder.plug`. Where a feature feeds
+`families.py` and the adapters pass each engine through `InputBinder.bind`. Where a feature feeds
 several columns, or the model has several estimators, the engine is wrapped so that it makes its
 own columns from the features. A column is made either by a *route*, a chain of known steps on one
 feature (scaling, imputing, binning), or by a *mix*, a weighted sum of columns such as a principal
@@ -69,7 +69,7 @@ class InputBinder:
             return None
         return estimator, replace(self, is_shared=True, member_adapter=adapter, subset=None)
 
-    def plug(self, decomposed: DecomposedModel | None) -> DecomposedModel | None:
+    def bind(self, decomposed: DecomposedModel | None) -> DecomposedModel | None:
         """Return a copy whose engine reads the layout's matrix, not the estimator's input.
 
         The columns that it needs are added to the layout. Return None if that cannot be done.

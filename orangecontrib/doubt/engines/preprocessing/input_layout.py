@@ -31,7 +31,7 @@ class EstimatorInput(NamedTuple):
     def matrix(self, adapter: ModelAdapter, perturbations: Perturbations | None) -> Array:
         """Return the matrix for these changed rows or, given None, for all the adapter's rows."""
         if self.member_adapter is not None:
-            adapter = adapter.part_like(self.member_adapter)
+            adapter = adapter.member_adapter(self.member_adapter)
         data = adapter.estimator_input(perturbations)
         return self.read(np.asarray(data) if self.as_array and not sp.issparse(data) else data)
 

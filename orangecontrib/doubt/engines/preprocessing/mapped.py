@@ -21,7 +21,7 @@ def behind_map(engine: Engine, weights: Array) -> Engine | None:
 
     Return None if the engine can neither fold the weights into its own nor bound boxes.
     """
-    if folded := engine.behind(weights):
+    if folded := engine.after_projection(weights):
         return folded
     return MappedEngine(engine, weights) if engine.bounds_boxes else None
 

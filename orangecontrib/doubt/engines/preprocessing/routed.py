@@ -13,7 +13,7 @@ import numpy as np
 from ...core.model.decision import Bounds
 from ...core.model.engine import Boxes, Engine, Sweep, UpperBound
 from ...core.model.grid import Grid, ListedGrid, RoutedGrid
-from ...core.model.lineage import Lookup, Route, binning, monotone_part, same_bins, travel
+from ...core.model.lineage import Lookup, Route, apply_route, binning, monotone_part, same_bins
 from ...core.util.arrays import Array, groups
 from ...core.util.bisection import Bracket, narrow
 from .sweeps import PointSweep, SplitSweep
@@ -65,7 +65,7 @@ class RoutedEngine(PreprocessedEngine):
         self._sources, self._routes = np.array(sources), routes
         self._varies = np.array([varies(route) for route in routes])
 
-    def opened(self) -> tuple[Engine, Array, Sequence[Route]]:
+    def unwrapped(self) -> tuple[Engine, Array, Sequence[Route]]:
         """Return the inner engine, and the outer column and the route of each of its columns."""
         return self._inner, self._sources, self._routes
 
@@ -78,7 +78,7 @@ class RoutedEngine(PreprocessedEngine):
         """Return the inner engine's matrix for these rows."""
         columns = matrix.T[self._sources]
         for route, column in zip(self._routes, columns, strict=True):
-            travel(route, column)
+            apply_route(route, column)
         return np.ascontiguousarray(columns.T)
 
     def accepts(self, matrix: Array) -> bool:
@@ -132,7 +132,9 @@ class RoutedEngine(PreprocessedEngine):
             route, source = self._routes[index], self._sources[index]
             if route and isinstance(lookup := route[-1], Lookup):
                 # A table is not monotone, so the bins between those of the ends count too.
-                first, last = (travel(route[:-1], end[:, source].copy()) for end in (low, high))
+                first, last = (
+                    apply_route(route[:-1], end[:, source].copy()) for end in (low, high)
+                )
                 for code, value in enumerate(lookup.table[:-1]):
                     rows = np.flatnonzero((code - first) * (code - last) < 0)
                     lower[rows, index] = np.minimum(lower[rows, index], value)
@@ -178,7 +180,7 @@ class RoutedEngine(PreprocessedEngine):
             """Return the outer values after the monotone steps of each box's route."""
             values = outer_values(indices, pieces)
             for column, group in groups(inner_columns[indices]):
-                values[group] = travel(monotone_part(self._routes[column]), values[group])
+                values[group] = apply_route(monotone_part(self._routes[column]), values[group])
             return values
 
         pieces = np.outer((0, PIECES), np.ones(len(targets)))

@@ -3,7 +3,7 @@
 The core may not import the engines, so `recourse` and What If pass `solver_for` to `WaySearch`.
 """
 
-from ...core.model.engine import engine_at_work
+from ...core.model.engine import guard_engine
 from ...core.recourse.engine_context import EngineContext
 from ...core.recourse.solver import Solver
 from ..preprocessing.routed import RoutedEngine, varies
@@ -16,10 +16,10 @@ def solver_for(context: EngineContext) -> Solver | None:
     engine, encodings = context.attached.engine, context.encoded_actions
     if encodings is None or not context.attached.decision.convex:
         return None
-    with engine_at_work():
+    with guard_engine():
         if isinstance(engine, RoutedEngine):
             # The engine preprocesses further, as into dummies of bins, whose effects still add up.
-            engine, sources, routes = engine.opened()
+            engine, sources, routes = engine.unwrapped()
             further = {i: (sources[i], route) for i, route in enumerate(routes) if varies(route)}
             return additive_solver(engine, [encoded.extended(further) for encoded in encodings])
         return tree_solver(engine, encodings) or additive_solver(engine, encodings)

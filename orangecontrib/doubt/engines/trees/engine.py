@@ -158,7 +158,7 @@ def averaging_classifier(trees: Sequence[Tree], precision: type[np.floating]) ->
     margin = _CLEAR_LEAD / (2 * n_classes) if _near_ties_are_exact(trees) else 0
     if n_classes != 2:
         decomposed = TreeEngine(trees, precision).as_classifier(Shares(1 / len(trees)))
-        return replace(decomposed, decision=Highest(handicap=margin))
+        return replace(decomposed, decision=Highest(tie_break=margin))
     # Two classes need only one score: the second's probability, less a half.
     centred = [tree._replace(value=(tree.value[:, 1:] - 0.5) / len(trees)) for tree in trees]
     engine = TreeEngine(centred, precision)

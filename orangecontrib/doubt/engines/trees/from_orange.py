@@ -31,7 +31,8 @@ def _tree(model: Any, values: Array) -> Tree:
     """
     code, thresholds = model._code.tolist(), model._thresholds.tolist()
     variables = model.domain.attributes
-    nodes, starts, start = [(-1, 0.0, -1, -1, -1)] * len(code), [], 0
+    nodes, start = [(-1, 0.0, -1, -1, -1)] * len(code), 0
+    starts: list[int] = []
     while len(starts) < len(values):
         starts.append(start)
         if code[start] == 0:  # It is a leaf.

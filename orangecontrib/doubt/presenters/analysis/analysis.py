@@ -107,7 +107,7 @@ class Analysis:
             if not self._tables:
                 columns: AnnotationColumns = {}
                 for index, run in enumerate(self.runs):
-                    added = run.result.sheet(portion(progress, index, len(self.runs)))
+                    added = run.result.annotated_columns(portion(progress, index, len(self.runs)))
                     columns[ROW_NUMBER] = added.pop(ROW_NUMBER)
                     columns |= self._titled(run, added)
                 self._tables.append(with_metas(self.data, columns))

@@ -102,7 +102,7 @@ class _CaseBuilder:
         #: The first step that flips the row, or 0, with shape (moves, 2) for down and up.
         self._first_steps = result.first_steps[:, :, position]
         #: For each move, this says whether it changes the row's value at all.
-        self._was_tried = result.moving_from[:, position] > 0
+        self._was_tried = result.first_moving_step[:, position] > 0
         #: This is -1 for a move whose "up" lowers the value, as a percent of a negative one does.
         self._up_signs = np.where(result.mirrored[:, position], -1, 1)
         #: The points that await a prediction, each with the list of a strip that it will join.

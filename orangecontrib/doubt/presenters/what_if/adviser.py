@@ -20,7 +20,7 @@ from ...core.model.decision import Bands
 from ...core.recourse.advice import Advice, Way
 from ...core.recourse.request import Request
 from ...core.recourse.search import WaySearch
-from ...core.recourse.ways import Ways, applied
+from ...core.recourse.ways import Ways, apply_ways
 from ...core.util.arrays import Array, groups
 from ...core.util.progress import Progress, portion
 from ...core.util.words import ROW_NUMBER
@@ -199,6 +199,6 @@ class Adviser:
         frame["Optimal"] = pd.Categorical.from_codes(frame["Optimal"].astype(int), ["no", "yes"])
         wanted, names = self.wanted(positions)[indices], self.model.analysis.class_names
         frame.insert(1, "Wanted", pd.Categorical.from_codes(wanted, names))
-        table = with_metas(applied(adapter.take(rows[indices]), line_ways), frame)
+        table = with_metas(apply_ways(adapter.take(rows[indices]), line_ways), frame)
         table.name = "Ways"
         return table

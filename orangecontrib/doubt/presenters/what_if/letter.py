@@ -6,7 +6,7 @@ A way is a set of changes that gives the case the wanted class. A single is one 
 from collections.abc import Iterable
 from html import escape
 
-from ...core.recourse.advice import DECIMALS_WORDS, Way, names_of
+from ...core.recourse.advice import DECIMALS_WORDS, Way, feature_list
 from .adviser import DOWN, FIXED, UP, Adviser, CaseAdvice
 
 #: The letter lists no more single changes than this, so that it fits on a page.
@@ -49,7 +49,7 @@ def opening_words(adviser: Adviser, case: CaseAdvice) -> str:
         )
     if case.is_preview:
         return "Searching…"
-    return f"Can {target} be {goal}? {case.advice.lack()}"
+    return f"Can {target} be {goal}? {case.advice.no_way_sentence()}"
 
 
 def cost_words(case: CaseAdvice, way: Way) -> str:
@@ -73,7 +73,7 @@ def limit_words(adviser: Adviser, case: CaseAdvice) -> list[str]:
         ("May only fall", options.named(DOWN)),
         ("Unknown, and left so", case.unknown if advice.ways else ()),
     )
-    lines = [f"{title}: {names_of(names)}." for title, names in limits if names]
+    lines = [f"{title}: {feature_list(names)}." for title, names in limits if names]
     if advice.ways and advice.keeps_decimals:
         lines.append(DECIMALS_WORDS)
     if advice.needs_training_rows:
@@ -103,7 +103,7 @@ def letter(adviser: Adviser, case: CaseAdvice, position: int) -> str:
     if case.singles:
         blocks += [f"<p>{SINGLES_HEADING}</p>", _html_list("ul", case, case.singles[:MAX_SINGLES])]
     if left_out := case.singles[MAX_SINGLES:]:
-        names = names_of(way.shifts[0].feature for way in left_out)
+        names = feature_list(way.shifts[0].feature for way in left_out)
         blocks.append(f"<p>So would a larger change of {escape(names)}.</p>")
     if limits := limit_words(adviser, case):
         blocks.append(f"<p>{'<br/>'.join(map(escape, limits))}</p>")

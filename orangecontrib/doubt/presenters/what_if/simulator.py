@@ -20,7 +20,7 @@ from ...core.model.sample import Sample
 from ...core.recourse.actions import as_written, written_decimals
 from ...core.run import run_plan
 from ...core.util.arrays import Array
-from ...core.util.numbers import rounded_along
+from ...core.util.numbers import round_towards
 from ...core.util.progress import Progress
 from ...core.util.words import ROW_NUMBER
 
@@ -116,7 +116,7 @@ def _slider_values(plan: Plan, name: str, sorted_values: Array) -> tuple[Array, 
     low, high = (ends.min(), ends.max()) if np.ptp(ends) else (ends.min(), ends.min() + 1)
     finest = np.clip(3 - np.floor(np.log10(high - low)), 0, 12)
     decimals = int(min(written_decimals(Sample(sorted_values).measured()), finest))
-    low, high = rounded_along(np.array([low, high]), np.array([1, -1]), np.array(decimals))
+    low, high = round_towards(np.array([low, high]), np.array([1, -1]), np.array(decimals))
     track = np.unique(np.round(np.linspace(low, high, TRACK_POINTS), decimals))
     return track if len(track) > 1 else np.array([low, low + 1]), decimals
 

@@ -41,10 +41,10 @@ class _Tries(NamedTuple):
 class RandomSearch:
     """The random search of a block of rows."""
 
-    def __init__(self, box: Box, moving_from: Array) -> None:
-        """`moving_from` has the first step that changes each value, or 0, as (rows, features)."""
-        self._box, self._moving_from = box, moving_from
-        self._direction = np.ones(moving_from.shape)
+    def __init__(self, box: Box, first_moving_step: Array) -> None:
+        """`first_moving_step` is (rows, features): the first step that changes a value, or 0."""
+        self._box, self._first_moving_step = box, first_moving_step
+        self._direction = np.ones(first_moving_step.shape)
         #: The highest and the lowest lead that each row has met at the current step.
         self._best, self._worst = np.empty((2, box.n_rows))
 
@@ -73,7 +73,7 @@ class RandomSearch:
 
     def _movable(self, rows: Array, shell: Shell) -> Array:
         """Return a (rows, features) mask of the values that can move by the shell's step."""
-        return (self._moving_from[rows] > 0) & (self._moving_from[rows] <= shell.step)
+        return (self._first_moving_step[rows] > 0) & (self._first_moving_step[rows] <= shell.step)
 
     def _directions(self, rows: Array, shell: Shell) -> Array:
         """Return the rows' directions without the values that cannot move, scaled to reach ±1."""

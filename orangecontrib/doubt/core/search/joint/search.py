@@ -52,7 +52,7 @@ def search_jointly(evaluator: Evaluator, plan: Plan, singles: SingleFlips) -> Jo
     search = _JointSearch(box, plan, percents[:, read], nearest.astype(int))
     if box.space:
         search.prove()
-    search.find_flips(singles.moving_from[read].T)
+    search.find_flips(singles.first_moving_step[read].T)
     percents[:, read] = search.percents
     return JointFlips(percents, search.proven_to)
 
@@ -87,12 +87,12 @@ class _JointSearch:
         rows = np.flatnonzero(search.flip_step < self._nearest)
         self._keep_points(rows, search.flip_step[rows], search.flip_point[rows])
 
-    def find_flips(self, moving_from: Array) -> None:
+    def find_flips(self, first_moving_step: Array) -> None:
         """Look for flips at the steps that are not proven, from the smallest on.
 
-        `moving_from` has the first step that changes each value, or 0, as (rows, features).
+        `first_moving_step` has the first step that changes each value, or 0, as (rows, features).
         """
-        random_search = RandomSearch(self._box, moving_from)
+        random_search = RandomSearch(self._box, first_moving_step)
         for step in range(1, len(self._sizes)):
             rows = np.flatnonzero((self.proven_to < step) & (step < self._nearest))
             if not len(rows):

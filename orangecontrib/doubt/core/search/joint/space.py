@@ -14,9 +14,9 @@ import numpy as np
 from ...features.moves import PercentMove
 from ...model.class_margins import ClassMargins
 from ...model.decision import SAME
-from ...model.engine import Boxes, UpperBound, engine_at_work
+from ...model.engine import Boxes, UpperBound, guard_engine
 from ...model.evaluator import Evaluator
-from ...model.lineage import travel
+from ...model.lineage import apply_route
 from ...util.arrays import Array, groups
 from ...util.bisection import Bracket, narrow
 
@@ -53,7 +53,7 @@ class Space:
         self.origin = matrix[:, self._columns]
         #: Each row's predicted class, as an index among the engine's classes.
         self.classes = attached.classes_of(prediction)
-        with engine_at_work():
+        with guard_engine():
             self.margins = ClassMargins.of(self.decision, len(self._engine.at(matrix[:1]).lower))
             #: Roughly how many numbers it takes to bound one box.
             self.box_work = matrix.shape[1] + self._engine.bound_work(len(columns))
@@ -63,11 +63,11 @@ class Space:
     def _prepare(self) -> None:
         """Let the engine do the long work ahead of its first bound, with chances to cancel.
 
-        The tick stays outside `engine_at_work`, which would take a cancel for the engine's failure.
+        The tick stays outside `guard_engine`, which would take a cancel for the engine's failure.
         """
         pieces = self._engine.prepare_upper_bounds()
         while True:
-            with engine_at_work():
+            with guard_engine():
                 if next(pieces, "done") == "done":
                     return
             self._evaluator.adapter.tick()
@@ -89,7 +89,7 @@ class Space:
         result = values.copy()
         for side, indices in groups(sides):
             if self._routes[side]:
-                result[indices] = travel(self._routes[side], values[indices])
+                result[indices] = apply_route(self._routes[side], values[indices])
         return result
 
     def points(self, rows: Array, values: Array) -> Array:
@@ -135,7 +135,7 @@ class Space:
         for batch in self._batches(len(rows)):
             classes = self.classes[rows[batch]]
             bounds = self._evaluator.bounds_at(self._inputs(rows[batch], points[batch]))
-            with engine_at_work():
+            with guard_engine():
                 outcomes[batch] = self.decision.compare(classes, bounds)
                 leads[batch] = self.margins.leads(classes, (bounds.lower + bounds.upper) / 2)
         return outcomes, leads
@@ -145,7 +145,7 @@ class Space:
         bounds, classes = [], self.classes[rows]
         for batch in self._batches(len(rows)):
             ends = self._inputs(rows[batch], low[batch]), self._inputs(rows[batch], high[batch])
-            with engine_at_work():
+            with guard_engine():
                 weights = self.margins.weights(classes[batch], rivals[batch])
                 bounds.append(self._engine.upper_bound(Boxes(*ends, self._columns, weights)))
         bound = UpperBound(*map(np.concatenate, zip(*bounds, strict=True)))
@@ -156,7 +156,7 @@ class Space:
         keeps = np.empty(len(rows), bool)
         for batch in self._batches(len(rows)):
             ends = self._inputs(rows[batch], low[batch]), self._inputs(rows[batch], high[batch])
-            with engine_at_work():
+            with guard_engine():
                 bounds = self._engine.box(*ends, self._columns)
                 keeps[batch] = self.decision.compare(self.classes[rows[batch]], bounds) == SAME
         return keeps

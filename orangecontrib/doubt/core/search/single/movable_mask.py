@@ -54,7 +54,7 @@ class MovableMask:
                     break
                 values = self.raw[index, rows]
                 ends = move.value_at(values, SIGNS[:, None], step)
-                rows = rows[~differs(values, self._adapter.as_asked(move.feature, ends)).any(0)]
+                rows = rows[~differs(values, self._adapter.as_stored(move.feature, ends)).any(0)]
                 first[index, rows] += 1
             first[index, rows] = 0
         return first

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.decision import CHANGED, SAME, UNSURE, Decision
-from ...model.engine import Sweep, engine_at_work
+from ...model.engine import Sweep, guard_engine
 from ...model.grid import Paths
 from ...util.arrays import Array
 
@@ -35,7 +35,7 @@ def find_outcomes(sweep: Sweep, decision: Decision, classes: Array, wanted: Arra
     `classes` has each row's predicted class. A path is left out if one bound over all its steps
     already shows that it keeps that class.
     """
-    with engine_at_work():
+    with guard_engine():
         paths = Paths.where(wanted & (decision.compare(classes, sweep.spans()) != SAME))
         steps = decision.compare(classes[paths.row], sweep.steps(paths))
         if sweep.tighten_at_once:

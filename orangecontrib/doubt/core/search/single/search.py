@@ -14,10 +14,10 @@ import numpy as np
 from ...features.moves import UNIT, FillMove, SteppedValues
 from ...features.plan import Plan
 from ...model.decision import UNSURE
-from ...model.engine import AttachedEngine, Sweep, engine_at_work
+from ...model.engine import AttachedEngine, Sweep, guard_engine
 from ...model.evaluator import Evaluator
 from ...model.grid import Paths, RoutedGrid
-from ...model.lineage import same_bins, travel
+from ...model.lineage import apply_route, same_bins
 from ...model.perturbations import Perturbations
 from ...util.arrays import Array, Name
 from .first_flips import FirstFlips
@@ -35,7 +35,7 @@ class SingleFlips(NamedTuple):
     #: The first step that changes the class, down and up, as (moves, 2, rows).
     first_steps: Array
     #: The first step that changes the value, as (moves, rows).
-    moving_from: Array
+    first_moving_step: Array
     #: A (moves, rows) mask of where "up" lowers the value, as a percent of a negative one does.
     mirrored: Array
     #: How far each row's scores are from giving another class, or NaN without an engine.
@@ -91,7 +91,7 @@ class SingleSearch:
         self._prediction = self._evaluator.predict(start)
         #: Each row's predicted class, as an index among the engine's classes.
         self._classes = attached.classes_of(self._prediction)
-        with engine_at_work():
+        with guard_engine():
             self._probability = attached.probability_of(self._classes, start)
             # A row without finite bounds could be anywhere, so it counts as on the boundary.
             self._margin = np.nan_to_num(attached.decision.margin(start.lower))
@@ -128,7 +128,7 @@ class SingleSearch:
         missing, matrix = self._raw[index, rows], self._evaluator.matrix[rows]
         # A sweep cannot start from a missing value, so it starts from the first step down.
         column, route = attached.routes[move.feature]
-        matrix[:, column] = travel(route, move.value_at(missing, -1, 1))
+        matrix[:, column] = apply_route(route, move.value_at(missing, -1, 1))
         sweep = _sweep(attached, matrix, [move.feature], [move], missing[None])
         wanted = np.ones((1, 2, len(rows)), bool)
         paths, steps, repeats = find_outcomes(sweep, attached.decision, self._classes[rows], wanted)
@@ -176,5 +176,5 @@ def _sweep(
     """
     columns, routes = zip(*(attached.routes[name] for name in names), strict=True)
     grid = RoutedGrid(MoveGrid(moves, raw), np.arange(len(moves)), routes)
-    with engine_at_work():
+    with guard_engine():
         return attached.engine.sweep(matrix, np.array(columns), grid)
