@@ -191,7 +191,11 @@ def seeded(learner: Learner, regression: bool = False) -> Learner:
 
 
 def shallow_copy(original: T) -> T:
-    """Copy an object as `copy.copy` would. Orange's Curve Fit refuses that if it has a function."""
+    """Return a new object that shares the original's attributes.
+
+    `copy.copy` would use the pickling hooks, which Orange's Curve Fit learner makes raise an error
+    if its formula is a Python function.
+    """
     copy = object.__new__(type(original))
     vars(copy).update(vars(original))
     return copy

@@ -92,7 +92,7 @@ class SklearnAdapter(ModelAdapter):
         self.width = max(len(self._names), len(trace.columns))
         stored = stored_columns(data)
         self._numeric = {column.name for column in stored if column.numeric}
-        self.traced = Lineage(self._dummies.traced(list(self._model_columns())))
+        self.traced = Lineage(self._dummies.with_category_sources(list(self._model_columns())))
         self.columns = self._dummies.described([self._describe(column) for column in stored])
         reads_all = all(column.read for column in self.columns)
         self.uses_lineage = bool(trace.understood and trace.steps) or not reads_all
@@ -397,7 +397,11 @@ class SklearnAdapter(ModelAdapter):
         return Outputs(labels, scores)
 
     def _decision_scores(self, perturbations: Perturbations) -> Array:
-        """Return how much the model leans to each class, as (perturbations, classes)."""
+        """Return (perturbations, classes) scores, of which the predicted class has the highest.
+
+        They are the decision function, or else log-probabilities, which still differ near 0 and 1.
+        If the model has a probability threshold, the probabilities are first adjusted for it.
+        """
         if self._score_method == "decision_function":
             return per_class_scores(self._call("decision_function", perturbations))
         return log_scores(self._decision.decision_scores(self._probabilities(perturbations)))

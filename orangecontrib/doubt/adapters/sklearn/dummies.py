@@ -87,21 +87,29 @@ class FrameDummies:
                 result[column] = _combined(Change(positions, values), result.get(column))
         return result
 
-    def traced(self, columns: Sequence[ModelColumn]) -> Sequence[ModelColumn]:
-        """Return the model's columns, with each category as a source wherever its dummies are."""
+    def with_category_sources(self, columns: Sequence[ModelColumn]) -> Sequence[ModelColumn]:
+        """Return the estimator's input columns, marked as depending on the categories too.
+
+        Each column lists its `sources`: the data's columns that it is computed from. If `job_clerk`
+        is one, `job` is added, so that the column is computed again when the category changes.
+        """
         if not self.groups:
             return columns
-        # The components of one projection share their inputs, and engines rely on that.
+        # A `Mix` is a weighted sum of columns, such as a component of a PCA. The components of one
+        # PCA are recognised by having the same list of inputs, so each list is rebuilt only once.
         inputs: dict[int, Sequence[ModelColumn]] = {}
 
         def with_categories(column: ModelColumn) -> ModelColumn:
-            """Add the column's categories to its sources, and drop its route from the one dummy."""
+            """Return the column with its dummies' categories among its sources.
+
+            It then has several sources, so the formula that made it from one alone is dropped.
+            """
             categories = {self.group_of[n].name for n in column.sources if n in self.group_of}
             if not categories:
                 return column
             if mix := column.mix:
                 if id(mix.inputs) not in inputs:
-                    inputs[id(mix.inputs)] = self.traced(mix.inputs)
+                    inputs[id(mix.inputs)] = self.with_category_sources(mix.inputs)
                 mix = Mix(inputs[id(mix.inputs)], mix.weights)
             return ModelColumn(column.sources | categories, None, mix)
 

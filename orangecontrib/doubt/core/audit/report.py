@@ -73,7 +73,11 @@ class Audit:
 
     @cached_property
     def groups(self) -> pd.DataFrame:
-        """A frame with the rates of each group of each protected attribute."""
+        """A frame with a row for each group of each protected attribute.
+
+        It has the shares of the group that get the decision, that a small change would flip, and
+        that are wrong if true classes are known. Each share has a "low" and a "high" column too.
+        """
         findings = self.findings
         rows = [
             {"Feature": protected.name, "Group": group.label, "Rows": len(group.positions)}

@@ -190,7 +190,10 @@ def swaps_words(findings: Findings, protected: Protected) -> str:
 
 
 def _swapped(findings: Findings) -> str:
-    """Say what the swaps did: in full for the attribute that reverses most, and briefly for all."""
+    """Return the sentences on how many decisions reverse if only a protected attribute changes.
+
+    The attribute that reverses the most rows, by weight, is told in full, and the others briefly.
+    """
     if not findings.protected:
         return ""
     first, *others = sorted(findings.protected, key=lambda p: -_reversed(findings, p).weight)

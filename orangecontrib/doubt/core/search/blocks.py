@@ -165,10 +165,11 @@ def _search_block(
 def _verify_the_rest(
     blocks: list[_Block], answers: list[_BlockResult], plan: Plan, tick: Tick
 ) -> None:
-    """Verify each block that has a model, engine and predicted class not yet verified together.
+    """Compare further blocks' answers with the user's own model, and raise on a mismatch.
 
-    Each model's first block is verified already. Its fingerprint is stored in the model's adapter,
-    by which a later refit of the model is noticed.
+    Each model's first block was compared already. A later one is compared only if it brings a new
+    predicted class, or was answered by another engine (a fast stand-in for the model). The model's
+    answers are kept as its fingerprint, by which a later refit is noticed. `tick` may cancel.
     """
     verified: set[tuple[int, str, object]] = set()
     for (adapter, rows, attached, _), answer in zip(blocks, answers, strict=True):

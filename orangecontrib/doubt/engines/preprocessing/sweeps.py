@@ -38,7 +38,8 @@ class PointSweep(Sweep):
 
     def _moved(self, column: int, rows: Array, values: Array) -> Iterator[tuple[slice, Array]]:
         """Yield batches of `rows`: a slice, and copies of those rows with `values` in `column`."""
-        cells = self._matrix.shape[1] + self._engine.bound_work(1)
+        # A row needs memory for its own values, and for the engine to bound one moving column.
+        cells = self._matrix.shape[1] + self._engine.bound_work(n_sides=1)
         for batch in batches(len(rows), cells, never_cancel):
             points = self._matrix[rows[batch]]
             points[:, column] = values[batch]

@@ -57,9 +57,10 @@ def _split_tests(saved: dict[str, Any], counts: CategoryCounts, n_columns: int) 
         return SplitTest(column, threshold, below, above, missing)
 
     def statistic_test(splits: list[dict[str, Any]], column: int, border: float) -> SplitTest:
-        """Return the test of a statistic whose columns start at `column`.
+        """Return the split that compares one of CatBoost's target encodings with `border`.
 
-        The outcomes of the numeric `splits` that it hashes choose the column, as binary digits.
+        Such an encoding may also depend on the outcomes of some numeric `splits`. It has a column
+        for each combination of them, from `column` on, so those splits first choose the column.
         """
         if not splits:
             return SplitTest(column, float(np.float32(border)), LEFT, RIGHT, LEFT)

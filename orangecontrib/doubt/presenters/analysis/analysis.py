@@ -114,7 +114,11 @@ class Analysis:
         return self._tables[0]
 
     def feature_scores(self) -> Table:
-        """Return a table with a row for each feature: its nudge, and how many rows it flips."""
+        """Return a table with a row for each feature, and how it was nudged (changed a little).
+
+        For each model, it counts the rows whose predicted class changes when that feature is
+        lowered or raised, or when its missing value is filled in.
+        """
         plan, names = self.runs[0].result.plan, self.features
         columns: dict[str, object] = {
             "Feature": names,
