@@ -129,6 +129,14 @@ def test_a_model_that_names_former_modules_opens_before_the_package_is_imported(
     assert opened.strip() == "orangecontrib.doubt"
 
 
+def test_a_validation_and_an_elimination():
+    saved = (STORED / "validation-and-elimination-0.2.0.pickle").read_bytes()
+    validation, elimination = pickle.loads(saved)
+    assert validation == Validation("split", train=0.6)
+    assert len(elimination(Table("iris")).domain.attributes) == 2
+    assert b"orangecontrib.doubt." not in pickle.dumps((validation, elimination))
+
+
 def test_a_saved_model_names_none_of_our_inner_modules():
     model = pickle.loads((STORED / "hesitant-0.1.0.pkcls").read_bytes())
     saved = pickle.dumps(model)

@@ -17,6 +17,7 @@ from ...core.evaluate.elimination import Removal, accepted, check_stop, eliminat
 from ...core.util.arrays import Array
 from ...core.util.errors import DoubtError
 from ...core.util.progress import Progress
+from ...core.util.saving import PUBLIC_MODULE
 from .learners import FIT_PROGRESS, check_training, seeded
 from .tables import frame_table
 from .targets import labelled
@@ -40,6 +41,8 @@ class RandElimination(Preprocess):
 
     It stops at `keep` features, or before the Rand index would fall below `agreement`.
     """
+
+    __module__ = PUBLIC_MODULE
 
     def __init__(self, learner: Learner, keep: int = 1, agreement: float = 0.0) -> None:
         check_stop(keep, agreement)

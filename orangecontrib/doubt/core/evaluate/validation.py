@@ -14,6 +14,7 @@ import numpy as np
 
 from ..util.arrays import Array
 from ..util.errors import DoubtError
+from ..util.saving import PUBLIC_MODULE
 from ..util.words import counted
 
 SCHEMES = ("cross-validation", "split", "bootstrap")
@@ -35,6 +36,8 @@ class Validation:
     `folds` counts the folds or the bootstrap samples, and `train` is a split's training share.
     The default seed gives the folds of Orange's Test and Score.
     """
+
+    __module__ = PUBLIC_MODULE
 
     scheme: str = "cross-validation"
     folds: int = 5

@@ -10,14 +10,10 @@ from .errors import DoubtError
 PUBLIC_MODULE = "orangecontrib.doubt"
 #: The version of the saved data. 0.1.0 wrote none.
 FORMAT = 3
-#: The modules that pickles of 0.1.0 name, and that have moved since.
+#: The modules that earlier releases' pickles name and that have moved, with their former folders.
 FORMER_MODULES = (
-    "core.nudge",
-    "core.plan",
-    "orange",
-    "orange.hesitant",
-    "scikit",
-    "scikit.estimator",
+    *("core.nudge", "core.plan", "core.evaluate.folds"),
+    *("orange", "orange.elimination", "orange.hesitant", "scikit", "scikit.estimator"),
 )
 
 
