@@ -76,10 +76,19 @@ def _variable(name: str, column: Array | Coded) -> Variable:
 
 
 def _cells(column: Array | Coded) -> Array:
-    """Return the column's values as a Table holds them: texts, or floats with NaN for missing."""
+    """Return the column's values as a Table's metas hold them: as objects, with NaN for missing.
+
+    Equal codes, zeros and NaNs share one object, as one for each cell costs much time and memory.
+    """
     if isinstance(column, Coded):
-        return np.where(column.codes < 0, np.nan, column.codes)
-    return column if column.dtype == object else column + 0.0  # Adding also turns -0 into 0.
+        return np.array([*map(float, range(len(column.values))), np.nan], object)[column.codes]
+    if column.dtype == object:
+        return column
+    is_missing = np.isnan(column)
+    cells = np.array([0.0, np.nan], object)[is_missing.astype(int)]
+    others = np.flatnonzero(~is_missing & (column != 0))
+    cells[others] = column[others].astype(float)
+    return cells
 
 
 def with_metas(data: Table, annotations: pd.DataFrame | AnnotationColumns) -> Table:

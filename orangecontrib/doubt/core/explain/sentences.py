@@ -36,8 +36,12 @@ def value_words(adapter: ModelAdapter, name: Name, value: float, beside: float =
     """
     if math.isnan(value):
         return "unknown"
-    if (category := adapter.value_name(name, value)) is not None:
-        return f"“{category}”"
+    category = adapter.value_name(name, value)
+    return _number_words(value, beside) if category is None else f"“{category}”"
+
+
+def _number_words(value: float, beside: float) -> str:
+    """Return a number as text, rounded unless it is very close to the one `beside` it."""
     return exact(value) if abs(value - beside) <= CLOSE * abs(value) else rounded(value)
 
 
@@ -71,17 +75,17 @@ def flip_sentences(
 
     conditions = [""] * len(prediction)
     sentences = list(map(beginning, prediction.tolist(), shown.label.tolist()))
+    names = [feature_name(move.feature) for move in points.moves]
     cells = points.row, points.move, points.start, shown.values, points.is_one_number[points.row]
     for row, index, start, value, is_one_number in zip(*(c.tolist() for c in cells), strict=True):
-        move = points.moves[index]
         if is_one_number:
-            new = _range_words(start, value, *extents[row])
-        elif isinstance(move, PercentMove):
-            new = exact(value)
+            new, old = _range_words(start, value, *extents[row]), _number_words(start, value)
         else:
-            new = value_words(adapter, move.feature, value)
-        link = " and " if conditions[row] else ""
-        clause = f"{link}{feature_name(move.feature)} were {new}"
+            move = points.moves[index]
+            is_sized = isinstance(move, PercentMove)
+            new = exact(value) if is_sized else value_words(adapter, move.feature, value)
+            old = value_words(adapter, move.feature, start, value)
+        clause = f"{' and ' if conditions[row] else ''}{names[index]} were {new}"
         conditions[row] += clause
-        sentences[row] += f"{clause} (it is {value_words(adapter, move.feature, start, value)})"
+        sentences[row] += f"{clause} (it is {old})"
     return conditions, [f"{sentence}." for sentence in sentences]

@@ -43,7 +43,8 @@ class Bounds(NamedTuple):
         """
         shape = (len(lowest), *[1] * (lowest.ndim - 2), -1)
         lower, upper = self.lower.reshape(shape), self.upper.reshape(shape)
-        return Bounds(lower + np.minimum(lowest, 0), upper + np.maximum(highest, 0))
+        lowest, highest = np.minimum(lowest, 0), np.maximum(highest, 0)
+        return Bounds(np.add(lowest, lower, out=lowest), np.add(highest, upper, out=highest))
 
 
 def changed(expected: Array, labels: Array) -> Array:
@@ -99,7 +100,9 @@ class Highest(Decision):
             handicaps = self.tie_break * np.arange(len(lower)).reshape(-1, *[1] * (lower.ndim - 1))
             lower, upper = lower - handicaps, upper - handicaps
         may_win = ~(upper < lower.max(axis=0))  # so a class with a NaN bound may win too
-        return np.where(may_win.sum(axis=0) == 1, may_win.argmax(axis=0), UNSURE)
+        # Where only one class may win, this sum is its index. It is far quicker than `argmax`.
+        winner = sum(np.int16(index) * mask for index, mask in enumerate(may_win))
+        return np.where(may_win.sum(axis=0, dtype=np.int16) == 1, winner, np.int16(UNSURE))
 
     def margin(self, scores: Array) -> Array:
         """Return the gap between each row's two highest scores, from (scores, rows)."""
@@ -157,7 +160,7 @@ class Bands(Decision):
             above = lower > high
             band += above
             sure &= above | (upper < low)
-        return np.where(sure, band, UNSURE)
+        return np.where(sure, band, np.int16(UNSURE))
 
     def margin(self, scores: Array) -> Array:
         """Return the distance of each row's last score from the nearest edge."""

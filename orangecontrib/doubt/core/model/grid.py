@@ -51,7 +51,7 @@ class Grid(ABC):
 
     @abstractmethod
     def ends(self) -> Array:
-        """Return each path's last value, as (moves, 2, rows). The others lie on the way to it."""
+        """Return each path's last and farthest value, as a new (moves, 2, rows) array."""
 
     @abstractmethod
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
@@ -72,7 +72,7 @@ class ListedGrid(Grid):
         return self._values.copy()
 
     def ends(self) -> Array:
-        return self._values[:, :, -1]
+        return self._values[:, :, -1].copy()
 
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
         return self._values[paths.move, paths.side, steps, paths.row].T
@@ -88,7 +88,8 @@ class RoutedGrid(Grid):
 
     def _routed(self, values: Array) -> Array:
         """Return the chosen moves of the inner grid's (moves, ...) values, preprocessed."""
-        values = values[self._moves]
+        if not np.array_equal(self._moves, np.arange(len(values))):
+            values = values[self._moves]
         for route, column in zip(self._routes, values, strict=True):
             apply_route(route, column)
         return values

@@ -32,10 +32,15 @@ class Affine(NamedTuple):
     add: float = 0
 
     def apply(self, values: Array) -> None:
-        values -= self.subtract
-        values /= self.divide
-        values *= self.multiply
-        values += self.add
+        # A scaler uses only some of them, and each one is a pass over a large array.
+        if self.subtract:
+            values -= self.subtract
+        if self.divide != 1:
+            values /= self.divide
+        if self.multiply != 1:
+            values *= self.multiply
+        if self.add:
+            values += self.add
 
 
 class Fill(NamedTuple):
@@ -44,7 +49,8 @@ class Fill(NamedTuple):
     value: float
 
     def apply(self, values: Array) -> None:
-        values[np.isnan(values)] = self.value
+        if (is_missing := np.isnan(values)).any():
+            values[is_missing] = self.value
 
 
 class Clip(NamedTuple):

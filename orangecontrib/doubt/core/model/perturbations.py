@@ -28,7 +28,7 @@ class Change(NamedTuple):
 
     def write(self, column: Array) -> Array:
         """Put the new values into an array that has an entry for every point, and return it."""
-        column[self.at] = self.values
+        column[slice(None) if len(self.at) == len(column) else self.at] = self.values
         return column
 
 

@@ -8,6 +8,7 @@ pass them to `Evaluator.check`, which compares our shortcuts with the user's who
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from ..util.arrays import Array, Name
 from ..util.errors import DoubtError
@@ -43,8 +44,11 @@ def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
     for column in adapter.columns:
         if column.read and column.role is Role.CATEGORY:
             values = adapter.values(column.name)[rows]
-            _, firsts, counts = np.unique(values, return_index=True, return_counts=True)
-            examples += zip(firsts.tolist(), counts.tolist(), strict=True)
+            codes, _ = pd.factorize(values, use_na_sentinel=False)
+            counts = np.bincount(codes)
+            positions = np.empty(len(counts), int)
+            positions[codes] = np.arange(len(codes))
+            examples += zip(positions.tolist(), counts.tolist(), strict=True)
         elif column.read and column.role is Role.NUMBER:
             examples += _rare_numbers(adapter.values(column.name)[rows])
     examples.sort(key=lambda example: example[1])
@@ -64,8 +68,8 @@ def _rare_numbers(values: Array) -> Iterator[tuple[int, int]]:
         if is_special.any():
             yield int(is_special.argmax()), int(np.count_nonzero(is_special))
     if not is_missing.all():
-        yield int(np.nanargmin(values)), len(values)
-        yield int(np.nanargmax(values)), len(values)
+        extremes = (np.nanargmin, np.nanargmax) if is_missing.any() else (np.argmin, np.argmax)
+        yield from ((int(find(values)), len(values)) for find in extremes)
 
 
 def structure_probes(adapter: ModelAdapter, rows: Array) -> Perturbations:
