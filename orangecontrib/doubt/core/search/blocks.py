@@ -3,6 +3,10 @@
 `search_all` is called by `run.run_plan`. It cuts each model's rows into blocks that fit in memory,
 searches the blocks in parallel, checks some of them against the user's model, and joins their
 answers in the order of the data. Sizes are counted in *cells*, the numbers held in memory.
+
+The *plan* is the frozen list of *moves*, the values that each feature is tried at. A *block* is the
+rows that one worker handles. An *engine* is a fast stand-in that bounds the model's scores. It
+follows the features in its `routes`, whose preprocessing is monotone.
 """
 
 from collections.abc import Iterable, Sequence
@@ -127,6 +131,7 @@ def _cut(
     rare = rare_rows(adapter, rows)
     parts = split(rows, _block_size(adapter, plan, attached), adapter.engine_work())
     if len(parts) > 1:
+        # Put the rare rows first. `rare` then holds positions in the first block, not in `rows`.
         parts = np.array_split(np.append(rows[rare], np.delete(rows, rare)), len(parts))
         rare = np.arange(min(len(rare), len(parts[0])))
     return [_Block(adapter, part, attached, rare if part is parts[0] else None) for part in parts]

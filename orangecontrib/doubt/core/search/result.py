@@ -4,6 +4,10 @@
 A *move* is one of `plan.moves`. The *sized* moves, whose steps are percents up to the limit, come
 first. The others (one unit, another category, a filled value) have no size, and count at every
 limit. Steps are numbered from 1, and 0 stands for none. A *flip* is a change of the class.
+
+The *plan* is the frozen list of moves, each giving the values that one feature is tried at. A
+*position* is an index into the judged `rows`. A step's *box* holds all joint moves up to its size.
+An *engine* is a fast stand-in for the model.
 """
 
 from collections.abc import Iterable

@@ -4,6 +4,10 @@ A search rests on our copies of the model: an engine, and the traced preprocessi
 `verify_block` to compare them with the model itself. A *probe* is one point of the sample, and its
 *claim* is the outcome that the search implies there: SAME class, CHANGED, or UNSURE for no claim.
 The flips that are printed are all confirmed later, with their explanations.
+
+An *engine* is a fast stand-in that bounds the model's scores. A *move* gives the values that one
+feature is tried at, and a *flip* is a change of the predicted class. `sample` holds positions in
+the block.
 """
 
 import numpy as np
@@ -33,7 +37,7 @@ JOINT_PROBES = 16
 def verify_block(
     evaluator: Evaluator, plan: Plan, singles: SingleFlips, joint: JointFlips | None, rare: Array
 ) -> Fingerprint:
-    """Raise an EngineFailure if the model contradicts the search, or else return its answers.
+    """Return the model's answers, or raise an EngineFailure if they contradict the search.
 
     The probes start from the rows nearest the boundary, and from those at the positions `rare`.
     """
@@ -92,6 +96,7 @@ def _single_probes(
             continue
         raw = np.array([adapter.values(names[index])[sample] for index in group])
         values = MoveGrid([moves[index] for index in group], raw).whole()  # (moves, 2, steps, rows)
+        # `cells` and `flipping` are flat indices into `values`.
         cells = np.flatnonzero(differs(raw[:, None, None], values))
         if len(cells) > ALL_STEPS:
             cells = random.choice(cells, ALL_STEPS + 1, replace=False)
@@ -101,6 +106,7 @@ def _single_probes(
         first = firsts[move, side, row]
         is_before = (first == 0) | (step + 1 < first)
         claim = np.select([is_before, step + 1 == first], [SAME, CHANGED], UNSURE)
+        # A candidate is a row of the block, a position in `moves`, the new value and the claim.
         candidates.append((sample[row], group[move], values[move, side, step, row], claim))
     if not candidates:
         return Perturbations(np.empty(0, int)), np.empty(0, int)

@@ -4,6 +4,9 @@ The joint search, and the chance of a change, ask here. `rows` are positions in 
 repeat. `percents` is (len(rows), features), where 0 leaves a value as it is. *Values* are in the
 user's units, and *points* are the same after preprocessing, in the model's input columns.
 A *lead* is by how much another class's score exceeds that of the row's predicted class.
+
+A *flip* is a change of the predicted class. An *engine* is a fast stand-in that bounds the model's
+scores. A row's *box* holds all its joint moves up to some size.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -113,7 +116,7 @@ class Box:
     def confirm(self, rows: Array, percents: Array) -> Array:
         """Return a mask of the supposed flips that the model itself confirms.
 
-        An EngineFailure is raised if it denies one of which the engine was sure.
+        An EngineFailure is raised if the model denies a flip of which the engine was sure.
         """
         flips = self.model_flips(rows, percents)
         self._evaluator.require(self._perturbations(rows, percents), flips)
@@ -181,6 +184,7 @@ class Box:
             values = self._moved(rows[move], feature, sizes[move] * (pieces / PIECES))
             return space.preprocess(feature, values)
 
+        # Each bracket starts as the whole range, with the lower preprocessed value first.
         ends, targets = np.array((down[inside], up[inside])), points[inside]
         pieces = np.where(ends[0] <= ends[1], PIECES, -PIECES) * np.array([[-1], [1]])
         bracket = narrow(column_at, Bracket(pieces, np.sort(ends, axis=0)), targets, exact=False)

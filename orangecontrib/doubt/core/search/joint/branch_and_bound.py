@@ -5,6 +5,10 @@ A *rival* is a way for a row's class to lose, and wins only where its *lead* in 
 A box is cut into *parts* until an engine bounds each lead below zero, or a point in a part flips.
 Where the scores *tie*, the engine cannot tell the class, and the model is asked.
 Many boxes are searched at once, but each counts its own rounds and bounds, so none affects another.
+
+A *flip* is a point at which the row's predicted class changes. An *engine* is a fast stand-in that
+bounds the model's scores. A value is *feasible* if its feature can take it: a whole-number feature
+takes only its preprocessed whole numbers, and the row's own value.
 """
 
 from collections.abc import Callable
@@ -146,11 +150,13 @@ class BranchAndBound:
         """Bound the rival's lead in each new part, try a point in it, and note any flip.
 
         Return the parts that this leaves undecided. If points of a box's open parts tie, the best
-        of them is added as a part of its own, to be put to the model.
+        such point is added as a part of its own, to be put to the model. `box` has each part's
+        position in the region, and `low` and `high` are its (parts, sides) corners.
         """
         space, rows = self._space, self._region.rows
         bound = space.upper_bounds(rows[box], rival, low, high)
         state = np.where(bound.flat | ~(low < high).any(axis=1), _FLAT, _OPEN)
+        # The engine suggests each part's point and cut, and its bound is the first priority.
         parts = _Parts(box, rival, low, high, bound.point, bound.most, bound.side, bound.cut, state)
         parts = self._made_feasible(parts.take(~(bound.most < 0)))  # A bound of NaN proves nothing.
 
@@ -200,11 +206,14 @@ class BranchAndBound:
         return parts._replace(point=point, side=side, cut=cut)
 
     def _nearest_feasible(self, parts: _Parts, points: Array) -> Array:
-        """Return a point for each part, with whole-number features rounded to a possible value.
+        """Return the (parts, sides) `points`, with each value moved to the nearest feasible one.
 
-        The ends of a part are always possible, so only the values between them are rounded.
+        Only the sides of whole-number features change. The points are preprocessed, so a feasible
+        value need not be whole: `around` finds the one below and the one above, and the lower wins
+        a tie. A part's ends are always feasible, so only the values between them are moved.
         """
         is_between = (parts.low < points) & (points < parts.high)
+        # Each value to move is given by the index of its part, and by its side.
         indices, sides = np.nonzero(self._space.whole & is_between)
         if len(indices):
             points, values = points.copy(), points[indices, sides]
@@ -227,7 +236,8 @@ class BranchAndBound:
     def _settle_ties(self, ties: _Parts) -> None:
         """Ask the model about a point in each of these tied parts, and note the flips.
 
-        If no move reaches into a flat part, the answer says nothing of it, and its box is given up.
+        If no move reaches into a flat part, the model's answer says nothing of that part, and the
+        part's box is given up.
         """
         if not len(ties.box):
             return

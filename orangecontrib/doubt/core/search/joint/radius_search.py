@@ -3,6 +3,9 @@
 A step's *box* holds all joint moves up to that step's size. The boxes that a row tries never
 depend on the limit, which only says when to stop. So a run agrees with every run of a lower limit,
 at the price of sometimes trying a box beyond its own. The joint search runs this first.
+
+A *flip* is a change of the predicted class. The *plan* lists the steps, whose sizes are percents up
+to its limit.
 """
 
 import numpy as np

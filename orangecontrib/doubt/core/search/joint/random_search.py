@@ -4,6 +4,9 @@ The joint search calls it for one step after another, and the model's own scores
 is given in *shares* of the step's size, from -1 to 1 for each feature. Its *lead* is by how much
 the best other class then outscores the predicted one. Each row keeps its best move, its
 *direction*, from step to step.
+
+A *flip* is a change of the predicted class. `rows` are positions in the block of rows that one
+worker handles.
 """
 
 from typing import NamedTuple
@@ -147,6 +150,7 @@ def _draw_tries(n_features: int, shell: Shell, rounds_done: int) -> _Tries:
     anywhere = random.uniform(-1, 1, shape)
     zero, outer = np.zeros(shape), np.ones((count, 1))
     # Corners near the row's direction help it climb, and random ones get it off a plateau.
+    # Each kind is the (factor, offset, radius) of a `_Tries`.
     kinds = [(reversals, zero, outer), (zero, corners, outer), (zero, -corners, outer)]
     if rounds_done % 3:  # Most flips are at corners, so two rounds in three stay at the outside.
         kinds += [(zero, more_corners, outer), (zero, -more_corners, outer)]

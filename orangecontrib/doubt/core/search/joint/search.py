@@ -3,6 +3,10 @@
 `blocks` calls it after the single search. The moves up to one step form that step's *box*. The
 search proves as many boxes free of flips as it can, and then looks for a flip in the later ones.
 Nothing that is tried for a step depends on the limit, so lowering it gives what a fresh run gives.
+
+A *flip* is a change of the predicted class. The *plan* is the frozen list of moves, and its *sized*
+moves are those that go by percents. A box has a `space` only if an engine, a fast stand-in that
+bounds the model's scores, can prove it.
 """
 
 from typing import NamedTuple
@@ -120,7 +124,7 @@ class _JointSearch:
             self._keep(rows[flips], steps[flips], percents[flips])
 
     def _keep(self, rows: Array, steps: Array, percents: Array) -> None:
-        """Simplify these flips, and make those that the model confirms their rows' nearest."""
+        """Simplify these flips, and record each that the model confirms as its row's nearest."""
         if not len(rows):
             return
         percents = sparsify(self._box, rows, percents, steps, self._sizes)

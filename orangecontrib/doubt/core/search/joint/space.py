@@ -4,6 +4,9 @@
 each feature. *Points* are (n, sides) arrays of preprocessed values, each of which belongs to one
 of `rows`. A *rival* is a way in which a row's predicted class can lose, usually to one other
 class. Its *lead* is a difference of scores, and the class is safe while all leads are negative.
+
+An *engine* is a fast stand-in that bounds the model's scores. A feature's *route* is the monotone
+preprocessing that turns it into one input column. A *tick* is a callback that may raise to cancel.
 """
 
 from collections.abc import Iterator, Sequence
@@ -102,7 +105,7 @@ class Space:
     def region(self, rows: Array, down: Array, up: Array) -> Region:
         """Return the boxes that reach from each row to its values `down` and `up`.
 
-        Those are (len(rows), sides) in the user's units. Either may turn out to be the lower end.
+        Both are (len(rows), sides) in the user's units. Either may turn out to be the lower end.
         """
         corners = np.array((self.points(rows, down), self.points(rows, up), self.origin[rows]))
         user_ends = np.where(corners[0] <= corners[1], (down, up), (up, down))
@@ -114,6 +117,7 @@ class Space:
         `boxes`, `sides` and the preprocessed `values` are 1-D, and the result is (2, len(values)).
         On most sides, these are the value itself and the next float. A whole-number feature can
         take only its preprocessed whole numbers, which bisection finds, and the row's own value.
+        `boxes` are positions in `region`.
         """
         nearest = np.array((values, np.nextafter(values, np.inf)))
         whole = np.flatnonzero(self.whole[sides])

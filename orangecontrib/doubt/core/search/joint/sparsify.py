@@ -3,6 +3,9 @@
 The joint search calls `sparsify` on every flip that it finds. A flip is a row of `percents`, an
 array of (flips, features) signed percents, and `rows` has the row of the block for each flip.
 A *lead* is by how much the best other class outscores the predicted one.
+
+A flip changes the predicted class. To *put back* a feature is to return it to the row's own value.
+A step's *box* holds all joint moves up to that step's size.
 """
 
 import numpy as np
@@ -48,6 +51,7 @@ def _pruned(box: Box, rows: Array, percents: Array) -> Array:
         leads = _leads_without(box, put_back, percents[active] != 0)
         ranks = np.argsort(np.argsort(-leads, axis=1, kind="stable"), axis=1)
         n_needless = np.count_nonzero(leads > -np.inf, axis=1)
+        # Putting back the first `safe` features keeps the flip, and `too_many` is the upper limit.
         safe, too_many = np.minimum(n_needless, 1), n_needless + 1
         while len(unsettled := np.flatnonzero(too_many - safe > 1)):
             count = (safe[unsettled] + too_many[unsettled]) // 2
@@ -113,7 +117,10 @@ class _Rounding:
         return np.where((options > 0) & (options <= outer[:, None]), options, 0)
 
     def _round(self, percents: Array, indices: Array, feature: Array, attempt: Array) -> Array:
-        """Try to round one feature of each flip in `indices`, in place. Return where it worked."""
+        """Try to round one feature of each flip, in place, and return a mask of the successes.
+
+        `indices` are rows of `percents`. `feature` and `attempt` have an entry for each of them.
+        """
         order, current = np.arange(len(indices)), percents[indices, feature]
         options = self._options(self._outer[indices], np.abs(current), attempt)
         # If only this feature reaches beyond the step before, it must go on doing so.

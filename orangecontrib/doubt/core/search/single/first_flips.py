@@ -2,6 +2,9 @@
 
 A *path* is all the steps of one move, down or up, in one row. `SingleSearch` first records what
 it knows without the model, and then has the model settle all the unsure steps together.
+
+A *move* gives the values that one feature is tried at, and a path's *side* is 0 for down and 1 for
+up. A *flip* is a change of the predicted class.
 """
 
 from collections.abc import Callable, Sequence
@@ -39,7 +42,7 @@ class FirstFlips:
 
         # A step that only repeats an answer cannot be the first to change it.
         unsure = (steps == UNSURE) & ~repeats
-        pending = np.flatnonzero(unsure.any(axis=0))
+        pending = np.flatnonzero(unsure.any(axis=0))  # These are positions in `paths`.
         if not len(pending):
             return
         paths = paths.take(pending)

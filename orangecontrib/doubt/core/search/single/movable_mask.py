@@ -2,6 +2,9 @@
 
 A zero cannot move by percent, nor a value past its bound, and only a missing value can be filled.
 `SingleSearch` skips such paths, and a row in which nothing moves is reported as untested.
+
+A *move* gives the values that one feature is tried at, and the *plan* is the frozen list of moves.
+A *path* is all the steps of one move, down or up, in one row.
 """
 
 from collections.abc import Sequence
@@ -68,6 +71,7 @@ class MovableMask:
         plan = self._plan
         if plan.joint or move.feature not in plan.ranges or move.feature in self._adapter.inexact:
             return np.False_
+        # A feature's first move goes by percent, and its second by one unit.
         unit_position = plan.positions(move.feature)[1]
         return self.paths[unit_position].any(axis=0)
 

@@ -2,6 +2,8 @@
 
 The single search reads them from here, and so do the engines' sweeps and the verification.
 A *path* is all the steps of one move, down (side 0) or up (side 1), in one row.
+
+A *move* gives the values that one feature is tried at.
 """
 
 from collections.abc import Sequence

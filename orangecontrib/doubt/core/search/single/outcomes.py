@@ -2,6 +2,9 @@
 
 A sweep bounds the model's scores along paths, each being the steps of one move, down or up, in one
 row. `SingleSearch` calls `find_outcomes`, which asks for cheap bounds first and tight ones last.
+
+An *engine* is a fast stand-in for the model. A *move* gives the values that one feature is tried
+at. The `Decision` tells which class wins for all scores within some bounds.
 """
 
 from typing import NamedTuple
@@ -25,7 +28,11 @@ class Outcomes(NamedTuple):
     repeats: Array
 
     def renumbered(self, moves: Array) -> "Outcomes":
-        """Return the same outcomes, with move `i` of the paths now numbered `moves[i]`."""
+        """Return the same outcomes, with each path's move index `i` replaced by `moves[i]`.
+
+        A sweep covers only some of the search's moves, and numbers them from 0. `moves` has the
+        position of each swept move among all of them, by which the search records its outcomes.
+        """
         return self._replace(paths=self.paths._replace(move=moves[self.paths.move]))
 
 

@@ -4,6 +4,11 @@
 row, so a mask of paths is (moves, 2, rows). An engine *sweeps* the paths of the features that it
 can follow, which bounds the model's scores along many paths at once. The model is then asked about
 the steps that those bounds leave unsure, and about all the other paths.
+
+A *move* gives the values that one feature is tried at, and the *plan* is the frozen list of moves.
+*Sized* moves go by percents, and *fills* try typical values for a missing one. An engine is a fast
+stand-in for the model. It *follows* a feature that has a *route*: monotone preprocessing that turns
+the feature into one input column.
 """
 
 from collections.abc import Sequence
@@ -134,6 +139,7 @@ class SingleSearch:
         paths, steps, repeats = find_outcomes(sweep, attached.decision, self._classes[rows], wanted)
         repeats = repeats.copy()
         repeats[0] = False  # The model's answer at that start is not known yet.
+        # The sweep had one move and only some rows. Number its paths as the whole block does.
         paths = Paths(paths.move + index, paths.side, rows[paths.row])
         self._flips.record(Outcomes(paths, steps, repeats))
         self._pending[index] = False
@@ -155,7 +161,7 @@ class SingleSearch:
         """Return a mask of the steps that flip. `moves` has the position of each one's move."""
         evaluator, expected = self._evaluator, self._prediction[steps.rows]
         outcomes = np.full(len(steps), UNSURE, np.int8)
-        # The engine may decide steps that it did not sweep. Of the others, it has no more to say.
+        # The engine may decide steps that it did not sweep. Of swept ones, it has no more to say.
         unswept = np.flatnonzero(self._pending.any(axis=(1, 2))[moves])
         if evaluator.bounds_boxes and len(unswept):
             outcomes[unswept] = evaluator.outcomes(steps.take(unswept), expected[unswept])

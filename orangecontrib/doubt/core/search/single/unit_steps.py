@@ -2,6 +2,9 @@
 
 `SingleSearch` sweeps the two as one path, `UnitThenSteps`, because a second sweep for the units
 would repeat the engine's work on every row. `split_off_units` then separates their outcomes.
+
+An *engine* is a fast stand-in for the model, and its *sweep* bounds the scores along many paths at
+once. A *path* is all the steps of one move, down or up, in one row. *Sized* steps go by percents.
 """
 
 from dataclasses import dataclass
