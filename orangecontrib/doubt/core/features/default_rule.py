@@ -3,6 +3,9 @@
 `choose_all` decides for each column, from its role in the model and its values in the reference
 rows. The planner follows its choices, and the widgets show their reasons. "The paper" is
 Trzęsiok's, in which every chosen number moves by percent of its value.
+
+A `Nudge` says how one feature moves. The *reference* rows are the training rows where those are at
+hand, and otherwise the judged rows.
 """
 
 import re

@@ -58,7 +58,8 @@ def find_groups(
 ) -> DummyGroups:
     """Return the categories that the columns `names` encode, in the order of their first dummies.
 
-    `read` gives a column of the reference as numbers, or None if it holds something else.
+    `read` gives a column of the reference (usually the training rows) as numbers, or None if the
+    column holds something else.
     `taken` are all the names in the data, which a category must not be given.
     """
     flag_of = cache(lambda name: _as_flag(read(name)))

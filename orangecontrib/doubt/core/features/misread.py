@@ -48,6 +48,7 @@ _SPELT_DATE = re.compile(
 
 
 def _distinct_texts(values: Iterable[object]) -> set[str]:
+    """Return the distinct strings among the values, stripped, and without the empty one."""
     return {text for value in values if isinstance(value, str) and (text := value.strip())}
 
 
@@ -115,7 +116,10 @@ def lookalikes(categories: Iterable[str]) -> list[str]:
 
 
 def ends_in_totals(numbers: Array) -> bool:
-    """Return whether the last row of (rows, columns) sums the others, in most columns it fills."""
+    """Return whether the last row of a (rows, columns) array holds the totals of the others.
+
+    That must be so in more than half of the columns in which the last row has a value.
+    """
     if len(numbers) < _MANY or not numbers.size:
         return False
     sums = np.nansum(numbers[:-1], axis=0)

@@ -3,6 +3,9 @@
 A `Plan` makes them, and the searches and the explanations use them. A move has two paths from a
 row's value, down (sign -1) and up (sign 1), whose steps are numbered from 1. A feature may have
 several moves: by percent, by one unit, and to typical values where it is missing.
+
+The *limit* is the size of the last step, in percent. A `Nudge` holds the settings by which one
+feature moves.
 """
 
 from collections.abc import Iterator, Sequence
@@ -128,12 +131,14 @@ class PercentMove:
         return self.nudge.by == "value"
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
+        """Return the values moved by the percent of this step, down or up as `sign` says."""
         return self.by_percent(values, sign * self.percents[step - 1])
 
     def real_percent(self, percent: Any) -> Any:
         """Return a percent on the limit's scale, rescaled if the feature has a percent of its own.
 
-        With a limit of 5% and `Nudge(percent=10)`, 1 gives 2.
+        With a limit of 5% and `Nudge(percent=10)`, 1 gives 2. It takes a number or an array, and
+        returns the same kind.
         """
         at_limit = self.nudge.percent
         return percent if at_limit is None else percent * at_limit / self.full_limit
@@ -202,6 +207,7 @@ class UnitMove:
     rounds_to_whole = False
 
     def value_at(self, values: Array, sign: Array | int, step: Array | int) -> Array:
+        """Return the next whole number down or up, or the value itself if that is out of range."""
         direction = np.multiply(sign, step, dtype=float)
         if self.mirrors_negatives and (values < 0).any():
             direction = np.where(values < 0, -direction, direction)
@@ -210,6 +216,7 @@ class UnitMove:
         return np.where((self.low <= moved) & (moved <= self.high), moved, values)
 
     def size(self, signed_step: int) -> str:
+        """Return the step's label, which is "+1" or "−1"."""
         return signed(signed_step)
 
 
@@ -247,6 +254,7 @@ class CategoryMove:
         return np.where(np.append(self.codes, np.nan)[positions] == values, positions, -1)
 
     def size(self, signed_step: int) -> str:
+        """Return the label that all steps share, as a swap has no size."""
         return "other value"
 
 
@@ -282,4 +290,5 @@ class FillMove:
         return np.where(np.isnan(values), fills, values)
 
     def size(self, signed_step: int) -> str:
+        """Return the label that all steps share, as filling a missing value has no size."""
         return "unknown"

@@ -2,6 +2,10 @@
 
 `Planner` makes it, the searches follow it, and a saved model stores it, so that a row gets the same
 verdict later and without the reference.
+
+A *move* gives the values that one feature is tried at, down and up, and a `Nudge` holds the
+settings from which a feature's moves are made. The *reference* rows are usually the training rows.
+A *flip* is a change of the predicted class.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -131,7 +135,7 @@ class Plan:
     def covers(self, other: "Plan") -> bool:
         """Return whether `other` is this plan with its limit at one of this plan's steps.
 
-        Its result can then be filtered from this plan's, without a new search.
+        The result for `other` can then be filtered from this plan's, without a new search.
         """
         rescales = any(nudge.has_own_size for nudge in self.nudges.values())
         cut = replace(self, limit=other.limit, full_limit=other.full_limit)

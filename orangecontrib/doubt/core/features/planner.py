@@ -3,6 +3,10 @@
 Every interface gets its `Planner` from `run.planner_for`. The features are the user's own choice,
 or else the default rule's. Their spreads, ranges, categories and typical values are read from the
 reference rows here, once.
+
+The plan is the frozen list of the values that each feature is tried at. A `Nudge` says how one
+feature moves. The *reference* rows are usually the training rows. A *dummy* is a column of zeros
+and ones for one value of a category.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
