@@ -8,6 +8,10 @@ The data has two forms. The user's columns, known by name, are what is nudged. T
 known by position, are what its estimator reads after preprocessing. A `Lineage` is our copy of that
 preprocessing, and an engine is our quick stand-in for the estimator. `untraced` returns an adapter
 that uses neither, against which both are checked.
+
+A *route* is the monotone preprocessing that turns one feature into one of the model's columns.
+*Work* is roughly how many numbers are handled, and sizes the batches. *Cut-offs* divide a
+regression's numbers into *bands*, which serve as its classes.
 """
 
 import copy
@@ -291,13 +295,18 @@ class ModelAdapter(ABC):
         return self._members[member]
 
     def attach_engine(self, features: Sequence[Name], large: bool) -> AttachedEngine | None:
-        """Return the model's engine, with routes for those of the features that it can follow.
+        """Return the model's engine, together with the routes of the named features.
 
-        Return None if the model has no engine, or has contradicted it. The engine is built on first
-        use. Only for a `large` job may that wait for Numba to compile.
+        The result's `routes` maps each feature to its input column and its route. A feature that
+        has no monotone route is left out, and the engine cannot follow it. Return None if there is
+        no engine for this kind of model, or if this adapter is `distrusted`.
+
+        The engine is built on first use and then kept, so `large` matters only until then. It says
+        that the job is big enough to be worth waiting for Numba to compile the engine's loops.
         """
         if not self._found_engine and not self._is_distrusted:
             with guard_engine():
+                # The code that builds engines reads this context variable, deep inside `_engine`.
                 IS_LARGE_JOB.set(large)
                 if engine := self._engine():
                     self._found_engine.append(engine)
@@ -460,7 +469,10 @@ class ModelAdapter(ABC):
         return np.concatenate(answers) if len(answers) > 1 else answers[0]
 
     def _sharing_cores(self, predict: Callable[[slice], Array], count: int) -> Array:
-        """Return `predict` for all `count` rows, with slices on several threads if that pays."""
+        """Return `predict` for all `count` rows, with slices on several threads if that pays.
+
+        Without an estimate of a row's cost, all rows go in one call on the current thread.
+        """
 
         def on_this_thread(rows: slice) -> Array:
             with self.asking():
@@ -487,7 +499,7 @@ class ModelAdapter(ABC):
 def log_scores(probabilities: Array) -> Array:
     """Return the logarithms of probabilities, which still differ visibly near 0 and 1.
 
-    A missing probability counts as 0, also in the given array. The result is always finite.
+    A missing probability is set to 0 in the given array itself. The result is always finite.
     """
     return np.log(np.nan_to_num(probabilities, copy=False).astype(float) + 1e-300)
 

@@ -3,6 +3,10 @@
 A rival of a class is another class that could take its place, and its lead is how far it is ahead.
 The joint search proves that a class is kept by showing that all leads stay negative. The search for
 ways uses the same inequalities as its goal.
+
+An *engine* is a fast stand-in that bounds the model's scores. A *way* is a counterfactual: changes
+after which the model gives the wanted answer. A decision takes the `Highest` score, counts the
+`Votes` of pairs of classes, or puts a predicted number into one of some `Bands`.
 """
 
 from typing import NamedTuple
@@ -29,6 +33,7 @@ class ClassMargins(NamedTuple):
     @classmethod
     def of(cls, decision: Decision, n_scores: int) -> "ClassMargins":
         """Return the leads for a decision that is made from `n_scores` scores."""
+        # Each branch builds `plus`, `minus` and `offset`, in that order.
         if isinstance(decision, Bands):
             # A band's rivals are the band above and the band below. One that is absent never leads.
             low, high = np.array(decision.edges).T

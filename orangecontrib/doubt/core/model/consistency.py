@@ -3,6 +3,10 @@
 The `Evaluator` calls these with probes, which are perturbed rows that `probes.py` chooses, and with
 the `truth`: the whole model's outputs at those. A wrong copy of a model is off in its scores at
 most points, while its labels still agree. So scores are compared wherever the model gives any.
+
+An *engine* is a fast stand-in that bounds the model's scores: at points, over boxes, or by a
+*sweep* along *paths*, on each of which one column of one row moves. A *route* is the monotone
+preprocessing that turns one feature into one column.
 """
 
 from collections.abc import Iterator
@@ -145,5 +149,5 @@ def _box_claims(engine: Engine, origins: Array, points: Array) -> Iterator[Claim
             np.minimum(origins[boxed], points[boxed]),
             np.maximum(origins[boxed], points[boxed]),
         )
-        # Subclasses may have a quicker `box`, but this one goes by `upper_bound`, as proofs do.
+        # Subclasses may have a quicker `box`, but the base class uses `upper_bound`, as proofs do.
         yield boxed, Engine.box(engine, low, high, sides)

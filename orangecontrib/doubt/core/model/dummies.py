@@ -60,6 +60,7 @@ class DummyGroup:
         return (codes == self._code_of(column)).astype(float)
 
     def level_of(self, column: Name) -> Level:
+        """Return the category, and the value of it, that this dummy column stands for."""
         return Level(self.name, self.labels[self.columns.index(column)])
 
     def _code_of(self, column: Name) -> float:

@@ -7,6 +7,9 @@ The engine and the lineage (our copy of the preprocessing) are shortcuts, and a 
 wrong. So `check` and `require` compare them with the untraced model: the user's whole model, run on
 the user's own columns by its own code. A mismatch raises an EngineFailure, and `with_fallback` runs
 the job again without them. A wrong shortcut thus costs time, but does not change the answer.
+
+An *engine* is a fast stand-in that bounds the model's scores. A *block* is the rows that one worker
+handles. *Probes* are points chosen to show up a wrong shortcut.
 """
 
 import warnings

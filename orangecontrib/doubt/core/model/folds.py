@@ -3,6 +3,10 @@
 Under cross-validation, each row is judged by the model of its fold, which was fitted without it. A
 model that the user fitted is treated as a single fold, so the rest of the code has one case. A
 position is an index into `FoldModels.rows`, the judged rows, and not into the data.
+
+An *adapter* is a model together with rows to judge. A *block* is the rows that one worker handles,
+and a *tick* is a callback that may raise to cancel. An *engine* and a *lineage* are our fast copies
+of a model and of its preprocessing.
 """
 
 from collections.abc import Callable, Iterable, Sequence

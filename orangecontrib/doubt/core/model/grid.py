@@ -3,6 +3,10 @@
 A move changes one column. In each row it has two paths, down (side 0) and up (side 1), and a path
 is a series of values, or steps, that lead ever further from the row's own. A whole grid is thus
 (moves, 2, steps, rows). Most paths need only their last step, so a grid gives its parts on demand.
+
+An *engine* is a fast stand-in for the model, and its *sweep* bounds the scores along many paths at
+once. A *route* is the monotone preprocessing that turns one feature into one of the model's
+columns.
 """
 
 from abc import ABC, abstractmethod
@@ -69,12 +73,15 @@ class ListedGrid(Grid):
         self._values, self.n_steps = values, values.shape[2]
 
     def whole(self) -> Array:
+        """Return a copy of all the values, as (moves, 2, steps, rows)."""
         return self._values.copy()
 
     def ends(self) -> Array:
+        """Return a copy of each path's last value, as (moves, 2, rows)."""
         return self._values[:, :, -1].copy()
 
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        """Return the values of the given paths, as (steps, paths)."""
         return self._values[paths.move, paths.side, steps, paths.row].T
 
 
@@ -91,16 +98,19 @@ class RoutedGrid(Grid):
         if not np.array_equal(self._moves, np.arange(len(values))):
             values = values[self._moves]
         for route, column in zip(self._routes, values, strict=True):
-            apply_route(route, column)
+            apply_route(route, column)  # This works in place.
         return values
 
     def whole(self) -> Array:
+        """Return all the values after preprocessing, as (moves, 2, steps, rows)."""
         return self._routed(self._grid.whole())
 
     def ends(self) -> Array:
+        """Return each path's last value after preprocessing, as (moves, 2, rows)."""
         return self._routed(self._grid.ends())
 
     def of(self, paths: Paths, steps: slice = ALL) -> Array:
+        """Return the preprocessed values of the given paths, as (steps, paths)."""
         values = self._grid.of(paths._replace(move=self._moves[paths.move]), steps)
         for index, span in paths.by_move():
             apply_route(self._routes[index], values[:, span])

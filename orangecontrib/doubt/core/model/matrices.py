@@ -1,6 +1,9 @@
 """The few operations that must treat NumPy arrays and SciPy's sparse matrices alike.
 
 The adapters and the lineage use them on the user's data and on the model's input.
+
+The *lineage* is our copy of the model's preprocessing. A matrix that is typed as Any may be dense
+or sparse.
 """
 
 from collections.abc import Mapping
@@ -14,6 +17,7 @@ from .perturbations import Change
 
 
 def dense(matrix: Any) -> Array:
+    """Return a dense or sparse matrix as a NumPy array of floats."""
     return np.asarray(matrix.toarray() if sp.issparse(matrix) else matrix, dtype=float)
 
 

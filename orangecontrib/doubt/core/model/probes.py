@@ -3,6 +3,10 @@
 They are the rows with rare values, both sides of each bin's edge, both sides of the boundary
 between the classes, and changes of the columns that the model is thought not to read. The searches
 pass them to `Evaluator.check`, which compares our shortcuts with the user's whole model there.
+
+An *engine* is a fast stand-in that bounds the model's scores, and the *lineage* is our copy of the
+model's preprocessing. A *route* is the monotone preprocessing that turns one feature into one
+column.
 """
 
 from collections.abc import Iterator
@@ -36,9 +40,11 @@ PARTS, ROUNDS = 16, 3
 
 
 def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
-    """Return positions in `rows` that hold each category, a missing value, a zero or an extreme.
+    """Pick one example row for each kind of value, and return their positions in `rows`.
 
-    Every column that the model reads has its examples. If there are too many, the rarest are kept.
+    The kinds are each value of a category, common or not, and a number's missing value, zero,
+    lowest and highest. Only the columns that the model reads count. The examples of the rarest
+    kinds come first, and those past the limit are dropped. `rows` indexes the adapter's rows.
     """
     examples: list[tuple[int, int]] = []  # a row's position, and how many rows are like it
     for column in adapter.columns:
@@ -47,7 +53,7 @@ def rare_rows(adapter: ModelAdapter, rows: Array) -> Array:
             codes, _ = pd.factorize(values, use_na_sentinel=False)
             counts = np.bincount(codes)
             positions = np.empty(len(counts), int)
-            positions[codes] = np.arange(len(codes))
+            positions[codes] = np.arange(len(codes))  # Each category keeps its last row.
             examples += zip(positions.tolist(), counts.tolist(), strict=True)
         elif column.read and column.role is Role.NUMBER:
             examples += _rare_numbers(adapter.values(column.name)[rows])
@@ -158,11 +164,13 @@ def boundary_probes(evaluator: Evaluator, moves: Perturbations, prediction: Arra
     by multisection, which is bisection with more than two parts. A feature gives one pair at most.
     """
     adapter, attached = evaluator.adapter, evaluator.attached
+    # An engine that takes missing values is assumed to have stepped scores, as trees do.
     is_smooth = attached is not None and not attached.engine.takes_missing
     numbers = {c.name for c in adapter.columns if c.numeric and c.role is Role.NUMBER and c.read}
     names = [name for name in moves.changes if name in numbers]
     names = names[: SMOOTH_SEGMENTS if is_smooth else STEPPED_SEGMENTS]
-    # A segment is a feature, a row, the row's own value and the changed value.
+    # A segment is an index into `names`, a row, the row's own value and the changed value. The last
+    # two become `low` and `high`, whichever of them is greater.
     segments = []
     for index, name in enumerate(names):
         points, ends = moves.changes[name]
