@@ -2,6 +2,9 @@
 
 `ExplainedResult` calls it for its tables and frames. The columns are first made for the judged
 rows, and then spread over all rows of the data. A `Coded` column holds categories as indices.
+
+A *flip* is a change of the predicted class. A *move* gives the values that one feature is tried at,
+and the *plan* lists the moves. An *engine* is a fast stand-in for the model.
 """
 
 from typing import Any
@@ -82,6 +85,7 @@ def annotate(explainer: Explainer, progress: Progress | None) -> AnnotationColum
     elif adapter.has_probabilities:
         columns["Probability"] = _probability(result, models, predicted, portion(progress, 1, 2))
     verdicts = [*VERDICTS, UNDECIDED] if plan.joint else list(VERDICTS)
+    # For each doubtful row, `causes` indexes `KINDS`, and `features` indexes `plan.tried`.
     causes = np.array([KINDS.index(move.kind) for move in plan.moves])[lead_move]
     index_of = {name: index for index, name in enumerate(plan.tried)}
     features = np.array([index_of[move.feature] for move in plan.moves])[lead_move]

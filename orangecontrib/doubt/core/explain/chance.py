@@ -4,6 +4,10 @@
 *box*, the ranges of its numbers at the limit. Draws come in rounds of Latin hypercube samples
 (McKay and others, 1979), until a Clopper–Pearson interval is narrow enough. Every row gets the same
 draws, so its answer does not depend on the other rows.
+
+A *flip* is a change of the predicted class. A *block* is the rows that one worker handles, and
+*sized* moves are those that go by a percent or a tolerance. An *engine* and the *lineage* are our
+fast copies of the model and of its preprocessing.
 """
 
 from functools import cache, lru_cache, partial
@@ -103,8 +107,8 @@ class _BoxSampler:
     def check(self, boxes: bool) -> None:
         """Raise if the user's own model contradicts the engine or the lineage at a few draws.
 
-        Raise too if it no longer gives the rows their classes. `boxes` also tests the engine's
-        bounds, on which proofs rest.
+        Raise too if the model no longer gives the rows their classes. `boxes` also tests the
+        engine's bounds, on which proofs rest.
         """
         evaluator, plan, _, prediction = self._block
         rows, draws = np.arange(len(prediction)), np.arange(CHECKED_DRAWS)
@@ -116,7 +120,7 @@ class _BoxSampler:
     def _perturbations(self, rows: Array, shares: Array) -> Perturbations:
         """Return the points that lie these (axes, rows, draws) shares along the boxes' sides.
 
-        They are ordered by row. On an axis of whole numbers, each of those is equally likely.
+        The points are ordered by row. On an axis of whole numbers, each number is equally likely.
         """
         low, high, whole = self._low[:, rows, None], self._high[:, rows, None], self._whole
         with np.errstate(invalid="ignore"):  # An infinite value has no range, and stays as it is.

@@ -2,6 +2,10 @@
 
 The annotated table uses it for the rows that no move flips. The widgets and the audit use it for
 their summaries. A *sized* move goes by a percent or a tolerance, unlike one unit or a category.
+
+A *move* gives the values that one feature is tried at, and the *plan* lists the moves. A *flip* is
+a change of the predicted class. A row is *undecided* if a joint search found no flip, but could not
+rule one out.
 """
 
 from collections.abc import Sequence
@@ -92,6 +96,7 @@ def explain_unflipped(
         stays = "is proven to stay" if plan.joint else "stays"
         return f"{head}. It {stays} {name} if {tried}.{still}"
 
+    # These are the arguments of `sentence`, each with an entry for every row.
     arguments = (
         classes,
         len(plan.features) - result.unmoved,

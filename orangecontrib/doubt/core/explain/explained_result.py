@@ -3,6 +3,8 @@
 A `Result` is plain data. `ExplainedResult` adds all that needs the models: sentences, flip chances
 and annotated tables. A *position* is the index of a row in the result. An engine and the *lineage*
 are our fast copies of the model and of its preprocessing; the *untraced* model uses neither.
+
+A *flip* is a change of the predicted class, and a row that has one is *doubtful*.
 """
 
 from collections.abc import Callable
@@ -119,7 +121,10 @@ class ExplainedResult(Result):
         return self.ask(lambda: self._chances.rough(progress))
 
     def flipped(self) -> Any:
-        """Return the data, in the form it came in, with each doubtful row's nearest flip made."""
+        """Return a copy of the data, with each doubtful row changed to its nearest flip's values.
+
+        The copy has the form that the data came in, such as a Table, a DataFrame or an array.
+        """
         return self.ask(lambda: self.explainer.flipped())
 
     def annotations(self, progress: Progress | None = None) -> "pd.DataFrame":

@@ -2,6 +2,10 @@
 
 An `ExplainedResult` holds one `Explainer`. A *position* is the index of a row in the result. The
 *untraced* model is the user's own, with its own preprocessing and no engine.
+
+A *flip* is a change of a row's values that changes its predicted class, and a row that has one is
+*doubtful*. A *block* is the rows that one worker handles. An *engine* and the *lineage* are our
+fast copies of the model and of its preprocessing.
 """
 
 import threading
@@ -23,7 +27,11 @@ _CREATING = threading.Lock()
 
 
 def _confirm_block(block: RowBlock, steps: Array, percents: Array) -> Cells:
-    """Return the values that a block's flips change, or raise if the untraced model denies one."""
+    """Return the new values of a block's flips, or raise if the untraced model denies a flip.
+
+    The flips are given as signed (rows, moves) `steps` and (rows, sized moves) `percents`. Each
+    returned cell has a position, an index into the plan's moves, and the new value.
+    """
     points, evaluator = FlipPoints(block.adapter, block.plan, steps, percents), block.evaluator
     flips = points.perturbations(np.arange(len(steps)), points.end)
     evaluator.require(flips, changed(block.prediction, evaluator.untraced.labels(flips)))
@@ -88,11 +96,17 @@ class Explainer:
         return ask_in_blocks(_confirm_block, result, self.models, blocks, progress, by_row)
 
     def flipped(self) -> Any:
-        """Return a copy of the data, with each doubtful row's nearest flip applied."""
+        """Return a copy of all the data, with each doubtful row set to its nearest flip's values.
+
+        The other rows stay as they are. The copy has the form that the user gave the data in, such
+        as a Table, a DataFrame or an array. The untraced model confirms the flips first.
+        """
         result, adapter = self.result, self.models.first
         if not (by_block := self.confirmed_changes()):
             return adapter.with_changes({})
         positions, moves, values = map(np.concatenate, zip(*by_block, strict=True))
+        # A cell is one changed value: its row in the data, an index into `names`, and the value.
+        # Cells must be sorted by row.
         order = np.argsort(positions, kind="stable")
         cells = Cells(result.rows[positions[order]], moves[order], values[order])
         names = [move.feature for move in result.plan.moves]

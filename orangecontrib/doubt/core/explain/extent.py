@@ -2,6 +2,9 @@
 
 `flips.py` calls it, so that a sentence can choose between "or more" and "between". The class is
 sampled at close points over a *near* stretch past the flip, and at a few over a *far* one.
+
+A *flip* is a change of the predicted class, and its *tipping point* is the value at which the class
+changes. A *cell* is one value that a flip changes. `rows` index the rows of `FlipPoints`.
 """
 
 from contextlib import suppress
@@ -43,7 +46,8 @@ def find_extent(points: FlipPoints, shown: ShownFlips, search: LineSearch) -> Ex
         cells = points.first_cell[rows]
         first = shown.values[cells]
         values = _values_beyond(points, rows, first)
-        # The first value is known to have the class. It is the edge if the second has not.
+        # The first value is known to have the new class. It is the edge if the second has not.
+        # `change` indexes `values`: it is each row's first value that has another class.
         change = search.first_changes(rows, values[1:], shown.label[rows]) + 1
         ends = change < len(values)
         ends_near[rows], ends_far[rows] = change <= NEAR_POINTS, ends & (change > NEAR_POINTS)

@@ -3,6 +3,10 @@
 The `Explainer` calls `explain_rows`. That finds each tipping point, rounds it, has the *untraced*
 model confirm it, finds how far the new class holds, and writes the words. The untraced model is
 the user's own, with its own preprocessing and no engine.
+
+A *flip* is a change of the predicted class, and its *tipping point* is the value at which the class
+changes. A *cell* is one value that a flip changes, so a joint flip has several. An *engine* is a
+fast stand-in for the model.
 """
 
 from typing import NamedTuple
@@ -61,11 +65,12 @@ def _confirmed_labels(block: RowBlock, points: FlipPoints, tipping: Array, short
     """
     evaluator = block.evaluator
     end, rows = points.end[points.first_cell], np.arange(len(tipping))
+    # These are the rows whose value at the flip, or rounded value, needs a question of its own.
     ends, shorts = np.flatnonzero(end != tipping), np.flatnonzero(short != tipping)
     values = np.concatenate((tipping, end[ends], short[shorts]))
     moved = points.perturbations(np.concatenate((rows, ends, shorts)), points.end, values)
-    # Without an engine, the model has found the tipping points as it is now. Only its classes
-    # for the rows themselves can then show that it was fitted again.
+    # Without an engine, the tipping points came from the current model, so it will agree with
+    # them. Only its classes for the unchanged rows can then show that it was fitted again.
     unmoved = rows[:0] if evaluator.attached else rows
     asked = Perturbations.joined([Perturbations(unmoved), moved])
     labels = evaluator.untraced.labels(asked)
@@ -93,6 +98,7 @@ def explain_rows(block: RowBlock, steps: Array, percents: Array) -> Flips:
     tipping = find_tipping(points, search, prediction)
     short = rounded_tipping(points, tipping)
     at_flip, at_tipping, at_short = _confirmed_labels(block, points, tipping, short)
+    # The sentence names the rounded value only if that gives the same class as the tipping point.
     named = np.where(changed(at_tipping, at_short), tipping, short)
     shown = shown_flips(points, named, np.where(points.n_cells == 1, at_tipping, at_flip))
     if len(joint := np.flatnonzero(points.n_cells > 1)):

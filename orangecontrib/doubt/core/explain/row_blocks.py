@@ -2,6 +2,9 @@
 
 The explainer, the flip chances and the audit's swaps all use it. A *position* is the index of a row
 in the result, and a *block* is an array of the positions of rows that one model judged.
+
+An *engine* is a fast stand-in that bounds the model's scores. A result whose method is "general"
+was found without one.
 """
 
 from collections.abc import Callable, Sequence

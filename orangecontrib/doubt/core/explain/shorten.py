@@ -2,6 +2,9 @@
 
 `flips.py` calls it for a block of rows. A *cell* is one value that a flip changes: a single flip
 has one, and a joint flip has several.
+
+A *flip* is a change of the predicted class, and its *tipping point* is the value at which the class
+changes.
 """
 
 from typing import NamedTuple

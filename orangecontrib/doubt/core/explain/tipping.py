@@ -2,6 +2,9 @@
 
 `flips.py` calls it for a block of rows. The method is a bisection with ten parts in place of two,
 on a grid of decimals, so that the answer is a short number at which the class really has changed.
+
+A *flip* is a change of a row's values that changes its predicted class. A *cell* is one value that
+a flip changes, so a joint flip has several.
 """
 
 import numpy as np
@@ -51,7 +54,7 @@ def _narrowed(
     """Move `keeping` and `flipping` together until no number with these decimals is between them.
 
     Each row has its class in `labels` at `keeping`, and another at `flipping`. Return both arrays,
-    which are changed in place.
+    which are changed in place. `rows` index the block, and the other arrays have an entry for each.
     """
     sign = np.sign(flipping - keeping)
     # The gap's ends are counted in multiples of the last decimal, and rise towards the flip.
@@ -64,6 +67,7 @@ def _narrowed(
         values = sign[wide] * decimal(multiples, decimals[wide])
         first = search.first_changes(rows[wide], values, labels[wide])
         keeps, flips = np.flatnonzero(first > 0), np.flatnonzero(first < AT_ONCE)
+        # These index `values`: each row's last try that keeps the class, and its first that flips.
         below, above = (first[keeps] - 1, keeps), (first[flips], flips)
         low[wide[keeps]], keeping[wide[keeps]] = multiples[below], values[below]
         high[wide[flips]], flipping[wide[flips]] = multiples[above], values[above]
