@@ -4,6 +4,9 @@ The core gives it *perturbations*: rows of the data with some values changed, in
 is a *code*, its index in `categories`. The adapter writes those into data of the user's own kind
 and calls the model. Where the trace knows the *route* from a column to the final estimator's
 input, it patches that input and skips the preprocessing. An *opaque* column has no known route.
+
+The *lineage* is our copy of the preprocessing, made of those routes. An *engine* is a fast stand-in
+that bounds the model's scores. A *tick* is a callback that may raise to cancel.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -63,7 +66,7 @@ class SklearnAdapter(ModelAdapter):
     def __init__(
         self, model: Any, data: Any, cutoffs: Cutoffs = (), groups: DummyGroups = ()
     ) -> None:
-        """Check the model against the data, trace it, and describe each column as it sees that.
+        """Check the model against the data, trace it, and describe how the model uses each column.
 
         `groups` are the categories that were recognised in the reference's dummy columns.
         """
@@ -149,7 +152,7 @@ class SklearnAdapter(ModelAdapter):
     def _holds(self, use: CategoryUse, stored: Column) -> bool:
         """Return whether a step that takes a column for categories does get the user's values.
 
-        That is in doubt behind the user's own code, which may bin or recode them. It is then
+        The user's own code may come before the step, and bin or recode them. Such a use is
         believed of a numeric column if most of its values are among those that the step gets.
         """
         if not use.presumed or not stored.numeric:
@@ -160,7 +163,7 @@ class SklearnAdapter(ModelAdapter):
         return 2 * is_known.sum() > np.isfinite(values).sum()
 
     def _preprocessed_column(self, name: Name) -> Any:
-        """Return the values that the preprocessing gives under this name; none if it lacks it."""
+        """Return the preprocessed column of this name as an array; () if there is no such one."""
         frame = self._transformed if self._trace.steps else None
         return cells_of(frame, name) if isinstance(frame, pd.DataFrame) and name in frame else ()
 
@@ -312,7 +315,10 @@ class SklearnAdapter(ModelAdapter):
             return self._trace.transform(self._perturbed_data(Perturbations(np.arange(len(self)))))
 
     def estimator_input(self, perturbations: Perturbations | None) -> Any:
-        """Return the final estimator's input for the perturbations, or with None for all rows."""
+        """Return the final estimator's input for the perturbations, or with None for all rows.
+
+        It is an array, a sparse matrix or a frame: whichever the model's last step gives.
+        """
         if perturbations is None:
             return self._transformed
         if self._can_patch(perturbations.changes):
@@ -335,7 +341,8 @@ class SklearnAdapter(ModelAdapter):
     def binnings(self, name: Name) -> list[Route]:
         """Return the routes that bin a column; none unless the model sees only its bins.
 
-        They are relied on only where they also patch the input, because that use is checked.
+        The routes are given only if they also serve to patch the estimator's input, because only
+        then are they checked against the model.
         """
         binnings = super().binnings(name)
         return binnings if binnings and self._can_patch([name]) else []
@@ -380,6 +387,7 @@ class SklearnAdapter(ModelAdapter):
         return labels
 
     def _probabilities(self, perturbations: Perturbations) -> Array:
+        """Return the model's probabilities, shaped (perturbations, classes)."""
         return self._call("predict_proba", perturbations)
 
     def _outputs(self, perturbations: Perturbations, n_scored: int, margins: bool) -> Outputs:
@@ -421,6 +429,7 @@ class SklearnAdapter(ModelAdapter):
         return cautions
 
     def to_frame(self) -> pd.DataFrame:
+        """Return the data as a new pandas frame."""
         return as_pandas(self.data)
 
     def to_table(self, annotations: pd.DataFrame | AnnotationColumns) -> Any:

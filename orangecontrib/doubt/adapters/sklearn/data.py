@@ -85,6 +85,7 @@ def take_rows(data: Any, rows: Array) -> Any:
 
 
 def take_columns(frame: Any, names: list[Name]) -> Any:
+    """Return the columns with these names, in this order, as a frame of the same library."""
     if isinstance(frame, pd.DataFrame):
         return frame[names]
     return as_narwhals(frame).select(names).to_native()

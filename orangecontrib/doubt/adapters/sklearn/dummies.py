@@ -78,7 +78,7 @@ class FrameDummies:
         ]
 
     def expanded(self, changes: Mapping[Name, Change]) -> dict[Name, Change]:
-        """Return the changes, with each one of a category replaced by those of all its dummies."""
+        """Return the changes, with a category's change replaced by a change of each dummy."""
         result = {name: change for name, change in changes.items() if name not in self.groups}
         for name in changes.keys() & self.groups:
             group, (positions, codes) = self.groups[name], changes[name]

@@ -36,7 +36,8 @@ class Roles(NamedTuple):
         if not self.pandas_categories:
             return self
         if len(positions) != len(self.pandas_categories):
-            # An earlier step makes them, so any input's codes may stand for other values.
+            # An earlier step makes the pandas categories, so we cannot tell which inputs they are.
+            # Any input's codes may then stand for other values.
             unknown: Categories = dict.fromkeys(self.categories, ())
             return self._replace(categories=unknown, negative_is_missing=())
         categories = dict(self.categories)

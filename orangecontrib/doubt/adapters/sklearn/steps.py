@@ -97,7 +97,10 @@ def _looks_for_nan(step: Any) -> bool:
 
 
 def _indicators(indicator: Any, columns: Columns) -> Columns:
-    """Return the columns of a MissingIndicator: 1 for a missing value, else 0. None has none."""
+    """Return the columns of a MissingIndicator: 1 for a missing value, else 0.
+
+    `indicator` is None for an imputer that adds no such columns.
+    """
     if indicator is None:
         return []
     # Every number falls in the only bin, and a lookup's last entry is for NaN.
@@ -175,7 +178,11 @@ def _projected(step: Any, columns: Columns) -> Columns | None:
 
 
 def _simply_imputed(step: Any, columns: Columns) -> Columns:
-    """Return the columns after a SimpleImputer, followed by its indicators of missing values."""
+    """Return the columns after a SimpleImputer, followed by its indicators of missing values.
+
+    A column's route gains a `Fill` if the imputer replaces NaN by a number. The column becomes
+    opaque if the imputer replaces another mark, such as -1.
+    """
     filled = []
     for traced, value in zip(columns, step.statistics_, strict=True):
         if value != value and not step.keep_empty_features:
@@ -184,6 +191,8 @@ def _simply_imputed(step: Any, columns: Columns) -> Columns:
             traced = traced._replace(column=traced.column.opaque())
         elif is_number(value):
             traced = traced._replace(column=traced.column.then(Fill(float(value))))
+        # A text filler adds no `Fill`, as routes compute only with numbers. It serves columns of
+        # text, and `SklearnAdapter` makes those opaque whatever their route.
         filled.append(traced)
     return filled + _indicators(step.indicator_, columns)
 
@@ -191,7 +200,8 @@ def _simply_imputed(step: Any, columns: Columns) -> Columns:
 def _jointly_imputed(step: Any, columns: Columns, had_values: Sequence[bool]) -> Columns:
     """Return the columns after an imputer that estimates a missing value from all other columns.
 
-    Each keeps its origin, but depends on all. `had_values` marks those not empty in training.
+    Each keeps its origin, but depends on all. `had_values` says for each input column whether it
+    had any value in training.
     """
     mixture = mixed(columns).column
     filled = [

@@ -4,6 +4,10 @@
 members of ensembles, and runs none of them. A *stage* is the columns at some point of the model:
 a list of `TracedColumn`s, or `_UnknownColumns` if not even their number is known. A column's
 *origin* is the user's column whose distinct values it keeps apart.
+
+A column is *intact* if it still holds its origin's very values, and *presumed* if unknown code
+comes before it, so that its origin is a guess. Its *sources* are all the user's columns that
+affect it.
 """
 
 from collections.abc import Collection, Sequence
@@ -92,15 +96,16 @@ class SklearnTrace:
         self.read: set[Name] = set()
         #: For each column, the steps that take it for categories.
         self.category_uses: dict[Name, list[CategoryUse]] = {}
-        #: For each column in which numbers stand for a missing value, those that steps name.
+        #: For each column in which numbers stand for a missing value, the numbers that steps name.
         self.missing_marks: dict[Name, set[float]] = {}
-        #: The columns among those in which every negative number stands for a missing value.
+        #: The keys of `missing_marks` in which every negative number stands for a missing value.
         self.negative_is_missing: set[Name] = set()
         #: For each column, the texts that stand for a missing value, such as "?".
         self.missing_texts: dict[Name, set[str]] = {}
         #: What imputers write for a missing value. To later steps it looks like a category.
         self.placeholders: dict[Name, set[Any]] = {}
-        #: For each column, all inputs of the first step that gets it. None is a derived one.
+        #: For each column, the names of all inputs of the first step that gets it. None stands for
+        #: any input that is not intact.
         self.companions: dict[Name, frozenset[Name | None]] = {}
         #: Whether a step refuses category codes that are stored as floats.
         self.needs_integer_codes = False
@@ -121,7 +126,10 @@ class SklearnTrace:
         self.understood = all(traced.understood for traced in self.columns)
 
     def transform(self, data: Any) -> Any:
-        """Run the model's own preprocessing, and return the final estimator's input."""
+        """Run the model's own preprocessing, and return the final estimator's input.
+
+        That input is an array, a sparse matrix or a frame: whichever the last step gives.
+        """
         for step in self.steps:
             data = step.transform(data)
         return data

@@ -28,7 +28,7 @@ def narrow_types(data: Any, companions: Mapping[Name, frozenset[Name | None]]) -
     """Return the type of each column in which the model gets floats of less than double precision.
 
     An integer column counts by the type that it shares with its `companions`, the columns that go
-    into the same step. As a double, it would make that step compute in another precision than it
+    into the same step. If it became a double, the step would compute in another precision than it
     does for the user.
     """
     types = {name: numpy_type(dtype) for name, dtype in dtypes_of(data).items()}
@@ -72,7 +72,7 @@ def _type_for(values: Array, dtype: np.dtype, fraction_type: np.dtype) -> np.dty
 
 
 def _like_cells(values: Array, cells: Array) -> Array:
-    """Return floats as Decimals, or as ints where whole, if the object column `cells` has those."""
+    """Return floats as Decimals, or as ints where whole, to match the object column `cells`."""
     if cells.dtype != object or values.dtype.kind != "f":
         return values
     sample = next((cell for cell in cells if not pd.isna(cell)), None)
@@ -95,7 +95,10 @@ def _changed_matrix(matrix: Any, perturbations: Perturbations, fraction_types: T
 
 
 def _changed_pandas(series: pd.Series, change: Change, fraction_type: np.dtype) -> Any:
-    """Return a changed copy of a pandas column, which stays sparse, categorical or nullable."""
+    """Return a changed copy of a pandas column, which stays sparse, categorical or nullable.
+
+    The copy is an array or a Series, either of which can be assigned to a frame's column.
+    """
     dtype, (positions, values) = series.dtype, change
     new_type = _type_for(values, numpy_type(dtype), fraction_type)
     if isinstance(dtype, np.dtype | pd.SparseDtype):
