@@ -2,6 +2,9 @@
 
 A derived `Variable` has a `compute_value`, which Orange calls with a table to get the column.
 trace.py and nodes.py use these functions to look inside the kinds of it that are known.
+
+A *route* is a series of simple steps, such as `Affine` or `Fill`, that turns one column into
+another. Routes make up the *lineage*, which is our copy of the model's preprocessing.
 """
 
 import sys
@@ -78,7 +81,7 @@ def steps_of(
 
 
 def unwrap(variable: Variable) -> list[Variable]:
-    """Return the variable's chain: itself, the number it rescales, fills or renames, and so on.
+    """Return the variable's chain: itself, the variable that it rescales, fills or renames, etc.
 
     The last variable of the chain is the column in its original units.
     """

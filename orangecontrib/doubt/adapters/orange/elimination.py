@@ -1,7 +1,7 @@
 """Rand elimination as an Orange preprocessor, for Python and for the Rand Elimination widget.
 
 It is a backward elimination of features, which core/evaluate/elimination.py carries out. A removal
-is scored by the Rand index between the predictions without it and those with all features. A `path`
+is scored by the Rand index between the predictions after it and those with all features. A `path`
 is a list of removals, in the order in which they were made.
 """
 
@@ -91,4 +91,5 @@ class RandElimination(Preprocess):
         return frame_table(pd.DataFrame(columns), "Rand elimination")
 
     def __call__(self, data: Table) -> Table:
+        """Run the whole elimination, and return the data with the features that are left."""
         return self.select(data, list(self.removals(data, progress=FIT_PROGRESS.get())))

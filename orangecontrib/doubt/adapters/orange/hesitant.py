@@ -2,6 +2,8 @@
 
 Sensitivity Doubt sends one, and users save it or connect it to Predictions. It holds a model and a
 plan of nudges, and analyses whatever rows it is asked about.
+
+A *plan* is the frozen list of the small changes (nudges) that are tried on each row.
 """
 
 from typing import Any
@@ -72,10 +74,12 @@ class HesitantModel(Model):
         self.name = f"{getattr(model, 'name', 'model')}, hesitant"
 
     def __getstate__(self) -> dict[str, Any]:
+        """Return what is pickled, with the plan as plain data so that later releases read it."""
         plan = self.plan.to_data()
         return {"format": FORMAT, "name": self.name, "base_model": self.base_model, "plan": plan}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        """Rebuild the model from a pickle of this release or an earlier one."""
         check_format(state)
         # Version 0.1.0 wrote no format, and pickled the Plan itself.
         plan = Plan.from_data(state["plan"]) if "format" in state else state["plan"]
@@ -104,6 +108,7 @@ class HesitantModel(Model):
         return run_plan(FoldModels([adapter]), self.plan)
 
     def _adapter(self, data: Table) -> OrangeAdapter:
+        """Return an adapter that joins the base model to these rows."""
         cutoffs, groups = self.plan.cutoffs, self.plan.dummies
         return OrangeAdapter(self.base_model, data, cutoffs, self._class_names, groups=groups)
 

@@ -81,7 +81,7 @@ class FoldFitter:
     def __init__(self, learner: Learner, inputs: DataInputs) -> None:
         self._learner, self._inputs = learner, inputs
         self._data: Table = inputs.data
-        #: The key of these three is the bytes of the training rows' indices.
+        #: These three dictionaries are keyed by the bytes of the training rows' indices.
         self._models: dict[bytes, Model] = {}
         self._seconds: dict[bytes, float] = {}
         self._locks: dict[bytes, threading.Lock] = {}

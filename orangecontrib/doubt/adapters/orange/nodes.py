@@ -2,7 +2,8 @@
 
 A `Node` is a column, with the nodes that it is computed from. `Values` evaluates nodes, for the
 rows as they are or with changes to the user's columns. `model_columns` turns nodes into the core's
-lineage, in which a route is a series of simple steps from one of the user's columns.
+lineage, our copy of the model's preprocessing. In that, a route is a series of simple steps from
+one of the user's columns.
 """
 
 import zlib
@@ -33,7 +34,8 @@ class Node:
     inputs: tuple["Node", ...] = ()
     #: The function that makes it from its one input. If None, the variable's `compute_value` does.
     transform: Callable[[Array], Array] | None = None
-    #: If the data holds it, the variables from the stored column, which may be rescaled, to this.
+    #: None unless the data holds it. The list then starts with the data's variable, which may be
+    #: rescaled, and leads back to this node's `variable`.
     stored: list[Variable] | None = None
     #: Its name if it is one of the user's columns, which are those that a nudge may change.
     name: str | None = None
@@ -118,7 +120,8 @@ class Values:
     def _changed(self, node: Node, perturbations: Perturbations, memo: dict[object, Any]) -> Array:
         """Return one node's value in each perturbation. `memo` holds the nodes done so far.
 
-        The node is computed again if any of its sources changed. A change of its own comes last.
+        The node is computed again if any of its sources changed. A direct change of the node's own
+        column is written afterwards, and so wins.
         """
         if node in memo:
             return memo[node]
@@ -194,6 +197,7 @@ def model_columns(nodes: Iterable[Node]) -> list[ModelColumn]:
     projections: dict[int, tuple[list[ModelColumn], Array | None]] = {}
 
     def column_of(node: Node) -> ModelColumn:
+        """Return one node's column, with its route or else its mix, if it has either."""
         if node.route is not None or node.unproven or not node.inputs:
             return ModelColumn(node.sources, node.route)
         source, compute = node.inputs[0], node.variable.compute_value

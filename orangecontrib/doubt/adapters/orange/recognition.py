@@ -100,7 +100,7 @@ def threshold_of(model: Model) -> float | None:
 def decompose_model(
     model: Model, cutoffs: Cutoffs, binder: InputBinder | None
 ) -> tuple[DecomposedModel, Array] | None:
-    """Return the decomposed model, and the index in the target of each class that it predicts.
+    """Return the decomposed model, and for each of its classes the index among the target's.
 
     The answer is None if no engine serves the model. Without a `binder`, the engine reads the
     model's preprocessed columns as they are.

@@ -5,6 +5,9 @@ their original units, and a change of one is carried to all that is computed fro
 
 A column's chain (see `unwrap`) lists its variable, then the one that this rescales, fills or
 renames, and so on. So `chain[0]` is what the data stores, and `chain[-1]` is in the original units.
+
+A stored column *follows* its sources if it is computed again when they change. Its node is
+`unproven` if the stored values may differ from what the sources give.
 """
 
 import math
@@ -106,12 +109,14 @@ class OrangeTrace:
             plainest = self._plainest_chain(chain[-1])
             if group := self._group_of.get(name):
                 transform = partial(_dummy_of, group, name, chain[-1])
+                # The dummy is stored in the data, and is computed again from its category.
                 node = Node(chain[-1], (self.origin(group.name),), transform, chain, name)
             elif plainest is chain:
                 node = self._follower(chain) or Node(chain[-1], stored=chain, name=name)
             else:
                 assert plainest is not None
                 source = self.origin(plainest[0].name)
+                # This stored column copies the plainest one, once both are in original units.
                 node = Node(chain[-1], (source,), np.asarray, chain, name, unproven=True)
             self._origins[name] = node
         return self._origins[name]
@@ -131,7 +136,7 @@ class OrangeTrace:
     def _reapply(self, chain: list[Variable], node: Node, stored: list[Variable] | None) -> Node:
         """Return the node of `chain[0]`, by applying the chain's steps to the node of `chain[-1]`.
 
-        `stored` becomes that of the last node made: it is None unless the data holds that column.
+        `stored` is for the returned node's field of that name: None unless the data holds it.
         """
         for variable in reversed(chain[:-1]):
             stored_as = stored if variable is chain[0] else None
