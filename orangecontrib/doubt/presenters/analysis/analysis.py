@@ -1,6 +1,9 @@
 """The Analysis: what Sensitivity Doubt sends, and what the other widgets show.
 
 builder.py makes it. It holds the judged data and a `ModelRun` for each model, all under one plan.
+
+The *plan* is the frozen list of moves. A *move* is the values that one feature is tried at, down
+and up, and a *flip* is a change of the predicted class.
 """
 
 import threading

@@ -2,6 +2,9 @@
 
 stages.py runs an `AnalysisBuilder` in the background, and the widget then shows its attributes. A
 source is one of the connected learners or models. One that fails does not stop the others.
+
+A *plan* is the frozen list of the small changes (nudges) to try, and a *flip* is a change of the
+predicted class.
 """
 
 from collections.abc import Iterator, Sequence
@@ -183,7 +186,7 @@ class AnalysisBuilder:
         """Return the rows to read scales from for these sources; None for the judged rows.
 
         With a learner they are Data. Fitted models use the first training data that one of them
-        carries, or else Data if other rows are judged.
+        carries. If none does, they use the Data input, provided that Test Data is what is judged.
         """
         if not any(source.is_learner for source in sources):
             for source in sources:

@@ -78,7 +78,7 @@ def evaluation_results(analysis: Analysis, form: int) -> Results | None:
 
 def _order_by_fold(runs: tuple[ModelRun, ...], rows: Array) -> tuple[Array, list[slice]]:
     """Return the order that sorts these rows by fold, and the slice of it that each fold takes."""
-    # A fitted model has one fold, so take those of a learner if there is one.
+    # A fitted model has one fold, so take a learner's folds if there is a learner.
     result = max((run.result for run in runs), key=lambda result: len(result.models.adapters))
     fold = result.fold[np.searchsorted(result.rows, rows)]
     ends = np.unique(fold, return_counts=True)[1].cumsum().tolist()

@@ -18,6 +18,7 @@ Overrides = dict[str, dict[str, Any]]
 
 
 def make_entry(is_ticked: bool, nudge: Nudge) -> dict[str, Any]:
+    """Return the entry to save for a feature with this tick and this nudge."""
     return {"on": is_ticked, **asdict(nudge)}
 
 

@@ -2,6 +2,9 @@
 
 The widget runs again after every change of a control. A `ModelSource` outlives those runs, so that
 a new limit or nudge needs no new fit, and a lower limit needs no new search.
+
+A *plan* is the frozen list of moves. A *move* is the values that one feature is tried at, and a
+*flip* is a change of the predicted class.
 """
 
 import time
@@ -65,6 +68,7 @@ class ModelSource:
         """
 
         def bind(model: Model) -> OrangeAdapter:
+            """Return an adapter that joins a fitted model, with any threshold, to the rows."""
             model = with_threshold(model, *threshold) if threshold else model
             return OrangeAdapter(model, self.inputs.judged, cutoffs, class_names, groups=groups)
 

@@ -3,6 +3,9 @@
 The Analysis keeps only the first flips, so the model is asked again at every value that is shown. A
 panel (Case) has a column (Strip) for each feature, with a marker (Point) for each value. A move is
 one kind of change to one feature, such as by percent, by one unit or to another category.
+
+A flip is a change of the predicted class. The plan lists the moves, starting with the sized ones,
+which go by steps of some percent. The joint move changes several features together.
 """
 
 from collections.abc import Mapping, Sequence
@@ -107,7 +110,8 @@ class _CaseBuilder:
         self._up_signs = np.where(result.mirrored[:, position], -1, 1)
         #: The points that await a prediction, each with the list of a strip that it will join.
         self._queued: list[tuple[list[Point], Point]] = []
-        #: The values that they change, as (index in `_queued`, index of the move, new value).
+        #: The values that the queued points change, as (index in `_queued`, index of the
+        #: move, new value).
         self._cells: list[tuple[int, int, float]] = []
 
     def _features(self, wanted: Name) -> list[Name]:
@@ -153,6 +157,7 @@ class _CaseBuilder:
         """
         name = self._moves[index].feature
         words = value_words(self._adapter, name, value)
+        # The label 0 is a placeholder, until `_predict_queued` has asked the model.
         point = Point(height, words.strip("“”"), 0, f"{name} = {words} ({how})", how == "as it is")
         self._queue(points, point, {} if point.is_original else {index: value})
 

@@ -1,6 +1,9 @@
 """The data behind Doubt Plot's Overview, a heat map that `OverviewFigure` draws.
 
 For each doubtful row, feature and direction, it holds the nearest flip.
+
+A *flip* is a change of the predicted class. A *move* is the values that one feature is tried at,
+and the *plan* lists the moves. A *sized* move goes by steps of some percent.
 """
 
 from collections.abc import Sequence

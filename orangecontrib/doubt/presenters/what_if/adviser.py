@@ -139,7 +139,8 @@ class Adviser:
                 tuple(name for name in options.named(lock) if name in inputs)
                 for lock in (FIXED, UP, DOWN)
             )
-            # As on the sliders, a number has no more decimals than the data.
+            # As on the sliders, `rounded` gives a number no more decimals than the data.
+            # The request names the class to reach, and the features that are fixed or one-way.
             request = Request(wanted, fixed, up, down, options.probability, rounded=True)
             training = self.model.analysis.training
             reference = reference_of(training, adapter)

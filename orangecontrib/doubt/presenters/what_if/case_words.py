@@ -1,4 +1,7 @@
-"""Puts the Simulator's results for an edited case into words, for What If and its report."""
+"""Puts the Simulator's results for an edited case into words, for What If and its report.
+
+A case is the row that the user edits. A *track* is what happens when one feature varies alone.
+"""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,8 @@
-"""The background work that What If starts whenever the case, an edit or an option changes."""
+"""The background work that What If starts whenever the case, an edit or an option changes.
+
+A *case* is the row that the user is looking at, and a *way* is a set of changes after which the
+model gives it the wanted class.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -32,11 +36,12 @@ class CaseJob(NamedTuple):
         """Work from the quickest result to the slowest, and return the Ways table if it is needed.
 
         Each earlier result goes to `show` as soon as it is known, in a tuple that starts with the
-        name of its stage. The case can still be edited if the search for ways fails, so that is
-        shown as a stage too, and not raised.
+        name of its stage. The case can still be edited if the search for ways fails, so a failure
+        is shown as a stage too, and not raised.
         """
 
         def tick(_: float) -> None:
+            """Give the job a chance to be cancelled, without reporting any progress."""
             progress(0)  # This allows a cancel. Only the Ways table moves the progress bar.
 
         adviser, position, model = self.adviser, self.position, self.adviser.model

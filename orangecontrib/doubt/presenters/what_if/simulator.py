@@ -2,6 +2,9 @@
 
 `CaseJob` calls it in the worker thread. Edits map a feature's name to its new value, which is in
 the user's units or is a category's code.
+
+The *plan* lists the moves, which are the values that each feature is nudged to. A *flip* is a
+change of the predicted class, and a *way* is a set of changes that gives the wanted class.
 """
 
 from collections.abc import Mapping, Sequence
@@ -177,7 +180,7 @@ class Simulator:
     ) -> list[Track]:  # fmt: skip
         """Return a Track for each feature, by varying it alone in the edited case.
 
-        `answer` is what `answer` returned for the same edits.
+        The argument `answer` is what the method of that name returned for the same edits.
         """
         if not features:
             return []
