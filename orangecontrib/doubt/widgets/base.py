@@ -98,12 +98,14 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         ConcurrentWidgetMixin.__init__(self)
         #: The last value of each output, by its name. The workflow runner saves them.
         self.sent: dict[str, Any] = {}
+        #: It tracks which widgets on the canvas are connected to this one's inputs and outputs.
         self.links = Links(self)
         # Left alone, Qt would cut the window to two thirds of a small screen.
         available = QApplication.primaryScreen().availableSize() - QSize(40, 60)
         self.resize(self.sizeHint().boundedTo(available))
 
     def showEvent(self, event: Any) -> None:
+        """Make the check boxes visible in the present theme when the window opens."""
         outline_boxes(self, QApplication.palette())
         super().showEvent(event)
 
@@ -150,6 +152,7 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
             super().progressBarSet(value)
 
     def clear_outputs(self) -> None:
+        """Send None on every output."""
         self.publish(**{output.id: None for output in self.get_signals("outputs")})
 
     def summary(self) -> list[str]:
@@ -163,6 +166,7 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         self.clear_outputs()
 
     def onDeleteWidget(self) -> None:
+        """Stop the background work when the widget is removed from the canvas."""
         self.shutdown()
         super().onDeleteWidget()
 
@@ -181,4 +185,5 @@ class DoubtWidget(OWWidget, ConcurrentWidgetMixin, openclass=True):  # type: ign
         self.report_table(title, cells, header_rows=1)
 
     def report_text(self, text: str) -> None:
+        """Add a caption to the report, as plain text."""
         self.report_caption(escape(text))

@@ -228,6 +228,7 @@ class OWDoubtAudit(AnalysisViewer):
         self._commit()
 
     def on_exception(self, error: Exception) -> None:
+        """Hide the audit, and show the error that stopped the job."""
         self._clear("There is no audit. The message below says why.")
         super().on_exception(error)
 
@@ -299,5 +300,6 @@ class OWDoubtAudit(AnalysisViewer):
         return self.audit.sentences if self.audit else []
 
     def send_report(self) -> None:
+        """Add the audit's note to Orange's report."""
         if self.audit is not None:
             self.report_raw(note_body(self.audit.findings))

@@ -2,6 +2,9 @@
 
 Every change ends in `_redraw`. That draws what it can at once, and leaves to `_work` whatever needs
 the model: the panels, the chances of a flip, and the annotated data for the outputs.
+
+A *flip* is a change of the predicted class, and a *move* is the values that a feature is tried at.
+A *position* is an index among the judged rows, and a *row* is an index in the data.
 """
 
 from collections.abc import Callable
@@ -137,6 +140,7 @@ class OWDoubtPlot(AnalysisViewer):
         return (self.cases_figure, self.overview)[self.view]
 
     def say(self, text: str) -> None:
+        """Show a message in place of the plot."""
         self.figure.say(text)
 
     def handleNewSignals(self) -> None:
@@ -308,6 +312,7 @@ class OWDoubtPlot(AnalysisViewer):
             self.publish(**selection_outputs(self._table, self._sent_rows))
 
     def send_report(self) -> None:
+        """Add the model, what was tried, and the plot to Orange's report."""
         if self.run is not None:
             facts = {
                 "Model": self.run.name,

@@ -191,10 +191,12 @@ class OWDoubtScore(AnalysisViewer):
         return len(limits) - 1 if self.limit == FULL else int(np.abs(limits - self.limit).argmin())
 
     def _costs(self) -> Costs:
+        """Return the user's costs: of each kind of error, and of one review."""
         assert self.analysis is not None
         return Costs(cost_matrix(self.analysis.class_names, self.costs), self.review_cost)
 
     def say(self, text: str) -> None:
+        """Show a message in place of the plot's caption."""
         self.verdict.setText(text)
 
     def handleNewSignals(self) -> None:
@@ -237,6 +239,7 @@ class OWDoubtScore(AnalysisViewer):
 
     @property
     def _plan(self) -> Plan:
+        """The frozen list of the nudges that were tried, which all models share."""
         assert self.run is not None
         return self.run.result.plan
 
@@ -277,6 +280,7 @@ class OWDoubtScore(AnalysisViewer):
         self._draw()
 
     def _use_cheapest_limit(self) -> None:
+        """Move to the limit that costs least for the chosen model, and send the outputs."""
         self._set_level(self.cards[self.chosen].advise(self._costs()).level)
         self._commit()
 
@@ -396,6 +400,7 @@ class OWDoubtScore(AnalysisViewer):
         return [*lines, UNWEIGHTED] if self._has_weights else lines
 
     def send_report(self) -> None:
+        """Add the scores, the plot, the costs and the captions to Orange's report."""
         if not self.cards or self.analysis is None:
             return
         run, limit = self.analysis.runs[self.chosen], self._limits[self.level]

@@ -119,6 +119,7 @@ class OWRandElimination(DoubtWidget):
         self.learner = learner
 
     def handleNewSignals(self) -> None:
+        """Forget the removals, as the data or the learner has changed, and start again."""
         self.path = []
         self.restart()
 
@@ -199,14 +200,17 @@ class OWRandElimination(DoubtWidget):
         )
 
     def on_exception(self, error: Exception) -> None:
+        """Show the error that stopped the job, and hide the button and the status line."""
         super().on_exception(error)
         self.button.setVisible(False)
         self.status.clear()
 
     def summary(self) -> list[str]:
+        """Return the status line, for the workflow runner to print."""
         return [self.status.text()]
 
     def send_report(self) -> None:
+        """Add the kept features, the plot and the removals to Orange's report, if all is done."""
         if (data := self.sent.get("Data")) is not None and self.learner is not None:
             kept = ", ".join(variable.name for variable in data.domain.attributes)
             facts = {"Learner": self.learner.name, "Result": self.status.text(), "Kept": kept}

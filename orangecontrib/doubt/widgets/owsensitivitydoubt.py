@@ -207,7 +207,10 @@ class OWSensitivityDoubt(DoubtWidget):
         self.restart()
 
     def _choose_rule(self, paper: bool) -> None:
-        """Take the paper's rule or the default one. New overrides follow, and those restart."""
+        """Take the paper's rule or the default one.
+
+        It does not restart, as the panel next sends new overrides to `_set_overrides`, which does.
+        """
         self.paper, self.fill_missing = paper, not paper
 
     def _set_cutoffs(self, cutoffs: list[float]) -> None:
@@ -260,10 +263,12 @@ class OWSensitivityDoubt(DoubtWidget):
             self.compute(partial(compute_stages, builder, self.results_form))
 
     def on_partial_result(self, stage: Stage) -> None:
+        """Show an early stage of the job, and send its outputs if the linked ones are ready."""
         self._show_stage(stage)
         self.publish_early(stage.outputs)
 
     def on_done(self, stage: Stage) -> None:
+        """Show the job's last stage, and send all outputs, or clear them if it has none."""
         self._show_stage(stage)
         self._show_messages(stage.builder)  # Fitting the Hesitant Model may have failed since.
         if stage.outputs:
@@ -272,6 +277,7 @@ class OWSensitivityDoubt(DoubtWidget):
             self.clear_outputs()
 
     def on_exception(self, error: Exception) -> None:
+        """Show the error that stopped the job, and say in the headline that there is no answer."""
         super().on_exception(error)
         self.headline.setText(NO_ANSWER)
 
@@ -312,9 +318,11 @@ class OWSensitivityDoubt(DoubtWidget):
             message(for_canvas("\n".join(lines)), shown=bool(lines))
 
     def summary(self) -> list[str]:
+        """Return the counts, the headline and the caption, for the workflow runner to print."""
         return summary_lines(self.builder)
 
     def send_report(self) -> None:
+        """Add the settings, the tables and the messages to Orange's report."""
         if not self.builder.runs:
             return
         self.report_facts("Settings", settings_facts(self.builder, self.limit, self.step).items())

@@ -3,6 +3,9 @@
 A case is one of the rows that the Analysis judged, and a position is an index among those rows.
 Every change by the user ends in `_start_job`, which runs a `CaseJob` in the background. Its results
 come back stage by stage to `on_partial_result`, and the Ways table comes last, to `on_done`.
+
+A *way* is a set of changes after which the model gives the wanted class. A *lock* says how a way
+may change a feature.
 """
 
 from typing import Any
@@ -89,6 +92,7 @@ class OWWhatIf(AnalysisViewer):
         self.handleNewSignals()
 
     def _build_control_area(self) -> None:
+        """Add the choice of model, the list of cases and the Reset button."""
         self.model_box = NameBox(self, "model_name", self.handleNewSignals)
         self.final_box = gui.checkBox(
             None, self, "asks_final", "Edit with the final model", callback=self._reload_case,
@@ -105,6 +109,7 @@ class OWWhatIf(AnalysisViewer):
         self.reset_button.setAutoDefault(False)
 
     def _build_main_area(self) -> None:
+        """Add the prediction and the features' controls, and beside them the goal and the ways."""
         self.answer_view, self.panel, self.model_label = AnswerView(), EditPanel(), plain_label()
         self.panel.edited.connect(self._edit)
         self.panel.locked.connect(self._set_lock)
@@ -131,6 +136,7 @@ class OWWhatIf(AnalysisViewer):
         self.subset = subset
 
     def say(self, text: str) -> None:
+        """Show a message in place of the prediction."""
         self.answer_view.show_message(text)
 
     def handleNewSignals(self) -> None:
@@ -249,7 +255,7 @@ class OWWhatIf(AnalysisViewer):
     def _edit(self, name: str, value: float) -> None:
         """Take a new value from one feature's control, and predict the case again.
 
-        If the last edit has no answer yet, this one waits for that. Otherwise each move of a
+        If the last edit has no answer yet, this one waits for it. Without the wait, each move of a
         dragged slider would cancel the job before, and nothing would show until the drag ended.
         """
         assert self.simulator is not None
@@ -322,6 +328,7 @@ class OWWhatIf(AnalysisViewer):
             self._start_job()
 
     def on_done(self, ways: Table | None) -> None:
+        """Send the Ways table, unless the job made none."""
         if ways is not None:
             self.publish(ways=ways)
 

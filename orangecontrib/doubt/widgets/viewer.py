@@ -1,6 +1,11 @@
 """The base of Doubt Plot, Doubt Score, What If and Doubt Audit.
 
 They all read the Analysis that Sensitivity Doubt sends, and show one of its models at a time.
+
+`self.links` comes from `DoubtWidget`. It is a `Links` (links.py), which watches the widget's
+connections on Orange's canvas. Its `node` is this widget's icon there, and it emits `changed` when
+an input link comes or goes, or when this widget or one that feeds it changes its state. An input is
+*pending* if it was sent, but the canvas has not yet delivered it.
 """
 
 import zlib
@@ -63,6 +68,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
             manager.process_node(node)
 
     def onDeleteWidget(self) -> None:
+        """Stop polling for good when the widget is removed from the canvas."""
         self.links.changed.disconnect(self._poll_while_inputs_are_pending)
         self._poll.stop()
         super().onDeleteWidget()
@@ -91,6 +97,7 @@ class AnalysisViewer(DoubtWidget, openclass=True):  # type: ignore[call-arg]
 
     @Inputs.analysis
     def set_analysis(self, analysis: Analysis | None) -> None:
+        """Take a new Analysis, and cancel any work on the old one."""
         self.cancel()
         self.analysis = analysis
 

@@ -56,6 +56,7 @@ class AnswerBar(QWidget):
         return "; ".join(text for text, _, _ in self._segments)
 
     def paintEvent(self, _: Any) -> None:
+        """Draw the segments with their key, and a mark at the predicted number if there is one."""
         painter, line = QPainter(self), self.fontMetrics().height()
         bar_x = key_x = 0.0
         for text, color, share in self._segments:

@@ -175,6 +175,7 @@ class FeatureRow:
         self.effect.setToolTip(tooltip(effect and f"{effect}, compared with a typical value"))
 
     def _on_slid(self, position: int) -> None:
+        """Emit as an edit the value at this position of the slider, from 0 to `POSITIONS`."""
         value = self.feature.track[0] + np.ptp(self.feature.track) * position / POSITIONS
         self._emit_edit(round(float(value), self.feature.decimals))
 

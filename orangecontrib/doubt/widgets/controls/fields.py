@@ -83,6 +83,7 @@ class NameBox(QComboBox):
         return self.currentData() or ""
 
     def _choose(self) -> None:
+        """Store the chosen name in the owner's setting, and call the owner back."""
         setattr(self._owner, self._setting, self.name())
         self._changed()
 

@@ -1,6 +1,7 @@
 """Fills Sensitivity Doubt's tables of models and of doubtful rows, and What If's list of cases.
 
 A position is an index among a run's judged rows. `Cell(text, 0)` is aligned right, as a number.
+A flip is a change of the predicted class.
 """
 
 import numpy as np
@@ -26,6 +27,7 @@ def list_models(table: CellTable, builder: AnalysisBuilder) -> None:
     """Fill the table with a row for each learner or model: its counts, or why it failed."""
 
     def cells(index: int) -> list[Cell]:
+        """Return the line of the model at this index: its counts, or why it failed."""
         name = Cell(builder.names[index])
         if (run := builder.runs.get(index)) is None:
             why = builder.failures.get(index, "")
@@ -73,6 +75,7 @@ def list_doubtful(table: CellTable, run: ModelRun | None, chances: Array | None 
         header.remove("Chance")
 
     def cell(row: int, column: int) -> Cell:
+        """Return one cell of a doubtful row, with "…" for what is still being worked out."""
         assert run is not None
         position, title = order[row], header[column]
         if title == "Explanation":

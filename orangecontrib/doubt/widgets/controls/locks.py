@@ -1,4 +1,7 @@
-"""The button beside each feature in What If, which says how a way may change that feature."""
+"""The button beside each feature in What If, which says how a way may change that feature.
+
+A *way* is a set of changes after which the model gives the wanted class.
+"""
 
 from functools import partial
 from typing import Any

@@ -57,6 +57,7 @@ class _CellModel(QAbstractTableModel):
         return tooltip(self.tips[section]) if role == Qt.ToolTipRole and self.tips else None
 
     def _cell_at(self, index: QModelIndex) -> Cell:
+        """Return the cell at a place in the view, whose rows may have been sorted."""
         return self.cell(self.rows[index.row()], index.column())
 
     def data(self, index: QModelIndex, role: Any = Qt.DisplayRole) -> Any:
@@ -78,6 +79,7 @@ class _CellModel(QAbstractTableModel):
         return None
 
     def flags(self, index: QModelIndex) -> Any:
+        """Tell Qt what the user may do with a cell. Only one with a check box can be ticked."""
         checkable = index.isValid() and self._cell_at(index).checked is not None
         return super().flags(index) | Qt.ItemIsUserCheckable if checkable else super().flags(index)
 

@@ -82,11 +82,13 @@ class _WayDelegate(QStyledItemDelegate):
         ]
 
     def sizeHint(self, option: Any, index: QModelIndex) -> QSize:
+        """Ask for the height of the item's wrapped paragraphs, and leave the width to the list."""
         return QSize(
             1, sum(height for *_, height in self._paragraphs(option.font, index)) + 2 * PADDING
         )
 
     def paint(self, painter: QPainter, option: Any, index: QModelIndex) -> None:
+        """Draw an item's paragraphs, on a tinted background if it is a way that can be chosen."""
         palette, is_chosen = option.palette, option.state & QStyle.State_Selected
         ink = palette.color(QPalette.Active, QPalette.Text)
         painter.save()

@@ -3,6 +3,8 @@
 Each doubtful row (Case) gets a panel, each feature (Strip) a column in it, and each value that was
 tried (Point) a marker of the class predicted there. A frame is a panel's rectangle without its
 title. Where a method takes a `label`, that is the class of the unchanged row.
+
+A flip is a change of the predicted class, and the joint move changes several features together.
 """
 
 import itertools

@@ -165,6 +165,7 @@ class Figure(PrintsOnWhite, QGraphicsView):
         painter.restore()
 
     def viewportEvent(self, event: QEvent) -> bool:
+        """Answer a request for a tooltip with `tip_at`, and pass other events on."""
         if event.type() == QEvent.ToolTip:
             tip = "" if self.message else self.tip_at(QPointF(event.pos()))
             QToolTip.showText(event.globalPos(), tooltip(tip), self)
@@ -172,11 +173,13 @@ class Figure(PrintsOnWhite, QGraphicsView):
         return super().viewportEvent(event)
 
     def mousePressEvent(self, event: Any) -> None:
+        """Start a selection at the pointer, unless a message is shown in place of the plot."""
         if event.button() == Qt.LeftButton and not self.message:
             self._anchor = event.pos()
             self._band.setGeometry(QRect(event.pos(), QSize(1, 1)))
 
     def mouseMoveEvent(self, event: Any) -> None:
+        """Stretch the selection's rectangle to the pointer during a drag."""
         if self._anchor is not None:
             self._band.setGeometry(QRect(self._anchor, event.pos()).normalized())
             self._band.show()

@@ -1,4 +1,7 @@
-"""Doubt Plot's Overview, which shows all doubtful rows at once. `Overview` holds its data."""
+"""Doubt Plot's Overview, which shows all doubtful rows at once. `Overview` holds its data.
+
+A flip is a change of the predicted class. A fill is a value that is tried for a missing one.
+"""
 
 from collections.abc import Callable, Iterable
 

@@ -35,6 +35,7 @@ class PrintsOnWhite:
         return QBrush(Qt.white)
 
     def render(self: Any, painter: QPainter, *area: Any) -> None:
+        """Paint the plot on white, for an image that is saved or reported."""
         painter.fillRect(painter.window(), Qt.white)
         with on_white(self):
             super().render(painter, *area)  # type: ignore[misc]
