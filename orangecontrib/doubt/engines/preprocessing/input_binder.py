@@ -5,6 +5,10 @@ several columns, or the model has several estimators, the engine is wrapped so t
 own columns from the features. A column is made either by a *route*, a chain of known steps on one
 feature (scaling, imputing, binning), or by a *mix*, a weighted sum of columns such as a principal
 component. Any other column is *supplied*: the model's own preprocessing computes it.
+
+An *engine* is a fast stand-in that bounds a model's scores. It *follows* a feature if it computes
+the effect of a change itself. The *layout* lists the columns of the shared matrix. An *adapter*
+holds a model, its rows and its *traced* preprocessing, which is our copy of the model's steps.
 """
 
 from collections.abc import Callable, Sequence
@@ -77,6 +81,7 @@ class InputBinder:
         if decomposed is None:
             return None
         reader = decomposed.reader or Reader(dense)
+        # A reader numbers the estimator's own columns, whereas a subset is taken after reading.
         if reader.recoded and self.subset is not None:
             return None
         router = _Router(self, reader, decomposed.engine)
@@ -119,7 +124,11 @@ class _Router:
             self._routes = {name: r for name, r in self._routes.items() if is_direct(r)}
 
     def is_needed(self) -> bool:
-        """Return whether a feature needs more than one monotone route, or there is a mix."""
+        """Return whether the engine must be wrapped even if it is the model's only one.
+
+        It must if a followed feature has several routes or a non-monotone one, or if any feature
+        is followed and some column is a mix.
+        """
         return any(
             self._mixes or len(routes) > 1 or not is_monotone(routes[0])
             for routes in self._routes.values()
@@ -128,7 +137,8 @@ class _Router:
     def _routed(self, column: ModelColumn, is_anchor: bool = False) -> tuple[int, Route] | None:
         """Return the position in the layout of the column's feature, and the route from there.
 
-        Return None if it is not followed. An anchor is a copy of the feature that never moves.
+        Return None if the feature is not followed. With `is_anchor`, the position is that of a
+        copy of the feature that never moves.
         """
         if column.route is None or not column.sources <= self._routes.keys():
             return None
@@ -142,6 +152,7 @@ class _Router:
         """
         inputs: list[tuple[int, Route]] = []  # Each is a position in the layout, and a route.
         changes: list[Array] = []  # These say what the first inputs add to the engine's columns.
+        # For each mix, by the id of its terms, these are the features of the terms with no route.
         unrouted: dict[int, frozenset[Name]] = {}
         for key, terms in self._mixes.items():
             weights = np.zeros((len(terms), len(self.columns)))
@@ -158,6 +169,7 @@ class _Router:
             routed = self._routed(column)
             inputs.append(routed or (self._layout.supplied(self.input, position, sources), ()))
         inner: Engine | None = self._inner
+        # `inputs` now has a (moving, anchor) pair for each routed term, then the engine's columns.
         if changes:
             inner = behind_map(self._inner, np.vstack((changes, np.eye(len(self.columns)))))
         return inner and RoutedEngine(inner, *zip(*inputs, strict=True))

@@ -4,6 +4,10 @@ It is the estimator's own input, as long as there is one estimator and each feat
 its columns. Otherwise it has the raw features, from which the engines make what columns they can,
 and the other columns as the model's own preprocessing supplies them. `InputBinder` adds the
 columns, and the model adapter calls `read`.
+
+An *engine* is a fast stand-in that bounds a model's scores. An *adapter* holds a model and its
+rows, and `Perturbations` are some of those rows with changed values. A `ModelColumn` has the
+features that a column depends on, and the known steps that make it, or None if those are unknown.
 """
 
 from collections.abc import Callable, Sequence

@@ -3,6 +3,8 @@
 Some engines can multiply the map into their own weights. For the others, interval arithmetic takes
 each box to an enclosing box in the inner engine's columns, widened by `ROUNDING` times the size of
 each sum's terms. A box's "sides" are the columns that vary in it.
+
+An engine is a fast stand-in that bounds a model's scores. The inner one reads the mapped columns.
 """
 
 import numpy as np
@@ -65,8 +67,12 @@ class MappedEngine(PreprocessedEngine):
         return halved._replace(gain=bound.gain, flat=bound.flat)
 
     def bound_work(self, n_sides: int) -> int:
-        """Count every inner column as a side, since one moving column may move them all."""
+        """Return roughly how many numbers `upper_bound` handles for a box.
+
+        `n_sides` is ignored: every inner column counts, since one moving column may move them all.
+        """
         return super().bound_work(len(self._is_sum))
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds as each of `columns` alone takes the grid's values, point by point."""
         return PointSweep(self, matrix, columns, grid)

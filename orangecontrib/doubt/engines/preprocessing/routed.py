@@ -4,6 +4,12 @@ A *route* is such a chain of steps: scaling, imputing, clipping, binning and, la
 table. Several inner columns may come from one outer column, as the dummies of its bins do. Routes
 repeat the model's own arithmetic, so they add no rounding error. All steps but a lookup are
 monotone, so the ends of a box give the ends of the inner box. `input_binder.py` builds the engine.
+
+An *engine* is a fast stand-in that bounds a model's scores. The *inner* engine reads preprocessed
+columns, and the wrapper's caller gives it *outer* ones. A *box* gives each column an interval, and
+its *sides* are the columns in which it has width. A *sweep* bounds the scores as one column at a
+time moves; a *path* is that column's values, down or up, in one row. *Work* is roughly how many
+numbers are handled, and sizes batches and budgets.
 """
 
 from collections.abc import Iterator, Sequence
@@ -49,9 +55,14 @@ class PreprocessedEngine(Engine):
         self._width = width
 
     def bound_work(self, n_sides: int) -> int:
+        """Return roughly how many numbers `upper_bound` handles for a box with so many sides.
+
+        The count is the inner engine's, plus the `width` numbers that transforming a row takes.
+        """
         return self._inner.bound_work(n_sides) + self._width
 
     def prepare_upper_bounds(self) -> Iterator[None]:
+        """Run the inner engine's set-up for `upper_bound`, yielding so that a user can cancel."""
         return self._inner.prepare_upper_bounds()
 
 
@@ -82,9 +93,11 @@ class RoutedEngine(PreprocessedEngine):
         return np.ascontiguousarray(columns.T)
 
     def accepts(self, matrix: Array) -> bool:
+        """Return whether the inner engine can be trusted with all these rows, once preprocessed."""
         return self._inner.accepts(self._inner_matrix(matrix))
 
     def at(self, points: Array) -> Bounds:
+        """Return (scores, rows) bounds at the rows of `points`, which has the outer columns."""
         return self._inner.at(self._inner_matrix(points))
 
     def _same_input(self, column: int, start: Array, values: Array) -> Array | bool:
@@ -102,6 +115,7 @@ class RoutedEngine(PreprocessedEngine):
         One that moves several is followed point by point, and one that moves none is skipped.
         """
         reached = [self._reached(column) for column in columns]
+        # `moves`, `direct` and `others` index `columns`; `reached` holds inner columns.
         moves = np.flatnonzero([len(indices) for indices in reached])
         mask = np.array([is_direct([self._routes[i] for i in reached[m]]) for m in moves], bool)
         direct, others = moves[mask], moves[~mask]
@@ -142,10 +156,15 @@ class RoutedEngine(PreprocessedEngine):
         return lower, upper, reached if len(reached) else np.zeros(1, int)
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
+        """Return (scores, boxes) bounds over the boxes between the rows of `low` and `high`."""
         return self._inner.box(*self._inner_box(low, high, sides))
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
-        """Take the inner engine's bound, and translate its best point and cut to our columns."""
+        """Bound each box's weighted sum of scores from above, by asking the inner engine.
+
+        That engine also guesses where the sum is highest (`point`), and advises where to split the
+        box (`side` and `cut`). Both hints are translated to the outer columns.
+        """
         inner = Boxes(*self._inner_box(boxes.low, boxes.high, boxes.sides), boxes.weights)
         bound, has_width = self._inner.upper_bound(inner), inner.radius() > 0
         comes_from = self._sources[inner.sides, None] == boxes.sides  # (inner sides, sides)
@@ -156,6 +175,7 @@ class RoutedEngine(PreprocessedEngine):
         # If the inner engine would cut a side of no width, halve the first that has some.
         can_cut = has_width[np.arange(len(has_width)), bound.side]
         inner_side = np.where(can_cut, bound.side, has_width.argmax(axis=1))
+        # `inner_side` indexes `inner.sides`, and `side` indexes `boxes.sides`.
         side = comes_from.argmax(axis=1)[inner_side]
         targets = np.where(inner_side == bound.side, bound.cut, np.nan)
         cut = self._cut(boxes, boxes.sides[side], inner.sides[inner_side], targets)
@@ -167,6 +187,7 @@ class RoutedEngine(PreprocessedEngine):
 
         The routes are inverted by bisection. Where the target is NaN, or the route ends in a
         lookup, the target is the middle of what the route's monotone steps give in the box.
+        `columns` has each box's outer column to cut, and `inner_columns` the one made from it.
         """
         all_boxes = np.arange(len(targets))
         low, high = boxes.low[all_boxes, columns], boxes.high[all_boxes, columns]

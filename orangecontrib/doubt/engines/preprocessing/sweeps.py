@@ -3,6 +3,8 @@
 A sweep bounds the scores as one column at a time goes through a grid of steps. A *move* is the
 index of such a column, and a *path* is all the steps of one move, down or up, in one row. These
 sweeps only pass on what engines answer, so they add no rounding error.
+
+An *engine* is a fast stand-in that bounds a model's scores. A *box* gives each column an interval.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -49,6 +51,7 @@ class PointSweep(Sweep):
         """Return (scores, columns, 2, rows) bounds from each path's start to its last step."""
         ends = self._grid.ends()
         bounds = _unmoved(self.start, slice(None), *ends.shape[:2])
+        # Here `side` is the direction: 0 is down, and 1 is up.
         for move, side in np.ndindex(ends.shape[:2]):
             column, end = self._columns.item(move), ends[move, side]
             start = self._matrix[:, column]
@@ -77,6 +80,7 @@ class PointSweep(Sweep):
         # The unchanged row comes first as an extra step, so that the first real one can repeat it.
         bounds = _unmoved(self.start, paths.row, len(values) + 1)
         for move, group in paths.by_move():
+            # These list the steps to compute. With the group's start added, `path` indexes `paths`.
             step, path = np.nonzero(~repeats[:, group])
             path += group.start
             moved = self._moved(self._columns[move], paths.row[path], values[step, path])
@@ -91,13 +95,16 @@ class SplitSweep(Sweep):
     """Joins several sweeps, each of which serves some of the moves. Other moves change nothing."""
 
     def __init__(self, sweeps: Sequence[tuple[Array, Sweep]], n_moves: int, n_steps: int) -> None:
-        """Each of the `sweeps` comes after the sorted indices of the moves that it serves."""
+        """`sweeps` has pairs: the sorted indices of some moves, and the sweep that serves them."""
         self._sweeps, self._n_moves, self._n_steps = sweeps, n_moves, n_steps
         self.start = sweeps[0][1].start
         self.tighten_at_once = min(filter(None, (s.tighten_at_once for _, s in sweeps)), default=0)
 
     def _split(self, paths: Paths) -> Iterator[tuple[Sweep, Array, Paths]]:
-        """Yield each sweep, the positions of its paths, and those paths with its move numbers."""
+        """Yield each sweep, the positions in `paths` of those that it serves, and those paths.
+
+        Their moves are renumbered, to count only the moves of that sweep.
+        """
         for moves, sweep in self._sweeps:
             if len(positions := np.flatnonzero(np.isin(paths.move, moves))):
                 served = paths.take(positions)
