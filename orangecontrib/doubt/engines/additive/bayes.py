@@ -3,6 +3,10 @@
 A class's log-probability is its prior plus one term for each column. So a step swaps one term,
 and over a box each column is maximised on its own, which is exact. For rounding, each bound is
 widened by `ROUNDING` times the sum of the terms' absolute values.
+
+An engine is a fast stand-in that bounds a model's scores. A box gives each column an interval, and
+its *sides* are the columns in which it has width. A *path* is the steps that one column of one row
+takes, down or up, and a *move* is that column's index among the moving ones.
 """
 
 from abc import abstractmethod
@@ -20,7 +24,7 @@ from ..common.limits import ROUNDING
 from ..common.links import Logistic, log_odds
 from ..common.recognition import is_exactly
 
-#: Which columns the last axis of some values stands for. A list of one serves for all of it.
+#: The columns along the last axis of some values. A list of one means that all are in that column.
 Columns = slice | list[int]
 
 
@@ -68,6 +72,7 @@ class BayesEngine(Engine):
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
         """Maximise each box's weighted sum of scores, by taking each column at its best value."""
+        # With two classes, the one score is the second's log-probability less the first's.
         weights = boxes.weights if len(self.prior) > 2 else boxes.weights * (-1, 1)
         point = boxes.low
         lower = upper = self.terms(point)
@@ -86,9 +91,11 @@ class BayesEngine(Engine):
         return UpperBound.halving(boxes, highest, point, gains)
 
     def bound_work(self, n_sides: int) -> int:
+        """Return roughly how many numbers `upper_bound` handles for a box with so many sides."""
         return self.work * n_sides
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         return _BayesSweep(self, matrix, columns, grid)
 
     def decomposed(self) -> DecomposedModel:
@@ -153,6 +160,7 @@ class TableBayes(BayesEngine):
         self._first = self._missing - widths + 1
 
     def terms(self, values: Array, columns: Columns = ALL) -> Array:
+        """Look up each category code's (classes, *values.shape) terms. A NaN gives zeros."""
         positions = np.fmin(np.floor(values) + self._first[columns], self._missing[columns])
         return self.table.take(positions.astype(np.intp), axis=1)
 
@@ -186,6 +194,7 @@ class GaussianBayes(BayesEngine):
         self.work = 4 * len(self.prior)
 
     def terms(self, values: Array, columns: Columns = ALL) -> Array:
+        """Return -(value - mean)² / (2 variance) for each class, as (classes, *values.shape)."""
         deviations = values - self.means[:, None, columns]
         return deviations**2 * (-0.5 / self.variances[:, None, columns])
 

@@ -3,6 +3,10 @@
 Interval arithmetic is exact here: a score moves in proportion to a step, and is highest in a
 corner of a box. For rounding, each bound is widened by `ROUNDING` times the sum of the terms'
 absolute values. `families.py` calls `classifier` and `regressor`.
+
+An engine is a fast stand-in that bounds a model's scores. A box gives each column an interval, and
+its *sides* are the columns in which it has width. A *path* is the steps that one column of one row
+takes, down or up. To *decompose* a model is to split it into an engine and a decision rule.
 """
 
 from typing import Any
@@ -76,9 +80,11 @@ class LinearEngine(Engine):
         return UpperBound.halving(boxes, highest, boxes.corner(slopes), gains)
 
     def bound_work(self, n_sides: int) -> int:
+        """Return roughly how many numbers `upper_bound` handles for a box, whatever its sides."""
         return 4 * len(self.weights)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         return _LinearSweep(self, matrix, columns, grid)
 
 

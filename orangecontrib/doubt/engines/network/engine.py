@@ -3,6 +3,9 @@
 It bounds the last layer's values before the softmax or sigmoid. Moves of one column are bounded
 by tangents with a remainder (`tangents.py`), and boxes by linear relaxation (`relaxation.py`).
 Rounding is allowed for by a bound on the size of the values in the layers (`layers.py`).
+
+An engine is a fast stand-in that bounds a model's scores. A box gives each column an interval, and
+its *sides* are the columns in which it has width.
 """
 
 from typing import Any
@@ -43,13 +46,18 @@ class NetworkEngine(Engine):
         return Bounds.around(inputs[-1].T, self._net.rounding(points))
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         return TangentSweep(self._net, matrix, columns, grid)
 
     def upper_bound(self, boxes: Boxes) -> UpperBound:
+        """Bound each box's weighted sum of scores from above, and advise where to split the box."""
         return relaxation.upper_bound(self._net, boxes)
 
     def bound_work(self, n_sides: int) -> int:
-        """Return roughly the work per box. Only a deep net's grows with the columns that vary."""
+        """Return roughly how many numbers `upper_bound` handles for a box with so many sides.
+
+        The sides matter only if the net has more than one hidden layer.
+        """
         is_deep = len(self._net.weights) > 2
         return self.work * (3 + n_sides // 2 if is_deep else 3)
 

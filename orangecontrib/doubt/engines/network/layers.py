@@ -70,6 +70,7 @@ class Network(NamedTuple):
 
     @property
     def activation(self) -> Activation:
+        """The activation function that all hidden layers share."""
         return _ACTIVATIONS[self.activation_name]
 
     def first_layer(self, points: Array) -> Array:

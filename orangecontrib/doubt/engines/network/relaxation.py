@@ -93,8 +93,9 @@ def _plane(net: Network, boxes: Boxes, relaxations: list[LinearRelaxation]) -> _
 def upper_bound(net: Network, boxes: Boxes) -> UpperBound:
     """Bound each box's weighted sum of scores by the lower of two planes above it.
 
-    The first relaxes each unit along its chord. The second turns the units whose lower line counts
-    halfway to their tangent at the first plane's highest corner, so that they fit better there.
+    The first relaxes each unit along its chord. A unit with a negative coefficient is replaced by
+    its lower line. The second plane turns the lines of those units halfway to their tangent at the
+    first plane's highest corner, so that they fit better there.
     """
     activation, bounds = net.activation, _input_bounds(net, boxes)
     chords = [LinearRelaxation.around(activation, inputs) for inputs in bounds]

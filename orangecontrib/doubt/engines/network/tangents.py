@@ -48,6 +48,10 @@ class TangentSweep(Sweep):
     """Bounds each step by the tangent at its row, give or take a multiple of the step's length."""
 
     def __init__(self, net: Network, matrix: Array, columns: Array, grid: Grid) -> None:
+        """Compute the tangents at the rows of `matrix`, for the moving `columns`.
+
+        `grid` has the values that each of those columns takes, down and up.
+        """
         self._net, self._grid = net, grid
         self._values, self._weights = matrix.T[columns], net.weights[0][columns]
         #: The shift at each path's last step, down and up, as (columns, 2, rows).
@@ -60,6 +64,7 @@ class TangentSweep(Sweep):
         # that moves it far does not loosen the bounds of the others.
         effects = reach.mean(axis=0) * np.linalg.norm(self._weights, axis=1)
         ranks = np.floor(np.log(np.fmax(effects / effects.max(), 1e-3)) / -np.log(4))
+        # Each group holds indices into `columns`.
         groups = [np.flatnonzero(ranks == rank) for rank in np.unique(ranks)]
         self._first_layer = matrix @ net.weights[0]
         self._scores = np.empty((len(net.biases[-1]), len(matrix)))

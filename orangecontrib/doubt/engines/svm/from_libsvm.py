@@ -3,6 +3,9 @@
 `families.py` calls `classifier` and `regressor`. A score is `duals @ kernel(vectors, row) + bias`,
 where the duals are the coefficients of the support vectors. A classifier has a score for each pair
 of classes, and the pairs vote.
+
+An engine is a fast stand-in that bounds a model's scores. To *decompose* a model is to split it
+into an engine and the decision that turns scores into a class.
 """
 
 import itertools
@@ -72,6 +75,7 @@ def _one_vs_rest(n_classes: int, pairs: Bounds) -> Bounds:
 
     A class gets its number of votes, plus its summed scores squeezed to less than a third.
     """
+    # Each is (2, classes, ...), with the lower bound first.
     votes, strength = np.zeros((2, 2, n_classes, *pairs.lower.shape[1:]))
     for pair, (first, second) in enumerate(itertools.combinations(range(n_classes), 2)):
         ends = np.array([pairs.lower[pair], pairs.upper[pair]])

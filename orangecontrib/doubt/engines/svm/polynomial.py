@@ -3,6 +3,10 @@
 If the row x shifts by δ, the binomial theorem expands the kernel in powers of γ δ·v. Along one
 column all powers are kept, so the series is exact. Over a box, those above the second are bounded
 by their absolute values. Rounding is bounded through the largest value that the kernel can have.
+
+An engine is a fast stand-in that bounds a model's scores. The *duals* are the support vectors'
+coefficients. A box gives each column an interval, and its *sides* are the columns in which it has
+width. A *move* is an index into the moving `columns`.
 """
 
 import itertools
@@ -68,6 +72,7 @@ class PolynomialEngine(KernelEngine):
             factor = math.comb(degree, order) * self.gamma**order
             return factor * duals * powers[max(degree - order, 0)]
 
+        # `is_curved` says that we can afford second-order terms; if not, they join the remainder.
         moving, is_curved = self.vectors[:, sides], self._is_second_order(sides)
         squares = self._second_moments(coefficients(2), self.vectors, sides) if is_curved else None
         series = Quadratic.over(radius, coefficients(1) @ moving, squares)

@@ -4,6 +4,11 @@ If one column shifts by δ, then K(x + δ) = K(x) · exp(−γδ(δ + 2x)) · ex
 ties δ to v, and it is replaced by its Taylor series with Lagrange's remainder. Over a box, the
 series stops at second order, and the Cauchy–Schwarz inequality bounds the rest. Rounding grows with
 the squared norms in the exponent, so rows and vectors are centred first.
+
+An engine is a fast stand-in that bounds a model's scores. The *duals* are the support vectors'
+coefficients. A box gives each column an interval, and its *sides* are the columns in which it has
+width. A *path* is the steps that one column of one row takes, down or up, and a *move* is that
+column's index among the moving ones.
 """
 
 import math
@@ -23,7 +28,7 @@ from .series import KernelEngine, Series, SeriesSweep, horner, weighted_duals
 
 #: The most terms that the series along one column has.
 MAX_TERMS = 12
-#: The kernel's exponent is raised to this, as subnormal numbers would slow every product down.
+#: The kernel's exponent is kept at or above this, as subnormal numbers slow every product down.
 MIN_EXPONENT = -300
 
 
@@ -46,7 +51,7 @@ class RadialEngine(KernelEngine):
         self._score_norms: Array | None = None
 
     def _kernel(self, points: Array) -> tuple[Array, Array]:
-        """Return the (points, vectors) kernel of centred points, and each one's relative error."""
+        """Return the (points, vectors) kernel of centred points, and each row's relative error."""
         norms = self.gamma * np.square(points).sum(axis=1)
         augmented = np.column_stack((2 * self.gamma * points, norms, np.ones(len(norms))))
         kernel = augmented @ self._augmented
@@ -54,6 +59,7 @@ class RadialEngine(KernelEngine):
         return kernel, ROUNDING * (1 + norms + self._max_norm)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         return _RadialSweep(self, matrix, columns, grid)
 
     def at(self, points: Array) -> Bounds:

@@ -3,6 +3,11 @@
 A score is `duals @ kernel(vectors, row) + bias`. Each engine expands it as a power series in the
 shift of one column, so that one matrix product serves all features and steps. `SeriesSweep`
 evaluates that series, and widens it by the engine's bound on truncation and rounding error.
+
+An engine is a fast stand-in that bounds a model's scores. The *duals* are the support vectors'
+coefficients. A box gives each column an interval, and its *sides* are the columns in which it has
+width. A *path* is the steps that one column of one row takes, down or up, and a *move* is that
+column's index among the moving ones.
 """
 
 from abc import abstractmethod
@@ -68,6 +73,7 @@ class KernelEngine(Engine):
         """
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         return SeriesSweep(self, matrix, columns, grid)
 
     def bound_work(self, n_sides: int) -> int:
@@ -136,6 +142,7 @@ class SeriesSweep(Sweep):
         lower, upper = np.empty((2, len(self._bias), self._shifts.shape[2], len(paths.row)))
         for move, group in paths.by_move():
             rows = paths.row[group]
+            # `paths.side` is the direction: 0 is down, and 1 is up.
             shifts = np.ascontiguousarray(self._shifts[move][paths.side[group], :, rows].T)
             lower[..., group], upper[..., group] = self._bounds(move, rows, shifts)
         return Bounds(lower, upper)
