@@ -76,7 +76,7 @@ class CategoryCounts:
     """Makes the extra columns: those of each statistic, then a 0 or 1 for each one-hot value."""
 
     def __init__(self, model: Any, saved: dict[str, Any], as_text: Callable[[Any], str]) -> None:
-        """Read the model's JSON form, `saved`. `as_text` gives the text that a category hashes."""
+        """Read the model's JSON form, `saved`. `as_text` turns a category into the text to hash."""
         info = saved["features_info"]
         categorical = info.get("categorical_features", [])
         #: The positions of the categorical columns in the model's input.

@@ -3,6 +3,9 @@
 The `from_*` modules convert each library's model into a list of `Tree`s and build a `TreeEngine`
 from it. This file lays those out in flat arrays and accounts for rounding. The walks themselves
 are in `compiled/trees.py` and `compiled/tree_boxes.py`.
+
+An engine is a fast stand-in that bounds a model's scores. A box gives each column an interval, and
+its *sides* are the columns in which it has width.
 """
 
 from collections.abc import Callable, Sequence
@@ -113,24 +116,30 @@ class TreeEngine(Engine):
 
         low, high = self._rounded(boxes.low), self._rounded(boxes.high)
         weights = np.ascontiguousarray(boxes.weights, float)
+        # The loop fills in a bound for each box, and five (boxes, sides) arrays to choose a cut by.
         tally = LeafTally(np.zeros(len(low)), *np.zeros((5, len(low), len(boxes.sides))))
         tally_leaves(self.forest, self.leaf_outputs, Boxes(low, high, boxes.sides, weights), tally)
         rounding = np.abs(weights).sum(axis=1) * self.error
         bound = tally.bound + weights @ self.forest.offset + rounding
-        # A cut helps most where leaves differ much, and trees are best on opposite sides of it.
+        # A tree's gap is its best reachable leaf less its worst. Its rise is its best leaf above
+        # the split that cuts the box, less its best below. Both are summed for each side.
+        # A cut helps most where gaps are wide, and where the trees' rises differ in sign.
         side = (tally.gaps + (tally.absolute_rises - np.abs(tally.rises))).argmax(axis=1)
         chosen = np.arange(len(side)), side
         cut, gain = self._last_going_left(tally.threshold[chosen]), tally.gaps[chosen]
+        # `side` indexes `boxes.sides`. A box is flat if no tree's output varies in it.
         return UpperBound(bound, boxes.corner(tally.rises), side, cut, gain, flat=gain == 0)
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
         """Return the rows' scores as each of `columns` alone takes the grid's values."""
         from ..compiled.trees import sweep_trees
 
+        # This gives each of the matrix's columns its index in `columns`, or -1 if it does not move.
         feature_of = np.full(matrix.shape[1], -1, np.int64)
         feature_of[columns] = np.arange(len(columns))
         steps = grid.whole()
         table = StepTable.blank(steps.shape, self.n_scores, exact=True)
+        # `by_path` is (columns × 2 directions, steps, rows). `is_single` means single precision.
         by_path, is_single = steps.reshape(-1, *steps.shape[2:]), self.precision is not np.float64
         # Numba would compile the loops again for another memory layout or type.
         by_column = np.require(matrix.T, float, ["C", "W"])

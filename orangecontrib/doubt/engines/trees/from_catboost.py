@@ -3,6 +3,9 @@
 `families.py` and Orange's adapter offer each fitted estimator to `classifier` or `regressor`. The
 trees never read a category itself, but only *statistics* and one-hot values that are derived from
 the categories. `CategoryCounts` computes those as extra columns, after the model's own.
+
+An engine is a fast stand-in that bounds a model's scores, and a *reader* makes its matrix from the
+model's input. In the errors raised here, "It" is the model.
 """
 
 from collections.abc import Callable
@@ -36,7 +39,7 @@ AsText = Callable[[Any], str]
 
 
 def plain_text(value: Any) -> str:
-    """Return a category as the text that CatBoost hashes. It refuses floats and booleans."""
+    """Return a category as the text that CatBoost hashes. Floats and booleans are refused."""
     if not isinstance(value, str | Integral) or isinstance(value, bool):
         raise ValueError("Its categories are texts or whole numbers.")
     return str(value)
@@ -90,7 +93,7 @@ def _tree(tests: list[SplitTest], test_of: Array, left: Array, value: Array) -> 
     missing_left = np.array([*(test.missing == LEFT for test in tests), True])[test_of]
     nested: dict[int, SplitTest] = {}
     for index, test in enumerate(tests):
-        if test.above != RIGHT:
+        if test.above != RIGHT:  # Its outcomes are further tests, which need nodes of their own.
             nested |= dict.fromkeys(np.flatnonzero(test_of == index).tolist(), test)
     tree = Tree(column, threshold, *branches(left, left + 1, missing_left), value)
     return with_tests(tree, nested)
@@ -127,7 +130,7 @@ def _nested_tree(root: dict[str, Any], all_tests: list[SplitTest], scale: float)
 def _read(names: list[str], counts: CategoryCounts, data: Any) -> Array:
     """Return the data's columns and then those of `counts`, with zeros for the categories.
 
-    `names` are the model's columns. A ValueError leaves the data to the model.
+    `names` are the model's columns. After a ValueError, the model is asked instead of the engine.
     """
     given = list(map(str, getattr(data, "columns", names)))
     if given != names and names != list(map(str, range(len(names)))):

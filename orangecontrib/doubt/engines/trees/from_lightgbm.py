@@ -2,6 +2,9 @@
 
 `families.py` offers each fitted estimator to `classifier` or `regressor`. The saved text has a
 header and then a section for each tree, all in lines of the form `name=values`.
+
+An engine is a fast stand-in that bounds a model's scores, and a *reader* makes its matrix from the
+model's input. If a reader raises ValueError, the model is asked instead; "It" there is the model.
 """
 
 import re
@@ -24,7 +27,7 @@ from .split_tests import LEFT, RIGHT, codes_in, membership_test, with_tests
 
 #: The lowest two bits of a split's `decision_type`.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
-#: Its next two bits say what the split takes for missing. 0 means nothing.
+#: Its next two bits say which value counts as missing: zero or NaN. If they are 0, none does.
 _ZERO, _NAN = 1, 2
 #: The objectives that predict the sum of the leaves, and those that predict its exponential.
 _PLAIN_OBJECTIVES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")

@@ -3,6 +3,8 @@
 `families.py` offers each fitted estimator to `classifier`, `regressor` or `median_regressor`. They
 return a `DecomposedModel`, which is an engine with the rule that turns its scores into the model's
 answer, or None if the estimator is not theirs or has settings that they cannot follow.
+
+An engine is a fast stand-in that bounds a model's scores.
 """
 
 from dataclasses import replace
@@ -69,7 +71,7 @@ def _averaged_trees(model: Any, kind: str) -> list[Tree]:
 
 
 def _gradient_boosting(model: Any) -> TreeEngine | None:
-    """Return the engine for the raw scores; None if they start from another estimator's."""
+    """Return the engine for the raw scores; None if a custom `init` estimator gives their start."""
     if model.init not in (None, "zero"):
         return None
     n_scores = model.estimators_.shape[1]

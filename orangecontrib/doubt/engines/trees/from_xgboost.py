@@ -2,6 +2,9 @@
 
 `families.py` offers each fitted estimator to `classifier` or `regressor`. XGBoost rounds its input
 to single precision, and adds up its leaves in that too.
+
+An engine is a fast stand-in that bounds a model's scores, and a *reader* makes its matrix from the
+model's input. If a reader raises ValueError, the model is asked instead; "It" there is the model.
 """
 
 import itertools
@@ -46,7 +49,7 @@ def _known_categories(encoding: dict[str, Any]) -> list[Any] | None:
     ends = itertools.pairwise(encoding["offsets"])
     if "utf8_bytes" in encoding:  # This is the form from version 3.5 on.
         return [bytes(encoding["utf8_bytes"][start:end]).decode() for start, end in ends] or None
-    # Earlier versions cut other letters short. Those raise ValueError, and are left to the model.
+    # Earlier versions cut non-ASCII texts short. Those raise ValueError, and are left to the model.
     text = bytes(encoding["values"]).decode("ascii")
     return [text[start:end] for start, end in ends] or None
 

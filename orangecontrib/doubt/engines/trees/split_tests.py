@@ -65,6 +65,7 @@ def with_tests(tree: Tree, tests: Mapping[int, SplitTest]) -> Tree:
 
     def as_node(test: SplitTest, index_of: dict[int | str, int]) -> tuple:
         """Return a test's node, after appending those of its outcomes that `index_of` lacks."""
+        # `index_of` gives the node's index for LEFT, RIGHT and the id of each test added so far.
         outcomes = test[2:]
         keys = [outcome if isinstance(outcome, str) else id(outcome) for outcome in outcomes]
         for key, outcome in zip(keys, outcomes, strict=True):
