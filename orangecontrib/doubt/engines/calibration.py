@@ -3,6 +3,8 @@
 Each wraps the engine of the model that was calibrated, for scikit-learn or for Orange. The curves
 are monotone, so the ends of a score's interval bound its probability. A `slack` widens the result
 for the model's rounding. With two classes, only the second's probability is given.
+
+An engine is a fast stand-in that bounds a model's scores. `Bounds` have the scores on axis 0.
 """
 
 from collections.abc import Sequence
@@ -66,7 +68,10 @@ def tempered(scores: Engine, beta: float, method: str, slack: float) -> Engine:
 
 
 def _tempered(beta: float, method: str, slack: float, scores: Bounds) -> Bounds:
-    """Return bounds on the softmax of `beta` times the scores, or the probabilities' logarithms."""
+    """Return bounds on the softmax of `beta` times the scores.
+
+    If the scores are probabilities, their logarithms are taken first.
+    """
     if method == "predict_proba":
         scores = log_odds(Bounds(*(np.log(end + _LOG_EPSILON) for end in for_each_class(scores))))
     elif len(scores.lower) == 1:  # The first class gets the score's negative, doubling the gap.

@@ -3,6 +3,10 @@
 `families.py` calls `decompose_ensemble`. Each builder here repeats how the ensemble combines its
 members, by interval arithmetic on their engines' bounds (`common/composed.py`), which also allows
 for rounding. A builder returns None if any member has no engine.
+
+An engine is a fast stand-in that bounds a model's scores. To *decompose* a model is to split it
+into an engine and the decision that turns scores into a class. A regressor's decision is
+`Bands(())`: bands of its prediction, with no cutoffs yet.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -38,7 +42,10 @@ class Decomposers(NamedTuple):
 
 
 def _response(decomposed: DecomposedModel | None, method: str) -> Engine | None:
-    """Return an engine for what this scikit-learn method gives; for `predict`, of a regressor."""
+    """Return an engine for the output of this scikit-learn method, or None if there is none.
+
+    The method "predict" is served only for a regressor.
+    """
     if decomposed is None:
         return None
     if method == "decision_function":
@@ -117,6 +124,7 @@ def _calibration(model: Any, decompose: Decomposers) -> DecomposedModel | None:
     """Decompose a CalibratedClassifierCV, which averages its folds' calibrated probabilities."""
 
     def probabilities(fold: Any) -> Engine | None:
+        """Return an engine for one fold's calibrated probabilities, or None."""
         member, method = decompose.member(fold.estimator), _preferred_method(fold.estimator)
         if member is None or (scores := _response(member, method)) is None:
             return None

@@ -3,6 +3,9 @@
 The adapters call `decompose`, then `found_engine`. A family is a module whose `classifier` and
 `regressor` return a `DecomposedModel`, or None for an estimator that is not theirs. An
 `InputBinder` connects the engine to the model's preprocessing.
+
+An *engine* is a fast stand-in that bounds a model's scores, and a *decision* turns scores into a
+class. To *decompose* a model is to split it into those two.
 """
 
 from collections.abc import Sequence
@@ -87,12 +90,14 @@ def found_engine(
 ) -> FoundEngine | None:
     """Pack the engine, and the way to make its matrix, in the form that a model adapter keeps.
 
-    `labels` has the model's label for each of the decision's classes. The adapter adds the routes
-    of the features later.
+    `labels` has the model's label for each of the decision's classes. The adapter later adds the
+    routes: for each feature, the monotone preprocessing steps that turn it into its column.
     """
     if decomposed is None:
         return None
     layout, outputs = binder.layout, decomposed.outputs()
     exactly = decomposed.link.exactly if decomposed.link else None
+    # The empty mapping is for those routes, and `exactly` turns scores into probabilities.
     attached = AttachedEngine(decomposed.engine, decomposed.decision, labels, {}, outputs, exactly)
+    # With the engine go how its columns are made, their reader, and the members' preprocessing.
     return FoundEngine(attached, Lineage(layout.columns), layout.read, layout.member_lineages)

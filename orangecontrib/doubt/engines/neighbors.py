@@ -2,6 +2,8 @@
 
 It measures each judged row's distance to all training *points* once. The loops in
 `compiled/neighbors.py` then update only the few distances that can matter as one column moves.
+
+An engine is a fast stand-in that bounds a model's scores, which here are shares of the vote.
 """
 
 import copy
@@ -78,8 +80,9 @@ class NeighborsEngine(Engine):
     def _geometry(self, rows: Array, columns: Array, shifts: Array) -> Any:
         """Return the `Geometry` of these rows: their squared distances to the points, and more.
 
-        `shifts` is (moving columns, 2, steps, rows). Under a projection it is scaled in place, to
-        the distance that each shift takes the projected row.
+        The return type is Any because importing `Geometry` at the top would load Numba.
+        `shifts` has each step's change, down and up, as (moving columns, 2, steps, rows).
+        Under a projection it is scaled in place, to the distance that the projected row moves.
         """
         from .compiled.neighbors import Geometry
 
@@ -124,6 +127,7 @@ class NeighborsEngine(Engine):
 
         shifts = grid.whole() - matrix.T[columns][:, None, None]
         geometry = self._geometry(matrix, columns, shifts)
+        # This tells the compiled loops how the k nearest points vote.
         voting = Voting(
             self.labels, self.fractions, self.whole_votes, self.n_classes, self.k, self.weighted
         )
@@ -193,5 +197,6 @@ def regressor(estimator: Any) -> DecomposedModel | None:
         return None
     targets = estimator._y.astype(float)
     low, width = targets.min(), np.ptp(targets) or 1.0
+    # There are two classes. Each point gives its fraction to class 1, the highest target.
     vote = NeighborsEngine(estimator, np.ones(len(targets)), 2, (targets - low) / width)
     return DecomposedModel.of_number(weighted_sum([vote], [width], low))

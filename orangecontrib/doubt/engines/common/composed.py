@@ -3,6 +3,10 @@
 The method is interval arithmetic: each member bounds its own scores, and a function combines
 those intervals and widens them for its own rounding. This ignores that the members move together,
 so the result is true but may be loose. `Bounds` have the scores on their first axis.
+
+An engine is a fast stand-in that bounds a model's scores. A box gives each column an interval, and
+its *sides* are the columns in which it has width. A *path* is the steps that one column of one row
+takes, down or up. A *flip* is a change of the predicted class.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -40,6 +44,7 @@ class ComposedEngine(Engine):
         self.takes_missing = all(member.takes_missing for member in members)
 
     def accepts(self, matrix: Array) -> bool:
+        """Return whether every member can be trusted with all the rows of the matrix."""
         return all(member.accepts(matrix) for member in self._members)
 
     def after_projection(self, weights: Array) -> Engine | None:
@@ -51,13 +56,16 @@ class ComposedEngine(Engine):
         return ComposedEngine(folded, self._combine) if folded else None
 
     def sweep(self, matrix: Array, columns: Array, grid: Grid) -> Sweep:
+        """Return bounds on the rows' scores as each of `columns` alone takes the grid's values."""
         sweeps = [member.sweep(matrix, columns, grid) for member in self._members]
         return _ComposedSweep(sweeps, self._combine)
 
     def at(self, points: Array) -> Bounds:
+        """Return (scores, rows) bounds at the rows of `points`."""
         return self._combine(*(member.at(points) for member in self._members))
 
     def box(self, low: Array, high: Array, sides: Array) -> Bounds:
+        """Return (scores, boxes) bounds over the boxes between the rows of `low` and `high`."""
         return self._combine(*(member.box(low, high, sides) for member in self._members))
 
     def _slopes(self, member_bounds: list[Bounds], weights: Array) -> Iterator[Array]:
@@ -100,6 +108,7 @@ class ComposedEngine(Engine):
             )
         ]
         stacked = UpperBound(*map(np.array, zip(*answers, strict=True)))  # (members, boxes, ...)
+        # This is the index of a member for each box. A member that is flat is constant in the box.
         leader = np.where(stacked.flat, -1, stacked.gain).argmax(axis=0)
         chosen = UpperBound(*(field[leader, np.arange(len(leader))] for field in stacked))
         point = chosen.point
@@ -108,10 +117,14 @@ class ComposedEngine(Engine):
         return chosen._replace(most=highest, point=point, flat=stacked.flat.all(axis=0))
 
     def bound_work(self, n_sides: int) -> int:
-        """Count three bounds for each member: both ends of its interval, and one for the cut."""
+        """Return roughly how many numbers `upper_bound` handles for a box with so many sides.
+
+        Each member counts three times: for both ends of its interval, and for choosing the cut.
+        """
         return 3 * sum(member.bound_work(n_sides) for member in self._members)
 
     def prepare_upper_bounds(self) -> Iterator[None]:
+        """Run each member's set-up for `upper_bound`, yielding so that a user can cancel."""
         for member in self._members:
             yield from member.prepare_upper_bounds()
 
@@ -125,12 +138,15 @@ class _ComposedSweep(Sweep):
         self.tighten_at_once = min(filter(None, (s.tighten_at_once for s in sweeps)), default=0)
 
     def spans(self) -> Bounds:
+        """Return (scores, columns, 2, rows) bounds that hold at all steps of each path."""
         return self._combine(*(sweep.spans() for sweep in self._sweeps))
 
     def steps(self, paths: Paths) -> Bounds:
+        """Return (scores, steps, paths) bounds at each step of these paths."""
         return self._combine(*(sweep.steps(paths) for sweep in self._sweeps))
 
     def tighten(self, paths: Paths, step: int) -> Bounds:
+        """Return (scores, paths) bounds at one step, as narrow as the members can make them."""
         return self._combine(*(sweep.tighten(paths, step) for sweep in self._sweeps))
 
     def repeats(self, paths: Paths) -> Array | bool:
@@ -177,6 +193,7 @@ def with_link_of(loss: Any, engine: Engine) -> Engine | None:
 
 
 def _concatenated(*members: Bounds) -> Bounds:
+    """Join the members' bounds along the axis of the scores."""
     return Bounds(*map(np.concatenate, zip(*members, strict=True)))
 
 

@@ -2,6 +2,9 @@
 
 The `classifier` and `regressor` functions of each model family return a `DecomposedModel`.
 Ensembles build theirs from their members', and `families.py` hands the result to the adapter.
+
+An engine is a fast stand-in that bounds the scores, such as logits, from which a model picks its
+class. `Bands` is the decision that cuts a single score into intervals, one for each class.
 """
 
 from collections.abc import Callable, Sequence
@@ -115,6 +118,7 @@ class DecomposedModel:
 
 
 def unchanged(scores: Bounds) -> Bounds:
+    """Return the bounds as they are, for a model whose output is the engine's scores."""
     return scores
 
 

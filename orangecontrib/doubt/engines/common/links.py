@@ -43,7 +43,10 @@ def for_each_class(probabilities: Bounds) -> Bounds:
 
 
 def log_odds(logs: Bounds) -> Bounds:
-    """Return `Logistic` scores for log-probabilities: the same, or of two, their difference."""
+    """Return `Logistic` scores, given bounds on the classes' log-probabilities.
+
+    Two classes get one score, the second's less the first's. Otherwise `logs` is returned as it is.
+    """
     lower, upper = logs
     return Bounds(lower[1:] - upper[:1], upper[1:] - lower[:1]) if len(lower) == 2 else logs
 
@@ -59,6 +62,7 @@ class Link(ABC):
     offset: float = 0
 
     def scaled(self, scores: Array) -> Array:
+        """Return the scores after the scale and the offset, ready for the link's own function."""
         return self.scale * scores + self.offset
 
     @abstractmethod
@@ -85,9 +89,11 @@ class Shares(Link):
     """The identity link: the scaled scores are the probabilities, as a forest's votes are."""
 
     def formula(self, scores: Array) -> Array:
+        """Return the scaled scores, which are the probabilities already."""
         return self.scaled(scores)
 
     def score_at(self, probability: float) -> float:
+        """Return the score at which the second of two classes has this probability."""
         return (probability - self.offset) / self.scale
 
 
@@ -95,13 +101,16 @@ class Logistic(Link):
     """The softmax of the scaled scores, or the sigmoid of a single one."""
 
     def formula(self, scores: Array) -> Array:
+        """Return each class's probability or, for a single score, only the second class's."""
         scores = self.scaled(scores)
         return expit(scores) if len(scores) == 1 else softmax(scores, axis=0)
 
     def score_at(self, probability: float) -> float:
+        """Return the score at which the second of two classes has this probability."""
         return float(logit(np.clip(probability, 0, 1)) - self.offset) / self.scale
 
     def between(self, scores: Bounds) -> Bounds:
+        """Return bounds on the probabilities. Under the softmax, each falls as the others rise."""
         if len(scores.lower) == 1:
             return super().between(scores)
         top = scores.upper.max(axis=0)  # Subtracting it keeps the exponential from overflowing.
@@ -113,8 +122,10 @@ class Sigmoids(Link):
     """One against the rest: each class has a sigmoid, and they are divided by their sum."""
 
     def formula(self, scores: Array) -> Array:
+        """Return each class's sigmoid as a share of the sum over the classes."""
         weights = expit(self.scaled(scores))
         return weights / weights.sum(axis=0)
 
     def between(self, scores: Bounds) -> Bounds:
+        """Return bounds on each class's share of the sigmoids, given bounds on the scores."""
         return normalised(Bounds(*(expit(self.scaled(bound)) for bound in scores)))

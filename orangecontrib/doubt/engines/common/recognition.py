@@ -32,7 +32,7 @@ def is_patched(model: Any, methods: tuple[str, ...] = _PREDICTING) -> bool:
 
 
 def may_compile(module: str) -> bool:
-    """Return whether the running job may use this module of `compiled/`.
+    """Return whether the running job may use this module of Numba loops in `compiled/`.
 
     Compiling takes seconds, so a small job uses the loops only if they are ready.
     """
