@@ -3,6 +3,9 @@
 A point has a whole, signed step for each action: 0 is the row's own value, 2 the second possible
 value above it, and -1 the first below. Points come as a (points, actions) array, with a `rows`
 array that names the row which each starts from. All the searches and solvers work on such points.
+
+An action is one feature that may change, with its ordered values. A position counts those values
+from the lowest, and a step from the row's own. A block is the rows that one worker handles.
 """
 
 from collections.abc import Sequence
@@ -52,6 +55,7 @@ class ActionSet:
             self.max_steps[0, :, index] = (below + 1) * can_move
         if action.name not in request.down:
             self.max_steps[1, :, index] = (action.count - above) * can_move
+        # Any change of a category costs 1, which the arrays of costs hold already.
         if action.is_category:
             return
 

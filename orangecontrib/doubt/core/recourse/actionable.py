@@ -2,6 +2,9 @@
 
 `WaySearch` calls `actions_of` once for a request. For a row that has no way, `held_features` gives
 the reason why each other feature was held as it is.
+
+An action is one such feature with its possible values. A way is a set of changes after which the
+model gives the wanted answer. A column that `follows` is computed from others, as a dummy is.
 """
 
 from collections.abc import Sequence
@@ -68,6 +71,7 @@ def _action(
     codes = adapter.encode(name, labels)
     listed = codes[~np.isin(codes, _dummy_codes(adapter, name, request.down))]
     kept = tuple(_dummy_codes(adapter, name, request.up))
+    # A deviation of 0 marks the action as a category.
     return Action(name, 0, _coded_examples(adapter, name, reference), listed, kept=kept)
 
 

@@ -154,6 +154,7 @@ def numeric_action(name: Name, sample: Sample, is_flag: bool, rounded: bool) -> 
     needed = np.ceil(-np.log10(step))
     preferred = max(needed, min(needed + SPARE_DIGITS, 0))
     decimals = min(allowed, preferred, _possible_decimals((low, high)))
+    # This action is a grid with no listed values. It starts at its usual number of decimals.
     return Action(name, deviation, examples, None, (low, high), decimals, decimals, allowed)
 
 

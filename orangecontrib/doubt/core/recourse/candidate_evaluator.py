@@ -3,6 +3,11 @@
 Every search for recourse tries its points here. A point has a signed step for each action, and
 comes with the row that it starts from. The engine and the traced preprocessing are shortcuts that
 can be wrong, so they are also tested against the user's whole model.
+
+An action is one feature that may change, and a step is a position on its grid of values, where 0
+is the row's own. The engine is a fast stand-in that bounds the model's scores. The traced
+preprocessing is our copy of the model's, and the untraced model is the user's, run by its own code.
+A block is the rows that one worker handles, and a probe is a changed row that tests the shortcuts.
 """
 
 from collections.abc import Iterator
@@ -66,7 +71,7 @@ class CandidateEvaluator:
     def rows_to_change(self, boxes: bool = False) -> Array:
         """Test the shortcuts, and return the rows that do not have the wanted answer yet.
 
-        `boxes` tells whether a proof may rest on the engine's bounds over boxes.
+        With `boxes`, the engine's bounds over ranges of values are tested too, for use in proofs.
         """
         evaluator, rows = self._evaluator, np.arange(len(self.adapter))
         labels = evaluator.predict(evaluator.bounds_at(self.matrix) if self.context else None)
@@ -93,13 +98,22 @@ class CandidateEvaluator:
                 reached[batch], margin[batch], is_sure[batch] = self._by_engine(*some)
             elif margins and self.adapter.classes is not None:
                 margin[batch] = self._model_margins(self.action_set.perturbations(*some))
+        # Without an engine no point is sure, so the model is asked about them all.
         reached[~is_sure] = self.ask_model(rows[~is_sure], points[~is_sure])
         return Evaluation(reached, coarse(margin).astype(float))
 
     def try_variants(
         self, rows: Array, bases: Array, variants: Variants, margins: bool = False
     ) -> Evaluation:
-        """Evaluate points that differ from base points in one step. Each base has its row."""
+        """Return, for each variant, whether it reaches the goal, and by what margin.
+
+        `bases` is a (points, actions) array, and `rows[i]` is the row that `bases[i]` starts from.
+        Variant k is `bases[variants.base[k]]`, with the step of `variants.action[k]` replaced by
+        `variants.step[k]`. The variants are built in batches, to save memory.
+
+        `margins` asks for margins even without an engine, where they take another call to the
+        model and are otherwise 0. With an engine, they are always given.
+        """
         reached, margin = np.zeros(len(variants.base), bool), np.zeros(len(variants.base))
         for batch in self.batches(len(reached)):
             some = variants.take(batch)
@@ -161,6 +175,7 @@ class CandidateEvaluator:
             is_clear = np.abs(margin) > goal.tolerance + (bounds.upper - bounds.lower).sum(axis=0)
         reached, is_sure = classes == goal.wanted, classes != UNSURE
         if self._probability is not None:
+            # The wanted class must also be probable enough. Near that limit, the model decides.
             is_sure &= ~reached | is_clear
             reached &= margin > 0
         return reached, margin, is_sure
@@ -207,7 +222,8 @@ def _verify_shortcuts(
 ) -> None:
     """Compare the engine and the traced preprocessing with the whole model, at varied probes.
 
-    Raise an EngineFailure on any mismatch. `boxes` also tests the engine's bounds over boxes.
+    `prediction` has the label that the shortcuts gave to each unchanged row. Raise an EngineFailure
+    on any mismatch. `boxes` also tests the engine's bounds over ranges of values.
     """
     adapter, rows = evaluator.adapter, np.arange(len(prediction))
     sample = np.union1d(rare_rows(adapter, rows), [0])
@@ -227,7 +243,7 @@ def _verify_shortcuts(
 def _single_probes(action_set: ActionSet, rows: Array) -> Perturbations:
     """Return changes of one feature each: to every category, and to a number's ends and between.
 
-    The rows take turns.
+    The changes are dealt out to `rows` in turn.
     """
     per_number = max(2, SINGLE_PROBES // max(len(action_set.actions), 1))
     features: list[int] = []
@@ -235,7 +251,7 @@ def _single_probes(action_set: ActionSet, rows: Array) -> Perturbations:
     for index, action in enumerate(action_set.actions):
         count = action.count if action.is_category else min(per_number, action.count)
         positions = np.linspace(0, action.count - 1, count).astype(np.int64)
-        # The ends come first, as the boundary is most likely to lie before one of them.
+        # The ends come first, as a change to an end is the most likely to alter the class.
         values.extend(action.value_at(np.roll(positions, 1)))
         features += [index] * count
     return Perturbations.one_change_each(

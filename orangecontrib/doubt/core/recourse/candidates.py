@@ -2,6 +2,8 @@
 
 A point has a signed step for each action, where 0 keeps the row's own value. `Variants` are points
 still to be tried, and `Candidates` are points that give the wanted answer.
+
+An action is one feature that may change, and a step is a position on its grid of values.
 """
 
 from typing import NamedTuple
@@ -28,6 +30,7 @@ class Variants(NamedTuple):
     step: Array
 
     def take(self, which: Array | slice) -> "Variants":
+        """Return the variants that an index array, a mask or a slice selects."""
         return Variants(self.base[which], self.action[which], self.step[which])
 
     def apply(self, bases: Array) -> Array:
@@ -50,9 +53,11 @@ class Candidates(NamedTuple):
     points: Array
 
     def take(self, which: Array) -> "Candidates":
+        """Return the candidates that an index array or a mask selects."""
         return Candidates(self.rows[which], self.points[which])
 
     def plus(self, other: "Candidates") -> "Candidates":
+        """Return these candidates, followed by the `other` ones."""
         return Candidates(np.append(self.rows, other.rows), np.vstack((self.points, other.points)))
 
     def min_costs(self, action_set: ActionSet, discounts: Array | float = 0) -> Array:
@@ -73,7 +78,10 @@ class Candidates(NamedTuple):
         return self.take(best[cheapest_per_key(self.rows[best], costs[best], count)])
 
     def distinct(self, action_set: ActionSet, count: int) -> "Candidates":
-        """Return each row's `count` cheapest points, none with all the actions of a cheaper one."""
+        """Return each row's `count` cheapest points.
+
+        A point is skipped if it uses every action that a cheaper, kept point of its row uses.
+        """
         kept: list[int] = []
         costs = action_set.costs(*self)
         for _, indices in groups(self.rows):

@@ -4,6 +4,10 @@
 model confirm each point, and `describe_ways` finds how far each change may go and writes it down.
 A point has a signed step for each action, where 0 keeps the row's own value. It reaches the goal if
 the model gives the wanted answer there.
+
+An action is one feature that may change, and a step is a position on its grid of values, counted
+from the row's own. A change is one non-zero step of a point. A way is a point as the user sees it,
+with a `Shift` for each change. A block is the rows that one worker handles.
 """
 
 from itertools import islice
@@ -26,10 +30,12 @@ def round_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates:
     """Return the points with each number at its shortest rounding that still reaches the goal."""
     action_set, rows, points = evaluator.action_set, found.rows, found.points.copy()
     for index in np.flatnonzero(points.any(axis=0)).tolist():
+        # `index` is an action, and `ways` indexes the points that change it.
         ways = np.flatnonzero(points[:, index])
         steps = points[ways, index]
         both = [_roundings(action_set, rows[ways], index, steps, out) for out in (True, False)]
-        # The (ways, options) are tried by fewest decimals, up to the first that changes nothing.
+        # `options` is (ways, roundings), with the fewest decimals first. A way tries only the
+        # roundings before the first one that equals its present step.
         options = np.stack(both, axis=1).reshape(-1, len(ways)).T
         is_too_long = np.logical_or.accumulate(options == steps[:, None], axis=1)
         way, option = np.nonzero((options != 0) & ~is_too_long)
@@ -73,6 +79,7 @@ def confirm_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates
             np.vstack((drops.apply(points), points[unsettled])),
         )
         needless, holds[unsettled] = np.split(answers, [len(index)])
+        # Each point drops only its first needless change, and is then tried again.
         unsettled, first = np.unique(drops.base[needless], return_index=True)
         points[unsettled, action[needless][first]] = 0
     return Candidates(rows, points).take(holds)
@@ -81,22 +88,33 @@ def confirm_ways(evaluator: CandidateEvaluator, found: Candidates) -> Candidates
 def describe_ways(
     evaluator: CandidateEvaluator, scanner: LineScanner, found: Candidates
 ) -> list[tuple[Way, ...]]:
-    """Return the ways of every row of the block, made from its confirmed points in their order.
+    """Turn each confirmed point in `found` into a `Way`, and return a tuple of ways for each row.
 
-    Each change comes with its alternatives: how far a number may go, or which other categories do.
+    A row's ways keep their order in `found`, and a row without points gets an empty tuple.
+
+    Each change gets its alternatives: other values that still reach the goal while the point's
+    other changes stay as they are. A number has at most one, the furthest that it may go, and a
+    category may have several. They are first searched for, then confirmed by the user's model, and
+    last written into the shifts.
     """
     action_set, (rows, points) = evaluator.action_set, found
+    # `way`, `action` and `step` have an entry for each change. `way` indexes `rows` and `points`.
     changes = changes_in(points)
     way, action, step = changes
     is_category = action_set.is_category[action]
+    # These index the changes: the numeric ones, and the categorical ones.
     numbers, categories = np.flatnonzero(~is_category), np.flatnonzero(is_category)
+    # `ends` has each numeric change's furthest step. The change is capped if the goal is lost
+    # beyond that step, and sure if no value before that step can miss the goal unseen.
     is_capped, is_sure = np.zeros(len(way), bool), np.ones(len(way), bool)
     ends, is_capped[numbers], is_sure[numbers] = _range_ends(
         evaluator, scanner, found, changes.take(numbers)
     )
+    # `others` has the steps to other categories that would do, and `which` indexes `categories`.
     which, others = _other_categories(evaluator, found, changes.take(categories))
 
-    # Each alternative step belongs to one change, and the model confirms it too.
+    # Pool the alternative steps of both kinds, and keep those that the model confirms. `owner` has
+    # the index of each one's change. A range that ends at the change itself gives no alternative.
     owner, steps = np.append(numbers, categories[which]), np.append(ends, others)
     is_new = steps != step[owner]
     owner, steps = owner[is_new], steps[is_new]
@@ -107,6 +125,8 @@ def describe_ways(
     for change, value in zip(owner[holds], values[holds].tolist(), strict=True):
         alternatives[change] += (value,)
 
+    # This yields a `Shift` for each change. The fields are its feature, old value, new value,
+    # alternatives and three flags.
     shifts = map(
         Shift,
         [action_set.names[index] for index in action],
@@ -130,14 +150,16 @@ def _range_ends(
 ) -> tuple[Array, Array, Array]:
     """Find how much further each numeric change of the points can go and still reach the goal.
 
-    Return the furthest such step, whether the goal is lost beyond it, and whether it surely holds
-    at every value up to it.
+    Return three arrays with an entry for each change: the furthest such step, whether the goal is
+    lost beyond that step, and whether the goal surely holds at every value up to that step.
     """
     action_set, (base, action, step) = evaluator.action_set, changes
     rows, sign = found.rows[base], np.sign(step)
     last = action_set.max_steps[(sign > 0).astype(int), rows, action]
+    # Each line runs outwards, from one step past the change to the last step allowed.
     lines = Lines(base, action, sign, np.abs(step) + 1, last)
     n_samples = max(scanner.n_samples, RANGE_SAMPLES)
+    # This is the first unsigned step at which the goal is missed, or 0 if none was seen.
     lost = scanner.first_where(*found, lines, False, n_samples)
     ends = sign * np.where(lost > 0, lost - 1, last)
     # Round each end inwards, to the fewest decimals at which the range still holds the change.

@@ -3,6 +3,10 @@
 With these, points are written straight into an engine's input, and the solvers turn a model's
 thresholds into positions among an action's values. A route is a chain of known preprocessing steps
 that makes one column. A cut is the last position before a column passes a threshold.
+
+An action is one feature that recourse may change, and a position indexes its ordered values. An
+engine is a fast stand-in that bounds the model's scores. The lineage is our copy of the model's
+preprocessing.
 """
 
 from collections import defaultdict
@@ -96,8 +100,8 @@ class EncodedAction:
     def cuts(self) -> tuple[Array, Array] | None:
         """Return the positions after which a column changes, and the bin edges that share a step.
 
-        The latter are in the action's units. None means that a column may change at any of very
-        many values.
+        The edges are those that the grid does not separate, in the action's units. Return None if
+        a column may change at any of very many values.
         """
         binned = [bins for bins in map(self._bin_edges, self._routes) if bins is not None]
         if binned and len(binned) == len(self._routes):
@@ -183,6 +187,7 @@ def crossings(column_at: Callable[[Array], Array], count: int, edges: Array) -> 
         positions, ends = positions[::-1], ends[::-1]
     inside = (ends[0] <= edges) & (edges < ends[1])
     cuts = np.where((edges >= ends[1]) == rises, count - 1, -1)
+    # Each edge between the column's two ends is searched for, starting from the whole range.
     shape = (inside.sum(), 1)
     start = Bracket(np.tile(positions.astype(float), shape).T, np.tile(ends, shape).T)
     bracket = narrow(lambda _, tried: column_at(tried.astype(np.int64)), start, edges[inside], True)

@@ -2,6 +2,10 @@
 
 `WaySearch` builds the context once. With it, points are scored without asking the model, and the
 solvers prove ways cheapest. Without it, the model is asked about every point.
+
+An engine is a fast stand-in that bounds the model's scores. A way is a set of changes after which
+the model gives the wanted answer. An action is one feature that may change, and a point picks a
+value for each action.
 """
 
 from collections.abc import Sequence
@@ -27,8 +31,8 @@ PRECISIONS = (1e-10, 1e-12), (2e-6, 1e-4)
 class Goal(NamedTuple):
     """The wanted answer, as constraints whose margins are `weights @ scores + offsets`.
 
-    The goal is reached where all margins exceed `tolerance`, and missed where one is below minus
-    that, unless the decision is by votes. Between those, only the model can tell.
+    The goal is reached where all margins exceed `tolerance`. It is missed where a margin is below
+    `-tolerance`, unless the decision is by votes. Anywhere else, only the model can tell.
     """
 
     #: These are (constraints, scores) and (constraints).
@@ -94,7 +98,7 @@ def context_for(
 
     Return None if the model has no suitable engine, or the goal cannot be put as constraints.
     """
-    # Engines decide what is proven, so that must not hang on what is loaded already.
+    # What is proven depends on the engine, so the choice must not hang on what is loaded already.
     attached = adapter.attach_engine((), large=True)
     if attached is None or not attached.engine.bounds_boxes or not actions:
         return None
@@ -142,6 +146,7 @@ def _with_probability(goal: Goal, minimum: float, scores: Array, observed: Array
     log_odds, slope = logit(minimum), 1 / max(minimum * (1 - minimum), 1e-300)
     for error, closeness in PRECISIONS:
         fits = partial(np.allclose, observed, rtol=0, atol=closeness)
+        # A single score speaks for class 1, and against class 0.
         if len(scores) == 1:
             sign = np.array([1.0 if goal.wanted else -1.0])
             if fits(0.5 + sign @ scores):

@@ -4,6 +4,9 @@
 engine's upper bounds. A point has a signed step for each action, where 0 keeps the row's own value.
 A box is a `low` and a `high` point, and holds all the points between them. The goal is the model's
 wanted answer.
+
+A way is a point that reaches the goal. An action is one feature that may change, and a step is a
+position on its grid of values. The engine is a fast stand-in that bounds the model's scores.
 """
 
 import math
@@ -77,6 +80,7 @@ def bound_boxes(evaluator: CandidateEvaluator, row: int, radius: float) -> Solut
         spare = radius * (1 - 1e-9) - costs
         down, up = action_set.affordable(rows, spare[:, None] + action_costs)
         low, high = np.maximum(low, -down), np.minimum(high, up)
+        # The outer box adds a step outwards, to cover the values between a continuous grid's steps.
         outer_low = np.maximum(low - (action_set.is_continuous & (low <= 0)), -max_down)
         outer_high = np.minimum(high + (action_set.is_continuous & (high >= 0)), max_up)
         is_open = ~reached & (low <= high).all(axis=1) & (outer_low < outer_high).any(axis=1)
@@ -84,6 +88,7 @@ def bound_boxes(evaluator: CandidateEvaluator, row: int, radius: float) -> Solut
             break
         is_open[is_open] = _may_reach(evaluator, row, outer_low[is_open], outer_high[is_open])
         can_split = (low < high).any(axis=1)
+        # An open box of one point missed the goal there, but may reach it short of the next step.
         off_grid_cost = costs[is_open & ~can_split].min(initial=off_grid_cost)
 
         # Halve each open box along the action whose range costs most.

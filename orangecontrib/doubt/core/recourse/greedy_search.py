@@ -5,6 +5,9 @@ climbs by the changes that gain most margin for their cost, shrinks what it find
 row, and then tries to swap each change for a cheaper one. A point has a signed step for each
 action, where 0 keeps the row's own value. Its margin is positive about where it reaches the goal,
 which is the model's wanted answer. Arrays of points come with the `rows` that they start from.
+
+A way, or counterfactual, is a point that reaches the goal. An action is one feature that may
+change, and a step is a position on its grid of values. A block is the rows that one worker handles.
 """
 
 from typing import NamedTuple
@@ -91,6 +94,8 @@ class GreedySearch:
         action_set = self._action_set
         paid = action_set.action_costs(rows, bases)
         max_steps = action_set.affordable(rows, (budgets - paid.sum(axis=1))[:, None] + paid)
+        # A line is one action of one base, in one direction. Below, each trial has the index of its
+        # `line`, and its `rank` among that line's trials.
         lines = Lines.up_to(max_steps * ~self._banned[rows])
         tries_all = action_set.is_category[lines.action] | (lines.last <= len(SHARES))
         line, rank = ragged_arange(np.where(tries_all, lines.last, len(SHARES)))
@@ -118,6 +123,7 @@ class GreedySearch:
         overshot = ~self._action_set.is_category[action] & (gain > need) & (need > 0) & (extra > 0)
         share = np.divide(need, gain, out=np.ones(len(gain)), where=overshot)
         costs = self._action_set.costs(rows, bases)[base] + share * extra
+        # Keep the cheapest change for each base and action, and then each base's cheapest few.
         kept = cheapest_per_key(base * bases.shape[1] + action, costs)
         kept = kept[cheapest_per_key(base[kept], costs[kept], self._count + 1)]
         return Candidates(rows[base[kept]], variants.take(kept).apply(bases)), costs[kept]
@@ -149,6 +155,7 @@ class GreedySearch:
                 break
             prices = np.maximum(tried.extra_cost[useful], 0) / gain[useful]
             chosen = useful[cheapest_per_key(base[useful], prices)]
+            # `going` indexes the bases that climb on. Those without a useful change drop out.
             bases, going = tried.variants.take(chosen).apply(bases), base[chosen]
             rows, margins, good_gain = rows[going], margins[going] + gain[chosen], good_gain[going]
         return found.cheapest(costs, count)
@@ -197,6 +204,7 @@ class GreedySearch:
         In each round, a point shortens or drops the one change that saves most.
         """
         action_set, rows, points = self._action_set, found.rows, found.points.copy()
+        # This indexes the points that may still shrink.
         moving = np.arange(len(rows))
         for _ in range(SHRINK_ROUNDS + points.shape[1]):
             index, action, step = changes_in(points[moving])
@@ -215,7 +223,8 @@ class GreedySearch:
     def _shortest_steps(self, rows: Array, points: Array, changes: Variants) -> Array:
         """Return, for each change of the points, the shortest step that would do in its place.
 
-        Dropping comes first: if a point can do without a change, its others are left as they are.
+        Dropping comes first: if a point can do without a change, that step becomes 0, and none of
+        the point's other changes is shortened in this call.
         """
         base, action, step = changes
         dropped = Variants(base, action, 0 * step)

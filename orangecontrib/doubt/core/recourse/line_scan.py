@@ -4,6 +4,9 @@ The goal is the model's wanted answer. The greedy search uses lines to shorten c
 `describe.py` to find how far a change may go. A line starts from a base point, which has a signed
 step for each action, and varies one of those. A cut is a position among an action's values after
 which the model's answer may change.
+
+An action is one feature that may change, and a step is a position on its grid of values, where 0
+is the row's own. An engine is a fast stand-in that bounds the model's scores.
 """
 
 from collections.abc import Iterator
@@ -28,6 +31,7 @@ NO_HIT = 2**62
 class Lines(NamedTuple):
     """Lines from base points. On each, one action goes from step `first` to step `last`."""
 
+    #: Each line's base point and its action, both by index.
     base: Array
     action: Array
     #: The direction, -1 or 1. `first` and `last` have no sign, and count away from the row's value.
@@ -42,6 +46,7 @@ class Lines(NamedTuple):
         return cls(base, action, 2 * side - 1, np.ones_like(base), max_steps[side, base, action])
 
     def take(self, which: Array | slice) -> "Lines":
+        """Return the lines that an index array, a mask or a slice selects."""
         return Lines(*(field[which] for field in self))
 
     def variants(self, line: Array, step: Array) -> Variants:
@@ -93,7 +98,8 @@ class LineScanner:
     ) -> Array:
         """Return each line's first unsigned step at which the goal is reached; 0 if none was seen.
 
-        If `reached` is False, look for the first step at which it is not. Each base has its row.
+        If `reached` is False, look for the first step at which the goal is missed. `bases` holds
+        the (points, actions) points that `lines.base` indexes, and `rows` the row of each.
         """
         steps = np.zeros(len(lines.base), np.int64)
         for start in range(0, len(steps), LINES_AT_ONCE):
@@ -112,6 +118,8 @@ class LineScanner:
         counts = np.where(self._action_set.is_category[lines.action], lines.last, n_samples)
         sampled = lines.sample(np.where(has_cuts, 1, counts), power=1.5)
         line, step = np.hstack([sampled, *self._steps_after_cuts(rows, lines)])
+        # For each line, `hit` is the first step seen with that outcome, and `miss` is the last step
+        # before it seen without. A line with cuts is tried after each, so it needs no narrowing.
         hit, miss = np.full(len(lines.base), NO_HIT), lines.first - 1
         while len(line):
             outcomes = self._evaluator.try_variants(rows, bases, lines.variants(line, step))

@@ -3,6 +3,11 @@
 `recourse` and the What If widget use `WaySearch`. It prepares the actions, the engine and the
 solver once for a request, and sends blocks of rows to workers. `_advise` is the whole method for
 one block.
+
+A way is a set of changes after which the model gives the wanted answer. An action is one feature
+that a way may change, with its grid of values, and a point picks a value for each action. The
+engine is a fast stand-in that bounds the model's scores, and the traced preprocessing is our copy
+of the model's. The adapter holds the model with its rows.
 """
 
 import copy
@@ -87,8 +92,14 @@ class WaySearch:
         with_fallback(self._set_up, self._distrust)
 
     def _distrust(self) -> None:
-        """Set up again without the engine and the traced preprocessing, after either has failed."""
+        """Stop using the engine and the traced preprocessing, and prepare the search again.
+
+        `with_fallback` calls this when either has crashed or disagreed with the user's model, and
+        then repeats the failed job. From here on there is no solver, and the model itself is asked
+        about every point.
+        """
         self.adapter = self.adapter.distrusted()
+        # These cached properties came from the old adapter. Once removed, they are computed anew.
         for cached in ("_finer", "_held"):
             vars(self).pop(cached, None)
         self._set_up()
@@ -97,6 +108,7 @@ class WaySearch:
         """Build the actions, on grids that are fine enough to separate the model's thresholds."""
         actions = actions_of(self.adapter, self._reference, self.request)
         self._use_actions(actions)
+        # `crowded` maps an action's index to thresholds that share one step of its grid.
         if self._solver and self._solver.crowded:
             for index, boundaries in self._solver.crowded.items():
                 actions[index] = actions[index].separating(boundaries)
@@ -138,6 +150,7 @@ class WaySearch:
         advice = self._run(_advise, rows, progress, effort)
         again = [index for index, first in enumerate(advice) if first.needs_finer_grid]
         if again and self._finer:
+            # The second search keeps reporting 100%, so that the user can still cancel it.
             at_end = portion(progress, 1, 1)
             finer = self._finer._run(_advise, rows[again], lambda _: at_end(0), effort)
             for index, second in zip(again, finer, strict=True):
@@ -206,7 +219,7 @@ def _advise(evaluator: CandidateEvaluator, job: _RecourseJob) -> list[Advice]:
             bounded = _try_proofs(evaluator, found, unfinished)
             found = found.plus(_candidates_of(action_set, bounded))
             solutions |= bounded
-    # A way between the points of the grid would refute a proof if it cost less than this.
+    # A row's proof fails if a way between the points of the grid may cost less than its floor.
     floors = found.min_costs(action_set, COST_TOLERANCE * np.count_nonzero(found.points, axis=1))
 
     found = round_ways(evaluator, found.distinct(action_set, count + 1))
@@ -215,6 +228,7 @@ def _advise(evaluator: CandidateEvaluator, job: _RecourseJob) -> list[Advice]:
     # A proof is void if the model refused the way that it was about.
     is_confirmed = found.min_costs(action_set) <= claimed
     ways = describe_ways(evaluator, scanner, found)
+    # The rows without a solution have the wanted answer already, and keep this empty way.
     advice = [Advice((way_of(evaluator.adapter, (), 0),), proven=True)] * len(ways)
     for row, solution in solutions.items():
         may_be_off_grid = bool(off_grid_cost(action_set, row, solution, solver) < floors[row])

@@ -3,6 +3,9 @@
 `search.py` hands a solver one row at a time; the solvers are in `engines/recourse`. They search the
 grid of the actions' values, so this file also decides whether a proof holds between those values.
 A point has a signed step for each action, and mappings are keyed by an action's index.
+
+A way is a set of changes after which the model gives the wanted answer, which is the goal. An
+action is one feature that may change, and a step is a position on its grid, from the row's value.
 """
 
 import math
@@ -28,7 +31,8 @@ class Solution(NamedTuple):
 
     #: The counterfactuals, cheapest first. None uses all the actions that an earlier one does.
     points: list[Array]
-    #: Whether no point of the grid is a cheaper way than the first or, if there is none, any way.
+    #: Whether it is proven that the grid has no way cheaper than the first, or no way at all if
+    #: `points` is empty.
     proven: bool
     #: Whether the search ended by itself, and not for lack of budget.
     finished: bool
@@ -41,7 +45,7 @@ class Solver(ABC):
 
     #: For some actions, the only positions after which the model's answer can change.
     cuts: Mapping[int, Array] = {}
-    #: For some of those, the values after which the answer can change that the grid does not
+    #: For some actions with cuts, the values after which the answer can change that the grid cannot
     #: separate. Between two of them lies an interval that the solver cannot see.
     crowded: Mapping[int, Array] = {}
     #: The actions along which the values that reach the goal form one interval.

@@ -2,6 +2,9 @@
 
 `recourse` passes its advice through `vet_advice` before returning it, so that a misspelt class or a
 missing reference is not reported as "There is no way".
+
+A way is a set of changes after which the model gives the wanted class, `to`. The judged rows are
+those that advice was asked for, and the reference is the data that shows how far values can go.
 """
 
 from collections.abc import Sequence
@@ -35,6 +38,7 @@ def vet_advice(
         if search.label not in given:
             _check_spelling(search.label, given)
             advice = [row._replace(proven=False) for row in advice]
+    # A cost of 0 marks a row that has the wanted class already.
     if any(row.needs_training_rows for row in advice) and all(row.cost for row in advice):
         raise DoubtError(
             f"None of these rows has the class {search.request.to!r}, so they do not show how far "

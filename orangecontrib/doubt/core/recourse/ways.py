@@ -1,6 +1,8 @@
 """`Ways`, which `recourse` returns: the advice for all rows, as arrays, a frame or changed data.
 
 The What If widget also builds one for its output table. Nothing here asks the model.
+
+A way is a set of changes, called shifts, after which the model gives the wanted answer.
 """
 
 from collections.abc import Sequence

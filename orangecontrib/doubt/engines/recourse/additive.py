@@ -3,6 +3,10 @@
 A row's recourse is then a knapsack problem; Ustun, Spangher and Liu (2019) pose it as an integer
 programme too. This file lists the items, which are changes of one action each, and `knapsack.py`
 chooses among them. A step counts an action's possible values from the row's own, with a sign.
+
+A way is a set of changes after which the model gives the wanted answer. An action is one feature
+that may change, and a cut is a position among its values after which its effect changes. An engine
+is a fast stand-in that bounds the model's scores.
 """
 
 from collections.abc import Mapping, Sequence
@@ -51,6 +55,8 @@ class AdditiveSolver(Solver):
         chosen = actions[useful].tolist(), steps[useful].tolist(), costs[useful].tolist()
         # The engine's bounds are generous enough for a sum of several such differences.
         tolerance = goal.tolerance + 2 * (upper - lower).sum(axis=0).max()
+        # The problem is made of the items, their gains for a cost of 1, the unchanged row's scores,
+        # the goal, the number of actions, and a function by which the model decides close calls.
         knapsack = Knapsack(
             [self._item(action_set, row, *option) for option in zip(*chosen, strict=True)],
             gains[useful] / costs[useful, None],
@@ -83,6 +89,7 @@ class AdditiveSolver(Solver):
     def _item(self, action_set: ActionSet, row: int, action: int, step: int, cost: float) -> Item:
         """Return a change as an item: all or nothing, or divisible if its effect is linear."""
         if action not in self.convex:
+            # Its only amount is 1, so its first cost is also its last.
             return Item(action, step, 1, cost, cost)
         cell = int(step > 0), row, action
         return Item(
@@ -108,6 +115,7 @@ def _undominated(actions: Array, costs: Array, gains: Array, linear: frozenset[i
         if action not in linear:
             options = options[kept[options]]
             options = options[np.lexsort((-gains[options].sum(axis=1), costs[options]))]
+            # Entry (i, j) tells whether j gains as much as i everywhere. An earlier j is no dearer.
             is_matched = (gains[options] >= gains[options, None]).all(axis=2)
             kept[options] = ~np.tril(is_matched, -1).any(axis=1)
     return np.flatnonzero(kept)

@@ -4,6 +4,9 @@
 goal is one or more constraints on those scores, and an action may use only one of its items. A node
 of the search limits the amounts of some items, and its relaxation allows fractions of them. The
 node with the lowest relaxed cost is always expanded next, so ways come out cheapest first.
+
+An action is one feature that may change, and a step is a position on its grid of values. A way is a
+set of changes that reaches the goal. Work is counted in greedy fills of the knapsack.
 """
 
 import heapq
@@ -139,6 +142,7 @@ class Knapsack:
                     if finished := len(ways) == count:
                         break
                     children = self._without(node, used[-1])
+        # Ways come out cheapest first, so the first is proven even if the search did not finish.
         return Solution(ways, bool(ways) or finished, finished, self._off_grid_cost)
 
     def _may_suffice(self) -> bool:
@@ -214,7 +218,7 @@ class Knapsack:
     def _expand(
         self, node: Node, spending: Spending, used: list[set[int]]
     ) -> tuple[Array | None, Iterable[Node]]:
-        """Return a way if the node's relaxed spending rounds up to one, else None and its children.
+        """Return (way, []) if the node's relaxed spending rounds up to one, else (None, children).
 
         `used` has the actions of each earlier way. A new way may not use all of any such set.
         """
@@ -298,6 +302,7 @@ class Knapsack:
         for index, amount in amounts.items():
             yield from self._restrict(node, index, 0, amount - 1)
             yield from self._restrict(node, index, amount + 1, self._items[index].max_amount)
+            # Later nodes keep this item at its amount, so that none of them overlap.
             node = next(self._restrict(node, index, amount, amount))
         for index, item in enumerate(self._items):
             if index not in amounts:

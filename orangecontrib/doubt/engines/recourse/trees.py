@@ -4,6 +4,10 @@
 row is then searched within a radius of cost that grows until it holds a way, since a small radius
 leaves few leaves to look at. The loops are in `compiled/tree_ways.py`, which is imported late
 because it loads Numba. A point has a signed step for each action.
+
+A way is a set of changes after which the model gives the wanted answer. An action is one feature
+that may change. A position indexes its ordered values, and a step counts them from the row's own.
+Work is about the number of leaves looked at.
 """
 
 from collections.abc import Sequence
@@ -94,7 +98,7 @@ class TreeSolver(Solver):
         return Thresholds(lambda x: self._as_read(encoded.column_of(index, x)), edges, cuts)
 
     def solve(self, evaluator: CandidateEvaluator, row: int, count: int, effort: float) -> Solution:
-        """Find up to `count` ways in turn, each without some action of every earlier one."""
+        """Find up to `count` ways in turn. None uses all the actions of an earlier one."""
         search, radius = _RowSearch(self._engine, self._splits, evaluator, row), FIRST_RADIUS
         ways: list[Array] = []
         while len(ways) < count:
@@ -106,6 +110,7 @@ class TreeSolver(Solver):
                 cost = evaluator.action_set.costs(np.array([row]), point[None])[0]
                 radius = max(GROWTH * cost, FIRST_RADIUS)
             if not is_sure:
+                # The proof is about the first way only, so it stands if a later search is cut off.
                 return Solution(ways, proven=not is_first, finished=False)
             if point is None:
                 break
@@ -118,7 +123,10 @@ class _RowSearch:
     def __init__(
         self, engine: TreeEngine, splits: Any, evaluator: CandidateEvaluator, row: int
     ) -> None:
-        """Copy the row's data into the fixed types and layouts that Numba compiles for."""
+        """Copy the row's data into the fixed types and layouts that Numba compiles for.
+
+        `splits` is the solver's `tree_ways.Splits`, typed as Any because it is imported late.
+        """
         from ..compiled.tree_ways import RowInput
 
         assert evaluator.context
@@ -131,6 +139,7 @@ class _RowSearch:
             log_odds=float(goal.log_odds),
         )
         prices = action_set.first_cost, action_set.base_cost, action_set.last_cost
+        #: The row as the trees read it, and its actions' first positions, step limits and costs.
         self._case = RowInput(
             evaluator.matrix[row].astype(engine.precision).astype(float),
             action_set.first_position[:, row].copy(),
@@ -174,6 +183,8 @@ class _RowSearch:
         stack = Stack.start(self._case, len(leaves.table))
         banned = np.array(earlier, bool).reshape(len(earlier), len(stack.best))
         problem = self._forest, leaves, self._case, self._goal, banned
+        # Boxes are the regions still to search, and ties are points that only the model can decide.
+        # `search_leaves` pauses after each allowance of work, so that `tick` may raise to cancel.
         n_boxes, n_ties, spent = 1, 0, 0
         while n_boxes and spent < budget:
             self._evaluator.adapter.tick()
