@@ -145,6 +145,7 @@ def bins_of(attribute: Attribute, rows: Array, n_bands: int) -> AttributeBins:
     # These are the indices in `ordered` of each band's first value, and of its last.
     starts = np.searchsorted(ordered, np.append(distinct[:1], edges))
     ends = np.append(starts[1:], len(ordered))[: len(starts)] - 1
+    # The positional fields are the name, each row's bin, each band's median, the writer and edges.
     return NumberBins(
         attribute.name,
         _codes(known, np.digitize(distinct, edges)[inverse], len(starts)),
@@ -181,7 +182,10 @@ def _edges(ordered: Array, distinct: Array, counts: Array, n_bands: int, is_date
 
 
 def _roundest(low: float, near: float, high: float) -> float:
-    """Return the shortest rounding of `near` from `low` to `high`, which is whole if `near` is."""
+    """Return the shortest rounding of `near` that lies between `low` and `high`, inclusive.
+
+    If `near` is whole, so is the rounding.
+    """
     for value in roundings(near, halves=True):
         if low <= value <= high and (value % 1 == 0 or near % 1 != 0):
             return value

@@ -2,6 +2,9 @@
 
 A `Chart` is a dot plot laid out as a table. It has a column for each `Measure`, and its `Line`s are
 grouped in `Section`s. Each line shows the rates of one set of rows, with their intervals.
+
+A *decision* is a predicted class, and a row is in *doubt* if a small change reverses its decision.
+A *segment* is the rows that meet one or two conditions. A *gap* is a difference between groups.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,9 @@
 `segments.py` is the caller. A *condition* says that a column's value lies in a run of bins. Its
 rows are compared with the others in a 2×2 table of doubt. The likelihood-ratio statistic of the
 G-test ranks and sifts the tables, and Fisher's exact test, one-sided, decides.
+
+A row is in *doubt* if a small change alters its predicted class. A *bin* is a category, a *band* of
+numbers, or the missing values. A *segment* is the rows that meet one or two conditions.
 """
 
 from typing import NamedTuple

@@ -44,6 +44,7 @@ class Counts:
 
     @property
     def is_weighted(self) -> bool:
+        """Whether the sums include those of the weights, and not only the numbers of rows."""
         return bool(self.sums.shape[-2] > 1)
 
     @property

@@ -66,6 +66,7 @@ class Facts:
     def main_inputs(self) -> list[Name]:
         """The features that can each reverse at least half of the doubtful decisions."""
         result = self.result
+        # Each feature that was tried comes with a mask of the rows whose decision it can reverse.
         tried = zip(result.plan.tried, result.involved, strict=True)
         return [name for name, flips in tried if 2 * flips.sum() >= result.doubt.sum()]
 

@@ -2,6 +2,8 @@
 
 The `Auditor` makes the `Findings`, and the summary, the charts and the note only read them. A
 *position* is the index of a row in the result, and a *decision* is a predicted class.
+
+To *flip* a row is to change its decision, and a row is in *doubt* if a small change flips it.
 """
 
 from collections.abc import Sequence

@@ -88,6 +88,7 @@ def widest_gap(measure: str, compared: Sequence[Group], rates: Sequence[Rate]) -
         return Gap(measure, group, rate, None, Rate(whole.counts - rate.counts), is_clear=True)
     large = [pair for pair in pairs if pair[1].total >= FEWEST_ROWS]
     highest, *_, lowest = large if len(large) > 1 else pairs
+    # Each of the two pairs is a group and its rate.
     return Gap(measure, *highest, *lowest, is_clear=bool(clear))
 
 
@@ -124,6 +125,7 @@ def examine(facts: Facts, name: Name, progress: Progress) -> Protected:
             f"'{name}' has {len(values)} values, and at most {MOST_CATEGORIES} groups can be "
             "compared. Merge its rare values, or do not mark it as protected."
         )
+    # A column that is read but is neither numeric nor a category, such as text, gets no swaps.
     swaps: list[Swap] = []
     if column is None or not is_read:
         swaps = unread_swaps(bins, facts.weights)

@@ -27,6 +27,7 @@ class Rate:
 
     @classmethod
     def of(cls, marks: MarkedRows) -> "Rate":
+        """Return the marked share of these rows."""
         return cls(marks.counts())
 
     @property

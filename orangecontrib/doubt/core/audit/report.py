@@ -2,6 +2,10 @@
 
 The public `audit` and the Doubt Audit widget each make an `Auditor` for a result. It examines the
 protected attributes, searches for segments, and returns the `Audit` that users read.
+
+A row is in *doubt* if a small change would alter its *decision*, the predicted class. A *segment*
+is the rows that meet one or two conditions. A *swap* gives a protected group another group's value.
+The *note* is the audit in HTML, and an *engine* is a fast stand-in for the model.
 """
 
 from collections.abc import Callable, Iterator, Sequence

@@ -6,6 +6,8 @@ significance level, and the pairs share the other half (Bonferroni). The `Audito
 
 Doubt always gathers at the decision boundary, so the strongest segments often only say where that
 is. They are listed, but they may not displace a segment that says who is near the boundary.
+
+A row is in *doubt* if a small change of its values alters its predicted class.
 """
 
 import heapq
@@ -136,7 +138,10 @@ class _SegmentSearch:
     def __init__(
         self, columns: Iterable[AttributeBins], doubt: MarkedRows, boundary: set[Name]
     ) -> None:
-        """Keep the columns with the strongest conditions. `boundary` is for `on_boundary`."""
+        """Keep the columns with the strongest conditions.
+
+        `boundary` names the predicted class and the inputs behind most of the doubt.
+        """
         self._doubt, self._boundary = doubt, boundary
         self._all = doubt.counts()
         #: This counts the segments that could be tried, by their number of conditions.
@@ -195,6 +200,7 @@ class _SegmentSearch:
         if not len(passed[0]):
             return []
         strength, counts = strength[passed], counts[passed]
+        # For each pair that passed, these index its two conditions in `one` and in `other`.
         ones, others = one.paired[passed[0]], other.paired[passed[1]]
         halves = one.counts[ones], other.counts[others]
         inside_halves = np.minimum(*(g_statistic(counts, half) for half in halves))
@@ -221,7 +227,7 @@ class _SegmentSearch:
     def _consider(self, candidate: _Candidate) -> None:
         """Accept the candidate if it stands out, and says something that those accepted do not.
 
-        A candidate off the boundary need not add to those on it.
+        A candidate that is not `on_boundary` need not add to the accepted segments that are.
         """
         holds, level = candidate.holds(), self._level(len(candidate.conditions))
         is_single, rivals = len(candidate.conditions) == 1, list(self._accepted)
@@ -245,9 +251,10 @@ class _SegmentSearch:
     def _adds_to(self, related: Sequence[_Candidate], holds: Array, level: float) -> bool:
         """Tell whether the rows in the mask `holds` say more than the `related` accepted segments.
 
-        They must stand out inside one of those, or outside them all. If most of their doubt lies
-        in one, their odds of doubt must also be clearly higher than that one's.
+        The rows must stand out inside one related segment, or outside them all. If most of their
+        doubt lies in one segment, their odds of doubt must also be clearly above that segment's.
         """
+        # A row's stratum is the last related segment that holds it, counted from 1, or else 0.
         rate, strata = Rate.of(self._doubt[holds]), np.zeros(len(holds), int)
         for index, candidate in enumerate(related, 1):
             other = self._accepted[candidate]
@@ -272,6 +279,7 @@ class _SegmentSearch:
         return all(
             stands_out(doubt[holds & rows].counts(), doubt[half & rows].counts(), level)
             for half in map(Condition.holds, pair.conditions)
+            # As a mask, True keeps all the rows.
             for rows in (True, unexplained)
         )
 

@@ -3,6 +3,9 @@
 The `Audit`, the note and the charts' remarks use it. The helpers return a sentence without its
 capital and its full stop, or "" if there is nothing to say. A *decision* is a predicted class, and
 a *swap* gives the rows of a protected group another group's value.
+
+A decision is *doubtful* if a small change of the row's values reverses it. A *segment* is the rows
+that meet one or two conditions, and a *gap* is a difference in a rate between protected groups.
 """
 
 from collections import Counter

@@ -3,6 +3,9 @@
 `protected.py` is the caller. A *swap* gives all the rows of one group another group's value. A
 *position* is the index of a row in the result. The *untraced* model is the user's own, with its
 own preprocessing and no engine.
+
+An *engine* is a fast stand-in that bounds the model's scores. A *block* is the rows that one worker
+handles, and a *flip* is a change of the predicted class.
 """
 
 import math
@@ -58,6 +61,7 @@ def _confirmed(block: RowBlock, swaps: Perturbations) -> tuple[Array, Array]:
     flipped = np.flatnonzero(flips)
     parts = swaps.take(sample), swaps.take(flipped)
     labels, _ = block.evaluator.check(*parts)
+    # `asked` indexes the swaps, in the order of `labels`.
     asked = np.append(sample, flipped)
     differs = labels != block.prediction[swaps.rows[asked]]
     block.evaluator.require(Perturbations.joined(parts), differs == flips[asked])
@@ -102,6 +106,7 @@ def find_swaps(
     work = partial(_swap_block, bins.name, values)
     by_block = ask_in_blocks(work, result, models, blocks, progress, [group])
     swaps = {}
+    # `target` indexes `values` and `source` the bins. `asked` and `changed` hold positions.
     for target, outcomes in enumerate(zip(*by_block, strict=True)):
         progress(1)
         swapped, changed, labels = map(np.concatenate, zip(*outcomes, strict=True))
@@ -112,6 +117,7 @@ def find_swaps(
         names = [models.first.class_name(label) for label in classes]
         for source in np.flatnonzero(counts.size).tolist():
             in_group = group[changed] == source
+            # A swap has its two labels, its rate, the changed rows, and their counts by new class.
             swaps[source, target] = Swap(
                 bins.label(source, source),
                 bins.text(values[target]),

@@ -53,6 +53,7 @@ def _repeats_are_copies(halves: Array, target: Array) -> bool:
         return False
     pairs = len(distinct) * (len(distinct) - 1)
     first, second = (_share_of_equal_pairs(half) for half in halves[distinct].T)
+    # By chance, rows would be equal about this often if the two halves were independent.
     expected = pairs * first * second
     # Equal rows with different targets are seen to be no copies.
     disputed = np.count_nonzero(pd.Series(target).groupby(contents).nunique() > 1)

@@ -28,7 +28,10 @@ class Removal(NamedTuple):
 
 
 def _agreement(predict: Predict, with_all: Array, features: list[int], tick: Tick) -> float:
-    """Return the Rand index between the predictions from `features` and those `with_all`."""
+    """Return the Rand index between the predictions from `features` and those from all features.
+
+    `with_all` holds the latter, and `tick` may raise to cancel.
+    """
     from sklearn.metrics import rand_score
 
     tick()

@@ -46,6 +46,7 @@ def measures(confusion: Array, target: int | None) -> dict[str, float]:
 
 
 def total_cost(confusion: Array, costs: Array) -> float:
+    """Return the summed cost of all the answers in a confusion matrix."""
     return float((confusion * costs).sum())
 
 

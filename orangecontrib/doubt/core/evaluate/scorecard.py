@@ -3,6 +3,9 @@
 The Doubt Score widget makes a `Scorecard` for each model. The flag *rejects* the doubtful rows,
 that is, sends them for review. Each baseline rejects as many rows: those of lowest probability
 margin, or random ones. A *level* is a limit's step number, and at level 0 nothing is flagged.
+
+A *limit* is the largest change of a value that is allowed, in percent. A row is *doubtful* at a
+limit if a change within it alters the predicted class.
 """
 
 from dataclasses import dataclass
@@ -66,7 +69,11 @@ class Scorecard:
     """Counts, curves and costs of rejecting one result's doubtful rows, at each of its limits."""
 
     def __init__(self, result: Result, actual: Array, margin: Array, n_classes: int) -> None:
-        """For each judged row, `actual` has its class index or -1, and `margin` the model's."""
+        """Count the rows that each method rejects at each level.
+
+        For each judged row, `actual` has its true class index, or -1 if that is unknown. `margin`
+        has the model's probability margin, which is low where the model is unsure.
+        """
         #: The limit of each level, in percent.
         self.limits = np.append(0.0, result.plan.steps)
         self.size, self.n_classes = len(result), n_classes

@@ -71,6 +71,8 @@ class Validation:
         rows = np.flatnonzero(~np.isnan(target))
         if class_name:
             check_classes(len(np.unique(target[rows])))
+        # `labelled` has the groups with a known target. `first` indexes `rows`, once for each such
+        # group. `group_index`, and at first `training` too, index `labelled`.
         labelled, first, group_index, sizes = np.unique(
             group[rows], return_index=True, return_inverse=True, return_counts=True
         )
@@ -111,6 +113,7 @@ class Validation:
         seen, first, _ = np.intersect1d(group[rows], test, return_indices=True)
         if not len(seen):
             return Folds([rows], None)
+        # The groups in both sets are dealt into `count` folds. All other groups get fold `count`.
         count = min(self.folds, len(seen))
         strata = target[rows[first]] if has_classes else np.zeros(len(seen))
         fold_of_group = np.full(group.max() + 1, count)
