@@ -54,13 +54,7 @@ class LineSearch:
             served = served[np.argsort(self._columns[rows[served]], kind="stable")]
             by_column = values.take(served, axis=1)
             outcomes[:, served] = self._by_engine(rows[served], by_column, expected[served])
-        unsure = outcomes == UNSURE
-        if not unsure.any():
-            return _first_change(outcomes)
-        # The model is not asked about a repeated value, or one past a known change.
-        unsure[1:] &= values[1:] != values[:-1]
-        unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
-        index, step = np.nonzero(unsure.T)
+        step, index = _open_points(outcomes, values)
 
         def perturbations_at(chosen: Array) -> Perturbations:
             points, first_values = self._points, values[step[chosen], index[chosen]]
@@ -91,7 +85,30 @@ class LineSearch:
                 outcomes[:, batch] = evaluator.compare(expected[batch], bounds)
 
         on_idle_cores(fill_outcomes, len(rows), PASSES * engine.work)
+        # A long move can leave a sweep unsure, as it does for an SVM's series. The bounds at one
+        # point alone are tighter, and still far cheaper than asking the model.
+        if engine.bounds_boxes:
+            step, index = _open_points(outcomes, values)
+            for part in evaluator.batches(len(index), matrix.shape[1]):
+                steps, chosen = step[part], index[part]
+                points = matrix[chosen]
+                points[np.arange(len(points)), columns[chosen]] = values[steps, chosen]
+                bounds = evaluator.bounds_at(points)
+                outcomes[steps, chosen] = evaluator.compare(expected[chosen], bounds)
         return outcomes
+
+
+def _open_points(outcomes: Array, values: Array) -> tuple[Array, Array]:
+    """Return the step and the row of each UNSURE point in (steps, rows) that still matters.
+
+    A value that repeats the one before it does not matter, and nor does one past a known change.
+    """
+    unsure = outcomes == UNSURE
+    if unsure.any():
+        unsure[1:] &= values[1:] != values[:-1]
+        unsure &= np.arange(len(values))[:, None] < _first_change(outcomes)
+    row, step = np.nonzero(unsure.T)
+    return step, row
 
 
 def _first_change(outcomes: Array) -> Array:
