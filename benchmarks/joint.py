@@ -1,5 +1,6 @@
 """The joint search: how many rows it decides and, for trees, how it compares with Veritas."""
 
+import json
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -20,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
-from xgboost import XGBClassifier
+from xgboost import Booster, XGBClassifier
 
 from orangecontrib.doubt import analyze
 
@@ -75,6 +76,20 @@ def entries() -> dict[str, Entry]:
     }
 
 
+def _readable(model: Any) -> Any:
+    """Return the model in a form that Veritas converts truly.
+
+    Veritas takes XGBoost's leaves from `base_weights`, which XGBoost 3.5 stores without the
+    learning rate. The leaves' true values are in `split_conditions`.
+    """
+    if not isinstance(model, XGBClassifier):
+        return model
+    saved = json.loads(model.get_booster().save_raw("json"))
+    for tree in saved["learner"]["gradient_booster"]["model"]["trees"]:
+        tree["base_weights"] = tree["split_conditions"]
+    return Booster(model_file=bytearray(json.dumps(saved), "utf-8"))
+
+
 class Peer:
     """Veritas on the same job: decide the limit's box, then bisect for the first step.
 
@@ -88,7 +103,13 @@ class Peer:
 
         self._veritas, self._predicted = veritas, model.predict(x)
         self._likeliest_first = np.argsort(-model.predict_proba(x), axis=1)
-        trees, classes = veritas.get_addtree(model, silent=True), range(len(model.classes_))
+        trees, classes = (
+            veritas.get_addtree(_readable(model), silent=True),
+            range(len(model.classes_)),
+        )
+        last = trees.predict(x.astype(np.float32).astype(float)).reshape(len(x), -1)[:, -1]
+        if np.abs(last - model.predict_proba(x)[:, -1]).max() > 1e-3:
+            raise RuntimeError("Veritas's copy of the model gives other probabilities.")
         #: For each class and rival, the sum that is positive where the rival beats it.
         self._leads = (
             {(0, 1): trees, (1, 0): trees.negate_leaf_values()}
