@@ -259,6 +259,7 @@ class OWSensitivityDoubt(DoubtWidget):
         if inputs.judged is None:
             self.clear_outputs()
         else:
+            # The job fills in a builder of its own, so the one on screen never changes under us.
             builder = AnalysisBuilder(inputs, sources, options)
             self.compute(partial(compute_stages, builder, self.results_form))
 

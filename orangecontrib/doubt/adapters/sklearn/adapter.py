@@ -194,7 +194,7 @@ class SklearnAdapter(ModelAdapter):
         return subset
 
     def _share_rows(self, other: "SklearnAdapter") -> None:
-        """Take over another adapter's rows, and the way in which it codes their categories."""
+        """Point this new adapter at another's rows, and code their categories as that one does."""
         self.data, self._categories, self._numeric = other.data, other._categories, other._numeric
 
     @cached_property

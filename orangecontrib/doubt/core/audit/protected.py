@@ -136,7 +136,11 @@ def examine(facts: Facts, name: Name, progress: Progress) -> Protected:
 
 
 def _group(facts: Facts, label: str, positions: Array) -> Group:
-    """Return the group of the rows at these positions, with its rates worked out."""
+    """Return the group of the rows at these positions.
+
+    It has the share that is predicted as each class, the share in doubt, and the share of errors
+    among the rows whose true class is known.
+    """
     decided = {
         name: facts.rate(facts.decided == code, positions)
         for code, name in enumerate(facts.decisions)

@@ -172,13 +172,19 @@ class Chances:
     """Estimates the flip chances of a result's rows on demand, and remembers them."""
 
     def __init__(self, result: Result, models: FoldModels) -> None:
+        """Start with a chance of 0 for the rows that cannot flip, and an unknown one for the rest.
+
+        A row cannot flip if none of its numbers can move, or if the search that moves all numbers
+        at once has proven every step up to the limit.
+        """
         self._result, self._models = result, models
         sized = slice(len(result.plan.sized))
-        #: This marks the rows in whose box no flip is known, so that a proof is worth a try.
-        self._provable = ~result.nearest_move[:, sized].any(axis=1)
-        # The chance is 0 if no number can move, or if a joint search has proven the whole box.
-        can_change = ~self._provable | result.first_moving_step[sized].any(axis=0)
-        if result.proven_to is not None:
+        # `nearest_move` is (rows, moves), with the step of each move in the row's flip, or 0.
+        self._has_no_flip = ~result.nearest_move[:, sized].any(axis=1)
+        # `first_moving_step` is (moves, rows), and 0 where a move never changes the value.
+        can_move = result.first_moving_step[sized].any(axis=0)
+        can_change = ~self._has_no_flip | can_move
+        if result.proven_to is not None:  # It counts the steps that are proven to hold no flip.
             can_change &= result.proven_to < len(result.plan.steps)
         #: This holds each row's precise chance, or NaN until that has been estimated.
         self._known = np.where(can_change, np.nan, 0.0)
@@ -197,7 +203,7 @@ class Chances:
         unknown = np.unique(positions[np.isnan(self._known[positions])])
         blocks = self._models.blocks(unknown, 4 * len(self._result.plan.sized))
         blocks = [part for block in blocks for part in split(block, BLOCK_ROWS)]
-        self._fill(self._known, partial(_precise_chances, self._provable), blocks, progress)
+        self._fill(self._known, partial(_precise_chances, self._has_no_flip), blocks, progress)
         return self._known[positions]
 
     def rough(self, progress: Progress | None) -> Array:
