@@ -3,6 +3,7 @@
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 from AnyQt.QtCore import QPoint, Qt
@@ -25,6 +26,13 @@ class WidgetCase(base.WidgetTest):
 
     def __init_subclass__(cls):
         cls.__test__ = cls.__name__.startswith("Test")
+
+    def setUp(self):
+        super().setUp()
+        # The review list's chances take longer than the analysis, and few tests read them.
+        few = mock.patch("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 3)
+        few.start()
+        self.addCleanup(few.stop)
 
     def settle(self, widget):
         deadline = time.monotonic() + 60

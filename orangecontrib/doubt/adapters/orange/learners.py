@@ -145,7 +145,7 @@ def divide(data: Table, test_data: Table | None, validation: Validation) -> Fold
     """Return which rows of `data` train each fold's model, and which fold judges each row.
 
     The judged rows are those of `test_data` or, without it, those of `data`. No model is trained
-    on a row that it judges, or on a copy of one (a row with the same values).
+    on a row that it judges, or on a copy of one (a row with the same id or values).
     """
     check_training(data)
     # The ids cover the rows of `data` and then those of `test_data`; copies share one.
