@@ -3,9 +3,9 @@
 import tempfile
 import time
 from pathlib import Path
-from unittest import mock
 from xml.etree import ElementTree
 
+import pytest
 from AnyQt.QtCore import QPoint, Qt
 from AnyQt.QtGui import QImage
 from AnyQt.QtTest import QTest
@@ -27,12 +27,10 @@ class WidgetCase(base.WidgetTest):
     def __init_subclass__(cls):
         cls.__test__ = cls.__name__.startswith("Test")
 
-    def setUp(self):
-        super().setUp()
-        # The review list's chances take longer than the analysis, and few tests read them.
-        few = mock.patch("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 3)
-        few.start()
-        self.addCleanup(few.stop)
+    @pytest.fixture(autouse=True)
+    def few_chances(self, monkeypatch):
+        """The review list's chances take longer than the analysis, and few tests read them."""
+        monkeypatch.setattr("orangecontrib.doubt.presenters.analysis.review.MOST_CHANCES", 3)
 
     def settle(self, widget):
         deadline = time.monotonic() + 60
