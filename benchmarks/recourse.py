@@ -150,9 +150,9 @@ def against_closed_form(problem: Problem) -> list[Any]:
     prices = (problem.training.std(ddof=0) / problem.deviations()).to_numpy()
     order = np.argsort(-abs(weights) / prices)
     for row, score in zip(model[0].transform(rows), model.decision_function(rows), strict=True):
-        action_set = abs(ends - row)[order]
-        gains = np.cumsum([0, *action_set * abs(weights[order])])
-        spent = np.cumsum([0, *action_set * prices[order]])
+        allowed = abs(ends - row)[order]
+        gains = np.cumsum([0, *allowed * abs(weights[order])])
+        spent = np.cumsum([0, *allowed * prices[order]])
         costs.append(np.interp(-score, gains, spent, right=np.inf))
     return ["logistic regression", "closed form", *compared(problem, model, rows, 3, costs, 0)]
 
